@@ -1,0 +1,198 @@
+//! One kind of message for the reader, the verifier, the passes and the checker.
+
+use std::fmt;
+use std::ops::Range;
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// A range of bytes in the input file.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// Offsets fit in 32 bits because a larger [`Source`] is refused.
+    pub fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// Where `part`, which is a slice of `whole`, lies in it.
+    pub fn of(part: &str, whole: &str) -> Self {
+        let start = part.as_ptr().addr().saturating_sub(whole.as_ptr().addr()).min(whole.len());
+        Self::new(start..(start + part.len()).min(whole.len()))
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A file's text and the name that messages give it.
+#[derive(Clone, Copy, Debug)]
+pub struct Source<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) text: &'a str,
+}
+
+impl<'a> Source<'a> {
+    /// Names `text`. A byte order mark at its start is set aside.
+    pub fn new(name: &'a str, text: &'a str) -> Self {
+        Self { name, text: text.strip_prefix('\u{feff}').unwrap_or(text) }
+    }
+
+    /// The line and column, both from 1, at which `span` starts.
+    pub(crate) fn position(&self, span: Span) -> (usize, usize) {
+        let before = &self.text[..self.clamp(span.start as usize)];
+        let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+        (memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1, before[line_start..].chars().count() + 1)
+    }
+
+    /// The whole line on which `span` starts, without its line ending.
+    pub(crate) fn line(&self, span: Span) -> &'a str {
+        let at = self.clamp(span.start as usize);
+        let start = self.text[..at].rfind('\n').map_or(0, |newline| newline + 1);
+        self.text[start..].lines().next().unwrap_or("")
+    }
+
+    fn clamp(&self, offset: usize) -> usize {
+        (0..=offset.min(self.text.len())).rfind(|&at| self.text.is_char_boundary(at)).unwrap_or(0)
+    }
+
+    /// The one line that holds `span`, marked. A span that runs on is cut at the line's end.
+    fn snippet(&self, span: Span, kind: AnnotationKind, label: Option<&'a str>) -> Snippet<'a, Marker<'a>> {
+        let line = self.line(span);
+        let offset = Span::of(line, self.text).start as usize;
+        let within = |at: u32| self.clamp(at as usize).saturating_sub(offset).min(line.len());
+        let marker = kind.span(within(span.start)..within(span.end.max(span.start))).label(label);
+        Snippet::source(line).path(self.name).line_start(self.position(span).0).annotation(marker)
+    }
+}
+
+type Marker<'a> = annotate_snippets::Annotation<'a>;
+
+/// How much a [`Diagnostic`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Severity {
+    /// The input or the command line is wrong.
+    Error,
+    /// The input may be right, but asks for something that mirpass lacks.
+    Unsupported,
+    /// The work went on.
+    Warning,
+    /// Nothing is wrong.
+    Note,
+}
+
+/// Whether rendered text holds ANSI colour codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Color {
+    /// Plain text.
+    Plain,
+    /// Text with ANSI codes.
+    Ansi,
+}
+
+/// A cause, and where in the input it lies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic(Box<Parts>);
+
+/// Boxed, so that a `Result` is small on the path that succeeds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Parts {
+    severity: Severity,
+    message: String,
+    span: Option<Span>,
+    related: Vec<(Span, String)>,
+    help: Option<String>,
+}
+
+impl Diagnostic {
+    /// An error that has no place in the input yet.
+    pub fn error(message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, message)
+    }
+
+    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(Severity::Unsupported, message)
+    }
+
+    pub(crate) fn warning(message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, message)
+    }
+
+    pub(crate) fn note(message: impl Into<String>) -> Self {
+        Self::new(Severity::Note, message)
+    }
+
+    #[cold]
+    fn new(severity: Severity, message: impl Into<String>) -> Self {
+        Self(Box::new(Parts { severity, message: message.into(), span: None, related: Vec::new(), help: None }))
+    }
+
+    /// Places the message, unless it has a place already: the innermost caller knows best.
+    pub(crate) fn at(mut self, span: impl Into<Option<Span>>) -> Self {
+        self.0.span = self.0.span.or(span.into());
+        self
+    }
+
+    /// Points at a second place that bears on the fault.
+    pub(crate) fn related(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.0.related.push((span, label.into()));
+        self
+    }
+
+    pub(crate) fn help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn with_severity(mut self, severity: Severity) -> Self {
+        self.0.severity = severity;
+        self
+    }
+
+    pub(crate) fn span(&self) -> Option<Span> {
+        self.0.span
+    }
+
+    /// How much it matters.
+    pub fn severity(&self) -> Severity {
+        self.0.severity
+    }
+
+    /// The cause, in one line.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The cause, `file:line:col`, the line and a caret, ending in a newline.
+    pub fn render(&self, source: Source<'_>, color: Color) -> String {
+        let level = match self.0.severity {
+            Severity::Error | Severity::Unsupported => Level::ERROR,
+            Severity::Warning => Level::WARNING,
+            Severity::Note => Level::NOTE,
+        };
+        let primary = self.0.span.map(|span| source.snippet(span, AnnotationKind::Primary, None));
+        let related = self.0.related.iter();
+        let group = Group::with_title(level.primary_title(self.message()))
+            .elements(primary)
+            .elements(related.map(|(span, label)| source.snippet(*span, AnnotationKind::Context, Some(label))))
+            .elements(self.0.help.as_deref().map(|help| Level::HELP.message(help)));
+        let renderer = match color {
+            Color::Plain => Renderer::plain(),
+            Color::Ansi => Renderer::styled(),
+        };
+        renderer.render(&[group]) + "\n"
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl std::error::Error for Diagnostic {}

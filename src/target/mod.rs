@@ -1,0 +1,1 @@
+//! What is known about releases, processors, registers and opcodes.
