@@ -1,0 +1,1 @@
+//! dead-mi-elimination

@@ -1,0 +1,12 @@
+//! The passes, one module each, and the table that lists them.
+
+mod dead_mi_elimination;
+mod fold_operands;
+mod instruction_select;
+mod legalizer;
+mod prologepilog;
+mod regbankselect;
+
+use crate::pipeline::Pass;
+
+pub const PASSES: &[Pass] = &[];

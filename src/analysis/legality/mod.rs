@@ -1,0 +1,1 @@
+//! Which operands an instruction may have.

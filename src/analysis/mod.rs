@@ -1,0 +1,4 @@
+//! Facts computed from a function.
+
+pub mod legality;
+pub mod resources;

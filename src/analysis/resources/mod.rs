@@ -1,0 +1,1 @@
+//! The registers and scratch memory that functions use.

@@ -1,0 +1,1 @@
+//! Proves frame code right.

@@ -1,0 +1,1 @@
+//! Compares MIR by meaning.

@@ -1,0 +1,1 @@
+//! Swapping an instruction's sources.

@@ -1,0 +1,4 @@
+//! What passes share to change a function.
+
+pub mod commute;
+pub mod generic;

@@ -1,0 +1,94 @@
+//! Basic blocks, less their instructions.
+
+use smallvec::SmallVec;
+
+use super::{Align, IrName};
+use crate::diagnostic::Span;
+use crate::target::{PhysReg, Release};
+
+slotmap::new_key_type! {
+    /// Names a basic block of one function.
+    pub struct BlockId;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    /// Its place in the function, whatever number the file gave it.
+    pub number: usize,
+    pub ir_block: Option<IrName>,
+    pub attributes: BlockAttributes,
+    pub successors: SmallVec<[Successor; 2]>,
+    pub predecessors: SmallVec<[BlockId; 2]>,
+    pub live_ins: Vec<LiveIn>,
+    /// Its label in the input.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct BlockAttributes {
+    pub address_taken: bool,
+    pub ir_address_taken: Option<IrName>,
+    pub landing_pad: bool,
+    pub inline_asm_target: bool,
+    pub funclet_entry: bool,
+    pub scope_entry: bool,
+    pub alignment: Align,
+    pub section: Option<Section>,
+    pub id: Option<(u32, u32)>,
+    pub call_frame_size: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Section {
+    Exception,
+    Cold,
+    Numbered(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Successor {
+    pub block: BlockId,
+    /// Out of [`Successor::CERTAIN`]. None where the file listed no successors.
+    pub probability: Option<u32>,
+}
+
+impl Successor {
+    pub const CERTAIN: u32 = 1 << 31;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LiveIn {
+    pub reg: PhysReg,
+    pub lanes: u64,
+}
+
+impl LiveIn {
+    pub const ALL_LANES: u64 = u64::MAX;
+
+    pub fn whole(reg: PhysReg) -> Self {
+        Self { reg, lanes: Self::ALL_LANES }
+    }
+}
+
+impl Block {
+    pub fn successor_blocks(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
+        self.successors.iter().map(|successor| successor.block)
+    }
+
+    /// Whether this very register is listed; one that overlaps it does not count.
+    pub fn lists_live_in(&self, reg: PhysReg) -> bool {
+        self.live_ins.iter().any(|live| live.reg == reg && live.lanes != 0)
+    }
+
+    /// Puts the live-ins in the release's register order, each once.
+    pub fn sort_live_ins(&mut self, release: Release) {
+        self.live_ins.sort_by_key(|live| release.register_number(live.reg));
+        self.live_ins.dedup_by(|later, kept| {
+            let same = later.reg == kept.reg;
+            if same {
+                kept.lanes |= later.lanes;
+            }
+            same
+        });
+    }
+}

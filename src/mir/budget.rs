@@ -1,0 +1,1 @@
+//! How many waves and registers a function may have, given its attributes.

@@ -1,0 +1,242 @@
+//! A machine function, and the edits that keep its parts in step.
+
+use std::ops::{Deref, DerefMut, Index, IndexMut};
+
+use bitflags::bitflags;
+use slotmap::SlotMap;
+
+use super::layout::{Insts, Layout};
+use super::{
+    Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Operands, Position, SideTables, Successor,
+    Uses, VirtReg, VirtRegs,
+};
+use crate::diagnostic::Span;
+use crate::target::PhysReg;
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub name: String,
+    /// Its `name:` in the input.
+    pub span: Span,
+    pub alignment: Align,
+    pub props: Props,
+    pub vregs: VirtRegs,
+    /// The arguments' registers, each with the virtual register that copies it.
+    pub live_ins: Vec<(PhysReg, Option<VirtReg>)>,
+    /// Replaces the calling convention's list of callee-saved registers.
+    pub callee_saved_registers: Option<Vec<PhysReg>>,
+    pub frame: Frame,
+    pub info: Info,
+    pub side: SideTables,
+    pub names: Names,
+    blocks: SlotMap<BlockId, Block>,
+    order: Vec<BlockId>,
+    insts: SlotMap<InstId, Inst>,
+    layout: Layout,
+    pub(super) uses: Option<Uses>,
+}
+
+bitflags! {
+    /// What holds of a function: how far it has been compiled, and what it contains.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Props: u32 {
+        const IS_SSA = 1;
+        const NO_PHIS = 1 << 1;
+        const NO_VREGS = 1 << 2;
+        const TRACKS_LIVENESS = 1 << 3;
+        const LEGALIZED = 1 << 4;
+        const REG_BANK_SELECTED = 1 << 5;
+        const SELECTED = 1 << 6;
+        const FAILED_ISEL = 1 << 7;
+        const FAILS_VERIFICATION = 1 << 8;
+        const TRACKS_DEBUG_USER_VALUES = 1 << 9;
+        const EXPOSES_RETURNS_TWICE = 1 << 10;
+        const HAS_WIN_CFI = 1 << 11;
+        const HAS_FAKE_USES = 1 << 12;
+        const CALLS_EH_RETURN = 1 << 13;
+        const CALLS_UNWIND_INIT = 1 << 14;
+        const HAS_EH_CONT_TARGET = 1 << 15;
+        const HAS_EH_SCOPES = 1 << 16;
+        const HAS_EH_FUNCLETS = 1 << 17;
+        const IS_OUTLINED = 1 << 18;
+        const DEBUG_INSTR_REF = 1 << 19;
+    }
+}
+
+impl Function {
+    /// The blocks in order.
+    pub fn blocks(&self) -> &[BlockId] {
+        &self.order
+    }
+
+    pub fn entry(&self) -> Option<BlockId> {
+        self.order.first().copied()
+    }
+
+    /// The block that `block` would fall into.
+    pub fn next_block(&self, block: BlockId) -> Option<BlockId> {
+        self.order.get(self[block].number + 1).copied()
+    }
+
+    pub fn append_block(&mut self, block: Block) -> BlockId {
+        let id = self.blocks.insert(Block { number: self.order.len(), ..block });
+        self.order.push(id);
+        self.layout.add_block(id);
+        id
+    }
+
+    pub fn add_successor(&mut self, block: BlockId, successor: Successor) {
+        self[block].successors.push(successor);
+        self[successor.block].predecessors.push(block);
+    }
+
+    /// A block's instructions, those inside bundles too.
+    pub fn insts(&self, block: BlockId) -> Insts<'_> {
+        self.layout.insts(block)
+    }
+
+    /// Every instruction, in order.
+    pub fn all_insts(&self) -> impl DoubleEndedIterator<Item = InstId> + Clone {
+        self.order.iter().flat_map(|&block| self.insts(block))
+    }
+
+    /// A block's instructions, with only the head standing for each bundle.
+    pub fn bundles(&self, block: BlockId) -> impl DoubleEndedIterator<Item = InstId> + Clone {
+        self.insts(block).filter(|&inst| !self[inst].is_inside_bundle())
+    }
+
+    /// `head` and the instructions bundled after it.
+    pub fn bundle(&self, head: InstId) -> impl Iterator<Item = InstId> + Clone {
+        std::iter::successors(Some(head), |&inst| {
+            self[inst].flags.contains(InstFlags::BUNDLED_SUCC).then(|| self.next_inst(inst)).flatten()
+        })
+    }
+
+    pub fn inst_count(&self) -> usize {
+        self.insts.len()
+    }
+
+    /// Whether `inst` has not been removed.
+    pub fn contains(&self, inst: InstId) -> bool {
+        self.insts.contains_key(inst)
+    }
+
+    pub fn block_of(&self, inst: InstId) -> BlockId {
+        self.layout.node(inst).block
+    }
+
+    pub fn first_inst(&self, block: BlockId) -> Option<InstId> {
+        self.layout.ends(block).first
+    }
+
+    pub fn last_inst(&self, block: BlockId) -> Option<InstId> {
+        self.layout.ends(block).last
+    }
+
+    /// The next instruction in the same block.
+    pub fn next_inst(&self, inst: InstId) -> Option<InstId> {
+        self.layout.node(inst).next
+    }
+
+    /// The previous instruction in the same block.
+    pub fn prev_inst(&self, inst: InstId) -> Option<InstId> {
+        self.layout.node(inst).prev
+    }
+
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.layout.reserve(self.insts.capacity());
+    }
+
+    /// Inserts `inst` as it is. Within a bundle, it joins the bundle.
+    #[inline]
+    pub fn insert(&mut self, position: Position, mut inst: Inst) -> InstId {
+        if position.before.is_some_and(|next| self[next].is_inside_bundle()) {
+            inst.flags |= InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC;
+        }
+        let id = self.insts.insert(inst);
+        self.layout.link(id, position);
+        if let Some(uses) = &mut self.uses {
+            uses.inserted(id, &self.insts[id]);
+        }
+        id
+    }
+
+    /// Takes one instruction out of the function, and out of its bundle.
+    pub fn remove(&mut self, id: InstId) -> Option<Inst> {
+        let inst = self.insts.remove(id)?;
+        let node = self.layout.node(id);
+        let joined = InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC;
+        let loosened = match inst.flags & joined {
+            InstFlags::BUNDLED_PRED => node.prev.zip(Some(InstFlags::BUNDLED_SUCC)),
+            InstFlags::BUNDLED_SUCC => node.next.zip(Some(InstFlags::BUNDLED_PRED)),
+            _ => None,
+        };
+        if let Some((neighbour, flag)) = loosened {
+            self.insts[neighbour].flags.remove(flag);
+        }
+        self.layout.unlink(id);
+        if let Some(uses) = &mut self.uses {
+            uses.removed(id, &inst);
+        }
+        Some(inst)
+    }
+
+    /// Lends an instruction for editing. The use chains catch up when the loan ends.
+    #[inline]
+    pub fn inst_mut(&mut self, id: InstId) -> InstMut<'_> {
+        let inst = &mut self.insts[id];
+        let tracked = self.uses.as_mut().map(|uses| (uses, inst.operands.clone()));
+        InstMut { id, inst, tracked }
+    }
+}
+
+pub struct InstMut<'f> {
+    id: InstId,
+    inst: &'f mut Inst,
+    tracked: Option<(&'f mut Uses, Operands)>,
+}
+
+impl Deref for InstMut<'_> {
+    type Target = Inst;
+
+    fn deref(&self) -> &Inst {
+        self.inst
+    }
+}
+
+impl DerefMut for InstMut<'_> {
+    fn deref_mut(&mut self) -> &mut Inst {
+        self.inst
+    }
+}
+
+impl Drop for InstMut<'_> {
+    fn drop(&mut self) {
+        if let Some((uses, old)) = &mut self.tracked {
+            uses.changed(self.id, old, self.inst);
+        }
+    }
+}
+
+impl Index<InstId> for Function {
+    type Output = Inst;
+
+    fn index(&self, inst: InstId) -> &Inst {
+        &self.insts[inst]
+    }
+}
+
+impl Index<BlockId> for Function {
+    type Output = Block;
+
+    fn index(&self, block: BlockId) -> &Block {
+        &self.blocks[block]
+    }
+}
+
+impl IndexMut<BlockId> for Function {
+    fn index_mut(&mut self, block: BlockId) -> &mut Block {
+        &mut self.blocks[block]
+    }
+}

@@ -1,0 +1,207 @@
+//! An instruction's contents. Its position is the [layout](super::layout)'s business.
+
+use bitflags::bitflags;
+use smallvec::SmallVec;
+
+use super::{MemOperand, Operand, RegFlags, RegOperand, Symbol};
+use crate::diagnostic::Span;
+use crate::target::{InstDesc, OpName, Opcode, op};
+
+slotmap::new_key_type! {
+    /// Names an instruction for as long as it is in its function.
+    pub struct InstId;
+}
+
+pub type Operands = SmallVec<[Operand; 6]>;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Inst {
+    pub opcode: Opcode,
+    pub flags: InstFlags,
+    /// Explicit definitions, explicit uses, then implicit registers.
+    pub operands: Operands,
+    pub memory: Vec<MemOperand>,
+    pub debug_location: Option<Symbol>,
+    pub attachments: Option<Box<Attachments>>,
+    /// Its line in the input, or the line of the instruction that it was made for.
+    pub span: Span,
+}
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct InstFlags: u32 {
+        const FRAME_SETUP = 1;
+        const FRAME_DESTROY = 1 << 1;
+        /// In one bundle with the instruction before it.
+        const BUNDLED_PRED = 1 << 2;
+        /// In one bundle with the instruction after it.
+        const BUNDLED_SUCC = 1 << 3;
+        const NO_NANS = 1 << 4;
+        const NO_INFS = 1 << 5;
+        const NO_SIGNED_ZEROS = 1 << 6;
+        const ALLOW_RECIPROCAL = 1 << 7;
+        const CONTRACT = 1 << 8;
+        const APPROX_FUNC = 1 << 9;
+        const REASSOC = 1 << 10;
+        const NO_UNSIGNED_WRAP = 1 << 11;
+        const NO_SIGNED_WRAP = 1 << 12;
+        const EXACT = 1 << 13;
+        const NO_FP_EXCEPT = 1 << 14;
+        const NO_MERGE = 1 << 15;
+        const UNPREDICTABLE = 1 << 16;
+        const NO_CONVERGENT = 1 << 17;
+        const NON_NEGATIVE = 1 << 18;
+        const DISJOINT = 1 << 19;
+        const NO_UNSIGNED_SIGNED_WRAP = 1 << 20;
+        const SAME_SIGN = 1 << 21;
+        const IN_BOUNDS = 1 << 22;
+    }
+}
+
+/// What few instructions carry.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attachments {
+    pub pre_symbol: Option<Symbol>,
+    pub post_symbol: Option<Symbol>,
+    pub heap_alloc_marker: Option<Symbol>,
+    pub pc_sections: Option<Symbol>,
+    pub mmra: Option<Symbol>,
+    pub cfi_type: Option<u32>,
+    pub debug_number: Option<u32>,
+}
+
+impl Inst {
+    /// An instruction with no operands, not even its opcode's implicit ones.
+    pub fn new(opcode: Opcode) -> Self {
+        Self {
+            opcode,
+            flags: InstFlags::empty(),
+            operands: Operands::new(),
+            memory: Vec::new(),
+            debug_location: None,
+            attachments: None,
+            span: Span::default(),
+        }
+    }
+
+    pub fn regs(&self) -> impl DoubleEndedIterator<Item = &RegOperand> + Clone {
+        self.operands.iter().filter_map(Operand::as_reg)
+    }
+
+    pub fn regs_mut(&mut self) -> impl Iterator<Item = &mut RegOperand> {
+        self.operands.iter_mut().filter_map(Operand::as_reg_mut)
+    }
+
+    pub fn defs(&self) -> impl DoubleEndedIterator<Item = &RegOperand> + Clone {
+        self.regs().filter(|reg| reg.is_def())
+    }
+
+    pub fn uses(&self) -> impl DoubleEndedIterator<Item = &RegOperand> + Clone {
+        self.regs().filter(|reg| reg.is_use())
+    }
+
+    /// How many operands at its start are explicit definitions.
+    pub fn leading_defs(&self) -> usize {
+        let is_explicit_def = |operand: &&Operand| operand.as_reg().is_some_and(|r| r.is_def() && !r.is_implicit());
+        self.operands.iter().take_while(is_explicit_def).count()
+    }
+
+    pub fn named(&self, desc: InstDesc, name: OpName) -> Option<&Operand> {
+        self.operands.get(desc.index_of(name)?)
+    }
+
+    pub fn named_mut(&mut self, desc: InstDesc, name: OpName) -> Option<&mut Operand> {
+        self.operands.get_mut(desc.index_of(name)?)
+    }
+
+    pub fn is_debug(&self) -> bool {
+        self.is_debug_value() || matches!(self.opcode, op::DBG_INSTR_REF | op::DBG_PHI | op::DBG_LABEL)
+    }
+
+    pub fn is_debug_value(&self) -> bool {
+        matches!(self.opcode, op::DBG_VALUE | op::DBG_VALUE_LIST)
+    }
+
+    pub fn is_phi(&self) -> bool {
+        matches!(self.opcode, op::PHI | op::G_PHI)
+    }
+
+    pub fn is_inline_asm(&self) -> bool {
+        matches!(self.opcode, op::INLINEASM | op::INLINEASM_BR)
+    }
+
+    /// Whether it is in a bundle, and not the bundle's head.
+    pub fn is_inside_bundle(&self) -> bool {
+        self.flags.contains(InstFlags::BUNDLED_PRED)
+    }
+
+    /// Adds an operand where llc would: an explicit one goes before the implicit registers, and takes the
+    /// tie and the early clobber that `desc` asks for in that place. Returns its index.
+    #[inline]
+    pub fn add(&mut self, desc: InstDesc, operand: impl Into<Operand>) -> usize {
+        let mut operand = operand.into();
+        let is_debug = self.is_debug();
+        if let Operand::Reg(reg) = &mut operand {
+            reg.tied = None;
+            if is_debug && reg.is_use() {
+                reg.flags |= RegFlags::DEBUG;
+            }
+        }
+        let end = self.operands.len();
+        if operand.is_implicit() {
+            self.operands.push(operand);
+            return end;
+        }
+        let index = match self.operands.last() {
+            Some(last) if last.is_implicit() && !self.is_inline_asm() => {
+                self.operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1)
+            }
+            _ => end,
+        };
+        let mut tied_def = None;
+        if let (Operand::Reg(reg), Some(slot)) = (&mut operand, desc.operand(index)) {
+            tied_def = slot.tied_to().filter(|_| reg.is_use());
+            if slot.early_clobber() {
+                reg.flags |= RegFlags::EARLY_CLOBBER;
+            }
+        }
+        self.insert(index, operand);
+        if let Some(def) = tied_def {
+            self.tie(def, index);
+        }
+        index
+    }
+
+    /// Puts an operand at `index`, keeping the ties of those that move.
+    #[inline]
+    pub fn insert(&mut self, index: usize, operand: Operand) {
+        if index >= self.operands.len() {
+            return self.operands.push(operand);
+        }
+        self.move_ties(|tied| if usize::from(tied) >= index { tied.saturating_add(1) } else { tied });
+        self.operands.insert(index, operand);
+    }
+
+    /// Takes out the operand at `index`, keeping the ties of those that move.
+    pub fn remove(&mut self, index: usize) -> Operand {
+        self.untie(index);
+        self.move_ties(|tied| if usize::from(tied) > index { tied - 1 } else { tied });
+        self.operands.remove(index)
+    }
+
+    /// Requires the definition and the use at these indices to share a register.
+    pub fn tie(&mut self, def: usize, used: usize) {
+        if let Ok([Operand::Reg(one), Operand::Reg(other)]) = self.operands.get_disjoint_mut([def, used]) {
+            (one.tied, other.tied) = (u16::try_from(used).ok(), u16::try_from(def).ok());
+        }
+    }
+
+    pub fn untie(&mut self, index: usize) {
+        let mut take = |index| self.operands.get_mut(index).and_then(Operand::as_reg_mut).and_then(|r| r.tied.take());
+        take(index).and_then(|partner| take(usize::from(partner)));
+    }
+
+    fn move_ties(&mut self, moved: impl Fn(u16) -> u16) {
+        self.regs_mut().for_each(|reg| reg.tied = reg.tied.map(&moved));
+    }
+}

@@ -1,0 +1,107 @@
+//! The order of instructions, kept apart from their contents: a linked list for each block.
+
+use slotmap::SecondaryMap;
+
+use super::{BlockId, InstId, Position};
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    nodes: SecondaryMap<InstId, Node>,
+    ends: SecondaryMap<BlockId, Ends>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Node {
+    pub block: BlockId,
+    pub prev: Option<InstId>,
+    pub next: Option<InstId>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Ends {
+    pub first: Option<InstId>,
+    pub last: Option<InstId>,
+}
+
+impl Layout {
+    pub fn reserve(&mut self, insts: usize) {
+        self.nodes.set_capacity(insts);
+    }
+
+    pub fn add_block(&mut self, block: BlockId) {
+        self.ends.insert(block, Ends::default());
+    }
+
+    pub fn node(&self, inst: InstId) -> Node {
+        self.nodes[inst]
+    }
+
+    pub fn ends(&self, block: BlockId) -> Ends {
+        self.ends[block]
+    }
+
+    pub fn link(&mut self, inst: InstId, Position { block, before: next }: Position) {
+        let prev = self.prev_link(block, next).replace(inst);
+        *self.next_link(block, prev) = Some(inst);
+        self.nodes.insert(inst, Node { block, prev, next });
+    }
+
+    pub fn unlink(&mut self, inst: InstId) {
+        if let Some(Node { block, prev, next }) = self.nodes.remove(inst) {
+            *self.next_link(block, prev) = next;
+            *self.prev_link(block, next) = prev;
+        }
+    }
+
+    /// The link that leaves `inst` forwards, or the block's start if there is none.
+    fn next_link(&mut self, block: BlockId, inst: Option<InstId>) -> &mut Option<InstId> {
+        match inst {
+            Some(inst) => &mut self.nodes[inst].next,
+            None => &mut self.ends[block].first,
+        }
+    }
+
+    fn prev_link(&mut self, block: BlockId, inst: Option<InstId>) -> &mut Option<InstId> {
+        match inst {
+            Some(inst) => &mut self.nodes[inst].prev,
+            None => &mut self.ends[block].last,
+        }
+    }
+
+    pub fn insts(&self, block: BlockId) -> Insts<'_> {
+        Insts { layout: self, left: self.ends(block) }
+    }
+}
+
+/// A block's instructions, from either end.
+#[derive(Clone)]
+pub struct Insts<'a> {
+    layout: &'a Layout,
+    left: Ends,
+}
+
+impl Iterator for Insts<'_> {
+    type Item = InstId;
+
+    fn next(&mut self) -> Option<InstId> {
+        let inst = self.left.first?;
+        if self.left.last == Some(inst) {
+            self.left = Ends::default();
+        } else {
+            self.left.first = self.layout.nodes[inst].next;
+        }
+        Some(inst)
+    }
+}
+
+impl DoubleEndedIterator for Insts<'_> {
+    fn next_back(&mut self) -> Option<InstId> {
+        let inst = self.left.last?;
+        if self.left.first == Some(inst) {
+            self.left = Ends::default();
+        } else {
+            self.left.last = self.layout.nodes[inst].prev;
+        }
+        Some(inst)
+    }
+}

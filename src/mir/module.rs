@@ -1,0 +1,122 @@
+//! The facts about the IR module that machine code leans on.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{AddressSpace, Align};
+use crate::target::CallingConv;
+
+#[derive(Clone, Debug, Default)]
+pub struct Module {
+    /// Declarations and definitions, in order.
+    pub functions: Vec<IrFunction>,
+    /// Functions, variables and aliases by name. One with no name goes by its number.
+    pub globals: FxHashMap<Box<str>, Global>,
+    /// The module flags whose values are integers, such as `amdhsa_code_object_version`.
+    pub flags: Vec<(String, i64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Global {
+    /// An index into [`Module::functions`].
+    Function(usize),
+    Variable(AddressSpace),
+    /// Another name for the global so named.
+    Alias(Box<str>),
+}
+
+impl Module {
+    /// The function that `name` names, directly or through aliases.
+    pub fn function(&self, name: &str) -> Option<&IrFunction> {
+        let through_alias = |global: &&Global| match global {
+            Global::Alias(name) => self.globals.get(name),
+            _ => None,
+        };
+        // The bound ends a cycle of aliases.
+        std::iter::successors(self.globals.get(name), through_alias)
+            .take(self.globals.len())
+            .find_map(|global| if let Global::Function(index) = global { self.functions.get(*index) } else { None })
+    }
+
+    pub fn flag(&self, name: &str) -> Option<i64> {
+        self.flags.iter().find(|(key, _)| key == name).map(|&(_, value)| value)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct IrFunction {
+    pub name: String,
+    pub calling_conv: CallingConv,
+    pub attributes: Arc<Attributes>,
+    pub parameters: Vec<Parameter>,
+    pub returns_void: bool,
+    pub is_declaration: bool,
+    /// It is `internal` or `private`.
+    pub has_local_linkage: bool,
+    /// Its `!reqd_work_group_size`.
+    pub required_work_group_size: Option<[u32; 3]>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Parameter {
+    /// Its size and alignment in memory; for a `byref` parameter, those of what it points to.
+    pub size: u64,
+    pub alignment: Align,
+    /// Where it points, if it is a pointer.
+    pub space: Option<AddressSpace>,
+    pub is_in_reg: bool,
+    /// It is `"amdgpu-hidden-argument"`.
+    pub is_hidden: bool,
+}
+
+/// A function's attributes. A keyword such as `nounwind` has an empty value; `alignstack(8)` has `8`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Attributes(Vec<(Box<str>, Box<str>)>);
+
+impl Attributes {
+    pub fn set(&mut self, key: &str, value: &str) {
+        match self.0.binary_search_by(|(known, _)| (**known).cmp(key)) {
+            Ok(index) => self.0[index].1 = value.into(),
+            Err(index) => self.0.insert(index, (key.into(), value.into())),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.0.binary_search_by(|(known, _)| (**known).cmp(key)).ok().map(|index| &*self.0[index].1)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.get(key).is_some()
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.get(key) == Some("true")
+    }
+
+    pub fn integer(&self, key: &str) -> Option<u32> {
+        unsigned(self.get(key)?)?.try_into().ok()
+    }
+
+    /// A value such as `"1,256"`, whose second number may be missing.
+    pub fn pair(&self, key: &str) -> Option<(u32, Option<u32>)> {
+        let mut numbers = self.get(key)?.split(',').map(|part| u32::try_from(unsigned(part.trim())?).ok());
+        Some((numbers.next()??, numbers.next().flatten()))
+    }
+}
+
+/// An integer as LLVM reads one whose radix is open: `16`, `0x10`, `0b10000`, `0o20` or `020`.
+pub fn unsigned(digits: &str) -> Option<u64> {
+    let (radix, digits) = match digits.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
+        [b'0', b'b' | b'B', ..] => (2, &digits[2..]),
+        [b'0', b'o', ..] => (8, &digits[2..]),
+        [b'0', _, ..] => (8, &digits[1..]),
+        _ => (10, digits),
+    };
+    u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
+}

@@ -1,0 +1,1 @@
+//! Explains registers, occupancy and frames.
