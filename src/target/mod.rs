@@ -1,1 +1,35 @@
 //! What is known about releases, processors, registers and opcodes.
+//!
+//! The facts are static arrays, which `build/` makes from the text in `tables/`. An id means the same in every
+//! release, so constants such as [`op::COPY`] serve as patterns; what differs is asked of a [`Release`] or a [`Target`].
+
+pub mod abi;
+mod budget;
+mod capabilities;
+mod classes;
+pub mod constants;
+mod convention;
+mod data;
+mod intrinsics;
+mod layout;
+mod masks;
+mod opcodes;
+mod registers;
+mod release;
+mod sub_registers;
+mod subtarget;
+#[cfg(test)]
+mod tests;
+mod words;
+
+pub use classes::{ClassDesc, ClassFamily, RegBank, RegClass, class};
+pub use convention::CallingConv;
+pub use data::vocabulary::{InstKind, InstProps, OpName, OpcodeMap, OperandType, SavedList};
+pub use intrinsics::{Intrinsic, intrinsic};
+pub use masks::{RegMask, mask};
+pub use opcodes::{InstDesc, Opcode, OperandDesc, op};
+pub use registers::{Bank, PhysReg, RegUnit, reg};
+pub use release::Release;
+pub use sub_registers::{SubReg, sub};
+pub use subtarget::{Feature, Generation, Os, Target, TargetError, feature};
+pub use words::TargetFlags;

@@ -1,0 +1,1 @@
+//! Calling conventions: what a function must preserve, and where its arguments are.

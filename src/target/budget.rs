@@ -1,0 +1,1 @@
+//! How many registers and waves a processor has room for.

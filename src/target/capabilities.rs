@@ -1,0 +1,94 @@
+//! Named questions about a processor. What one feature answers alone is asked with [`Target::has`].
+
+use super::{Generation, Opcode, PhysReg, Target, feature, op, reg};
+
+impl Target {
+    /// The register that holds the active lanes: `$exec` or `$exec_lo`.
+    pub fn exec(&self) -> PhysReg {
+        if self.is_wave32() { reg::EXEC_LO } else { reg::EXEC }
+    }
+
+    /// `$vcc` or `$vcc_lo`.
+    pub fn vcc(&self) -> PhysReg {
+        if self.is_wave32() { reg::VCC_LO } else { reg::VCC }
+    }
+
+    /// Whether the stack is reached by `SCRATCH_*` instructions, and not through a buffer.
+    pub fn uses_flat_scratch(&self) -> bool {
+        self.has_architected_flat_scratch() || (self.has(feature::ENABLE_FLAT_SCRATCH) && self.has_flat_scratch_insts())
+    }
+
+    /// The hardware sets up `$flat_scr`.
+    pub fn has_architected_flat_scratch(&self) -> bool {
+        self.has(feature::ARCHITECTED_FLAT_SCRATCH)
+    }
+
+    pub fn has_flat_scratch_insts(&self) -> bool {
+        self.has(feature::FLAT_SCRATCH_INSTS)
+    }
+
+    /// A scratch access may have no address register at all.
+    pub fn has_flat_scratch_st_mode(&self) -> bool {
+        self.has_flat_scratch_insts() && (self.has(feature::GFX10_3_INSTS) || self.has_gfx940_insts())
+    }
+
+    /// A scratch access may have both a scalar and a vector address.
+    pub fn has_flat_scratch_svs_mode(&self) -> bool {
+        self.has_gfx940_insts() || self.has(feature::GFX11_INSTS)
+    }
+
+    /// `$flat_scr` is a 64-bit address, and not a size and an offset.
+    pub fn flat_scratch_is_pointer(&self) -> bool {
+        self.generation() >= Generation::Gfx9
+    }
+
+    /// Buffer instructions can take a 64-bit address.
+    pub fn has_addr64(&self) -> bool {
+        self.generation() < Generation::Gfx8
+    }
+
+    /// A vector add need not write a carry.
+    pub fn has_add_no_carry(&self) -> bool {
+        self.has(feature::ADD_NO_CARRY_INSTS)
+    }
+
+    /// Matrix instructions, and with them AGPRs.
+    pub fn has_mai(&self) -> bool {
+        self.has(feature::MAI_INSTS)
+    }
+
+    pub fn has_gfx90a_insts(&self) -> bool {
+        self.has(feature::GFX90A_INSTS)
+    }
+
+    pub fn has_gfx940_insts(&self) -> bool {
+        self.has(feature::GFX940_INSTS)
+    }
+
+    pub fn has_gfx1250_insts(&self) -> bool {
+        self.has(feature::GFX1250_INSTS)
+    }
+
+    /// A tuple of vector registers must start on an even one.
+    pub fn needs_aligned_vgprs(&self) -> bool {
+        self.has(feature::VGPR_ALIGN2) || self.has_gfx90a_insts() || self.has_gfx1250_insts()
+    }
+
+    pub fn has_vop3_literal(&self) -> bool {
+        self.has(feature::VOP3_LITERAL)
+    }
+
+    /// How many distinct scalar registers and literals a vector instruction can read.
+    pub fn constant_bus_limit(&self, opcode: Opcode) -> u32 {
+        let wide_shift = matches!(
+            opcode,
+            op::V_LSHLREV_B64_e64
+                | op::V_LSHL_B64_e64
+                | op::V_LSHRREV_B64_e64
+                | op::V_LSHR_B64_e64
+                | op::V_ASHRREV_I64_e64
+                | op::V_ASHR_I64_e64
+        );
+        if self.generation() >= Generation::Gfx10 && !wide_shift { 2 } else { 1 }
+    }
+}

@@ -1,0 +1,1 @@
+//! The constants that an instruction can hold without a literal.

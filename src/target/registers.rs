@@ -1,0 +1,315 @@
+//! Physical registers and their units. `layout::register` says how an id is made.
+
+use std::fmt;
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::layout::Register;
+use super::layout::register::{self, AGPRS, SGPRS, SPECIALS, TTMPS, VGPRS, WIDTHS};
+use super::{Release, SubReg, data};
+
+/// A register, a tuple of them or a 16-bit half. The order is by bank, then first register, then width.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Pod, Zeroable)]
+#[repr(transparent)]
+pub struct PhysReg(pub(super) u16);
+
+data::constants! {
+    /// Every register outside the numbered banks: `EXEC`, `VCC_LO`, `SP_REG`.
+    reg: PhysReg
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Bank {
+    /// The registers that have a name of their own, and `$noreg`.
+    Special,
+    Ttmp,
+    Sgpr,
+    Agpr,
+    Vgpr,
+}
+
+impl Bank {
+    const fn slots(self) -> Range<u32> {
+        match self {
+            Self::Special => 0..SPECIALS.end,
+            Self::Ttmp => TTMPS,
+            Self::Sgpr => SGPRS,
+            Self::Agpr => AGPRS,
+            Self::Vgpr => VGPRS,
+        }
+    }
+
+    /// What its registers' names start with.
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Special => "",
+            Self::Ttmp => "ttmp",
+            Self::Sgpr => "sgpr",
+            Self::Agpr => "agpr",
+            Self::Vgpr => "vgpr",
+        }
+    }
+}
+
+/// A 16-bit half of a register. Two registers overlap when they share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RegUnit(u16);
+
+impl RegUnit {
+    pub const COUNT: usize = register::UNITS;
+
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+impl PhysReg {
+    /// `$noreg`.
+    pub const NONE: Self = Self(0);
+
+    /// [`Self::NONE`] for an index past the bank, as are `vgpr` and `agpr`.
+    pub const fn sgpr(index: u32) -> Self {
+        Self::dword(Bank::Sgpr, index)
+    }
+
+    pub const fn vgpr(index: u32) -> Self {
+        Self::dword(Bank::Vgpr, index)
+    }
+
+    pub const fn agpr(index: u32) -> Self {
+        Self::dword(Bank::Agpr, index)
+    }
+
+    const fn dword(bank: Bank, index: u32) -> Self {
+        let slots = bank.slots();
+        if index < slots.end - slots.start {
+            Self(((slots.start + index) << register::WIDTH_BITS) as u16)
+        } else {
+            Self::NONE
+        }
+    }
+
+    /// The register of `dwords` from index `first` on, if any release has it.
+    pub fn tuple(bank: Bank, first: u32, dwords: u32) -> Option<Self> {
+        let slots = bank.slots();
+        (first < slots.end - slots.start)
+            .then(|| Self::from_units(2 * (slots.start + first), dwords.checked_mul(2)?))?
+    }
+
+    fn from_units(first: u32, count: u32) -> Option<Self> {
+        register::id(first, count).filter(|&id| data::REGISTER_SUMMARIES[usize::from(id)] != 0).map(Self)
+    }
+
+    #[inline]
+    fn slot(self) -> u32 {
+        u32::from(self.0) >> register::WIDTH_BITS
+    }
+
+    #[inline]
+    pub fn bank(self) -> Bank {
+        match self.slot() {
+            slot if slot >= VGPRS.start => Bank::Vgpr,
+            slot if slot >= AGPRS.start => Bank::Agpr,
+            slot if slot >= SGPRS.start => Bank::Sgpr,
+            slot if slot >= TTMPS.start => Bank::Ttmp,
+            _ => Bank::Special,
+        }
+    }
+
+    /// The number of its first register within its bank.
+    #[inline]
+    pub fn index(self) -> u32 {
+        self.slot() - self.bank().slots().start
+    }
+
+    /// 32 for the likes of `$scc`, and 0 for `$noreg`.
+    #[inline]
+    pub fn bits(self) -> u32 {
+        16 * self.unit_range().len() as u32
+    }
+
+    /// The 32-bit registers that it touches: one for a half.
+    #[inline]
+    pub fn dwords(self) -> u32 {
+        self.bits().div_ceil(32)
+    }
+
+    /// Whether it always reads the same, so that it is never undefined.
+    pub fn is_constant(self) -> bool {
+        data::REGISTER_SUMMARIES[usize::from(self.0)] & register::CONSTANT != 0
+    }
+
+    /// The indices of its units, which are consecutive.
+    #[inline]
+    pub fn unit_range(self) -> Range<usize> {
+        let units = register::units(self.0);
+        units.start as usize..units.end as usize
+    }
+
+    #[inline]
+    pub fn units(self) -> impl ExactSizeIterator<Item = RegUnit> + DoubleEndedIterator + Clone {
+        self.unit_range().map(|unit| RegUnit(unit as u16))
+    }
+
+    /// Each unit, with the lanes that stand for it in a lane mask on this register.
+    pub fn unit_lanes(self, release: Release) -> impl Iterator<Item = (RegUnit, u64)> {
+        self.units().zip(0..).map(move |(unit, half)| {
+            let sub = SubReg::from_halves(half, 1).filter(|&sub| self.sub(sub).is_some());
+            (unit, sub.unwrap_or(SubReg::NONE).lane_mask(release))
+        })
+    }
+
+    #[inline]
+    pub fn overlaps(self, other: Self) -> bool {
+        let (ours, theirs) = (self.unit_range(), other.unit_range());
+        ours.start < theirs.end && theirs.start < ours.end
+    }
+
+    /// Whether `other` is this register or a part of it.
+    #[inline]
+    pub fn contains(self, other: Self) -> bool {
+        let (ours, theirs) = (self.unit_range(), other.unit_range());
+        ours.start <= theirs.start && theirs.end <= ours.end && other != Self::NONE
+    }
+
+    /// The register itself for [`SubReg::NONE`]. As in LLVM, no other index covers the whole: `$vgpr0` has no `sub0`.
+    pub fn sub(self, sub: SubReg) -> Option<Self> {
+        if sub.is_none() {
+            return Some(self);
+        }
+        let units = register::units(self.0);
+        let part = Self::from_units(units.start + sub.first_half(), sub.halves())?;
+        (part != self && self.contains(part)).then_some(part)
+    }
+
+    /// The index that leads from this register to `part`.
+    pub fn index_of(self, part: Self) -> Option<SubReg> {
+        let (ours, theirs) = (register::units(self.0), register::units(part.0));
+        (self != part && self.contains(part))
+            .then(|| SubReg::from_halves(theirs.start - ours.start, theirs.len() as u32))?
+    }
+
+    /// Its 32-bit registers, lowest first; for a half, the register that holds it.
+    pub fn dword_parts(self) -> impl DoubleEndedIterator<Item = Self> + Clone {
+        (self.slot()..self.slot() + self.dwords()).filter_map(|slot| Self::from_units(2 * slot, 2))
+    }
+
+    /// Every register within it but itself.
+    pub fn sub_registers(self) -> impl Iterator<Item = Self> {
+        Self::starting_in(self.slot()..self.slot() + self.dwords())
+            .filter(move |&part| part != self && self.contains(part))
+    }
+
+    /// Every register that holds it but itself.
+    pub fn super_registers(self) -> impl Iterator<Item = Self> {
+        let widest = u32::from(WIDTHS.into_iter().max().unwrap_or(0)) / 2;
+        let slots = (self.slot() + 1).saturating_sub(widest)..self.slot() + 1;
+        Self::starting_in(slots).filter(move |&whole| whole != self && whole.contains(self))
+    }
+
+    fn starting_in(slots: Range<u32>) -> impl Iterator<Item = Self> {
+        let ids = slots.start << register::WIDTH_BITS..slots.end << register::WIDTH_BITS;
+        ids.filter(|&id| data::REGISTER_SUMMARIES[id as usize] != 0).map(|id| Self(id as u16))
+    }
+
+    /// Appends its name, without the `$`.
+    pub fn write_name(self, out: &mut String) {
+        let bank = self.bank();
+        if bank == Bank::Special {
+            let name = data::SPECIALS.get(data::SPECIAL_NAME_OF[usize::from(self.0)]);
+            return out.push_str(if self == Self::NONE { "noreg" } else { name });
+        }
+        let first = self.index();
+        for index in first..first + self.dwords() {
+            if index != first {
+                out.push('_');
+            }
+            out.push_str(bank.prefix());
+            out.push_str(itoa::Buffer::new().format(index));
+        }
+        if self.bits() == 16 {
+            out.push_str(if self.unit_range().start.is_multiple_of(2) { "_lo16" } else { "_hi16" });
+        }
+    }
+
+    /// Reads `vgpr4`, `vgpr4_vgpr5` or `vgpr4_lo16`, whether or not a release has such a register.
+    fn parse_numbered(name: &[u8]) -> Option<Self> {
+        let (prefix, rest) = name.split_first_chunk::<4>()?;
+        let bank = match prefix {
+            b"vgpr" => Bank::Vgpr,
+            b"sgpr" => Bank::Sgpr,
+            b"agpr" => Bank::Agpr,
+            b"ttmp" => Bank::Ttmp,
+            _ => return None,
+        };
+        let (first, mut rest) = leading_index(rest).filter(|(first, _)| (*first as usize) < bank.slots().len())?;
+        let unit = 2 * (bank.slots().start + first);
+        let id = match rest {
+            b"_lo16" => register::id(unit, 1),
+            b"_hi16" => register::id(unit + 1, 1),
+            _ => {
+                let mut dwords = 1;
+                while !rest.is_empty() {
+                    let next = leading_index(rest.strip_prefix(b"_")?.strip_prefix(prefix)?);
+                    (_, rest) = next.filter(|(index, _)| *index == first + dwords)?;
+                    dwords += 1;
+                }
+                register::id(unit, 2 * dwords)
+            }
+        };
+        id.map(Self)
+    }
+
+    pub(super) fn record(self, release: Release) -> &'static Register {
+        &data::REGISTERS[release.row()][usize::from(self.0)]
+    }
+}
+
+/// A register's index, written without leading zeros, and the text after it.
+fn leading_index(text: &[u8]) -> Option<(u32, &[u8])> {
+    let (digits, rest) = text.split_at(text.iter().take(4).take_while(|byte| byte.is_ascii_digit()).count());
+    match digits {
+        [] | [b'0', _, ..] => None,
+        _ => Some((digits.iter().fold(0, |index, digit| 10 * index + u32::from(digit - b'0')), rest)),
+    }
+}
+
+impl fmt::Display for PhysReg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::from("$");
+        self.write_name(&mut text);
+        f.pad(&text)
+    }
+}
+
+impl fmt::Debug for PhysReg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Release {
+    /// The register called `name`, without the `$`. `noreg` is one.
+    pub(crate) fn register(self, name: &str) -> Option<PhysReg> {
+        let special = || data::SPECIALS.find(name).map(|id| data::SPECIAL_REGISTERS[usize::from(id)]);
+        match PhysReg::parse_numbered(name.as_bytes()).or_else(special) {
+            Some(reg) => self.has_register(reg).then_some(reg),
+            None => (name == "noreg").then_some(PhysReg::NONE),
+        }
+    }
+
+    pub(crate) fn has_register(self, reg: PhysReg) -> bool {
+        self.is_in(data::REGISTER_SUMMARIES[usize::from(reg.0)])
+    }
+
+    /// LLVM's own number for `reg`, by which it sorts live-ins.
+    pub(crate) fn register_number(self, reg: PhysReg) -> u32 {
+        reg.record(self).number.into()
+    }
+
+    /// Every register but `$noreg`, in the order of LLVM's numbers.
+    pub(crate) fn registers(self) -> impl Iterator<Item = PhysReg> + Clone {
+        data::REGISTER_ORDER[self.row()].iter().copied().take_while(|&reg| reg != PhysReg::NONE)
+    }
+}

@@ -1,0 +1,1 @@
+//! How releases differ in the text that they read and write.

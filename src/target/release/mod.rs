@@ -1,0 +1,51 @@
+//! LLVM's releases. Only this module and its children can tell which of two is newer; others ask a named question.
+
+mod format;
+mod frame;
+mod resources;
+mod verify;
+
+use std::fmt;
+
+use super::layout::{FIRST_RELEASE, RELEASES};
+
+/// A major release of LLVM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Release(u8);
+
+impl Release {
+    /// Every release that mirpass knows, oldest first.
+    pub(crate) const ALL: [Self; RELEASES] = [Self(18), Self(19), Self(20), Self(21), Self(22)];
+
+    /// The release with this major version, if mirpass knows it.
+    pub fn from_number(number: u32) -> Option<Self> {
+        Self::ALL.into_iter().find(|release| release.number() == number)
+    }
+
+    /// The major version.
+    pub fn number(self) -> u32 {
+        self.0.into()
+    }
+
+    fn since(self, number: u32) -> bool {
+        self.number() >= number
+    }
+
+    /// Its row in the tables that have one for each release.
+    #[inline]
+    pub(super) fn row(self) -> usize {
+        (u32::from(self.0) - FIRST_RELEASE) as usize
+    }
+
+    /// Whether it is in a set that has a bit for each row.
+    #[inline]
+    pub(super) fn is_in(self, rows: u8) -> bool {
+        rows >> self.row() & 1 == 1
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

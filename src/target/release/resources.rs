@@ -1,0 +1,1 @@
+//! How releases differ in counting registers, scratch memory and waves.

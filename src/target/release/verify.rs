@@ -1,0 +1,1 @@
+//! How releases differ in what their verifiers refuse.

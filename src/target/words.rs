@@ -1,0 +1,31 @@
+//! The target's own words in MIR: flags on operands and memory operands, and target indices.
+
+use super::{Release, data};
+
+/// The relocation that an operand asks for, as in `target-flags(amdgpu-rel32-lo)`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TargetFlags(u8);
+
+impl TargetFlags {
+    pub const NONE: Self = Self(0);
+
+    /// Empty for [`Self::NONE`].
+    pub fn name(self) -> &'static str {
+        self.0.checked_sub(1).map_or("", |id| data::OPERAND_FLAGS.get(id.into()))
+    }
+}
+
+impl Release {
+    pub(crate) fn operand_flag(self, name: &str) -> Option<TargetFlags> {
+        data::OPERAND_FLAGS.find_known(name, &data::OPERAND_FLAGS_KNOWN, self).map(|id| TargetFlags(id as u8 + 1))
+    }
+
+    /// A quoted flag of a memory operand, such as `amdgpu-noclobber`.
+    pub(crate) fn memory_flag(self, name: &str) -> Option<&'static str> {
+        data::MEMORY_FLAGS.find_known(name, &data::MEMORY_FLAGS_KNOWN, self).map(|id| data::MEMORY_FLAGS.get(id))
+    }
+
+    pub(crate) fn target_index(self, name: &str) -> Option<&'static str> {
+        data::TARGET_INDICES.find_known(name, &data::TARGET_INDICES_KNOWN, self).map(|id| data::TARGET_INDICES.get(id))
+    }
+}
