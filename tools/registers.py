@@ -67,9 +67,11 @@ def place_specials(releases: list[Facts], table: Table) -> None:
     end = 0
     for name in sorted(parts, key=lambda name: (-bits[name], -len(parts[name]), name)):
         if name not in places:
-            places[name] = (end, bits[name])
-            places |= {part: (end + offset, size) for part, (offset, size) in parts[name].items()}
-            end += bits[name]
+            placed = (places[part][0] - offset for part, (offset, _) in parts[name].items() if part in places)
+            start = next(placed, end)
+            places[name] = (start, bits[name])
+            places |= {part: (start + offset, size) for part, (offset, size) in parts[name].items()}
+            end = max(end, start + bits[name])
     for name, place in sorted(places.items(), key=lambda item: item[1]):
         table.number("special", name, span(*place))
 

@@ -54,6 +54,8 @@ pub struct IrFunction {
     pub is_declaration: bool,
     /// It is `internal` or `private`.
     pub has_local_linkage: bool,
+    /// Its body calls something other than an intrinsic, or has inline assembly with an AGPR constraint.
+    pub may_use_agprs: bool,
     /// Its `!reqd_work_group_size`.
     pub required_work_group_size: Option<[u32; 3]>,
 }

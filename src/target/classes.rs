@@ -96,6 +96,11 @@ impl ClassDesc {
         self.release.classes_in(*self.subclass_set())
     }
 
+    /// Itself if registers can be allocated from it, or else its largest subclass from which they can.
+    pub fn allocatable(self) -> Option<RegClass> {
+        self.subclasses().find(|&inner| self.release.class(inner).is_allocatable())
+    }
+
     /// The largest class that is a subclass of both.
     pub fn common_subclass(self, other: RegClass) -> Option<RegClass> {
         self.release.classes_in(self.subclass_set().intersection(self.release.class(other).subclass_set())).next()

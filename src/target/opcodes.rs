@@ -20,6 +20,14 @@ impl Opcode {
     pub fn name(self) -> &'static str {
         data::OPCODES.get(self.0)
     }
+
+    /// A `G_*` opcode that every target has. [`InstProps::PRE_ISEL`] also takes in AMDGPU's own.
+    pub fn is_generic(self) -> bool {
+        let name = self.name().strip_prefix("G_");
+        name.is_some_and(|name| {
+            !name.starts_with("AMDGPU_") && !name.starts_with("SI_") && !name.starts_with("FPTRUNC_ROUND")
+        })
+    }
 }
 
 impl fmt::Display for Opcode {

@@ -3,7 +3,6 @@
 //! The tables are committed, so a fault in them is a fault of ours: this program panics on it.
 
 mod classes;
-#[expect(dead_code, reason = "the crate reads what this program only writes")]
 #[path = "../layout.rs"]
 mod layout;
 mod opcodes;

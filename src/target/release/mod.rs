@@ -17,6 +17,8 @@ impl Release {
     /// Every release that mirpass knows, oldest first.
     pub(crate) const ALL: [Self; RELEASES] = [Self(18), Self(19), Self(20), Self(21), Self(22)];
 
+    pub(crate) const LLVM_22: Self = Self(22);
+
     /// The release with this major version, if mirpass knows it.
     pub fn from_number(number: u32) -> Option<Self> {
         Self::ALL.into_iter().find(|release| release.number() == number)
