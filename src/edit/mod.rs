@@ -1,4 +1,8 @@
 //! What passes share to change a function.
 
+pub mod builder;
 pub mod commute;
 pub mod generic;
+mod registers;
+mod rewrite;
+pub mod scavenger;

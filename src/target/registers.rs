@@ -40,6 +40,11 @@ impl Bank {
         }
     }
 
+    /// The indices of all its registers' units.
+    pub fn unit_range(self) -> Range<usize> {
+        2 * self.slots().start as usize..2 * self.slots().end as usize
+    }
+
     /// What its registers' names start with.
     pub fn prefix(self) -> &'static str {
         match self {

@@ -1,1 +1,54 @@
-//! Calling conventions: what a function must preserve, and where its arguments are.
+//! What the calling conventions and the hardware fix about registers and the stack.
+
+mod scratch;
+mod wave;
+
+use super::{CallingConv, PhysReg, RegMask, SavedList, Target, mask};
+
+/// Holds SP as it was on entry, where the frame is realigned.
+pub const BASE_POINTER: PhysReg = PhysReg::sgpr(34);
+
+/// Whether a chain function may lose every lane of `reg`.
+pub fn is_chain_scratch(reg: PhysReg) -> bool {
+    reg.bits() == 32 && (PhysReg::vgpr(0)..=PhysReg::vgpr(7)).contains(&reg)
+}
+
+impl CallingConv {
+    /// Everything but the graphics stages and the functions that they call.
+    pub fn is_compute(self) -> bool {
+        !self.is_graphics() || self == Self::Cs
+    }
+}
+
+impl Target {
+    /// The registers that a function of this convention keeps for its caller.
+    pub fn callee_saved(&self, conv: CallingConv) -> &'static [PhysReg] {
+        use CallingConv::{C, Cold, CsChainPreserve, Fast, Gfx, GfxWholeWave};
+        self.release().callee_saved(match (conv, self.has_gfx90a_insts()) {
+            (C | Fast | Cold, false) => SavedList::Ordinary,
+            (C | Fast | Cold, true) => SavedList::OrdinaryGfx90a,
+            (Gfx | GfxWholeWave, false) => SavedList::Gfx,
+            (Gfx | GfxWholeWave, true) => SavedList::GfxGfx90a,
+            (CsChainPreserve, _) => SavedList::ChainPreserve,
+            _ => return &[],
+        })
+    }
+
+    /// The mask on a call to a function of this convention. None if it cannot be called.
+    pub fn preserved_by(&self, conv: CallingConv) -> Option<RegMask> {
+        use CallingConv::{C, Cold, CsChain, CsChainPreserve, Fast, Gfx, GfxWholeWave};
+        Some(match (conv, self.has_gfx90a_insts()) {
+            (C | Fast | Cold, false) => mask::CSR_AMDGPU,
+            (C | Fast | Cold, true) => mask::CSR_AMDGPU_GFX90AINSTS,
+            (Gfx | GfxWholeWave, false) => mask::CSR_AMDGPU_SI_GFX,
+            (Gfx | GfxWholeWave, true) => mask::CSR_AMDGPU_SI_GFX_GFX90AINSTS,
+            (CsChain | CsChainPreserve, _) => mask::AMDGPU_ALLVGPRS,
+            _ => return None,
+        })
+    }
+
+    /// On gfx908 an AGPR reaches memory or another AGPR only by way of a VGPR, so one is kept for the purpose.
+    pub fn copies_agprs_through_vgpr(&self) -> bool {
+        self.has_mai() && !self.has_gfx90a_insts()
+    }
+}

@@ -1,0 +1,51 @@
+//! What one instruction does to a register. A bundle's head lists the effects of its members.
+
+use crate::mir::{Function, Inst, InstId, Operand, Reg};
+use crate::target::{PhysReg, RegMask, Release};
+
+/// The registers that survive a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CallMask<'f> {
+    Named(RegMask, Release),
+    Listed(&'f [PhysReg]),
+}
+
+impl<'f> CallMask<'f> {
+    #[inline]
+    pub fn of(release: Release, func: &'f Function, operand: &Operand) -> Option<Self> {
+        match *operand {
+            Operand::RegMask(mask) => Some(Self::Named(mask, release)),
+            Operand::CustomRegMask(list) => Some(Self::Listed(&func.side[list])),
+            _ => None,
+        }
+    }
+
+    pub fn preserves(self, reg: PhysReg) -> bool {
+        match self {
+            Self::Named(mask, release) => mask.preserves(release, reg),
+            Self::Listed(regs) => regs.contains(&reg),
+        }
+    }
+}
+
+impl Inst {
+    /// Whether a use, even an undefined one, overlaps `reg`.
+    pub fn reads(&self, reg: impl Into<Reg>) -> bool {
+        let reg = reg.into();
+        self.uses().any(|used| used.reg.overlaps(reg))
+    }
+
+    /// Whether a definition overlaps `reg`. [`Function::modifies`] also counts what a call clobbers.
+    pub fn writes(&self, reg: impl Into<Reg>) -> bool {
+        let reg = reg.into();
+        self.defs().any(|def| def.reg.overlaps(reg))
+    }
+}
+
+impl Function {
+    /// Whether `inst` writes any part of `reg`, or is a call that does not preserve it.
+    pub fn modifies(&self, release: Release, inst: InstId, reg: PhysReg) -> bool {
+        let mut masks = self[inst].operands.iter().filter_map(|operand| CallMask::of(release, self, operand));
+        self[inst].writes(reg) || masks.any(|mask| !mask.preserves(reg))
+    }
+}

@@ -1,0 +1,58 @@
+//! The registers that no pass may allocate, and that count as live everywhere.
+
+use super::stack::StackRules;
+use super::units::RegUnits;
+use crate::mir::{Context, Function};
+use crate::target::abi::BASE_POINTER;
+use crate::target::{Bank, PhysReg, RegClass, Release, reg};
+
+#[derive(Clone, Debug)]
+pub struct Reserved {
+    release: Release,
+    units: RegUnits,
+}
+
+/// The named registers that are not reserved unless the header says so.
+const ORDINARY: [PhysReg; 6] = [reg::VCC, reg::SCC, reg::PC_REG, reg::PRIVATE_RSRC_REG, reg::FP_REG, reg::SP_REG];
+
+impl Reserved {
+    pub fn of(cx: &Context, func: &Function) -> Self {
+        let mut units = RegUnits::default();
+        units.add_from(Bank::Special, 0);
+        ORDINARY.into_iter().for_each(|reg| units.remove(reg));
+        units.add_from(Bank::Ttmp, 0);
+
+        let (vgprs, agprs) = cx.max_vector_regs(func);
+        units.add_from(Bank::Sgpr, cx.max_sgprs(func));
+        units.add_from(Bank::Vgpr, vgprs);
+        units.add_from(Bank::Agpr, if cx.target.has_mai() { agprs } else { 0 });
+
+        let info = &func.info;
+        let optional = [
+            info.long_branch_reserved_reg,
+            info.sgpr_for_exec_copy,
+            info.vgpr_for_agpr_copy.filter(|_| cx.target.copies_agprs_through_vgpr()),
+            StackRules::of(cx, func).has_base_pointer(&func.frame).then_some(BASE_POINTER),
+            (cx.target.is_wave32() && cx.release.reserves_vcc_hi()).then_some(reg::VCC_HI),
+        ];
+        let always = [info.scratch_rsrc, info.stack_pointer, info.frame_pointer];
+        let listed = info.wwm_reserved_regs.iter().copied();
+        optional.into_iter().flatten().chain(always).chain(listed).for_each(|reg| units.add(reg));
+        Self { release: cx.release, units }
+    }
+
+    /// Whether `reg` overlaps a reserved register.
+    #[inline]
+    pub fn contains(&self, reg: PhysReg) -> bool {
+        self.units.overlaps(reg)
+    }
+
+    pub fn add(&mut self, reg: PhysReg) {
+        self.units.add(reg);
+    }
+
+    /// The other members of `class`, in allocation order.
+    pub fn allocatable(&self, class: RegClass) -> impl Iterator<Item = PhysReg> + Clone {
+        self.release.class(class).members().filter(|&reg| !self.contains(reg))
+    }
+}

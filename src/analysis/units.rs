@@ -1,0 +1,96 @@
+//! Sets of registers, kept by unit so that overlapping registers need no special care.
+
+use std::ops::BitOrAssign;
+
+use bitvec::array::BitArray;
+
+use super::effects::CallMask;
+use crate::mir::LiveIn;
+use crate::target::{Bank, PhysReg, RegUnit, Release};
+
+const WORD: usize = u64::BITS as usize;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RegUnits(BitArray<[u64; RegUnit::COUNT / WORD]>);
+
+/// The words in which a register's units lie, each with their bits. The widest register fills one word's worth.
+#[inline]
+fn pieces(reg: PhysReg) -> impl Iterator<Item = (usize, u64)> {
+    let units = reg.unit_range();
+    let bits = ((1u128 << units.len()) - 1) << (units.start % WORD);
+    let (word, low, high) = (units.start / WORD, bits as u64, (bits >> WORD) as u64);
+    [(word, low)].into_iter().chain((high != 0).then_some((word + 1, high)))
+}
+
+impl RegUnits {
+    pub fn of(regs: &[PhysReg]) -> Self {
+        let mut units = Self::default();
+        regs.iter().for_each(|&reg| units.add(reg));
+        units
+    }
+
+    #[inline]
+    pub fn add(&mut self, reg: PhysReg) {
+        pieces(reg).for_each(|(word, bits)| self.0.data[word] |= bits);
+    }
+
+    #[inline]
+    pub fn remove(&mut self, reg: PhysReg) {
+        pieces(reg).for_each(|(word, bits)| self.0.data[word] &= !bits);
+    }
+
+    /// Whether any part of `reg` is in the set.
+    #[inline]
+    pub fn overlaps(&self, reg: PhysReg) -> bool {
+        pieces(reg).any(|(word, bits)| self.0.data[word] & bits != 0)
+    }
+
+    /// Whether all of `reg` is in the set.
+    #[inline]
+    pub fn covers(&self, reg: PhysReg) -> bool {
+        pieces(reg).all(|(word, bits)| self.0.data[word] & bits == bits)
+    }
+
+    /// Adds the parts of a live-in that its lane mask names.
+    #[inline]
+    pub fn add_lanes(&mut self, release: Release, LiveIn { reg, lanes }: LiveIn) {
+        if lanes == LiveIn::ALL_LANES {
+            return self.add(reg);
+        }
+        let named = reg.unit_lanes(release).filter(|(_, own)| own & lanes != 0);
+        named.for_each(|(unit, _)| self.0.set(unit.index(), true));
+    }
+
+    /// Adds the registers of `bank` from number `first` on.
+    pub fn add_from(&mut self, bank: Bank, first: u32) {
+        let units = bank.unit_range();
+        let start = units.start.saturating_add(2 * first as usize).min(units.end);
+        self.0[start..units.end].fill(true);
+    }
+
+    pub fn add_clobbered(&mut self, mask: CallMask) {
+        self.0 |= !Self::preserved(mask).0;
+    }
+
+    pub fn remove_clobbered(&mut self, mask: CallMask) {
+        self.0 &= Self::preserved(mask).0;
+    }
+
+    fn preserved(mask: CallMask) -> Self {
+        match mask {
+            CallMask::Named(mask, release) => Self(BitArray::new(*mask.preserved_units(release))),
+            CallMask::Listed(regs) => {
+                // A list preserves exactly what it names, and a unit goes by the smallest register that holds it.
+                let mut units = Self::default();
+                regs.iter().filter(|reg| reg.sub_registers().next().is_none()).for_each(|&reg| units.add(reg));
+                units
+            }
+        }
+    }
+}
+
+impl BitOrAssign<&Self> for RegUnits {
+    fn bitor_assign(&mut self, other: &Self) {
+        self.0 |= other.0;
+    }
+}

@@ -1,0 +1,78 @@
+//! Which physical registers a function touches anywhere.
+
+use super::effects::CallMask;
+use super::units::RegUnits;
+use crate::mir::{AddressKind, Context, Function, InstId, Operand, RegFlags};
+use crate::target::PhysReg;
+
+#[derive(Clone, Debug, Default)]
+pub struct Usage {
+    read: RegUnits,
+    written: RegUnits,
+    clobbered: RegUnits,
+    /// What every call that lists its preserved registers preserves. Such a list implies neither parts nor tuples.
+    always_listed: Option<Vec<PhysReg>>,
+}
+
+impl Usage {
+    pub fn of(cx: &Context, func: &Function) -> Self {
+        let mut usage = Self::default();
+        func.all_insts().for_each(|inst| usage.note(cx, func, inst));
+        usage
+    }
+
+    #[inline]
+    pub fn note(&mut self, cx: &Context, func: &Function, inst: InstId) {
+        let mut is_call = false;
+        for operand in &func[inst].operands {
+            match operand {
+                Operand::Reg(operand) if !operand.flags.intersects(RegFlags::DEBUG | RegFlags::DEF) => {
+                    self.read.add(operand.reg.phys().unwrap_or(PhysReg::NONE));
+                }
+                Operand::Address(_) => is_call = cx.is_call(func, inst),
+                _ => CallMask::of(cx.release, func, operand).into_iter().for_each(|mask| self.note_mask(mask)),
+            }
+        }
+        // Nobody sees what a call that never comes back writes.
+        let defs = if is_call && never_returns(cx, func, inst) { &mut self.read } else { &mut self.written };
+        func[inst].defs().filter_map(|def| def.reg.phys()).for_each(|reg| defs.add(reg));
+    }
+
+    fn note_mask(&mut self, mask: CallMask) {
+        match mask {
+            CallMask::Named(..) => self.clobbered.add_clobbered(mask),
+            CallMask::Listed(regs) => {
+                self.always_listed.get_or_insert_with(|| regs.to_vec()).retain(|reg| regs.contains(reg));
+            }
+        }
+    }
+
+    /// Whether an operand overlaps `reg`, debug values aside.
+    pub fn is_named(&self, reg: PhysReg) -> bool {
+        self.read.overlaps(reg) || self.written.overlaps(reg)
+    }
+
+    pub fn is_used(&self, reg: PhysReg) -> bool {
+        self.is_named(reg) || self.is_clobbered(reg)
+    }
+
+    pub fn is_modified(&self, reg: PhysReg) -> bool {
+        self.written.overlaps(reg) || self.is_clobbered(reg)
+    }
+
+    fn is_clobbered(&self, reg: PhysReg) -> bool {
+        self.clobbered.overlaps(reg) || self.always_listed.as_ref().is_some_and(|listed| !listed.contains(&reg))
+    }
+}
+
+fn never_returns(cx: &Context, func: &Function, call: InstId) -> bool {
+    let callee = func[call].operands.iter().find_map(|operand| match operand {
+        Operand::Address(address) if address.kind == AddressKind::Global => {
+            cx.module.function(&func.names[address.name])
+        }
+        _ => None,
+    });
+    func[func.block_of(call)].successors.is_empty()
+        && !cx.ir.attributes.has("uwtable")
+        && callee.is_some_and(|callee| callee.attributes.has("noreturn") && callee.attributes.has("nounwind"))
+}

@@ -1,0 +1,120 @@
+//! Writes instructions at a cursor, so that a call reads like the MIR that it makes:
+//!
+//! ```text
+//! at.build(op::S_ADD_I32).def(sp).arg(sp).imm(size).dead(reg::SCC).emit();
+//! ```
+
+use std::ops::{Deref, DerefMut};
+
+use crate::mir::{
+    Context, Cursor, FrameIndex, Inst, InstFlags, InstId, MemOperand, Operand, Reg, RegFlags, RegOperand,
+};
+use crate::target::{InstDesc, Opcode, PhysReg, Target};
+
+/// A cursor that knows the target's opcodes.
+pub struct Builder<'f> {
+    pub target: &'f Target,
+    cursor: Cursor<'f>,
+}
+
+impl<'f> Builder<'f> {
+    pub fn new(cx: &Context<'f>, cursor: Cursor<'f>) -> Self {
+        Self { target: cx.target, cursor }
+    }
+
+    /// Starts an instruction, which has its opcode's implicit operands already.
+    #[inline]
+    pub fn build(&mut self, opcode: Opcode) -> Draft<'_, 'f> {
+        let desc = self.target.desc(opcode);
+        Draft { inst: Inst::with_implicit_operands(opcode, desc), desc, builder: self }
+    }
+}
+
+impl<'f> Deref for Builder<'f> {
+    type Target = Cursor<'f>;
+
+    fn deref(&self) -> &Cursor<'f> {
+        &self.cursor
+    }
+}
+
+impl DerefMut for Builder<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.cursor
+    }
+}
+
+/// An instruction that is not yet in the function.
+#[must_use = "nothing is inserted until `emit`"]
+pub struct Draft<'b, 'f> {
+    builder: &'b mut Builder<'f>,
+    desc: InstDesc,
+    inst: Inst,
+}
+
+impl Draft<'_, '_> {
+    /// Adds the next operand. A bare register is a plain use.
+    #[inline]
+    pub fn arg(mut self, operand: impl Into<Operand>) -> Self {
+        self.inst.add(self.desc, operand);
+        self
+    }
+
+    /// Adds each operand of a list, or of an `Option`.
+    #[inline]
+    pub fn args(self, operands: impl IntoIterator<Item = impl Into<Operand>>) -> Self {
+        operands.into_iter().fold(self, Self::arg)
+    }
+
+    pub fn def(self, reg: impl Into<Reg>) -> Self {
+        self.arg(RegOperand::def(reg))
+    }
+
+    /// Adds the last use of a register.
+    pub fn kill(self, reg: impl Into<Reg>) -> Self {
+        self.arg(RegOperand::from(reg.into()).with(RegFlags::KILL))
+    }
+
+    pub fn imm(self, value: impl Into<i64>) -> Self {
+        self.arg(Operand::Imm(value.into()))
+    }
+
+    pub fn slot(self, object: FrameIndex) -> Self {
+        self.arg(Operand::Frame(object))
+    }
+
+    pub fn implicit_use(self, reg: impl Into<Reg>) -> Self {
+        self.arg(RegOperand::implicit_use(reg))
+    }
+
+    pub fn implicit_def(self, reg: impl Into<Reg>) -> Self {
+        self.arg(RegOperand::implicit_def(reg))
+    }
+
+    /// Marks the definition of `reg` dead.
+    pub fn dead(mut self, reg: PhysReg) -> Self {
+        self.inst.mark_dead(reg);
+        self
+    }
+
+    pub fn memory(mut self, memory: MemOperand) -> Self {
+        self.inst.memory.push(memory);
+        self
+    }
+
+    pub fn flags(mut self, flags: InstFlags) -> Self {
+        self.inst.flags |= flags;
+        self
+    }
+
+    /// See [`Inst::narrow_vcc`].
+    pub fn narrow_vcc(mut self) -> Self {
+        self.inst.narrow_vcc(self.builder.target);
+        self
+    }
+
+    #[inline]
+    pub fn emit(self) -> InstId {
+        self.builder.cursor.insert(self.inst)
+    }
+}

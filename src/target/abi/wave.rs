@@ -1,0 +1,45 @@
+//! The scalar operations on a lane mask, in the width of the wave.
+
+use crate::target::{Opcode, RegClass, Target, class, op};
+
+pub struct Wave {
+    /// The registers that can keep a copy of EXEC.
+    pub mask_class: RegClass,
+    /// The numbered SGPRs among them.
+    pub sgpr_class: RegClass,
+    /// The registers that can take a carry.
+    pub carry_class: RegClass,
+    pub mov: Opcode,
+    pub not: Opcode,
+    pub xor: Opcode,
+    pub or_save_exec: Opcode,
+    pub xor_save_exec: Opcode,
+}
+
+const WAVE32: Wave = Wave {
+    mask_class: class::SReg_32_XM0_XEXEC,
+    sgpr_class: class::SGPR_32,
+    carry_class: class::SReg_32,
+    mov: op::S_MOV_B32,
+    not: op::S_NOT_B32,
+    xor: op::S_XOR_B32,
+    or_save_exec: op::S_OR_SAVEEXEC_B32,
+    xor_save_exec: op::S_XOR_SAVEEXEC_B32,
+};
+
+const WAVE64: Wave = Wave {
+    mask_class: class::SReg_64_XEXEC,
+    sgpr_class: class::SGPR_64,
+    carry_class: class::SReg_64,
+    mov: op::S_MOV_B64,
+    not: op::S_NOT_B64,
+    xor: op::S_XOR_B64,
+    or_save_exec: op::S_OR_SAVEEXEC_B64,
+    xor_save_exec: op::S_XOR_SAVEEXEC_B64,
+};
+
+impl Target {
+    pub fn wave(&self) -> &'static Wave {
+        if self.is_wave32() { &WAVE32 } else { &WAVE64 }
+    }
+}
