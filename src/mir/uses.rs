@@ -8,8 +8,8 @@ use std::ops::Index;
 use slotmap::{SecondaryMap, SlotMap};
 use smallvec::SmallVec;
 
-use super::{Function, Inst, InstId, Operand, Reg, RegFlags, RegOperand, VirtReg};
-use crate::target::SubReg;
+use super::{Constraint, Function, Inst, InstId, Operand, Reg, RegFlags, RegOperand, VirtReg};
+use crate::target::{RegClass, Release, SubReg};
 
 /// Names one operand of one instruction, until operands before it come or go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,6 +93,13 @@ impl Function {
                 }
             });
         }
+    }
+
+    /// Narrows the class of `reg` to what it has in common with `class`. None, and no change, if that is nothing.
+    pub fn constrain(&mut self, release: Release, reg: VirtReg, class: RegClass) -> Option<RegClass> {
+        let common = release.class(self.vregs[reg].class()?).common_subclass(class)?;
+        self.vregs[reg].constraint = Constraint::Class(common);
+        Some(common)
     }
 
     /// Forgets where `reg` dies, for when it gains a later use.
