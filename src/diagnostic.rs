@@ -106,6 +106,7 @@ struct Parts {
     message: String,
     span: Option<Span>,
     related: Vec<(Span, String)>,
+    remarks: Vec<String>,
     help: Option<String>,
 }
 
@@ -129,7 +130,14 @@ impl Diagnostic {
 
     #[cold]
     fn new(severity: Severity, message: impl Into<String>) -> Self {
-        Self(Box::new(Parts { severity, message: message.into(), span: None, related: Vec::new(), help: None }))
+        Self(Box::new(Parts {
+            severity,
+            message: message.into(),
+            span: None,
+            related: Vec::new(),
+            remarks: Vec::new(),
+            help: None,
+        }))
     }
 
     /// Places the message, unless it has a place already: the innermost caller knows best.
@@ -141,6 +149,12 @@ impl Diagnostic {
     /// Points at a second place that bears on the fault.
     pub(crate) fn related(mut self, span: Span, label: impl Into<String>) -> Self {
         self.0.related.push((span, label.into()));
+        self
+    }
+
+    /// Adds a line of detail under the message.
+    pub(crate) fn remark(mut self, remark: impl Into<String>) -> Self {
+        self.0.remarks.push(remark.into());
         self
     }
 
@@ -180,6 +194,7 @@ impl Diagnostic {
         let group = Group::with_title(level.primary_title(self.message()))
             .elements(primary)
             .elements(related.map(|(span, label)| source.snippet(*span, AnnotationKind::Context, Some(label))))
+            .elements(self.0.remarks.iter().map(|remark| Level::NOTE.message(remark)))
             .elements(self.0.help.as_deref().map(|help| Level::HELP.message(help)));
         let renderer = match color {
             Color::Plain => Renderer::plain(),

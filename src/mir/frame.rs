@@ -85,8 +85,6 @@ pub enum StackId {
     Default,
     /// Lanes of a VGPR.
     SgprSpill,
-    ScalableVector,
-    WasmLocal,
     NoAlloc,
 }
 
@@ -99,11 +97,8 @@ pub struct DebugVariable {
 }
 
 impl Frame {
-    /// Adds an object. One in scratch memory raises `max_alignment` to its own.
     pub fn add(&mut self, object: StackObject) -> FrameIndex {
-        if matches!(object.stack_id, StackId::Default | StackId::ScalableVector) {
-            self.max_alignment = self.max_alignment.max(object.alignment);
-        }
+        self.make_room_for(&object);
         self.stack.push(object);
         FrameIndex::Stack(self.stack.len() as u32 - 1)
     }
@@ -111,6 +106,13 @@ impl Frame {
     pub fn add_fixed(&mut self, object: StackObject) -> FrameIndex {
         self.fixed.push(object);
         FrameIndex::Fixed(self.fixed.len() as u32 - 1)
+    }
+
+    /// Raises `max_alignment` to that of an object in scratch memory.
+    pub fn make_room_for(&mut self, object: &StackObject) {
+        if object.stack_id == StackId::Default {
+            self.max_alignment = self.max_alignment.max(object.alignment);
+        }
     }
 
     /// The fixed objects, dead ones too, in the order in which llc visits and prints them: newest first.

@@ -10,7 +10,7 @@ use super::{
     Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Operands, Position, SideTables, Successor,
     Uses, VirtReg, VirtRegs,
 };
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::target::PhysReg;
 
 #[derive(Clone, Debug, Default)]
@@ -29,6 +29,8 @@ pub struct Function {
     pub info: Info,
     pub side: SideTables,
     pub names: Names,
+    /// What the running pass has to say but does not stop for. An error here still fails the run.
+    pub diagnostics: Vec<Diagnostic>,
     blocks: SlotMap<BlockId, Block>,
     order: Vec<BlockId>,
     insts: SlotMap<InstId, Inst>,
@@ -180,6 +182,21 @@ impl Function {
             uses.removed(id, &inst);
         }
         Some(inst)
+    }
+
+    /// Moves an instruction that is in no bundle.
+    pub fn move_inst(&mut self, id: InstId, position: Position) {
+        self.layout.unlink(id);
+        self.layout.link(id, position);
+    }
+
+    /// Takes out `head` and the instructions bundled after it; of a member, only itself.
+    pub fn erase(&mut self, head: InstId) {
+        let mut next = Some(head);
+        while let Some(inst) = next {
+            next = self.bundle(inst).nth(1).filter(|_| !self[inst].is_inside_bundle());
+            self.remove(inst);
+        }
     }
 
     /// Lends an instruction for editing. The use chains catch up when the loan ends.

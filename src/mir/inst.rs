@@ -122,6 +122,11 @@ impl Inst {
         matches!(self.opcode, op::DBG_VALUE | op::DBG_VALUE_LIST)
     }
 
+    /// Whether it only marks a place: a label or a call frame directive.
+    pub fn is_position(&self) -> bool {
+        matches!(self.opcode, op::EH_LABEL | op::GC_LABEL | op::ANNOTATION_LABEL | op::CFI_INSTRUCTION)
+    }
+
     pub fn is_phi(&self) -> bool {
         matches!(self.opcode, op::PHI | op::G_PHI)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{AddressSpace, Align};
 use crate::target::CallingConv;
@@ -15,6 +15,8 @@ pub struct Module {
     pub globals: FxHashMap<Box<str>, Global>,
     /// The module flags whose values are integers, such as `amdhsa_code_object_version`.
     pub flags: Vec<(String, i64)>,
+    /// The numbers of the debug variables that are parameters.
+    pub parameter_variables: FxHashSet<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -37,6 +39,11 @@ impl Module {
         std::iter::successors(self.globals.get(name), through_alias)
             .take(self.globals.len())
             .find_map(|global| if let Global::Function(index) = global { self.functions.get(*index) } else { None })
+    }
+
+    /// Whether `node`, such as `!11`, is a debug variable that is a parameter.
+    pub fn is_parameter_variable(&self, node: &str) -> bool {
+        node.strip_prefix('!').and_then(|id| id.parse().ok()).is_some_and(|id| self.parameter_variables.contains(&id))
     }
 
     pub fn flag(&self, name: &str) -> Option<i64> {

@@ -2,13 +2,12 @@
 
 use std::ops::Index;
 
-use super::{Align, BlockId, DebugVariable, InstId, Symbol};
+use super::{Align, BlockId, DebugVariable, Symbol};
 use crate::target::PhysReg;
 
 #[derive(Clone, Debug, Default)]
 pub struct SideTables {
     pub entry_values: Vec<(PhysReg, DebugVariable)>,
-    pub call_sites: Vec<CallSite>,
     pub substitutions: Vec<DebugSubstitution>,
     pub constants: Vec<PoolConstant>,
     pub jump_tables: Option<JumpTables>,
@@ -16,13 +15,6 @@ pub struct SideTables {
     pub metadata: Vec<Symbol>,
     reg_lists: Vec<Vec<PhysReg>>,
     shuffle_masks: Vec<Vec<Option<u32>>>,
-}
-
-#[derive(Clone, Debug)]
-pub struct CallSite {
-    pub call: InstId,
-    /// Which argument each register forwards.
-    pub forwarded: Vec<(u16, PhysReg)>,
 }
 
 /// Redirects debug references from one instruction's operand to another's.

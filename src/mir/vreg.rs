@@ -25,6 +25,16 @@ pub enum Constraint {
     Class(RegClass),
 }
 
+impl Constraint {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::None => "_",
+            Self::Bank(bank) => bank.name(),
+            Self::Class(class) => class.lower_name(),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct VirtRegInfo {
     pub name: Option<Symbol>,

@@ -1,1 +1,40 @@
-//! How releases differ in the text that they read and write.
+//! How releases differ in reading and printing MIR.
+
+use super::Release;
+
+impl Release {
+    /// Whether headers may have this key. A key that no release has counts as known.
+    #[inline(always)]
+    pub fn knows_key(self, key: &str) -> bool {
+        match key {
+            "isCalleeSavedInfoValid" => self.since(19),
+            "noPhis" | "isSSA" | "noVRegs" | "hasFakeUses" | "flags" | "calledGlobals" => self.since(20),
+            "maxMemoryClusterDWords" | "spillPhysVGPRs" | "hasInitWholeWave" => self.since(20),
+            "hasEHCatchret" => !self.since(21),
+            "hasEHContTarget" | "dynamicVGPRBlockSize" | "scratchReservedForDynamicVGPRs" => self.since(21),
+            "numWaveDispatchSGPRs" | "numWaveDispatchVGPRs" | "numKernargPreloadSGPRs" => self.since(22),
+            "firstKernArgPreloadReg" | "isWholeWaveFunction" | "point" => self.since(22),
+            _ => true,
+        }
+    }
+
+    /// `savePoint` and `restorePoint` are lists; before, each named one block.
+    pub fn lists_save_points(self) -> bool {
+        self.since(22)
+    }
+
+    /// A blank line follows the lists of a block with no instructions, and a space follows an empty `successors:`.
+    pub fn spaces_empty_blocks(self) -> bool {
+        !self.since(19)
+    }
+
+    /// In a wave32 function, the reader turns every implicit `$vcc` into `$vcc_lo`.
+    pub fn narrows_implicit_vcc_on_reading(self) -> bool {
+        self.since(19)
+    }
+
+    /// A memory operand of size zero shows its alignment.
+    pub fn aligns_empty_accesses(self) -> bool {
+        self.since(19) && !self.since(20)
+    }
+}

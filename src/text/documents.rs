@@ -1,0 +1,116 @@
+//! Cuts a file into documents, and a function's document into header and body.
+//!
+//! Real files are not valid YAML streams: markers are doubled or missing. So any marker ends a document,
+//! and any text after it starts one.
+
+use memchr::memmem;
+
+use crate::diagnostic::Span;
+
+pub struct Documents {
+    /// The lines of the IR module.
+    pub module: Option<Span>,
+    pub functions: Vec<Span>,
+}
+
+pub fn split(text: &str) -> Documents {
+    let mut markers: Vec<usize> = ["---", "..."].into_iter().flat_map(|marker| marker_lines(text, marker)).collect();
+    markers.sort_unstable();
+    let starts = std::iter::once(0).chain(markers.iter().map(|marker| marker + "---".len()));
+    let ends = markers.iter().copied().chain([text.len()]);
+    let mut documents =
+        starts.zip(ends).map(|(start, end)| &text[start..end]).filter_map(from_first_content).peekable();
+
+    let module = documents.next_if(|first| first.trim_ascii_start().starts_with('|'));
+    Documents {
+        module: module.map(|document| Span::of(block_scalar(after_line(document), 0, |_| {}), text)),
+        functions: documents.map(|document| Span::of(document, text)).collect(),
+    }
+}
+
+fn marker_lines(text: &str, marker: &str) -> Vec<usize> {
+    let bytes = text.as_bytes();
+    let stands_alone = |&at: &usize| {
+        (at == 0 || bytes[at - 1] == b'\n') && bytes.get(at + marker.len()).is_none_or(u8::is_ascii_whitespace)
+    };
+    memmem::find_iter(bytes, marker).filter(stands_alone).collect()
+}
+
+/// `text` from its first line that is neither blank nor a comment.
+fn from_first_content(text: &str) -> Option<&str> {
+    let first = lines(text).find(|line| !matches!(line.trim_ascii_start().bytes().next(), None | Some(b'#')))?;
+    Some(&text[Span::of(first, text).start as usize..])
+}
+
+/// The lines, with their line endings.
+pub fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1).chain([text.len()]);
+    ends.map(move |end| &text[std::mem::replace(&mut start, end)..end]).filter(|line| !line.is_empty())
+}
+
+fn after_line(text: &str) -> &str {
+    &text[lines(text).next().map_or(0, str::len)..]
+}
+
+#[inline]
+pub fn indentation(line: &str) -> usize {
+    line.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+}
+
+/// The lines at the start of `text` that are indented by more than `outer`. `visit` sees each that has text.
+fn block_scalar<'a>(text: &'a str, outer: usize, mut visit: impl FnMut(&'a str)) -> &'a str {
+    let (mut length, mut first_indent) = (0, None);
+    for line in lines(text) {
+        let indent = indentation(line);
+        match line.as_bytes().get(indent) {
+            None | Some(b'\r' | b'\n') => {}
+            Some(b'#') if first_indent.is_some_and(|first| indent < first) => break,
+            Some(_) if indent <= outer => break,
+            Some(_) => {
+                first_indent.get_or_insert(indent);
+                visit(&line[indent..]);
+            }
+        }
+        length += line.len();
+    }
+    &text[..length]
+}
+
+/// The top-level entry with this key, from the start of its line to the end of the document.
+pub fn entry<'a>(document: &'a str, key: &str) -> Option<&'a str> {
+    let indent = indentation(document);
+    let starts_entry = |&at: &usize| {
+        let before = document[..at].trim_end_matches([' ', '\t']);
+        let colon_follows = document[at + key.len()..].trim_start_matches([' ', '\t']).starts_with(':');
+        (before.is_empty() || before.ends_with('\n')) && at - before.len() == indent && colon_follows
+    };
+    memmem::find_iter(document.as_bytes(), key).find(starts_entry).map(|at| &document[at - indent..])
+}
+
+/// A function's document, with the body cut out of the YAML around it.
+#[derive(Default)]
+pub struct Parts<'a> {
+    pub header: [&'a str; 2],
+    pub body: &'a str,
+    /// The lines of `body` that start with a block's label.
+    pub labels: Vec<&'a str>,
+    pub line_count: usize,
+}
+
+pub fn parts(document: &str) -> Parts<'_> {
+    let is_block = |entry: &&str| entry.split_once(':').is_some_and(|(_, value)| value.trim_start().starts_with('|'));
+    let Some(entry) = entry(document, "body").filter(is_block) else {
+        return Parts { header: [document, &document[document.len()..]], body: &document[..0], ..Parts::default() };
+    };
+    let (mut labels, mut line_count) = (Vec::new(), 0);
+    let after_bar = entry.split_once('|').map_or(entry, |(_, after)| after);
+    let body = block_scalar(after_line(after_bar), indentation(document), |line| {
+        line_count += 1;
+        if line.starts_with("bb.") {
+            labels.push(line);
+        }
+    });
+    let header = [&document[..document.len() - entry.len()], &document[Span::of(body, document).end as usize..]];
+    Parts { header, body, labels, line_count }
+}

@@ -1,0 +1,129 @@
+//! The values and blocks of one IR function, which its machine function may name.
+
+use std::borrow::Cow;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::types::{NamedTypes, address_space};
+use super::{IrModule, signature, skip_tree};
+use crate::mir::AddressSpace;
+use crate::text::Result;
+use crate::text::scanner::{Scanner, is_name_byte};
+
+/// A numbered value or block goes by its digits.
+pub struct Locals<'a> {
+    types: &'a NamedTypes<'a>,
+    values: FxHashMap<Cow<'a, str>, Definition<'a>>,
+    labels: FxHashSet<Cow<'a, str>>,
+}
+
+enum Definition<'a> {
+    Parameter(Option<AddressSpace>),
+    /// The text from after its `=`.
+    Instruction(&'a str),
+}
+
+impl<'a> Locals<'a> {
+    pub fn scan(file: &'a str, ir: &'a IrModule<'a>, function: usize) -> Result<Self> {
+        let mut locals = Self { types: &ir.types, values: FxHashMap::default(), labels: FxHashSet::default() };
+        if ir.span.is_none() {
+            locals.labels.insert("entry".into());
+            return Ok(locals);
+        }
+        let places = &ir.places[function];
+        let mut unnamed = 0u32;
+        for (name, parameter) in signature::parameters(Scanner::within(file, places.parameters), &ir.types)? {
+            let name = name.unwrap_or_else(|| unnamed.to_string().into());
+            unnamed += u32::from(name.bytes().all(|byte| byte.is_ascii_digit()));
+            locals.values.insert(name, Definition::Parameter(parameter.space));
+        }
+        // Every definition ends in `=` and every label in `:`, so the instructions need no reading.
+        let body = &file[places.body.range()];
+        for at in memchr::memchr2_iter(b'=', b':', body.as_bytes()) {
+            let Some((before, name)) = last_name(&body[..at]) else { continue };
+            if body[at..].starts_with(':') {
+                locals.labels.insert(name);
+            } else if before.ends_with('%') {
+                locals.values.insert(name, Definition::Instruction(&body[at + 1..]));
+            }
+        }
+        Ok(locals)
+    }
+
+    pub fn has_label(&self, name: &str) -> bool {
+        self.labels.contains(name)
+    }
+
+    pub fn has_value(&self, name: &str) -> bool {
+        self.values.contains_key(name)
+    }
+
+    pub fn is_alloca(&self, name: &str) -> bool {
+        matches!(self.values.get(name), Some(Definition::Instruction(text)) if Scanner::new(text, 0).keyword("alloca"))
+    }
+
+    /// Where the value points; none if it is no pointer.
+    pub fn space(&self, name: &str) -> Option<AddressSpace> {
+        match self.values.get(name)? {
+            Definition::Parameter(space) => *space,
+            Definition::Instruction(text) => result_space(Scanner::new(text, 0), self.types).ok()?,
+        }
+    }
+}
+
+/// Where a constant such as `ptr addrspace(1) null` points.
+pub fn constant_space(constant: &str, ir: &IrModule) -> Option<AddressSpace> {
+    ir.types.scan(&mut Scanner::new(constant, 0)).ok()?.space
+}
+
+/// A constant as llc prints it, which is with an opaque pointer type even where the text has `i32*`.
+pub fn constant_spelling(constant: &str) -> Cow<'_, str> {
+    let Some((typed, value)) = constant.split_once('*').filter(|(_, value)| !value.contains('*')) else {
+        return constant.trim().into();
+    };
+    match typed.rfind("addrspace").map(|at| typed[at..].trim()).filter(|space| *space != "addrspace(0)") {
+        Some(space) => format!("ptr {space} {}", value.trim()).into(),
+        None => format!("ptr {}", value.trim()).into(),
+    }
+}
+
+/// Splits the name that ends `text` from what comes before it.
+fn last_name(text: &str) -> Option<(&str, Cow<'_, str>)> {
+    let text = text.trim_ascii_end();
+    if let Some(unclosed) = text.strip_suffix('"') {
+        let (before, quoted) = text.split_at(unclosed.rfind('"')?);
+        return Some((before, Scanner::new(quoted, 0).string().ok()?));
+    }
+    let (before, name) = text.split_at(text.len() - text.bytes().rev().take_while(|&byte| is_name_byte(byte)).count());
+    (!name.is_empty()).then(|| (before, name.into()))
+}
+
+/// Each kind of instruction spells its result's type in another place.
+fn result_space(mut s: Scanner, types: &NamedTypes) -> Result<Option<AddressSpace>> {
+    let opcode = s.word().unwrap_or_default();
+    let mut skip_past = |is_mark: fn(&mut Scanner) -> bool| -> Result<bool> {
+        while !s.at_line_end() {
+            if is_mark(&mut s) {
+                return Ok(true);
+            }
+            skip_tree(&mut s)?;
+        }
+        Ok(false)
+    };
+    match opcode {
+        "alloca" if skip_past(|s| s.prefix(", addrspace") || s.prefix(",addrspace"))? => {
+            return address_space(&mut s).map(Some);
+        }
+        "alloca" => return Ok(Some(AddressSpace::FLAT)),
+        "bitcast" | "addrspacecast" | "inttoptr" => skip_past(|s| s.keyword("to"))?,
+        "getelementptr" | "select" | "atomicrmw" | "va_arg" => skip_past(|s| s.eat(b','))?,
+        _ => true,
+    };
+    while !s.at_line_end() {
+        if let Ok(layout) = types.scan(&mut s.clone()) {
+            return Ok(if opcode.starts_with("extract") { layout.inner_space } else { layout.space });
+        }
+        skip_tree(&mut s)?;
+    }
+    Ok(None)
+}

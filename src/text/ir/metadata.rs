@@ -1,0 +1,309 @@
+//! Numbers metadata nodes as llc does: in the order in which a walk from the module's uses first meets them.
+
+use rustc_hash::FxHashMap;
+
+use super::{skip_statement, skip_tree};
+use crate::diagnostic::Span;
+use crate::text::scanner::Scanner;
+use crate::text::{MAX_NESTING, Result};
+
+#[derive(Default)]
+pub struct Metadata<'a> {
+    /// The text after each `!N = `.
+    nodes: FxHashMap<u32, &'a str>,
+    named: Vec<(&'a str, &'a str)>,
+    variables: Vec<Span>,
+    /// The number that each node is printed with.
+    numbers: FxHashMap<u32, u32>,
+    /// How many nodes the walk met; they have the numbers below this.
+    used: u32,
+    /// The nodes that the walk met, by their text.
+    by_text: FxHashMap<&'a str, u32>,
+}
+
+/// The fields that come first among a node's operands, where that is not the order in which they are written.
+fn leading_fields(node: &str) -> &'static [&'static str] {
+    match node.trim_start_matches("distinct").trim_start().split('(').next() {
+        Some("!DISubprogram") => &["file", "scope", "type", "unit", "declaration", "retainedNodes", "containingType"],
+        Some("!DICompileUnit") => &["file", "enums", "retainedTypes", "globals", "imports", "macros"],
+        Some("!DILexicalBlock" | "!DILexicalBlockFile" | "!DIDerivedType" | "!DICompositeType") => {
+            &["file", "scope", "baseType", "elements"]
+        }
+        Some("!DILocalVariable" | "!DIGlobalVariable" | "!DILabel") => &["scope", "file", "type"],
+        Some("!DILocation" | "!DIImportedEntity") => &["scope", "entity"],
+        _ => &[],
+    }
+}
+
+/// A `!N` in some text.
+struct Reference<'a> {
+    id: u32,
+    /// The last word before it: a field's name or an attachment's kind.
+    label: &'a str,
+    span: Span,
+}
+
+fn references<'a>(mut s: Scanner<'a>) -> impl Iterator<Item = Reference<'a>> {
+    let mut label = "";
+    std::iter::from_fn(move || {
+        loop {
+            s.skip_lines();
+            let start = s.offset();
+            if s.eat(b'!') {
+                if let Some(id) = s.integer_digits().and_then(|digits| digits.parse().ok()) {
+                    return Some(Reference { id, label, span: s.span_since(start) });
+                }
+            } else if let Some(word) = s.word() {
+                label = word;
+            } else {
+                s.skip_token().ok()?;
+            }
+        }
+    })
+}
+
+fn operands(node: &str) -> Vec<u32> {
+    let leading = leading_fields(node);
+    let mut operands: Vec<_> = references(Scanner::new(node, 0)).collect();
+    operands.sort_by_key(|operand| leading.iter().position(|field| *field == operand.label).unwrap_or(leading.len()));
+    operands.into_iter().map(|operand| operand.id).collect()
+}
+
+/// Visits what `root` reaches, depth first, wherever `enter` gives a node's text.
+fn walk<'t>(root: u32, mut enter: impl FnMut(u32) -> Option<&'t str>) {
+    let mut stack = vec![root];
+    while let Some(id) = stack.pop() {
+        stack.extend(enter(id).map(operands).unwrap_or_default().into_iter().rev());
+    }
+}
+
+/// `text` with `spell`'s text in place of each reference.
+fn rewritten(text: &str, mut spell: impl FnMut(&Reference) -> String) -> String {
+    let (mut out, mut at) = (String::new(), 0);
+    for reference in references(Scanner::new(text, 0)) {
+        out.extend([&text[at..reference.span.start as usize], &spell(&reference)]);
+        at = reference.span.end as usize;
+    }
+    out + &text[at..]
+}
+
+/// A node such as `!DIExpression(a,b)`, respaced as llc prints it.
+fn inline_node(s: &mut Scanner) -> Result<String> {
+    let start = s.offset();
+    s.expect(b'!')?;
+    s.word();
+    skip_tree(s)?;
+    let squeezed: String = s.text_since(start).split_ascii_whitespace().collect();
+    Ok(squeezed.replace(',', ", ").replace(':', ": ").replace(", column: 0,", ","))
+}
+
+impl<'a> Metadata<'a> {
+    pub fn definition(&mut self, s: &mut Scanner<'a>) -> Result<()> {
+        s.expect(b'!')?;
+        let name = s.word().ok_or_else(|| s.expected("a metadata node's name or number"))?;
+        s.expect(b'=')?;
+        let start = s.offset();
+        skip_statement(s)?;
+        match name.parse() {
+            Ok(id) => _ = self.nodes.insert(id, s.text_since(start)),
+            Err(_) => self.named.push((name, s.text_since(start))),
+        }
+        Ok(())
+    }
+
+    pub fn add_variable(&mut self, definition: Span) {
+        self.variables.push(definition);
+    }
+
+    /// The integers of a node such as `!{i32 64, i32 1, i32 1}`.
+    pub fn integers(&self, id: u32) -> Vec<u32> {
+        let words = self.nodes.get(&id).into_iter().flat_map(|node| node.split([' ', ',', '}']));
+        words.filter_map(|word| word.parse().ok()).collect()
+    }
+
+    /// Each flag of the form `!{i32 1, !"name", i32 500}`.
+    pub fn module_flags(&self) -> Vec<(String, i64)> {
+        let lists = self.named.iter().filter(|(name, _)| *name == "llvm.module.flags");
+        let flags = lists.flat_map(|(_, list)| operands(list)).filter_map(|id| {
+            let (name, value) = self.nodes.get(&id)?.split_once('"')?.1.split_once('"')?;
+            Some((name.to_owned(), value.trim_end_matches(['}', ' ']).rsplit(' ').next()?.parse().ok()?))
+        });
+        flags.collect()
+    }
+
+    /// The printed numbers of the debug variables that are parameters.
+    pub fn parameter_variables(&self) -> Vec<u32> {
+        let is_parameter = |text: &str| text.contains("!DILocalVariable") && text.contains(" arg: ");
+        let parameters = self.nodes.iter().filter(|(_, text)| is_parameter(text));
+        parameters.filter_map(|(id, _)| self.numbers.get(id).copied()).collect()
+    }
+
+    /// Walks from variables, named nodes and functions. llc drops debug information that states no version.
+    pub fn number(&mut self, file: &'a str, bodies: impl Iterator<Item = Span>, has_debug_info: bool) {
+        if self.nodes.is_empty() {
+            return;
+        }
+        let attached = |span: Span| {
+            let text = Some(&file[span.range()]).filter(|text| text.contains('!'));
+            let lines = text.into_iter().flat_map(str::lines).filter(|line| line.contains('!'));
+            let kept =
+                lines.filter(move |line| has_debug_info || !line.contains("dbg_") && !line.contains("llvm.dbg."));
+            let all = kept.flat_map(|line| references(Scanner::new(line, 0)));
+            all.filter(move |reference| has_debug_info || reference.label != "dbg").map(|reference| reference.id)
+        };
+        let named = self.named.iter().filter(|(name, _)| has_debug_info || !name.starts_with("llvm.dbg."));
+        let roots = (self.variables.iter().copied().flat_map(attached))
+            .chain(named.flat_map(|(_, list)| operands(list)))
+            .chain(bodies.flat_map(attached));
+        for root in roots.collect::<Vec<_>>() {
+            walk(root, |id| self.meet(id));
+        }
+        self.number_unused(file);
+    }
+
+    /// Numbers a node, and gives its text if it is new. Equal nodes are one node unless they are `distinct`.
+    fn meet(&mut self, id: u32) -> Option<&'a str> {
+        let text = *self.nodes.get(&id).filter(|text| !text.starts_with("!DIExpression"))?;
+        if self.numbers.contains_key(&id) {
+            return None;
+        }
+        let number =
+            if text.starts_with("distinct") { self.used } else { *self.by_text.entry(text).or_insert(self.used) };
+        self.numbers.insert(id, number);
+        (number == self.used).then(|| {
+            self.used += 1;
+            text
+        })
+    }
+
+    /// A node that the module does not use keeps its number if nothing else can take it.
+    fn number_unused(&mut self, file: &str) {
+        let mut unused: Vec<u32> = self.nodes.keys().copied().filter(|id| !self.numbers.contains_key(id)).collect();
+        if unused.is_empty() {
+            return;
+        }
+        unused.sort_unstable();
+        let has_alias_nodes = ["!alias.scope", "!noalias", "!tbaa"].iter().any(|kind| file.contains(kind));
+        let taken = if has_alias_nodes { self.spare_start() } else { self.used };
+        let mut spare = self.spare_start()..;
+        for id in unused {
+            let number = if id < taken { spare.next().unwrap_or(id) } else { id };
+            self.numbers.insert(id, number);
+        }
+    }
+
+    /// A number well above any that the file or a function's own nodes have.
+    fn spare_start(&self) -> u32 {
+        const ROOM_FOR_A_FUNCTION: u32 = 10_000;
+        self.nodes.keys().max().map_or(0, |last| last.saturating_add(ROOM_FOR_A_FUNCTION).min(u32::MAX / 2))
+    }
+
+    /// The edits that give the module's text the new numbers. A second copy of a node gets a spare one.
+    pub fn renumbering(&self, file: &str, module: Span) -> Vec<(Span, String)> {
+        if self.numbers.iter().all(|(old, new)| old == new) {
+            return Vec::new();
+        }
+        let (mut defined, mut edits) = (rustc_hash::FxHashSet::default(), Vec::new());
+        let mut spare = self.spare_start().saturating_add(self.nodes.len() as u32)..;
+        for Reference { id, span, .. } in references(Scanner::within(file, module)) {
+            let mut number = self.numbers.get(&id).copied().unwrap_or(id);
+            if file[span.end as usize..].trim_ascii_start().starts_with('=') && !defined.insert(number) {
+                number = spare.next().unwrap_or(number);
+            }
+            edits.push((span, format!("!{number}")));
+        }
+        edits
+    }
+}
+
+/// The module's nodes and one machine function's own.
+pub struct FunctionMetadata<'a> {
+    module: &'a Metadata<'a>,
+    own: FxHashMap<u32, String>,
+    /// The nodes that only this function's memory operands use, which it must therefore print, in order.
+    adopted: Vec<u32>,
+    numbers: FxHashMap<u32, u32>,
+}
+
+impl<'a> FunctionMetadata<'a> {
+    pub fn new(module: &'a Metadata<'a>) -> Self {
+        Self { module, own: FxHashMap::default(), adopted: Vec::new(), numbers: FxHashMap::default() }
+    }
+
+    /// Reads an item of `machineMetadataNodes`.
+    pub fn definition(&mut self, s: &mut Scanner) -> Result<()> {
+        s.expect(b'!')?;
+        let id = s.integer()?;
+        s.expect(b'=')?;
+        let start = s.offset();
+        skip_statement(s)?;
+        self.own.insert(id, s.text_since(start).to_owned());
+        Ok(())
+    }
+
+    fn text(&self, id: u32) -> Option<&str> {
+        self.module.nodes.get(&id).copied().or_else(|| self.own.get(&id).map(String::as_str))
+    }
+
+    fn used_number(&self, id: u32) -> Option<u32> {
+        let of_module = self.module.numbers.get(&id).filter(|&&number| number < self.module.used);
+        of_module.or_else(|| self.numbers.get(&id)).copied()
+    }
+
+    /// `!N`, or the node itself where llc prints it in place.
+    fn spelling(&self, id: u32, depth: usize) -> String {
+        let inline = self.text(id).filter(|text| text.starts_with("!DIExpression") || text.starts_with("!DILocation"));
+        match (self.used_number(id), inline.and_then(|text| inline_node(&mut Scanner::new(text, 0)).ok())) {
+            (None, Some(node)) if depth < MAX_NESTING => self.inline_spelling(&node, depth + 1),
+            (number, _) => format!("!{}", number.or(self.module.numbers.get(&id).copied()).unwrap_or(id)),
+        }
+    }
+
+    fn inline_spelling(&self, node: &str, mut depth: usize) -> String {
+        if let Some(number) = self.module.by_text.get(node) {
+            return format!("!{number}");
+        }
+        rewritten(node, |reference| match reference.label {
+            "inlinedAt" => self.spelling(reference.id, std::mem::replace(&mut depth, MAX_NESTING)),
+            _ => self.spelling(reference.id, MAX_NESTING),
+        })
+    }
+
+    fn id(&self, s: &mut Scanner) -> Result<u32> {
+        let before = *s;
+        s.expect(b'!')?;
+        let id = s.integer()?;
+        self.text(id).map(|_| id).ok_or_else(|| before.error(format!("use of undefined metadata '!{id}'")))
+    }
+
+    /// Reads a reference to a node, and spells it as llc would.
+    pub fn reference(&self, s: &mut Scanner) -> Result<String> {
+        if s.rest().starts_with(b"!DI") {
+            inline_node(s).map(|node| self.inline_spelling(&node, 0))
+        } else {
+            self.id(s).map(|id| self.spelling(id, 0))
+        }
+    }
+
+    /// Reads a memory operand's reference to a node about aliasing, which the function adopts if need be.
+    pub fn alias_reference(&mut self, s: &mut Scanner) -> Result<String> {
+        let root = self.id(s)?;
+        let Self { module, own, adopted, numbers } = self;
+        walk(root, |id| {
+            let is_numbered = module.numbers.get(&id).is_some_and(|&n| n < module.used) || numbers.contains_key(&id);
+            let text = module.nodes.get(&id).copied().or(own.get(&id).map(String::as_str)).filter(|_| !is_numbered)?;
+            numbers.insert(id, module.used + adopted.len() as u32);
+            adopted.push(id);
+            Some(text)
+        });
+        Ok(self.spelling(root, 0))
+    }
+
+    /// The items of `machineMetadataNodes`.
+    pub fn definitions(&self) -> impl Iterator<Item = String> {
+        self.adopted.iter().map(|&id| {
+            let node = rewritten(self.text(id).unwrap_or_default(), |reference| self.spelling(reference.id, 0));
+            format!("{} = {node}", self.spelling(id, 0))
+        })
+    }
+}

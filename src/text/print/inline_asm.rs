@@ -1,0 +1,74 @@
+//! The comments that explain the flag words of `INLINEASM`.
+
+use std::fmt::Write;
+
+use crate::mir::Inst;
+use crate::target::Release;
+
+const EXTRA_INFO: usize = 1;
+const KINDS: [&str; 8] = ["", "reguse", "regdef", "regdef-ec", "clobber", "imm", "mem", "mem"];
+
+#[rustfmt::skip]
+const MEMORY_CONSTRAINTS: [&str; 29] = [
+    "", "es", "i", "k", "m", "o", "v", "A", "Q", "R", "S", "T", "Um", "Un", "Uq", "Us", "Ut", "Uv", "Uy", "X", "Z",
+    "ZB", "ZC", "Zy", "p", "ZQ", "ZR", "ZS", "ZT",
+];
+
+/// After the text and the extra information, operands come in groups, each led by a flag word.
+pub struct Comments<'a> {
+    inst: &'a Inst,
+    release: Release,
+    /// The index of the next operand to explain.
+    next: usize,
+}
+
+impl<'a> Comments<'a> {
+    pub fn new(inst: &'a Inst, release: Release) -> Self {
+        Self { inst, release, next: if inst.is_inline_asm() { EXTRA_INFO } else { usize::MAX } }
+    }
+
+    /// To be called after each operand in turn.
+    #[inline]
+    pub fn write(&mut self, out: &mut String, index: usize) {
+        if index == self.next
+            && let Some(word) = self.inst.operands[index].imm()
+        {
+            out.push_str(" /* ");
+            self.next += 1 + if index == EXTRA_INFO { extra_info(out, word) } else { self.flag_word(out, word as u32) };
+            out.push_str(" */");
+        }
+    }
+
+    /// Gives the number of operands in its group.
+    fn flag_word(&self, out: &mut String, word: u32) -> usize {
+        let (kind, count, data) = (KINDS[word as usize & 7], word >> 3 & 0x1fff, word >> 16 & 0x7fff);
+        let (class, may_fold, is_tied) = (data & 0x3fff, word >> 30 & 1 != 0, word >> 31 != 0);
+        out.push_str(kind);
+        if word & 7 == 6 {
+            out.extend([":", MEMORY_CONSTRAINTS.get(data as usize).unwrap_or(&"")]);
+        } else if kind != "imm" && !is_tied {
+            let class = class.checked_sub(1).and_then(|number| self.release.register_class_from_number(number));
+            out.extend(class.into_iter().flat_map(|class| [":", class.name()]));
+        }
+        if is_tied {
+            _ = write!(out, " tiedto:${data}");
+        }
+        if kind.starts_with("reg") && may_fold {
+            out.push_str(" foldable");
+        }
+        count as usize
+    }
+}
+
+/// Gives the number of operands in its group, which is none.
+fn extra_info(out: &mut String, word: i64) -> usize {
+    for (bit, name) in
+        [(1, "sideeffect "), (8, "mayload "), (16, "maystore "), (32, "isconvergent "), (2, "alignstack ")]
+    {
+        if word & bit != 0 {
+            out.push_str(name);
+        }
+    }
+    out.push_str(if word & 4 == 0 { "attdialect" } else { "inteldialect" });
+    0
+}

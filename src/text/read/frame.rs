@@ -1,0 +1,194 @@
+//! `frameInfo`, `fixedStack` and `stack`, and references to their objects.
+
+use super::Reader;
+use crate::mir::{Align, BlockId, CalleeSaved, Context, DebugVariable, FrameIndex, ObjectKind, StackId, StackObject};
+use crate::text::Result;
+use crate::text::scanner::Scanner;
+use crate::text::spelling::{OBJECT_KINDS, STACK_IDS, Words, value_of};
+use crate::text::yaml::{Mapping, Node, Value};
+
+/// Every size and offset in a frame is below this in magnitude, so that sums of them cannot overflow.
+const MAX_EXTENT: u64 = 1 << 40;
+
+impl Reader<'_> {
+    pub(super) fn frame(&mut self, header: &mut Mapping) -> Result<()> {
+        let keys = self.input.keys;
+        let info = header.take("frameInfo");
+        for item in header.list("fixedStack")? {
+            Mapping::read(item, keys, |item| self.fixed_object(item))?;
+        }
+        for item in header.list("stack")? {
+            Mapping::read(item, keys, |item| self.stack_object(item))?;
+        }
+        if let Some(info) = info {
+            Mapping::read(info, keys, |info| self.frame_info(info))?;
+        }
+        self.func.frame.is_callee_saved_info_valid |= !self.func.frame.callee_saved.is_empty();
+        Ok(())
+    }
+
+    fn frame_info(&mut self, info: &mut Mapping) -> Result<()> {
+        let frame = &mut self.func.frame;
+        info.update("isFrameAddressTaken", &mut frame.is_frame_address_taken)?;
+        info.update("isReturnAddressTaken", &mut frame.is_return_address_taken)?;
+        info.update("hasStackMap", &mut frame.has_stack_map)?;
+        info.update("hasPatchPoint", &mut frame.has_patch_point)?;
+        frame.stack_size = extent(info.take("stackSize"))?.unwrap_or(0);
+        frame.offset_adjustment = info.get::<i32>("offsetAdjustment")?.unwrap_or(0).into();
+        frame.max_alignment = frame.max_alignment.max(alignment(info.take("maxAlignment"))?);
+        info.update("adjustsStack", &mut frame.adjusts_stack)?;
+        info.update("hasCalls", &mut frame.has_calls)?;
+        let (protector, context) = (info.take_filled("stackProtector"), info.take_filled("functionContext"));
+        frame.max_call_frame_size =
+            info.get::<u32>("maxCallFrameSize")?.filter(|&size| size != u32::MAX).map(u64::from);
+        info.update("cvBytesOfCalleeSavedRegisters", &mut frame.cv_bytes_of_callee_saved_registers)?;
+        info.update("hasOpaqueSPAdjustment", &mut frame.has_opaque_sp_adjustment)?;
+        info.update("hasVAStart", &mut frame.has_va_start)?;
+        info.update("hasMustTailInVarArgFunc", &mut frame.has_must_tail_in_var_arg_func)?;
+        info.update("hasTailCall", &mut frame.has_tail_call)?;
+        info.update("isCalleeSavedInfoValid", &mut frame.is_callee_saved_info_valid)?;
+        info.update("localFrameSize", &mut frame.local_frame_size)?;
+
+        let object = |node: Option<&Node>| node.map(|node| node.scan(|s| self.frame_reference(s))).transpose();
+        (self.func.frame.stack_protector, self.func.frame.function_context) = (object(protector)?, object(context)?);
+        self.func.frame.save_points = self.points(info.take("savePoint"))?;
+        self.func.frame.restore_points = self.points(info.take("restorePoint"))?;
+        Ok(())
+    }
+
+    fn points(&self, node: Option<&Node>) -> Result<Vec<BlockId>> {
+        let block = |node: &Node| node.scan(|s| self.block_reference(s));
+        match node {
+            Some(list) if self.cx.release.lists_save_points() => {
+                let point = |item| Mapping::read(item, self.input.keys, |item| block(item.require("point")?));
+                list.items()?.iter().map(point).collect()
+            }
+            Some(point) if !point.text()?.is_empty() => Ok(vec![block(point)?]),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    fn fixed_object(&mut self, item: &mut Mapping) -> Result<()> {
+        let (id, mut object) = self.object(item)?;
+        object.size = extent(item.take("size"))?.unwrap_or(0);
+        match object.kind {
+            ObjectKind::Default => {
+                item.update("isImmutable", &mut object.is_immutable)?;
+                item.update("isAliased", &mut object.is_aliased)?;
+            }
+            ObjectKind::SpillSlot => {}
+            ObjectKind::VariableSized => return Err(id.error("a fixed object cannot be variable-sized")),
+        }
+        self.func.frame.make_room_for(&object);
+        let index = self.func.frame.add_fixed(object);
+        if self.fixed_stack.insert(u32::read(id)?, index).is_some() {
+            return Err(id.error(format!("'%fixed-stack.{}' is defined twice", id.text()?)));
+        }
+        self.callee_saved(item, index)
+    }
+
+    fn stack_object(&mut self, item: &mut Mapping) -> Result<()> {
+        let (id, mut object) = self.object(item)?;
+        if let Some(node) = item.take_filled("name") {
+            let name = node.text()?;
+            if !self.locals()?.is_alloca(name) {
+                return Err(node.error(format!("the IR function '{}' has no alloca named '{name}'", self.func.name)));
+            }
+            object.name = Some(self.func.names.intern(name));
+        }
+        match object.kind {
+            ObjectKind::VariableSized => object.stack_id = StackId::Default,
+            _ => object.size = extent(Some(item.require("size")?))?.unwrap_or(0),
+        }
+        if self.cx.ir.attributes.has("no-realign-stack") {
+            object.alignment = object.alignment.min(requested_alignment(&self.cx).unwrap_or(Align::covering(16)));
+        }
+        object.local_offset = extent(item.take("local-offset"))?;
+        let index = self.func.frame.add(object);
+        if self.stack.insert(u32::read(id)?, index).is_some() {
+            return Err(id.error(format!("'%stack.{}' is defined twice", id.text()?)));
+        }
+        self.callee_saved(item, index)
+    }
+
+    /// The `id`, and what both kinds of object have.
+    fn object<'n>(&mut self, item: &mut Mapping<'n>) -> Result<(&'n Node<'n>, StackObject)> {
+        let id = item.require("id")?;
+        let object = StackObject {
+            declared: Some((u32::read(id)?, id.span)),
+            kind: word(item.take("type"), OBJECT_KINDS)?,
+            offset: extent(item.take("offset"))?.unwrap_or(0),
+            alignment: alignment(item.take("alignment"))?,
+            stack_id: word(item.take("stack-id"), STACK_IDS)?,
+            debug_variable: self.debug_variable(item)?,
+            ..StackObject::default()
+        };
+        Ok((id, object))
+    }
+
+    fn callee_saved(&mut self, item: &mut Mapping, slot: FrameIndex) -> Result<()> {
+        let reg = item.take_filled("callee-saved-register").map(|node| self.phys_reg_in(node)).transpose()?;
+        let restored = item.get("callee-saved-restored")?.unwrap_or(true);
+        self.func.frame.callee_saved.extend(reg.map(|reg| CalleeSaved { reg, slot, restored }));
+        Ok(())
+    }
+
+    pub(super) fn debug_variable(&mut self, item: &mut Mapping) -> Result<Option<DebugVariable>> {
+        let nodes =
+            ["debug-info-variable", "debug-info-expression", "debug-info-location"].map(|k| item.take_filled(k));
+        let mut read = |node: &Node| node.scan(|s| self.metadata_reference(s));
+        match nodes {
+            [Some(variable), Some(expression), Some(location)] => Ok(Some(DebugVariable {
+                variable: read(variable)?,
+                expression: read(expression)?,
+                location: read(location)?,
+            })),
+            some => some.into_iter().flatten().next().map_or(Ok(None), |node| {
+                Err(node.error("a debug variable needs its variable, its expression and its location"))
+            }),
+        }
+    }
+
+    /// `%stack.1.name` or `%fixed-stack.0`.
+    pub(super) fn frame_reference(&self, s: &mut Scanner) -> Result<FrameIndex> {
+        let before = *s;
+        let (kind, objects) = match () {
+            () if s.prefix("%stack.") => ("stack", &self.stack),
+            () if s.prefix("%fixed-stack.") => ("fixed-stack", &self.fixed_stack),
+            () => return Err(s.expected("a stack object")),
+        };
+        let id = s.integer()?;
+        let index = *objects.get(&id).ok_or_else(|| before.error(format!("use of undefined object '%{kind}.{id}'")))?;
+        let name = s.prefix(".").then(|| s.word()).flatten();
+        match name.filter(|&name| self.func.frame[index].name.is_none_or(|own| &self.func.names[own] != name)) {
+            Some(name) => Err(before.error(format!("the name of '%{kind}.{id}' is not '{name}'"))),
+            None => Ok(index),
+        }
+    }
+}
+
+/// The alignment that the IR function asks of its stack, instead of 16 bytes.
+pub fn requested_alignment(cx: &Context) -> Option<Align> {
+    Align::new(cx.ir.attributes.integer("alignstack")?.into())
+}
+
+fn word<T: Copy + Default>(node: Option<&Node>, words: Words<T>) -> Result<T> {
+    let Some(node) = node else { return Ok(T::default()) };
+    value_of(words, node.text()?).ok_or_else(|| {
+        let known: Vec<_> = words.iter().map(|(word, _)| *word).collect();
+        node.error(format!("expected one of {}", known.join(", ")))
+    })
+}
+
+fn extent<T: Value + Copy + Into<i128>>(node: Option<&Node>) -> Result<Option<T>> {
+    let Some(node) = node else { return Ok(None) };
+    match T::read(node)? {
+        bytes if bytes.into().unsigned_abs() < MAX_EXTENT.into() => Ok(Some(bytes)),
+        _ => Err(node.error(format!("sizes and offsets in a frame must be below 2^{}", MAX_EXTENT.ilog2()))),
+    }
+}
+
+fn alignment(node: Option<&Node>) -> Result<Align> {
+    extent::<u64>(node)?;
+    node.map_or(Ok(Align::BYTE), Align::read)
+}

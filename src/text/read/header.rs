@@ -1,0 +1,191 @@
+//! The header's flags, its registers and its seldom used tables.
+
+use super::{Reader, constants, register};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::mir::{Align, Constraint, DebugSubstitution, JumpTables, PoolConstant, Props};
+use crate::text::Result;
+use crate::text::spelling::{COMPUTED_PROPS, PROPS, WHOLE_WAVE_FLAG, prop_key};
+use crate::text::yaml::{Mapping, Node, Value};
+
+/// What the instructions show, whatever the header claims.
+#[derive(Default)]
+pub struct BodyFacts {
+    pub has_phis: bool,
+    pub has_fake_uses: bool,
+    pub breaks_ssa: bool,
+}
+
+/// A computed flag that the header sets itself.
+pub struct Claim {
+    prop: Props,
+    value: bool,
+    span: Span,
+}
+
+const JUMP_TABLE_KINDS: [&str; 7] = [
+    "block-address",
+    "gp-rel64-block-address",
+    "gp-rel32-block-address",
+    "label-difference32",
+    "label-difference64",
+    "inline",
+    "custom32",
+];
+
+impl Reader<'_> {
+    pub(super) fn props(&mut self, header: &mut Mapping) -> Result<Vec<Claim>> {
+        let mut claims = Vec::new();
+        for &(key, prop) in PROPS {
+            let Some(node) = header.take(key) else { continue };
+            let value = bool::read(node)?;
+            self.func.props.set(prop, value);
+            if COMPUTED_PROPS.contains(prop) {
+                claims.push(Claim { prop, value, span: node.span });
+            }
+        }
+        Ok(claims)
+    }
+
+    /// Works out what follows from the whole body.
+    pub(super) fn finish(&mut self, claims: &[Claim]) -> Result<()> {
+        self.vregs.check_complete(&self.cx, &self.func)?;
+        let mut computed = Props::empty();
+        computed.set(Props::NO_PHIS, !self.facts.has_phis);
+        computed.set(Props::IS_SSA, !self.facts.breaks_ssa);
+        computed.set(Props::NO_VREGS, self.func.vregs.is_empty());
+        computed.set(Props::HAS_FAKE_USES, self.facts.has_fake_uses);
+        for &Claim { prop, value, span } in claims {
+            // A header may promise less than the body would allow, but not more.
+            let promising = prop != Props::HAS_FAKE_USES;
+            if value == promising && computed.contains(prop) != value && !self.is_lenient() {
+                let message = format!("'{}: {value}' does not hold of this function", prop_key(prop));
+                return Err(Diagnostic::error(message).at(span));
+            }
+            computed.set(prop, value);
+        }
+        self.func.props = self.func.props.difference(COMPUTED_PROPS) | computed;
+        for definition in self.metadata.definitions() {
+            self.func.side.metadata.push(self.func.names.intern(&definition));
+        }
+        Ok(())
+    }
+
+    pub(super) fn registers(&mut self, header: &mut Mapping) -> Result<()> {
+        let keys = self.input.keys;
+        for item in header.list("registers")? {
+            Mapping::read(item, keys, |item| self.declare_register(item))?;
+        }
+        for item in header.list("liveins")? {
+            let live_in = Mapping::read(item, keys, |item| {
+                let reg = self.phys_reg_in(item.require("reg")?)?;
+                let copy = item.take_filled("virtual-reg").map(|node| node.scan(|s| self.virt_reg(s)));
+                Ok((reg, copy.transpose()?))
+            })?;
+            self.func.live_ins.push(live_in);
+        }
+        if let Some(list) = header.take("calleeSavedRegisters") {
+            self.func.callee_saved_registers = Some(self.phys_regs_in(list.items()?)?);
+        }
+        Ok(())
+    }
+
+    fn declare_register(&mut self, item: &mut Mapping) -> Result<()> {
+        let id = item.require("id")?;
+        let reg = self.vregs.numbered(u32::read(id)?, id.span, &mut self.func);
+        if self.vregs.is_constrained(reg) {
+            return Err(id.error(format!("the virtual register '%{}' is declared twice", id.text()?)));
+        }
+        let class = item.require("class")?;
+        let constraint = class.scan(|s| register::constraint(self.cx.release, s))?;
+        self.vregs.constrain(reg, constraint, &mut self.func).map_err(|error| error.at(class.span))?;
+        if let Some(hint) = item.take_filled("preferred-register") {
+            if !matches!(constraint, Constraint::Class(_)) {
+                return Err(hint.error("only a register with a class can prefer another"));
+            }
+            self.func.vregs[reg].hint = Some(hint.scan(|s| self.reg(s))?);
+        }
+        for flag in item.list("flags")? {
+            match flag.text()? {
+                WHOLE_WAVE_FLAG => self.func.vregs[reg].is_whole_wave = true,
+                other => return Err(flag.error(format!("unknown register flag '{other}'"))),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn metadata_nodes(&mut self, header: &mut Mapping) -> Result<()> {
+        let mut nodes = header.list("machineMetadataNodes")?.iter();
+        nodes.try_for_each(|node| node.scan(|s| self.metadata.definition(s)))
+    }
+
+    pub(super) fn side_tables(&mut self, header: &mut Mapping) -> Result<()> {
+        let keys = self.input.keys;
+        for item in header.list("entry_values")? {
+            Mapping::read(item, keys, |item| {
+                let reg = self.phys_reg_in(item.require("entry-value-register")?)?;
+                let variable = self.debug_variable(item)?;
+                self.func.side.entry_values.extend(variable.map(|variable| (reg, variable)));
+                Ok(())
+            })?;
+        }
+        // llc fills these only under options that we lack, and on other targets.
+        for key in ["callSites", "calledGlobals"] {
+            if let (Some(first), false) = (header.list(key)?.first(), self.is_lenient()) {
+                return Err(Diagnostic::unsupported(format!("'{key}' must be empty")).at(first.span));
+            }
+        }
+        for item in header.list("debugValueSubstitutions")? {
+            self.func.side.substitutions.push(Mapping::read(item, keys, |item| {
+                let from = (item.required("srcinst")?, item.required("srcop")?);
+                let to = (item.required("dstinst")?, item.required("dstop")?);
+                Ok(DebugSubstitution { from, to, sub_register: item.required("subreg")? })
+            })?);
+        }
+        for item in header.list("constants")? {
+            Mapping::read(item, keys, |item| self.pool_constant(item))?;
+        }
+        if let Some(tables) = header.take("jumpTable") {
+            Mapping::read(tables, keys, |tables| self.jump_tables(tables))?;
+        }
+        match header.take_filled("body") {
+            Some(body) => Err(body.error("expected '|': the body must be a literal block")),
+            None => Ok(()),
+        }
+    }
+
+    fn pool_constant(&mut self, item: &mut Mapping) -> Result<()> {
+        self.constants.push(fresh_id(item, &self.constants)?);
+        let node = item.require("value")?;
+        let (value, natural) =
+            constants::pool_value(node.text()?, self.input.ir).map_err(|e| node.error(e.message()))?;
+        let alignment = item.get::<Align>("alignment")?.unwrap_or(natural);
+        if item.get("isTargetSpecific")? == Some(true) {
+            return Err(node.error("a constant cannot be target-specific"));
+        }
+        self.func.side.constants.push(PoolConstant { value: self.func.names.intern(&value), alignment });
+        Ok(())
+    }
+
+    fn jump_tables(&mut self, mapping: &mut Mapping) -> Result<()> {
+        let kind = mapping.require("kind")?;
+        if !JUMP_TABLE_KINDS.contains(&kind.text()?) {
+            return Err(kind.error("unknown kind of jump table"));
+        }
+        let mut tables = Vec::new();
+        for item in mapping.list("entries")? {
+            tables.push(Mapping::read(item, self.input.keys, |item| {
+                self.jump_tables.push(fresh_id(item, &self.jump_tables)?);
+                item.list("blocks")?.iter().map(|block| block.scan(|s| self.block_reference(s))).collect()
+            })?);
+        }
+        let kind = self.func.names.intern(kind.text()?);
+        self.func.side.jump_tables = (!tables.is_empty()).then_some(JumpTables { kind, tables });
+        Ok(())
+    }
+}
+
+fn fresh_id(item: &mut Mapping, taken: &[u32]) -> Result<u32> {
+    let node: &Node = item.require("id")?;
+    let id = u32::read(node)?;
+    if taken.contains(&id) { Err(node.error(format!("the id {id} is used twice"))) } else { Ok(id) }
+}

@@ -1,0 +1,277 @@
+//! `machineFunctionInfo`, and the part of it that follows from the IR function.
+
+use super::Reader;
+use crate::mir::{Align, Argument, ArgumentPlace, Context, FrameIndex, Info, Mode, Preloaded};
+use crate::target::{Bank, CallingConv, Generation, Os, PhysReg, RegClass, class, reg};
+use crate::text::Result;
+use crate::text::spelling::ARGUMENTS;
+use crate::text::yaml::{Mapping, Node};
+
+impl Reader<'_> {
+    pub(super) fn info(&mut self, header: &mut Mapping) -> Result<()> {
+        // The header cannot unset these, even by leaving them out.
+        let Info { arguments, mode, vgpr_for_agpr_copy, dynamic_vgpr_block_size, is_whole_wave_function, .. } =
+            of_any_function(&self.cx);
+        let mut info = Info { arguments, vgpr_for_agpr_copy, dynamic_vgpr_block_size, ..Info::default() };
+        if let Some(node) = header.take("machineFunctionInfo") {
+            Mapping::read(node, self.input.keys, |mapping| self.info_entries(mapping, &mut info))?;
+        }
+        info.is_whole_wave_function |= is_whole_wave_function && self.is_lenient();
+        if !has_ieee_mode(&self.cx) {
+            (info.mode.ieee, info.mode.dx10_clamp) = (mode.ieee, mode.dx10_clamp);
+        }
+        if info.occupancy == 0 {
+            info.occupancy = self.cx.initial_occupancy(info.lds_size);
+        }
+        self.func.info = info;
+        Ok(())
+    }
+
+    fn info_entries(&self, m: &mut Mapping, info: &mut Info) -> Result<()> {
+        m.update("explicitKernArgSize", &mut info.explicit_kernarg_size)?;
+        m.update("maxKernArgAlign", &mut info.max_kernarg_align)?;
+        m.update("ldsSize", &mut info.lds_size)?;
+        m.update("gdsSize", &mut info.gds_size)?;
+        m.update("dynLDSAlign", &mut info.dyn_lds_align)?;
+        m.update("isEntryFunction", &mut info.is_entry_function)?;
+        m.get::<bool>("isChainFunction")?;
+        m.update("noSignedZerosFPMath", &mut info.no_signed_zeros_fp_math)?;
+        m.update("memoryBound", &mut info.memory_bound)?;
+        m.update("waveLimiter", &mut info.wave_limiter)?;
+        m.update("hasSpilledSGPRs", &mut info.has_spilled_sgprs)?;
+        m.update("hasSpilledVGPRs", &mut info.has_spilled_vgprs)?;
+        m.update("numWaveDispatchSGPRs", &mut info.num_wave_dispatch_sgprs)?;
+        m.update("numWaveDispatchVGPRs", &mut info.num_wave_dispatch_vgprs)?;
+        self.assign_register(m.take("scratchRSrcReg"), class::SGPR_128, &mut info.scratch_rsrc)?;
+        self.assign_register(m.take("frameOffsetReg"), class::SGPR_32, &mut info.frame_pointer)?;
+        self.assign_register(m.take("stackPtrOffsetReg"), class::SGPR_32, &mut info.stack_pointer)?;
+        m.update("bytesInStackArgArea", &mut info.bytes_in_stack_arg_area)?;
+        m.update("returnsVoid", &mut info.returns_void)?;
+        if let Some(node) = m.take("argumentInfo") {
+            Mapping::read(node, self.input.keys, |arguments| self.arguments(arguments, info))?;
+        }
+        m.update("psInputAddr", &mut info.ps_input_addr)?;
+        m.update("psInputEnable", &mut info.ps_input_enable)?;
+        m.update("maxMemoryClusterDWords", &mut info.max_memory_cluster_dwords)?;
+        if let Some(node) = m.take("mode") {
+            Mapping::read(node, self.input.keys, |mode| read_mode(mode, &mut info.mode))?;
+        }
+        m.update("highBitsOf32BitAddress", &mut info.high_bits_of_32bit_address)?;
+        m.update("occupancy", &mut info.occupancy)?;
+        info.spill_phys_vgprs = self.phys_regs_in(m.list("spillPhysVGPRs")?)?;
+        for reg in self.phys_regs_in(m.list("wwmReservedRegs")?)? {
+            if !info.wwm_reserved_regs.contains(&reg) {
+                info.wwm_reserved_regs.push(reg);
+            }
+        }
+        info.scavenge_slot = m.take("scavengeFI").map_or(Ok(None), |node| self.scavenge_slot(node))?;
+        let mut optional = |key| m.take_filled(key).map(|node| self.phys_reg_in(node)).transpose();
+        info.vgpr_for_agpr_copy = optional("vgprForAGPRCopy")?.or(info.vgpr_for_agpr_copy).filter(is_register);
+        info.sgpr_for_exec_copy = optional("sgprForEXECCopy")?.filter(is_register);
+        info.long_branch_reserved_reg = optional("longBranchReservedReg")?.filter(is_register);
+        m.update("hasInitWholeWave", &mut info.has_init_whole_wave)?;
+        // llc writes these two, and forgets them on reading.
+        let (block_size, reserved) = (m.get("dynamicVGPRBlockSize")?, m.get("scratchReservedForDynamicVGPRs")?);
+        if self.is_lenient() {
+            info.dynamic_vgpr_block_size = block_size.unwrap_or(info.dynamic_vgpr_block_size);
+            info.scratch_reserved_for_dynamic_vgprs = reserved.unwrap_or(0);
+        }
+        m.update("numKernargPreloadSGPRs", &mut info.num_kernarg_preload_sgprs)?;
+        m.update("isWholeWaveFunction", &mut info.is_whole_wave_function)
+    }
+
+    /// `place` holds the placeholder that may stand there instead.
+    fn assign_register(&self, node: Option<&Node>, class: RegClass, place: &mut PhysReg) -> Result<()> {
+        if let Some(node) = node
+            && self.phys_reg_in(node)? != *place
+        {
+            *place = self.register_of_class(node, class)?;
+        }
+        Ok(())
+    }
+
+    fn register_of_class(&self, node: &Node, class: RegClass) -> Result<PhysReg> {
+        let reg = self.phys_reg_in(node)?;
+        if self.cx.target.class(class).contains(reg) {
+            Ok(reg)
+        } else {
+            Err(node.error(format!("expected a register of class {}", class.lower_name())))
+        }
+    }
+
+    fn arguments(&self, arguments: &mut Mapping, info: &mut Info) -> Result<()> {
+        for &(key, value) in ARGUMENTS {
+            let Some(node) = arguments.take(key) else { continue };
+            let (class, user_sgprs, system_sgprs) = argument_registers(value);
+            info.arguments[value] = Some(Mapping::read(node, self.input.keys, |argument| {
+                let place = match argument.take("reg") {
+                    Some(reg) => ArgumentPlace::Register(self.register_of_class(reg, class)?),
+                    None if value == Preloaded::FirstKernargPreload => return Err(node.error("expected a 'reg'")),
+                    None => ArgumentPlace::Stack(argument.required("offset")?),
+                };
+                Ok(Argument { place, mask: argument.get("mask")?.filter(|&mask| mask != u32::MAX) })
+            })?);
+            info.num_user_sgprs += user_sgprs;
+            info.num_system_sgprs += system_sgprs;
+        }
+        Ok(())
+    }
+
+    /// llc takes this number for an index, not for an `id`. So it is stale once ids have gaps, as they do after
+    /// frame lowering.
+    fn scavenge_slot(&self, node: &Node) -> Result<Option<FrameIndex>> {
+        if self.is_lenient() {
+            return Ok(node.scan(|s| self.frame_reference(s)).ok());
+        }
+        let frame = &self.func.frame;
+        let slot = node.scan(|s| match () {
+            () if s.prefix("%stack.") => Ok(frame.stack_objects().nth(s.integer()?)),
+            () if s.prefix("%fixed-stack.") => Ok(frame.fixed_objects().nth(s.integer()?)),
+            () => Err(s.expected("a stack object")),
+        })?;
+        slot.map(|(index, _)| Some(index)).ok_or_else(|| node.error("the frame has no object at this index"))
+    }
+}
+
+fn is_register(reg: &PhysReg) -> bool {
+    *reg != PhysReg::NONE
+}
+
+fn read_mode(m: &mut Mapping, mode: &mut Mode) -> Result<()> {
+    m.update("ieee", &mut mode.ieee)?;
+    m.update("dx10-clamp", &mut mode.dx10_clamp)?;
+    m.update("fp32-input-denormals", &mut mode.fp32_input_denormals)?;
+    m.update("fp32-output-denormals", &mut mode.fp32_output_denormals)?;
+    m.update("fp64-fp16-input-denormals", &mut mode.fp64_fp16_input_denormals)?;
+    m.update("fp64-fp16-output-denormals", &mut mode.fp64_fp16_output_denormals)
+}
+
+/// A preloaded value's register class, and how many user and system SGPRs llc counts for it.
+fn argument_registers(value: Preloaded) -> (RegClass, u32, u32) {
+    use Preloaded::*;
+    match value {
+        PrivateSegmentBuffer => (class::SGPR_128, 4, 0),
+        DispatchPtr | QueuePtr | KernargSegmentPtr | DispatchId | FlatScratchInit | ImplicitBufferPtr => {
+            (class::SReg_64, 2, 0)
+        }
+        ImplicitArgPtr => (class::SReg_64, 0, 0),
+        PrivateSegmentSize | FirstKernargPreload => (class::SGPR_32, 0, 0),
+        WorkGroupIdX | WorkGroupIdY | WorkGroupIdZ | WorkGroupInfo | LdsKernelId | PrivateSegmentWaveByteOffset => {
+            (class::SGPR_32, 0, 1)
+        }
+        WorkItemIdX | WorkItemIdY | WorkItemIdZ => (class::VGPR_32, 0, 0),
+    }
+}
+
+fn has_ieee_mode(cx: &Context) -> bool {
+    cx.target.generation() < Generation::Gfx12
+}
+
+fn sgprs(first: u32, count: u32) -> PhysReg {
+    PhysReg::tuple(Bank::Sgpr, first, count).unwrap_or(PhysReg::NONE)
+}
+
+fn in_register(reg: PhysReg) -> Option<Argument> {
+    Some(Argument { place: ArgumentPlace::Register(reg), mask: None })
+}
+
+/// What the calling convention and the target settle before any header is read.
+fn of_any_function(cx: &Context) -> Info {
+    let (target, convention) = (cx.target, cx.ir.calling_conv);
+    let mut info = Info { is_entry_function: convention.is_entry(), ..Info::default() };
+    if convention.is_chain() {
+        (info.stack_pointer, info.scratch_rsrc) = (PhysReg::sgpr(32), sgprs(48, 4));
+    } else if !convention.is_entry() {
+        (info.stack_pointer, info.frame_pointer) = (PhysReg::sgpr(32), PhysReg::sgpr(33));
+        if !matches!(convention, CallingConv::Gfx | CallingConv::GfxWholeWave) {
+            set_fixed_arguments(&mut info);
+        }
+        if !target.uses_flat_scratch() {
+            info.scratch_rsrc = sgprs(0, 4);
+        }
+    } else if matches!(convention, CallingConv::Hs | CallingConv::Gs)
+        && target.generation() >= Generation::Gfx9
+        && !target.has_architected_flat_scratch()
+    {
+        info.arguments[Preloaded::PrivateSegmentWaveByteOffset] = in_register(PhysReg::sgpr(5));
+    }
+    if info.scratch_rsrc != reg::PRIVATE_RSRC_REG {
+        info.arguments[Preloaded::PrivateSegmentBuffer] = in_register(info.scratch_rsrc);
+    }
+    if target.copies_agprs_through_vgpr() {
+        info.vgpr_for_agpr_copy = Some(PhysReg::vgpr(cx.max_vgprs().saturating_sub(1)));
+    }
+    info.mode.ieee = !convention.is_shader();
+    info.dynamic_vgpr_block_size = cx.dynamic_vgpr_block_size().unwrap_or(0);
+    info.is_whole_wave_function = convention == CallingConv::GfxWholeWave;
+    info
+}
+
+/// Where an ordinary function finds its implicit arguments.
+fn set_fixed_arguments(info: &mut Info) {
+    use Preloaded::*;
+    for (value, first, count) in [
+        (PrivateSegmentBuffer, 0, 4),
+        (DispatchPtr, 4, 2),
+        (QueuePtr, 6, 2),
+        (ImplicitArgPtr, 8, 2),
+        (DispatchId, 10, 2),
+        (WorkGroupIdX, 12, 1),
+        (WorkGroupIdY, 13, 1),
+        (WorkGroupIdZ, 14, 1),
+        (LdsKernelId, 15, 1),
+    ] {
+        info.arguments[value] = in_register(sgprs(first, count));
+    }
+    for (value, shift) in [(WorkItemIdX, 0), (WorkItemIdY, 10), (WorkItemIdZ, 20)] {
+        let place = ArgumentPlace::Register(PhysReg::vgpr(31));
+        info.arguments[value] = Some(Argument { place, mask: Some(0x3ff << shift) });
+    }
+}
+
+/// The state of a function that the IR module defines and the file has no document for.
+pub fn of_new_function(cx: &Context) -> Info {
+    let (attributes, convention) = (&cx.ir.attributes, cx.ir.calling_conv);
+    let mut info = of_any_function(cx);
+    if convention.is_kernel() {
+        for parameter in cx.ir.parameters.iter().filter(|parameter| !parameter.is_hidden) {
+            let offset = parameter.alignment.round_up(info.explicit_kernarg_size).unwrap_or(u64::MAX);
+            info.explicit_kernarg_size = offset.saturating_add(parameter.size);
+            info.max_kernarg_align = info.max_kernarg_align.max(parameter.alignment);
+        }
+    }
+    if convention.is_entry() {
+        let of_implicit_arguments = Align::covering(if cx.target.os() == Os::AmdHsa { 8 } else { 4 });
+        info.max_kernarg_align = info.max_kernarg_align.max(of_implicit_arguments);
+    }
+    if convention == CallingConv::Ps {
+        info.ps_input_addr = attributes.integer("InitialPSInputAddr").unwrap_or(0);
+    }
+    info.lds_size = attributes.pair("amdgpu-lds-size").map_or(0, |(least, _)| least);
+    info.gds_size = attributes.integer("amdgpu-gds-size").unwrap_or(0);
+    info.no_signed_zeros_fp_math = attributes.is_true("no-signed-zeros-fp-math");
+    info.memory_bound = attributes.is_true("amdgpu-memory-bound");
+    info.wave_limiter = attributes.is_true("amdgpu-wave-limiter");
+    info.high_bits_of_32bit_address = attributes.integer("amdgpu-32bit-address-high-bits").unwrap_or(0);
+    let cluster = attributes.integer("amdgpu-max-memory-cluster-dwords");
+    info.max_memory_cluster_dwords = cluster.unwrap_or(info.max_memory_cluster_dwords);
+    info.occupancy = cx.initial_occupancy(info.lds_size);
+    set_mode(cx, &mut info.mode);
+    info
+}
+
+fn set_mode(cx: &Context, mode: &mut Mode) {
+    let get = |key| cx.ir.attributes.get(key).filter(|value| !value.is_empty());
+    if has_ieee_mode(cx) {
+        mode.ieee = get("amdgpu-ieee").map_or(mode.ieee, |value| value == "true");
+        mode.dx10_clamp = get("amdgpu-dx10-clamp").is_none_or(|value| value == "true");
+    }
+    let denormals = |value: Option<&str>| {
+        let value = value.unwrap_or("ieee");
+        let (output, input) = value.split_once(',').unwrap_or((value, value));
+        (output != "preserve-sign", input != "preserve-sign")
+    };
+    let all = get("denormal-fp-math");
+    (mode.fp32_output_denormals, mode.fp32_input_denormals) = denormals(get("denormal-fp-math-f32").or(all));
+    (mode.fp64_fp16_output_denormals, mode.fp64_fp16_input_denormals) = denormals(all);
+}

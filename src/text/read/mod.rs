@@ -1,0 +1,114 @@
+//! Turns one function's document into a [`Function`].
+
+mod blocks;
+mod constants;
+mod frame;
+mod header;
+mod info;
+mod inst;
+mod memory;
+mod operand;
+mod register;
+
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+
+use super::ir::{FunctionMetadata, IrModule, Locals};
+use super::yaml::{self, Keys, Mapping};
+use super::{Result, Strictness, documents};
+use crate::diagnostic::Span;
+use crate::mir::{BlockId, Context, FrameIndex, Function, Props};
+
+/// What the file knows about a function before its document is read.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub cx: Context<'a>,
+    pub file: &'a str,
+    pub ir: &'a IrModule<'a>,
+    /// Its index among the module's functions.
+    pub function: usize,
+    pub keys: &'a Keys,
+    pub strictness: Strictness,
+}
+
+pub fn function(input: Input, document: Option<Span>) -> Result<Function> {
+    let mut reader = Reader::new(input);
+    match document {
+        Some(document) => reader.document(document)?,
+        None => {
+            reader.func.span = input.ir.places[input.function].name;
+            reader.func.props = Props::IS_SSA | Props::TRACKS_LIVENESS;
+            reader.func.info = info::of_new_function(&input.cx);
+        }
+    }
+    Ok(reader.func)
+}
+
+/// The function so far, and what the file's own numbers and names stand for in it.
+struct Reader<'a> {
+    cx: Context<'a>,
+    input: Input<'a>,
+    func: Function,
+    vregs: register::VirtRegTable,
+    blocks: FxHashMap<u32, BlockId>,
+    stack: FxHashMap<u32, FrameIndex>,
+    fixed_stack: FxHashMap<u32, FrameIndex>,
+    constants: Vec<u32>,
+    jump_tables: Vec<u32>,
+    metadata: FunctionMetadata<'a>,
+    locals: OnceCell<Result<Locals<'a>>>,
+    facts: header::BodyFacts,
+}
+
+impl<'a> Reader<'a> {
+    fn new(input: Input<'a>) -> Self {
+        let mut func = Function::default();
+        func.name.clone_from(&input.cx.ir.name);
+        func.frame.max_alignment = frame::requested_alignment(&input.cx).unwrap_or_default();
+        Self {
+            cx: input.cx,
+            input,
+            func,
+            vregs: register::VirtRegTable::default(),
+            blocks: FxHashMap::default(),
+            stack: FxHashMap::default(),
+            fixed_stack: FxHashMap::default(),
+            constants: Vec::new(),
+            jump_tables: Vec::new(),
+            metadata: FunctionMetadata::new(&input.ir.metadata),
+            locals: OnceCell::new(),
+            facts: header::BodyFacts::default(),
+        }
+    }
+
+    /// The order matters twice: each step may name what earlier ones define, and virtual registers are
+    /// numbered as they are first met.
+    fn document(&mut self, document: Span) -> Result<()> {
+        let file = self.input.file;
+        let parts = documents::parts(&file[document.range()]);
+        let header = yaml::parse(&parts.header, file)?;
+        Mapping::read(&header, self.input.keys, |header| {
+            self.func.span = header.require("name")?.span;
+            header.update("alignment", &mut self.func.alignment)?;
+            let claims = self.props(header)?;
+            self.registers(header)?;
+            self.metadata_nodes(header)?;
+            let contents = self.labels(&parts)?;
+            self.frame(header)?;
+            self.side_tables(header)?;
+            self.info(header)?;
+            self.bodies(contents, parts.line_count)?;
+            self.finish(&claims)
+        })
+    }
+
+    fn locals(&self) -> Result<&Locals<'a>> {
+        let Input { file, ir, function, .. } = self.input;
+        self.locals.get_or_init(|| Locals::scan(file, ir, function)).as_ref().map_err(Clone::clone)
+    }
+
+    fn is_lenient(&self) -> bool {
+        self.input.strictness == Strictness::Lenient
+    }
+}

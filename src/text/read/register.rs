@@ -1,0 +1,244 @@
+//! Registers, with their flags, classes and types.
+
+use rustc_hash::FxHashMap;
+
+use super::Reader;
+use crate::diagnostic::{Diagnostic, Span};
+use crate::mir::{
+    AddressSpace, Constraint, Context, Element, Function, Reg, RegFlags, RegOperand, Symbol, Type, VirtReg, VirtRegInfo,
+};
+use crate::target::{PhysReg, RegBank, Release, SubReg};
+use crate::text::Result;
+use crate::text::scanner::Scanner;
+use crate::text::spelling::REG_FLAGS;
+use crate::text::yaml::Node;
+
+/// Which side of the `=` a register stands on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Result,
+    Operand,
+}
+
+/// The virtual registers under the file's names for them.
+#[derive(Default)]
+pub struct VirtRegTable {
+    by_number: FxHashMap<u32, VirtReg>,
+    by_name: FxHashMap<Symbol, VirtReg>,
+    states: Vec<State>,
+}
+
+struct State {
+    first_mention: Span,
+    is_constrained: bool,
+    is_defined: bool,
+}
+
+impl VirtRegTable {
+    pub fn numbered(&mut self, number: u32, span: Span, func: &mut Function) -> VirtReg {
+        *self.by_number.entry(number).or_insert_with(|| add(&mut self.states, None, span, func))
+    }
+
+    fn named(&mut self, name: &str, span: Span, func: &mut Function) -> VirtReg {
+        let name = func.names.intern(name);
+        *self.by_name.entry(name).or_insert_with(|| add(&mut self.states, Some(name), span, func))
+    }
+
+    pub fn is_constrained(&self, reg: VirtReg) -> bool {
+        self.states[reg.index()].is_constrained
+    }
+
+    pub fn constrain(&mut self, reg: VirtReg, constraint: Constraint, func: &mut Function) -> Result<()> {
+        let was_constrained = std::mem::replace(&mut self.states[reg.index()].is_constrained, true);
+        match std::mem::replace(&mut func.vregs[reg].constraint, constraint) {
+            earlier if was_constrained && earlier != constraint => {
+                Err(Diagnostic::error(format!("this register was '{}' before", earlier.name())))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Every register must have been given a class or a bank somewhere.
+    pub fn check_complete(&self, cx: &Context, func: &Function) -> Result<()> {
+        for ((_, info), state) in func.vregs.iter().zip(&self.states) {
+            let message = match info.class() {
+                _ if !state.is_constrained => "this virtual register has no class or bank".into(),
+                Some(class) if !cx.target.class(class).is_allocatable() => {
+                    format!("a virtual register cannot be of class {}, which is not allocatable", class.lower_name())
+                }
+                _ => continue,
+            };
+            return Err(Diagnostic::error(message).at(state.first_mention));
+        }
+        Ok(())
+    }
+}
+
+fn add(states: &mut Vec<State>, name: Option<Symbol>, first_mention: Span, func: &mut Function) -> VirtReg {
+    states.push(State { first_mention, is_constrained: false, is_defined: false });
+    func.vregs.add(VirtRegInfo { name, ..VirtRegInfo::default() })
+}
+
+/// What `%` starts, other than a virtual register.
+const OTHER_REFERENCES: [&str; 8] =
+    ["%stack.", "%bb.", "%subreg.", "%fixed-stack.", "%const.", "%jump-table.", "%ir.", "%ir-block."];
+
+#[inline]
+fn at_register(s: &Scanner) -> bool {
+    match s.rest() {
+        [b'$', ..] | [b'%', b'0'..=b'9', ..] => true,
+        rest @ [b'%', ..] => !OTHER_REFERENCES.iter().any(|other| rest.starts_with(other.as_bytes())),
+        [b'_', ..] => s.clone().keyword("_"),
+        _ => false,
+    }
+}
+
+#[inline]
+fn reg_flag(s: &mut Scanner) -> Option<RegFlags> {
+    match s.peek()? {
+        b'i' if s.keyword("implicit") => Some(RegFlags::IMPLICIT),
+        b'i' if s.keyword("implicit-def") => Some(RegFlags::IMPLICIT | RegFlags::DEF),
+        b'd' if s.keyword("def") => Some(RegFlags::DEF),
+        b'd' if s.keyword("debug-use") => Some(RegFlags::DEBUG),
+        b'a'..=b'z' => s.keyword_in(REG_FLAGS),
+        _ => None,
+    }
+}
+
+impl Reader<'_> {
+    /// A register operand, if one comes next. Its `tied` is the index that the text gives.
+    #[inline]
+    pub(super) fn reg_operand(&mut self, s: &mut Scanner, role: Role) -> Result<Option<RegOperand>> {
+        let before = *s;
+        let mut flags = RegFlags::empty();
+        while let Some(flag) = reg_flag(s) {
+            if flags.contains(flag) {
+                return Err(before.error("this operand has the same flag twice"));
+            }
+            flags |= flag;
+        }
+        if flags.is_empty() && !at_register(s) {
+            return Ok(None);
+        }
+        flags.set(RegFlags::DEF, flags.contains(RegFlags::DEF) || role == Role::Result);
+        let mut operand = RegOperand::from(self.reg(s)?).with(flags);
+        match operand.reg {
+            Reg::Virt(reg) => self.virtual_suffixes(s, reg, &mut operand)?,
+            Reg::Phys(_) if operand.is_use() && s.peek() == Some(b'(') => operand.tied = Some(tie(s)?),
+            Reg::Phys(_) if matches!(s.peek(), Some(b'.' | b'(')) => {
+                return Err(s.error("only a virtual register can have a sub-register index or a type"));
+            }
+            Reg::Phys(_) => {}
+        }
+        match (operand.is_def(), operand.is_kill(), operand.is_dead()) {
+            (true, true, _) => Err(before.error("a definition cannot be 'killed'")),
+            (false, _, true) => Err(before.error("a use cannot be 'dead'")),
+            _ => Ok(Some(operand)),
+        }
+    }
+
+    /// `.sub0`, `:class`, `(tied-def 0)` and `(s32)`.
+    fn virtual_suffixes(&mut self, s: &mut Scanner, reg: VirtReg, operand: &mut RegOperand) -> Result<()> {
+        let release = self.cx.release;
+        if s.eat(b'.') {
+            operand.sub = s.known("sub-register index", |name| release.sub_register(name))?;
+        }
+        if s.peek() == Some(b':') && !s.rest().starts_with(b"::") {
+            s.advance(1);
+            let before = *s;
+            let constraint = constraint(release, s)?;
+            self.vregs.constrain(reg, constraint, &mut self.func).map_err(|error| before.error(error.message()))?;
+        }
+        if operand.is_use() && s.rest().starts_with(b"(tied-def") {
+            operand.tied = Some(tie(s)?);
+        }
+        let (before, is_constrained) = (*s, self.vregs.is_constrained(reg));
+        let info = &mut self.func.vregs[reg];
+        if s.peek() == Some(b'(') {
+            let ty = s.parenthesized(low_level_type)?;
+            if info.ty.replace(ty).is_some_and(|earlier| earlier != ty) {
+                return Err(before.error("this register had another type before"));
+            }
+        } else if operand.is_def() && is_constrained && info.class().is_none() {
+            return Err(s.expected("a type, such as '(s32)', after a generic register"));
+        }
+        if operand.is_def() {
+            let was_defined = std::mem::replace(&mut self.vregs.states[reg.index()].is_defined, true);
+            self.facts.breaks_ssa |= was_defined || operand.sub != SubReg::NONE;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn reg(&mut self, s: &mut Scanner) -> Result<Reg> {
+        match s.peek() {
+            Some(b'$') => self.phys_reg(s).map(Reg::Phys),
+            Some(b'%') if at_register(s) => self.virt_reg(s).map(Reg::Virt),
+            _ if s.keyword("_") => Ok(Reg::NONE),
+            _ => Err(s.expected("a register")),
+        }
+    }
+
+    #[inline]
+    pub(super) fn phys_reg(&self, s: &mut Scanner) -> Result<PhysReg> {
+        let before = *s;
+        let name = s.prefix("$").then(|| s.register_name()).flatten();
+        let name = name.ok_or_else(|| before.expected("a physical register, such as '$vgpr0'"))?;
+        self.cx.release.register(name).ok_or_else(|| before.error(format!("unknown register '${name}'")))
+    }
+
+    pub(super) fn phys_reg_in(&self, node: &Node) -> Result<PhysReg> {
+        node.scan(|s| self.phys_reg(s))
+    }
+
+    pub(super) fn phys_regs_in(&self, nodes: &[Node]) -> Result<Vec<PhysReg>> {
+        nodes.iter().map(|node| self.phys_reg_in(node)).collect()
+    }
+
+    pub(super) fn virt_reg(&mut self, s: &mut Scanner) -> Result<VirtReg> {
+        let before = *s;
+        if s.prefix("%") {
+            if s.peek().is_some_and(|first| first.is_ascii_digit()) {
+                let number = s.integer()?;
+                return Ok(self.vregs.numbered(number, s.span_since(before.offset()), &mut self.func));
+            }
+            if let Some(name) = s.register_name() {
+                return Ok(self.vregs.named(name, s.span_since(before.offset()), &mut self.func));
+            }
+        }
+        Err(before.expected("a virtual register"))
+    }
+}
+
+fn tie(s: &mut Scanner) -> Result<u16> {
+    s.parenthesized(|s| s.expect_keyword("tied-def").and_then(|()| s.integer()))
+}
+
+/// A class, a bank or `_`.
+pub fn constraint(release: Release, s: &mut Scanner) -> Result<Constraint> {
+    s.known("register class or bank", |name| match name {
+        "_" => Some(Constraint::None),
+        _ => release.register_class(name).map(Constraint::Class).or(RegBank::from_name(name).map(Constraint::Bank)),
+    })
+}
+
+pub fn low_level_type(s: &mut Scanner) -> Result<Type> {
+    if !s.eat(b'<') {
+        return element(s).map(Type::Single);
+    }
+    let count: std::num::NonZeroU16 = s.integer()?;
+    s.expect_keyword("x")?;
+    let element = element(s).and_then(|element| s.expect(b'>').map(|()| element))?;
+    Ok(Type::of(count.get(), element))
+}
+
+fn element(s: &mut Scanner) -> Result<Element> {
+    const ADDRESS_SPACES: u32 = 1 << 24;
+    s.known("type", |name| match name.split_at_checked(1)? {
+        ("s", bits) => bits.parse::<u16>().ok().map(|bits| Element::Scalar(bits.into())),
+        ("p", space) => {
+            space.parse().ok().filter(|&space| space < ADDRESS_SPACES).map(AddressSpace).map(Element::Pointer)
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,329 @@
+//! The tokens of function bodies and of the IR module, which are spelled much alike.
+
+use std::borrow::Cow;
+
+use nom::Parser;
+use nom::bytes::complete::{tag, take_till, take_until, take_while, take_while1};
+use nom::character::complete::{char, digit0, digit1, hex_digit1, one_of};
+use nom::combinator::opt;
+
+use super::Result;
+use crate::diagnostic::{Diagnostic, Span};
+
+/// A place in some text. Each token takes the blanks after it along.
+#[derive(Clone, Copy)]
+pub struct Scanner<'a> {
+    text: &'a str,
+    at: usize,
+    /// Where `text` starts in the file.
+    base: usize,
+}
+
+/// How far a name runs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Class {
+    Other,
+    /// Letters, digits, `_`, `-` and `$`.
+    Name,
+    /// Part of most names, but it ends a register's.
+    Dot,
+}
+
+static CLASSES: [Class; 256] = {
+    let mut classes = [Class::Other; 256];
+    let mut byte = 0;
+    while byte < classes.len() {
+        classes[byte] = match byte as u8 {
+            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'$' => Class::Name,
+            b'.' => Class::Dot,
+            _ => Class::Other,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+pub fn is_name_byte(byte: u8) -> bool {
+    CLASSES[usize::from(byte)] != Class::Other
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(text: &'a str, base: usize) -> Self {
+        let mut scanner = Self { text, at: 0, base };
+        scanner.skip_blanks();
+        scanner
+    }
+
+    /// Scans the part of `file` that `span` covers.
+    pub fn within(file: &'a str, span: Span) -> Self {
+        Self::new(&file[span.range()], span.start as usize)
+    }
+
+    #[inline]
+    pub fn rest(&self) -> &'a [u8] {
+        &self.text.as_bytes()[self.at..]
+    }
+
+    #[inline]
+    pub fn peek(&self) -> Option<u8> {
+        self.text.as_bytes().get(self.at).copied()
+    }
+
+    /// The offset in the file.
+    #[inline]
+    pub fn offset(&self) -> usize {
+        self.base + self.at
+    }
+
+    /// Moves on by `bytes`, which must end a character, and past the blanks there.
+    #[inline]
+    pub fn advance(&mut self, bytes: usize) {
+        self.at += bytes;
+        self.skip_blanks();
+    }
+
+    #[inline]
+    fn skip_blanks(&mut self) {
+        loop {
+            match self.peek() {
+                Some(b' ' | b'\t' | b'\r') => self.at += 1,
+                Some(b'/') if self.scan((tag("/*"), take_until("*/"), tag("*/"))).is_some() => {}
+                _ => return,
+            }
+        }
+    }
+
+    /// The text that `parser` matches here. The blanks after it stay.
+    #[inline]
+    fn scan(&mut self, mut parser: impl Parser<&'a [u8], Error = ()>) -> Option<&'a str> {
+        let (rest, _) = parser.parse(self.rest()).ok()?;
+        let end = self.text.len() - rest.len();
+        self.text.get(std::mem::replace(&mut self.at, end)..end)
+    }
+
+    #[inline]
+    fn token(&mut self, parser: impl Parser<&'a [u8], Error = ()>) -> Option<&'a str> {
+        let token = self.scan(parser)?;
+        self.skip_blanks();
+        Some(token)
+    }
+
+    #[inline]
+    pub fn eat(&mut self, punctuation: u8) -> bool {
+        let found = self.peek() == Some(punctuation);
+        if found {
+            self.advance(1);
+        }
+        found
+    }
+
+    #[inline]
+    pub fn expect(&mut self, punctuation: u8) -> Result<()> {
+        if self.eat(punctuation) { Ok(()) } else { Err(self.expected(&format!("'{}'", char::from(punctuation)))) }
+    }
+
+    /// Takes the start of a token, such as `%bb.`.
+    #[inline]
+    pub fn prefix(&mut self, prefix: &str) -> bool {
+        let found = self.rest().starts_with(prefix.as_bytes());
+        if found {
+            self.at += prefix.len();
+        }
+        found
+    }
+
+    /// Takes `word` if it is the whole of the next token.
+    #[inline]
+    pub fn keyword(&mut self, word: &str) -> bool {
+        let after = self.rest().strip_prefix(word.as_bytes());
+        let found = after.is_some_and(|after| !after.first().is_some_and(|&byte| is_name_byte(byte)));
+        if found {
+            self.advance(word.len());
+        }
+        found
+    }
+
+    pub fn expect_keyword(&mut self, word: &str) -> Result<()> {
+        if self.keyword(word) { Ok(()) } else { Err(self.expected(&format!("'{word}'"))) }
+    }
+
+    /// Takes whichever word of `table` comes next.
+    #[inline]
+    pub fn keyword_in<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
+        let first = self.peek()?;
+        let mut likely = table.iter().filter(|(word, _)| word.as_bytes()[0] == first);
+        likely.find(|(word, _)| self.keyword(word)).map(|&(_, value)| value)
+    }
+
+    #[inline]
+    pub fn word(&mut self) -> Option<&'a str> {
+        self.token(take_while1(is_name_byte))
+    }
+
+    /// A name that a dot ends.
+    #[inline]
+    pub fn register_name(&mut self) -> Option<&'a str> {
+        self.token(take_while1(|byte: u8| CLASSES[usize::from(byte)] == Class::Name))
+    }
+
+    /// What `find` makes of the next word, which is `what`.
+    #[inline]
+    pub fn known<T>(&mut self, what: &str, find: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
+        let before = *self;
+        let word = self.word().ok_or_else(|| self.expected(&format!("the name of the {what}")))?;
+        find(word).ok_or_else(|| before.error(format!("unknown {what} '{word}'")))
+    }
+
+    /// A name, bare or quoted.
+    pub fn name(&mut self) -> Result<Cow<'a, str>> {
+        match self.word() {
+            Some(word) => Ok(word.into()),
+            None if self.peek() == Some(b'"') => self.string(),
+            None => Err(self.expected("a name")),
+        }
+    }
+
+    /// The contents of a string, with `\\` and `\XX` undone.
+    pub fn string(&mut self) -> Result<Cow<'a, str>> {
+        self.delimited('"').map(unescape)
+    }
+
+    /// The text between two `quote`s on one line.
+    pub fn delimited(&mut self, quote: char) -> Result<&'a str> {
+        let contents = take_till(|byte| byte == quote as u8 || byte == b'\n');
+        let quoted = self.token((char(quote), contents, char(quote)));
+        let quoted = quoted.ok_or_else(|| self.expected(&format!("text between two {quote} on one line")))?;
+        Ok(&quoted[1..quoted.len() - 1])
+    }
+
+    /// A decimal integer of any size, with its sign.
+    #[inline]
+    pub fn integer_digits(&mut self) -> Option<&'a str> {
+        self.token((opt(char('-')), digit1))
+    }
+
+    /// A decimal integer that fits in `T`.
+    #[inline]
+    pub fn integer<T: std::str::FromStr>(&mut self) -> Result<T> {
+        let before = *self;
+        let digits = self.integer_digits().ok_or_else(|| self.expected("an integer"))?;
+        digits.parse().map_err(|_| before.error(format!("the integer {digits} is out of range here")))
+    }
+
+    /// An integer that may also be written `0x...`.
+    pub fn bit_pattern(&mut self) -> Result<u64> {
+        let before = *self;
+        match self.token((char('0'), one_of("xX"), hex_digit1)) {
+            Some(hex) => u64::from_str_radix(&hex[2..], 16).map_err(|_| before.error("expected at most 64 bits")),
+            None => self.integer(),
+        }
+    }
+
+    /// `1.5e+00`, `0x3FF8000000000000` or `0xH3E00`.
+    pub fn float_literal(&mut self) -> Option<&'a str> {
+        let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
+        let hexadecimal = self.token((tag("0x"), take_while(|byte: u8| byte.is_ascii_alphanumeric())));
+        hexadecimal.or_else(|| self.token((opt(one_of("+-")), digit1, char('.'), digit0, opt(exponent))))
+    }
+
+    /// Items separated by commas, up to and including `close`. There may be none.
+    pub fn list_until<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            if !items.is_empty() && !self.eat(b',') {
+                return Err(self.expected(&format!("',' or '{}'", char::from(close))));
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    pub fn parenthesized<T>(&mut self, inner: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.expect(b'(')?;
+        let value = inner(self)?;
+        self.expect(b')').map(|()| value)
+    }
+
+    /// Whether at most a comment is left on this line.
+    #[inline]
+    pub fn at_line_end(&self) -> bool {
+        matches!(self.peek(), None | Some(b'\n' | b';'))
+    }
+
+    pub fn expect_line_end(&self) -> Result<()> {
+        if self.at_line_end() { Ok(()) } else { Err(self.expected("the end of the line")) }
+    }
+
+    pub fn skip_rest_of_line(&mut self) {
+        self.at += memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len());
+    }
+
+    /// Moves past comments and line breaks, to the next token.
+    #[inline]
+    pub fn skip_lines(&mut self) {
+        loop {
+            match self.peek() {
+                Some(b'\n') => self.advance(1),
+                Some(b';') => self.skip_rest_of_line(),
+                _ => return,
+            }
+        }
+    }
+
+    /// Moves past one token, whatever it is.
+    pub fn skip_token(&mut self) -> Result<()> {
+        if self.peek() == Some(b'"') {
+            self.delimited('"')?;
+        } else if self.word().is_none() {
+            let next = self.text[self.at..].chars().next().ok_or_else(|| self.expected("more text"))?;
+            self.advance(next.len_utf8());
+        }
+        Ok(())
+    }
+
+    /// What has been scanned since the offset `start`, less the blanks at its end.
+    pub fn text_since(&self, start: usize) -> &'a str {
+        self.text[start - self.base..self.at].trim_ascii_end()
+    }
+
+    #[inline]
+    pub fn span_since(&self, start: usize) -> Span {
+        Span::new(start..start + self.text_since(start).len())
+    }
+
+    /// An error that marks the next token.
+    #[cold]
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        let sigil = usize::from(matches!(self.peek(), Some(b'%' | b'@' | b'!' | b'&')));
+        let length = sigil + self.rest()[sigil..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+        Diagnostic::error(message).at(Span::new(self.offset()..self.offset() + length))
+    }
+
+    #[cold]
+    pub fn expected(&self, what: &str) -> Diagnostic {
+        match self.peek() {
+            None => self.error(format!("expected {what}, but the text ends here")),
+            Some(_) => self.error(format!("expected {what}")),
+        }
+    }
+}
+
+fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    let digit = |byte: &u8| char::from(*byte).to_digit(16).map(|digit| digit as u8);
+    let (mut rest, mut bytes) = (text.as_bytes(), Vec::with_capacity(text.len()));
+    while let [first, after @ ..] = rest {
+        let (byte, after) = match (first, after) {
+            (b'\\', [b'\\', after @ ..]) => (b'\\', after),
+            (b'\\', [high, low, later @ ..]) => {
+                digit(high).zip(digit(low)).map_or((b'\\', after), |(high, low)| (high << 4 | low, later))
+            }
+            _ => (*first, after),
+        };
+        bytes.push(byte);
+        rest = after;
+    }
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}

@@ -1,0 +1,49 @@
+//! What a block's successors are taken to be when the text leaves them out.
+
+use smallvec::SmallVec;
+
+use crate::mir::{BlockId, Context, Function, Operand, Successor};
+use crate::target::InstProps;
+
+/// The blocks that its instructions name, then the next one unless it ends in a barrier.
+pub fn guessed_successors(cx: &Context, func: &Function, block: BlockId) -> SmallVec<[BlockId; 2]> {
+    let insts = || func.bundles(block).map(|inst| (inst, &func[inst]));
+    let named =
+        insts().filter(|(_, inst)| !inst.is_phi()).flat_map(|(_, inst)| &inst.operands).filter_map(Operand::block);
+    let is_barrier = |inst| cx.desc(&func[inst]).props().contains(InstProps::BARRIER);
+    let last = insts().rfind(|(_, inst)| !inst.is_debug());
+    let falls_through = !last.is_some_and(|(head, _)| func.bundle(head).any(is_barrier));
+
+    let mut successors = SmallVec::new();
+    for successor in named.chain(func.next_block(block).filter(|_| falls_through)) {
+        if !successors.contains(&successor) {
+            successors.push(successor);
+        }
+    }
+    successors
+}
+
+/// Scales the probabilities to add up to one, rounding as llc does. The unknown ones share what is left.
+pub fn normalize(successors: &mut [Successor]) {
+    let (one, count) = (u64::from(Successor::CERTAIN), successors.len() as u64);
+    let sum: u64 = successors.iter().filter_map(|successor| successor.probability).map(u64::from).sum();
+    let unknown = successors.iter().filter(|successor| successor.probability.is_none()).count() as u64;
+    for successor in successors {
+        let scaled = match successor.probability.map(u64::from) {
+            None => one.saturating_sub(sum) / unknown,
+            Some(known) if unknown > 0 && sum <= one => known,
+            Some(_) if sum == 0 => (one + count / 2) / count,
+            Some(known) => (known * one + sum / 2) / sum,
+        };
+        successor.probability = Some(scaled as u32);
+    }
+}
+
+/// Whether leaving the probabilities out would lose nothing.
+pub fn are_equally_likely(successors: &[Successor]) -> bool {
+    let mut given = SmallVec::<[Successor; 2]>::from_slice(successors);
+    let mut unknown: SmallVec<[_; 2]> = given.iter().map(|&known| Successor { probability: None, ..known }).collect();
+    normalize(&mut given);
+    normalize(&mut unknown);
+    successors.len() <= 1 || given == unknown
+}

@@ -1,0 +1,111 @@
+//! Reads any YAML, through serde_yaml.
+
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use super::{Entry, Kind, Node};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::text::{MAX_NESTING, Result};
+
+pub fn parse(text: &str, base: usize) -> Result<Node<'static>> {
+    // llc lets tabs indent. A space in each one's place keeps every offset.
+    let text = text.replace('\t', " ");
+    refuse_deep_nesting(&text, base)?;
+    let builder = Builder { text: &text, base, near: Span::new(base..base) };
+    builder.deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|error| {
+        let at = base + error.location().map_or(0, |location| location.index());
+        let message = error.to_string();
+        // Its own lines and columns count from the start of `text`, not of the file.
+        let cause = message.split(" at line ").next().unwrap_or(&message);
+        Diagnostic::error(format!("the header is not valid YAML: {cause}")).at(Span::new(at..at))
+    })
+}
+
+/// serde_yaml has a limit too, but takes time quadratic in the depth to reach it.
+fn refuse_deep_nesting(text: &str, base: usize) -> Result<()> {
+    let mut depth = 0usize;
+    for (at, bracket) in text.match_indices(['[', '{', ']', '}']) {
+        depth = if matches!(bracket, "[" | "{") { depth + 1 } else { depth.saturating_sub(1) };
+        if depth > MAX_NESTING {
+            let span = Span::new(base + at..base + at + 1);
+            return Err(Diagnostic::error(format!("the header nests more than {MAX_NESTING} deep")).at(span));
+        }
+    }
+    Ok(())
+}
+
+/// serde_yaml tells no positions, but the strings that it lends are slices of the text, which do.
+#[derive(Clone, Copy)]
+struct Builder<'t> {
+    text: &'t str,
+    base: usize,
+    /// The place of a value that has none of its own: its key's.
+    near: Span,
+}
+
+impl Builder<'_> {
+    fn node<E>(self, kind: Kind<'static>) -> std::result::Result<Node<'static>, E> {
+        Ok(Node { kind, span: self.near })
+    }
+
+    fn scalar<E>(self, value: impl ToString) -> std::result::Result<Node<'static>, E> {
+        self.node(Kind::Scalar(value.to_string().into()))
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Builder<'_> {
+    type Value = Node<'static>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> std::result::Result<Self::Value, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! visit_scalars {
+    ($($method:ident: $type:ty),*) => {$(
+        fn $method<E>(self, value: $type) -> std::result::Result<Self::Value, E> {
+            self.scalar(value)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Builder<'_> {
+    type Value = Node<'static>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a value without a tag")
+    }
+
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128);
+    visit_scalars!(visit_f64: f64, visit_str: &str);
+
+    fn visit_borrowed_str<E>(self, value: &'de str) -> std::result::Result<Self::Value, E> {
+        let within = Span::of(value, self.text).range();
+        Self { near: Span::new(self.base + within.start..self.base + within.end), ..self }.scalar(value)
+    }
+
+    fn visit_unit<E>(self) -> std::result::Result<Self::Value, E> {
+        self.node(Kind::Empty)
+    }
+
+    fn visit_none<E>(self) -> std::result::Result<Self::Value, E> {
+        self.node(Kind::Empty)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> std::result::Result<Self::Value, A::Error> {
+        let items = std::iter::from_fn(|| list.next_element_seed(self).transpose());
+        self.node(Kind::List(items.collect::<std::result::Result<_, _>>()?))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> std::result::Result<Self::Value, A::Error> {
+        let mut entries = Vec::new();
+        while let Some(key) = map.next_key_seed(self)? {
+            let value = map.next_value_seed(Self { near: key.span, ..self })?;
+            let text = key.text().map_err(|_| serde::de::Error::custom("a key must be a word"))?;
+            entries.push(Entry { key: text.to_owned().into(), key_span: key.span, value });
+        }
+        let near = entries.first().map_or(self.near, |first| first.key_span);
+        Self { near, ..self }.node(Kind::Map(entries))
+    }
+}

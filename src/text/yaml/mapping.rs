@@ -1,0 +1,181 @@
+//! Takes typed values out of a YAML mapping, and notices the keys that nobody asked for.
+
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
+use super::{Entry, Kind, Node};
+use crate::diagnostic::{Diagnostic, Span};
+use crate::mir::{Align, unsigned};
+use crate::target::Release;
+use crate::text::{Result, Strictness};
+
+/// Which keys a file may have, and what becomes of the others.
+pub struct Keys {
+    release: Release,
+    strictness: Strictness,
+    /// Where each key that was let pass first stands.
+    ignored: Mutex<BTreeMap<String, Span>>,
+}
+
+impl Keys {
+    pub fn new(release: Release, strictness: Strictness) -> Self {
+        Self { release, strictness, ignored: Mutex::default() }
+    }
+
+    /// A warning for each key that has been let pass so far.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let ignored = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
+        ignored
+            .iter()
+            .map(|(key, &span)| Diagnostic::warning(format!("ignoring unknown key '{key}'")).at(span))
+            .collect()
+    }
+
+    fn unknown(&self, Entry { key, key_span, .. }: &Entry) -> Result<()> {
+        if self.strictness == Strictness::Lenient {
+            let mut ignored = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
+            let first = ignored.entry(key.to_string()).or_insert(*key_span);
+            *first = (*first).min(*key_span);
+            return Ok(());
+        }
+        let error = Diagnostic::error(format!("unknown key '{key}'")).at(*key_span);
+        Err(match Release::ALL.into_iter().find(|other| other.knows_key(key) && !self.release.knows_key(key)) {
+            Some(other) => error.help(format!("this is LLVM {}; --llvm={other} has that key", self.release)),
+            None => error,
+        })
+    }
+}
+
+/// No mapping of the format has nearly so many keys.
+const MAX_KEYS: usize = u128::BITS as usize;
+
+pub struct Mapping<'n> {
+    node: &'n Node<'n>,
+    entries: &'n [Entry<'n>],
+    keys: &'n Keys,
+    /// A bit for each entry that nobody has asked for yet.
+    untaken: u128,
+}
+
+impl<'n> Mapping<'n> {
+    /// Lets `read` take what it knows from `node`, then accounts for the rest.
+    pub fn read<T>(node: &'n Node<'n>, keys: &'n Keys, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let entries = match &node.kind {
+            Kind::Map(entries) if entries.len() < MAX_KEYS => &entries[..],
+            Kind::Map(_) => return Err(node.error(format!("a mapping may have at most {} keys", MAX_KEYS - 1))),
+            Kind::Empty => &[],
+            Kind::Scalar(_) | Kind::List(_) => return Err(node.error("expected a mapping")),
+        };
+        let mut mapping = Self { node, entries, keys, untaken: (1 << entries.len()) - 1 };
+        let value = read(&mut mapping)?;
+        for index in mapping.untaken_indices() {
+            let entry = &entries[index];
+            match entries[..index].iter().find(|earlier| earlier.key == entry.key) {
+                Some(first) => {
+                    let error = Diagnostic::error(format!("the key '{}' is given twice", entry.key));
+                    return Err(error.at(entry.key_span).related(first.key_span, "first here"));
+                }
+                None => keys.unknown(entry)?,
+            }
+        }
+        Ok(value)
+    }
+
+    fn untaken_indices(&self) -> impl Iterator<Item = usize> + use<> {
+        let without_lowest = |bits: &u128| Some(bits & bits.wrapping_sub(1));
+        let remaining = std::iter::successors(Some(self.untaken), without_lowest).take_while(|&bits| bits != 0);
+        remaining.map(|bits| bits.trailing_zeros() as usize)
+    }
+
+    /// Asked in llc's order, the first entry tried is the right one.
+    #[inline]
+    pub fn take(&mut self, key: &str) -> Option<&'n Node<'n>> {
+        if !self.keys.release.knows_key(key) {
+            return None;
+        }
+        let index = self.untaken_indices().find(|&index| self.entries[index].key == key)?;
+        self.untaken &= !(1 << index);
+        Some(&self.entries[index].value)
+    }
+
+    /// Like [`Self::take`], but `''` counts as absent.
+    #[inline]
+    pub fn take_filled(&mut self, key: &str) -> Option<&'n Node<'n>> {
+        self.take(key).filter(|node| !node.text().is_ok_and(str::is_empty))
+    }
+
+    pub fn require(&mut self, key: &str) -> Result<&'n Node<'n>> {
+        self.take(key).ok_or_else(|| self.node.error(format!("missing required key '{key}'")))
+    }
+
+    #[inline]
+    pub fn list(&mut self, key: &str) -> Result<&'n [Node<'n>]> {
+        self.take(key).map_or(Ok(&[]), Node::items)
+    }
+
+    #[inline]
+    pub fn get<T: Value>(&mut self, key: &str) -> Result<Option<T>> {
+        self.take(key).map(T::read).transpose()
+    }
+
+    pub fn required<T: Value>(&mut self, key: &str) -> Result<T> {
+        T::read(self.require(key)?)
+    }
+
+    /// Overwrites `place` if the key is there.
+    #[inline]
+    pub fn update<T: Value>(&mut self, key: &str, place: &mut T) -> Result<()> {
+        if let Some(value) = self.get(key)? {
+            *place = value;
+        }
+        Ok(())
+    }
+}
+
+/// What a scalar can be read as.
+pub trait Value: Sized {
+    const EXPECTED: &str;
+
+    fn from_text(text: &str) -> Option<Self>;
+
+    fn read(node: &Node) -> Result<Self> {
+        Self::from_text(node.text()?).ok_or_else(|| node.error(format!("expected {}", Self::EXPECTED)))
+    }
+}
+
+impl Value for bool {
+    const EXPECTED: &str = "true or false";
+
+    fn from_text(text: &str) -> Option<Self> {
+        match text {
+            "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off" | "OFF" => Some(false),
+            "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => Some(true),
+            _ => None,
+        }
+    }
+}
+
+macro_rules! integer_values {
+    ($($type:ty: $expected:literal),*) => {$(
+        impl Value for $type {
+            const EXPECTED: &str = $expected;
+
+            fn from_text(text: &str) -> Option<Self> {
+                let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+                (sign * i128::from(unsigned(digits)?)).try_into().ok()
+            }
+        }
+    )*};
+}
+
+integer_values!(u32: "an unsigned 32-bit integer", u64: "an unsigned 64-bit integer");
+integer_values!(i32: "a 32-bit integer", i64: "a 64-bit integer");
+
+/// Zero means that none is asked for.
+impl Value for Align {
+    const EXPECTED: &str = "a power of two";
+
+    fn from_text(text: &str) -> Option<Self> {
+        Align::new(text.parse::<u64>().ok()?.max(1))
+    }
+}

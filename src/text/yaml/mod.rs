@@ -1,0 +1,149 @@
+//! The YAML of headers, as a tree whose nodes know their place in the file.
+//!
+//! serde_yaml defines what a header means. But headers are more than half of what llc writes, and llc keeps
+//! to a small, regular part of YAML, so [`plain`] reads that part directly and declines anything else.
+
+mod general;
+mod mapping;
+mod plain;
+mod writer;
+
+use std::borrow::Cow;
+
+pub use mapping::{Keys, Mapping, Value};
+pub use writer::Writer;
+
+use super::Result;
+use super::scanner::Scanner;
+use crate::diagnostic::{Diagnostic, Span};
+
+#[derive(Debug)]
+pub struct Node<'a> {
+    pub kind: Kind<'a>,
+    pub span: Span,
+}
+
+#[derive(Debug)]
+pub enum Kind<'a> {
+    /// Nothing was written.
+    Empty,
+    Scalar(Cow<'a, str>),
+    List(Vec<Node<'a>>),
+    Map(Vec<Entry<'a>>),
+}
+
+#[derive(Debug)]
+pub struct Entry<'a> {
+    pub key: Cow<'a, str>,
+    pub key_span: Span,
+    pub value: Node<'a>,
+}
+
+/// The one mapping that `pieces`, which are slices of `file`, make together.
+pub fn parse<'a>(pieces: &[&'a str], file: &str) -> Result<Node<'a>> {
+    let mut entries = Vec::new();
+    for piece in pieces {
+        let base = Span::of(piece, file).start as usize;
+        let node = plain::parse(piece, base).map_or_else(|| general::parse(piece, base), Ok)?;
+        match node.kind {
+            Kind::Empty => {}
+            Kind::Map(first) if entries.is_empty() => entries = first,
+            Kind::Map(more) => entries.extend(more),
+            _ => return Err(node.error("expected a machine function: lines of 'key: value', one of them 'name:'")),
+        }
+    }
+    let span = entries.first().map(|entry| entry.key_span);
+    let span = span.or(pieces.first().map(|piece| Span::of(piece, file))).unwrap_or_default();
+    Ok(Node { kind: Kind::Map(entries), span })
+}
+
+impl<'a> Node<'a> {
+    pub fn error(&self, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::error(message).at(self.span)
+    }
+
+    pub fn text(&self) -> Result<&str> {
+        match &self.kind {
+            Kind::Scalar(text) => Ok(text),
+            Kind::Empty => Ok(""),
+            Kind::List(_) | Kind::Map(_) => Err(self.error("expected a single value")),
+        }
+    }
+
+    pub fn items(&self) -> Result<&[Node<'a>]> {
+        match &self.kind {
+            Kind::List(items) => Ok(items),
+            Kind::Empty => Ok(&[]),
+            Kind::Scalar(_) | Kind::Map(_) => Err(self.error("expected a list")),
+        }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node<'a>> {
+        let Kind::Map(entries) = &self.kind else { return None };
+        entries.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    /// Reads the whole of this value in the syntax of function bodies.
+    pub fn scan<T>(&self, read: impl FnOnce(&mut Scanner) -> Result<T>) -> Result<T> {
+        let mut scanner = Scanner::new(self.text()?, self.span.start as usize);
+        let value = read(&mut scanner)?;
+        if scanner.peek().is_none() { Ok(value) } else { Err(scanner.expected("the end of the value")) }
+    }
+
+    /// Calls `visit` with every entry at any depth.
+    pub fn visit_entries(&self, visit: &mut impl FnMut(&Entry)) {
+        match &self.kind {
+            Kind::List(items) => items.iter().for_each(|item| item.visit_entries(visit)),
+            Kind::Map(entries) => entries.iter().for_each(|entry| {
+                visit(entry);
+                entry.value.visit_entries(visit);
+            }),
+            Kind::Empty | Kind::Scalar(_) => {}
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn shape(node: &Node) -> String {
+        match &node.kind {
+            Kind::Empty => "~".into(),
+            Kind::Scalar(text) => format!("{text:?}"),
+            Kind::List(items) => format!("{:?}", items.iter().map(shape).collect::<Vec<_>>()),
+            Kind::Map(entries) => {
+                format!("{:?}", entries.iter().map(|e| (&e.key, shape(&e.value))).collect::<Vec<_>>())
+            }
+        }
+    }
+
+    fn header() -> impl Strategy<Value = String> {
+        let scalar = "(ab|-4|'[$%a-c #:,]{0,4}'|a.b-c|a b|\"q\"|'it''s')";
+        let value =
+            format!("(| {scalar}| \\[\\]| \\[ {scalar},(\n    | ){scalar},? \\]| \\{{ k: {scalar}, l: {scalar} \\}})");
+        let line = format!("( {{0,4}}(- )?[a-c]:{value}|  -{value}| *# c|)( # d)?\r?\n");
+        prop::collection::vec(prop::string::string_regex(&line).unwrap(), 1..6).prop_map(|lines| lines.concat())
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_plain_accepts_it_reads_as_serde_yaml_does(text in header()) {
+            if let Some(node) = plain::parse(&text, 0) {
+                prop_assert_eq!(Ok(shape(&node)), general::parse(&text, 0).map(|node| shape(&node)));
+            }
+        }
+    }
+
+    #[test]
+    fn plain_accepts_what_llc_writes() {
+        let text =
+            "name:   f\nstack:\n  - { id: 0, name: '', \n      size: 4 }\ninfo:\n  regs:\n    - '$vgpr1'\n  x: []\n";
+        assert_eq!(plain::parse(text, 0).as_ref().map(shape), Some(shape(&general::parse(text, 0).unwrap())));
+    }
+}

@@ -1,0 +1,281 @@
+//! Lays YAML out exactly as llc does: padded keys, and flow collections that wrap after column 70.
+
+use std::fmt::Write;
+
+use crate::mir::Align;
+use crate::target::{PhysReg, Release};
+use crate::text::Detail;
+use crate::text::spelling::push_integer;
+
+const WRAP_COLUMN: usize = 70;
+const KEY_PADDING: &str = "                ";
+
+/// Every line break is written just before the line that it starts.
+pub struct Writer<'a> {
+    out: &'a mut String,
+    release: Release,
+    detail: Detail,
+    line_start: usize,
+    style: Style,
+    /// Whether the mapping being written has no entry yet.
+    is_empty: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Style {
+    Block {
+        indent: usize,
+    },
+    /// A block mapping whose first entry shares the line of its `-`.
+    Item {
+        indent: usize,
+    },
+    Flow {
+        column: usize,
+    },
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(out: &'a mut String, release: Release, detail: Detail) -> Self {
+        Self { line_start: out.len(), out, release, detail, style: Style::Block { indent: 0 }, is_empty: true }
+    }
+
+    #[inline]
+    fn new_line(&mut self, indent: usize) {
+        self.out.push('\n');
+        self.line_start = self.out.len();
+        (0..indent).for_each(|_| self.out.push(' '));
+    }
+
+    fn column(&self) -> usize {
+        self.out.len() - self.line_start
+    }
+
+    #[inline]
+    fn indent(&self) -> usize {
+        let (Style::Block { indent } | Style::Item { indent } | Style::Flow { column: indent }) = self.style;
+        indent
+    }
+
+    /// Starts the next entry or element.
+    #[inline]
+    fn separate(&mut self) {
+        let is_first = std::mem::take(&mut self.is_empty);
+        match self.style {
+            Style::Item { .. } if is_first => {}
+            Style::Block { indent } | Style::Item { indent } => self.new_line(indent),
+            Style::Flow { column } => {
+                if !is_first {
+                    self.out.push_str(", ");
+                }
+                if self.column() > WRAP_COLUMN {
+                    self.new_line(column + 2);
+                }
+            }
+        }
+    }
+
+    /// Writes a key whose value starts on the next line.
+    #[inline]
+    fn bare_key(&mut self, key: &str) {
+        self.separate();
+        self.out.push_str(key);
+        self.out.push(':');
+    }
+
+    /// Writes a key whose value follows on this line.
+    #[inline]
+    pub fn key(&mut self, key: &str) {
+        self.bare_key(key);
+        let is_padded = key.len() < KEY_PADDING.len() && !matches!(self.style, Style::Flow { .. });
+        self.out.push_str(if is_padded { &KEY_PADDING[key.len()..] } else { " " });
+    }
+
+    /// An entry that is written whatever its value, by a release that has the key.
+    #[inline]
+    pub fn always(&mut self, key: &str, value: impl Scalar) {
+        if self.release.knows_key(key) {
+            self.key(key);
+            value.write(self.out);
+        }
+    }
+
+    /// An entry that `-simplify-mir` leaves out when it has its default value.
+    #[inline]
+    pub fn field<T: Scalar + PartialEq>(&mut self, key: &str, value: T, default: T) {
+        if self.shows_defaults() || value != default {
+            self.always(key, value);
+        }
+    }
+
+    /// An entry whose default is its type's.
+    #[inline]
+    pub fn entry<T: Scalar + PartialEq + Default>(&mut self, key: &str, value: T) {
+        self.field(key, value, T::default());
+    }
+
+    pub fn shows_defaults(&self) -> bool {
+        self.detail == Detail::Full
+    }
+
+    fn nested(&mut self, style: Style, write: impl FnOnce(&mut Self)) {
+        let outer = std::mem::replace(&mut self.style, style);
+        self.is_empty = true;
+        write(self);
+        (self.style, self.is_empty) = (outer, false);
+    }
+
+    pub fn mapping(&mut self, key: &str, write: impl FnOnce(&mut Self)) {
+        self.bare_key(key);
+        self.nested(Style::Block { indent: self.indent() + 2 }, write);
+    }
+
+    /// Writes `{ ... }` as a value or as a list's item.
+    pub fn flow_mapping(&mut self, write: impl FnOnce(&mut Self)) {
+        self.bracketed("{ ", " }", write);
+    }
+
+    /// Writes a block mapping as a list's item.
+    pub fn item_mapping(&mut self, write: impl FnOnce(&mut Self)) {
+        self.nested(Style::Item { indent: self.column() }, write);
+    }
+
+    /// Writes a scalar as a list's item.
+    pub fn scalar(&mut self, value: impl Scalar) {
+        value.write(self.out);
+    }
+
+    fn bracketed(&mut self, open: &str, close: &str, write: impl FnOnce(&mut Self)) {
+        let column = self.column();
+        self.out.push_str(open);
+        self.nested(Style::Flow { column }, write);
+        self.out.push_str(close);
+    }
+
+    pub fn flow_list(&mut self, key: &str, items: impl IntoIterator<Item: Scalar>) {
+        self.key(key);
+        self.bracketed("[ ", " ]", |writer| {
+            for item in items {
+                writer.separate();
+                writer.scalar(item);
+            }
+        });
+    }
+
+    /// A list with an item a line. An empty one is `[]`, which `-simplify-mir` leaves out.
+    pub fn list<T>(&mut self, key: &str, items: impl IntoIterator<Item = T>, write: impl FnMut(&mut Self, T)) {
+        let mut items = items.into_iter().peekable();
+        if items.peek().is_none() && self.shows_defaults() {
+            self.key(key);
+            self.out.push_str("[]");
+        }
+        self.list_if_any(key, items, write);
+    }
+
+    /// A list that is always left out when it is empty.
+    pub fn list_if_any<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        mut write: impl FnMut(&mut Self, T),
+    ) {
+        for (index, item) in items.into_iter().enumerate() {
+            if index == 0 {
+                self.bare_key(key);
+            }
+            self.new_line(self.indent() + 2);
+            self.out.push_str("- ");
+            write(self, item);
+        }
+    }
+}
+
+pub trait Scalar {
+    fn write(&self, out: &mut String);
+}
+
+impl Scalar for bool {
+    #[inline]
+    fn write(&self, out: &mut String) {
+        out.push_str(if *self { "true" } else { "false" });
+    }
+}
+
+macro_rules! integer_scalars {
+    ($($type:ty),*) => {$(
+        impl Scalar for $type {
+            fn write(&self, out: &mut String) {
+                push_integer(out, *self);
+            }
+        }
+    )*};
+}
+
+integer_scalars!(u32, u64, i64, usize);
+
+impl Scalar for Align {
+    fn write(&self, out: &mut String) {
+        self.bytes().write(out);
+    }
+}
+
+impl Scalar for PhysReg {
+    fn write(&self, out: &mut String) {
+        out.push_str("'$");
+        self.write_name(out);
+        out.push('\'');
+    }
+}
+
+impl<T: Scalar> Scalar for Option<T> {
+    fn write(&self, out: &mut String) {
+        match self {
+            Some(value) => value.write(out),
+            None => out.push_str("''"),
+        }
+    }
+}
+
+impl Scalar for String {
+    fn write(&self, out: &mut String) {
+        self.as_str().write(out);
+    }
+}
+
+impl Scalar for &str {
+    fn write(&self, out: &mut String) {
+        if self.bytes().any(|byte| !matches!(byte, b'\t' | b' '..=b'~')) {
+            write_escaped(out, self);
+        } else if is_safe_bare(self) {
+            out.push_str(self);
+        } else {
+            out.push('\'');
+            out.push_str(&self.replace('\'', "''"));
+            out.push('\'');
+        }
+    }
+}
+
+fn is_safe_bare(text: &str) -> bool {
+    let is_word = matches!(text, "null" | "Null" | "NULL" | "true" | "True" | "TRUE" | "false" | "False" | "FALSE");
+    let looks_numeric = text.starts_with(|first: char| first.is_ascii_digit() || first == '.')
+        && (text.parse::<f64>().is_ok() || crate::mir::unsigned(text).is_some() || matches!(text, ".nan" | ".inf"));
+    let has_safe_ends = !text.is_empty() && !text.starts_with(['-', ',']) && text.trim_ascii() == text;
+    let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(&byte);
+    has_safe_ends && !is_word && !looks_numeric && text.bytes().all(is_safe)
+}
+
+fn write_escaped(out: &mut String, text: &str) {
+    out.push('"');
+    for character in text.chars() {
+        match character {
+            '\\' | '"' => out.extend(['\\', character]),
+            '\n' => out.push_str("\\n"),
+            '\t' => out.push_str("\\t"),
+            '\r' => out.push_str("\\r"),
+            '\0'..' ' => _ = write!(out, "\\x{:02X}", u32::from(character)),
+            _ => out.push(character),
+        }
+    }
+    out.push('"');
+}
