@@ -2,8 +2,10 @@
 
 mod analysis;
 mod check;
+mod cli;
 mod diagnostic;
 mod diff;
+mod driver;
 mod edit;
 mod lit;
 mod mir;
@@ -15,4 +17,7 @@ mod target;
 mod text;
 mod verify;
 
+pub use cli::{Captured, main, run_captured};
 pub use diagnostic::{Color, Diagnostic, Severity, Source};
+pub use driver::{Options, Outcome, run};
+pub use pipeline::{Instruction, MachineFunction, Operand};

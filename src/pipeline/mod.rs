@@ -1,5 +1,11 @@
 //! What a pass is, and the manager that orders, times, dumps and verifies.
 
+mod external;
+mod manager;
+
+pub use external::{ExternalPass, Instruction, MachineFunction, Operand};
+pub use manager::{Pipeline, Record, Selection, Step};
+
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, Props};
 use crate::target::Release;

@@ -1,0 +1,165 @@
+//! The command line: commands, files, colour and exit status.
+
+mod console;
+mod passes;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use console::{Console, Failure};
+
+use crate::diagnostic::{Color, Diagnostic, Source};
+use crate::driver::{self, llc_spelling_to_clap};
+use crate::target::Release;
+
+/// An exit status.
+type Status = u8;
+
+const SUCCESS: Status = 0;
+/// A run of passes failed, or a command's answer is no.
+const FAILED: Status = 1;
+/// A command could not give an answer.
+const TROUBLE: Status = 2;
+
+const EXAMPLES: &str = "\
+Options may be spelled as llc spells them, with one dash.
+
+Examples:
+  mirpass --llvm=22 -mcpu=gfx1100 -run-pass=prologepilog in.mir -o out.mir
+  mirpass check --before in.mir out.mir
+  mirpass report out.mir
+  mirpass diff --llvm 21,22 -run-pass=prologepilog in.mir
+  mirpass test tests/";
+
+/// Run, prove, explain and diff machine-level passes on LLVM MIR for AMD GPUs.
+#[derive(Parser)]
+#[command(name = "mirpass", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
+#[command(disable_help_subcommand = true, propagate_version = false)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: clap::ColorChoice,
+    #[command(flatten)]
+    passes: passes::Args,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
+}
+
+/// What a command that ran in process gave.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Captured {
+    /// Its exit status.
+    pub status: u8,
+    /// What it wrote to standard output.
+    pub stdout: String,
+    /// What it wrote to standard error.
+    pub stderr: String,
+    /// The option, pass or input that mirpass lacks, if the command failed for that reason.
+    pub unsupported: Option<String>,
+}
+
+/// Runs the `mirpass` program with this process's arguments and standard streams.
+pub fn main() -> ExitCode {
+    execute(std::env::args_os().collect(), &mut Console::new(None)).into()
+}
+
+/// Runs a `mirpass` command line in process. It starts with the program's name, which may name a release,
+/// as `llc-22` does.
+///
+/// ```
+/// let command = ["llc-22", "-mcpu=gfx1100", "-run-pass=none"].map(String::from);
+/// let captured = mirpass::run_captured(&command, "name: f\nbody: |\n  bb.0:\n    S_WAIT 0\n");
+/// assert_eq!(captured.status, 1);
+/// assert!(captured.stderr.contains("<stdin>:4:5"));
+/// ```
+pub fn run_captured(command: &[String], stdin: &str) -> Captured {
+    let mut console = Console::new(Some(stdin));
+    let status = execute(command.iter().map(OsString::from).collect(), &mut console);
+    Captured { status, ..console.into_captured() }
+}
+
+fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
+    let root = Cli::command();
+    let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
+    let failure_status = if is_named { TROUBLE } else { FAILED };
+    let result = default_release(words.first()).and_then(|release| {
+        console.default_release = release;
+        match parse(root, words)? {
+            Ok(cli) => dispatch(cli, console),
+            Err(message) => {
+                show_usage(&message, console).map(|is_error| if is_error { failure_status } else { SUCCESS })
+            }
+        }
+    });
+    result.unwrap_or_else(|failure| {
+        console.report(Source::new("", ""), [&failure]);
+        failure_status
+    })
+}
+
+/// The inner error is clap's: a mistake, or the help that was asked for.
+fn parse(root: clap::Command, words: Vec<OsString>) -> Result<Result<Cli, clap::Error>, Failure> {
+    let named = words.get(1).and_then(|word| root.find_subcommand(word));
+    let globals = root.get_arguments().filter(|argument| argument.is_global_set()).cloned();
+    let named = named.map(|command| command.clone().args(globals));
+    let arguments = llc_spelling_to_clap(named.as_ref().unwrap_or(&root), words.into_iter().skip(1))?;
+    let matches = root.try_get_matches_from([OsString::from("mirpass")].into_iter().chain(arguments));
+    Ok(matches.and_then(|matches| Cli::from_arg_matches(&matches)))
+}
+
+/// Says whether the message was about a mistake.
+fn show_usage(message: &clap::Error, console: &mut Console) -> Result<bool, Failure> {
+    let text = match console.stdout_color() {
+        Color::Ansi => message.render().ansi().to_string(),
+        Color::Plain => message.render().to_string(),
+    };
+    if message.use_stderr() {
+        console.eprint(&text);
+    } else {
+        console.print(&text)?;
+    }
+    Ok(message.use_stderr())
+}
+
+/// lit drops environment variables that it does not know, so a link's name can choose the release too.
+fn default_release(program: Option<&OsString>) -> Result<Option<Release>, Failure> {
+    let name = program.and_then(|program| Path::new(program).file_stem()?.to_str());
+    let named = name.and_then(|name| name.strip_prefix("llc-")).map(|number| ("the program's name", number.into()));
+    let given = named.or_else(|| Some(("MIRPASS_LLVM", std::env::var("MIRPASS_LLVM").ok().filter(|n| !n.is_empty())?)));
+    let parse = |(origin, number): (&str, String)| {
+        driver::release(&number)
+            .map_err(|known| Diagnostic::unsupported(format!("{origin} asks for LLVM {number}; {known}")))
+    };
+    given.map(parse).transpose()
+}
+
+fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
+    console.color = match cli.color {
+        clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
+        clap::ColorChoice::Always => anstream::ColorChoice::Always,
+        clap::ColorChoice::Never => anstream::ColorChoice::Never,
+    };
+    let mut generated = Vec::new();
+    match cli.command {
+        None => return passes::run(cli.passes, console),
+        Some(Command::Completions { shell }) => {
+            clap_complete::generate(shell, &mut Cli::command(), "mirpass", &mut generated)
+        }
+        Some(Command::Man) => {
+            let page = clap_mangen::Man::new(Cli::command());
+            page.render(&mut generated).map_err(|error| Diagnostic::error(error.to_string()))?;
+        }
+    }
+    console.print(&String::from_utf8_lossy(&generated)).map(|()| SUCCESS)
+}

@@ -1,0 +1,44 @@
+//! The command with no name, which runs passes as llc does.
+
+use std::path::Path;
+
+use super::console::{Console, Failure, write_file};
+use super::{FAILED, SUCCESS, Status};
+use crate::driver::{self, LlcArgs, Options};
+use crate::passes::PASSES;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    llc: LlcArgs,
+    /// List the passes and stop
+    #[arg(long, help_heading = "Options")]
+    list_passes: bool,
+}
+
+pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
+    if args.list_passes {
+        return console.print(&pass_list()).map(|()| SUCCESS);
+    }
+    let mut options = Options::from_args(&args.llc)?;
+    options.read.release = options.read.release.or(console.default_release);
+    let input = console.read(args.llc.input.as_deref().unwrap_or(Path::new("-")))?;
+    let outcome = driver::run(input.source(), &options);
+    console.eprint(&outcome.log);
+    console.report(input.source(), &outcome.diagnostics);
+    let Some(pieces) = outcome.pieces else { return Ok(FAILED) };
+    match args.llc.output.filter(|path| path != "-") {
+        Some(path) => write_file(&path, &pieces)?,
+        None => console.print_pieces(&pieces)?,
+    }
+    Ok(SUCCESS)
+}
+
+fn pass_list() -> String {
+    let width = PASSES.iter().map(|pass| pass.name.len()).max().unwrap_or(0);
+    let lines = PASSES.iter().map(|pass| {
+        let release = pass.follows.map(|release| format!(" (LLVM {release})")).unwrap_or_default();
+        format!("{:width$}  {}{release}\n", pass.name, pass.summary)
+    });
+    lines.collect()
+}

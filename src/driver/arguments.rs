@@ -1,0 +1,165 @@
+//! llc's command line, as far as we have it.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, Args, Command};
+
+use crate::diagnostic::Diagnostic;
+use crate::target::Release;
+use crate::text::{ReadOptions, Strictness};
+
+/// The options that every command takes.
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Target")]
+pub struct TargetArgs {
+    /// The target triple [default: the IR module's, or amdgcn]
+    #[arg(long, value_name = "TRIPLE")]
+    pub mtriple: Option<String>,
+    /// The architecture, which can only be amdgcn
+    #[arg(long, value_name = "ARCH", value_parser = ["amdgcn"], hide_possible_values = true)]
+    march: Option<String>,
+    /// The processor, for functions that name none themselves
+    #[arg(long, value_name = "CPU")]
+    pub mcpu: Option<String>,
+    /// Features to turn on (+name) or off (-name)
+    #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
+    pub mattr: Vec<String>,
+    /// The LLVM release to follow, 18 to 22 [default: from a program name such as llc-22, from MIRPASS_LLVM, or
+    /// the oldest that fits the file]
+    #[arg(long, value_name = "N", value_parser = release, value_delimiter = ',', action = ArgAction::Set)]
+    pub llvm: Vec<Release>,
+}
+
+pub fn release(number: &str) -> Result<Release, String> {
+    let known = || Release::ALL.map(|release| release.to_string()).join(", ");
+    number.parse().ok().and_then(Release::from_number).ok_or_else(|| format!("the releases are {}", known()))
+}
+
+impl TargetArgs {
+    /// The options for a command that only looks at a file, and so reads it leniently.
+    pub fn read_options(&self) -> Result<ReadOptions, Diagnostic> {
+        if self.llvm.len() > 1 {
+            return Err(Diagnostic::error("--llvm takes one release here"));
+        }
+        Ok(ReadOptions {
+            release: self.llvm.first().copied(),
+            triple: self.mtriple.clone().filter(|triple| !triple.is_empty()),
+            cpu: self.mcpu.clone().filter(|cpu| !cpu.is_empty()),
+            features: self.mattr.join(","),
+            strictness: Strictness::Lenient,
+            ..ReadOptions::default()
+        })
+    }
+}
+
+/// A switch as llc has them: alone it means true, and it may be given `=0` or `=false`.
+trait Switch {
+    fn switch(self, default: &'static str) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, default: &'static str) -> Self {
+        let valued = self.action(ArgAction::Set).value_parser(BoolishValueParser::new()).value_name("BOOL");
+        let optional = valued.num_args(0..=1).require_equals(true).default_missing_value("true");
+        optional.default_value(default).hide_possible_values(true).hide_default_value(default == "false")
+    }
+}
+
+#[derive(Args, Clone)]
+#[command(args_override_self = true)]
+pub struct LlcArgs {
+    /// The MIR file; - or none for standard input
+    #[arg(value_name = "FILE")]
+    pub input: Option<PathBuf>,
+    /// Where the result goes [default: standard output]
+    #[arg(short = 'o', value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The passes to run, in order; `none` only reads, verifies and prints
+    #[arg(long, visible_alias = "passes", value_name = "PASSES", value_delimiter = ',')]
+    pub run_pass: Vec<String>,
+    /// With --stop-after naming the same pass, runs that pass
+    #[arg(long, value_name = "PASS", conflicts_with = "run_pass")]
+    pub start_before: Option<String>,
+    /// See --start-before
+    #[arg(long, value_name = "PASS", conflicts_with = "run_pass")]
+    pub stop_after: Option<String>,
+    /// Verify after each pass too, not only the input
+    #[arg(long, switch = "false")]
+    pub verify_machineinstrs: bool,
+    /// Leave out of the output what can be inferred
+    #[arg(long, switch = "false")]
+    pub simplify_mir: bool,
+    /// The input's language, which can only be mir
+    #[arg(short = 'x', value_name = "LANGUAGE")]
+    pub language: Option<String>,
+    /// The optimization level
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(0..=3))]
+    pub opt_level: u8,
+    /// Let VGPRs spill to AGPRs
+    #[arg(long, switch = "true")]
+    pub amdgpu_spill_vgpr_to_agpr: bool,
+    /// Let SGPRs spill to lanes of VGPRs
+    #[arg(long, switch = "true")]
+    pub amdgpu_spill_sgpr_to_vgpr: bool,
+    /// Print each function to standard error before these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_before: Vec<String>,
+    /// Print each function to standard error after these passes
+    #[arg(long, value_name = "PASSES", value_delimiter = ',')]
+    pub print_after: Vec<String>,
+    /// Print each function before every pass
+    #[arg(long)]
+    pub print_before_all: bool,
+    /// Print each function after every pass
+    #[arg(long)]
+    pub print_after_all: bool,
+    /// Print how long each stage took to standard error
+    #[arg(long)]
+    pub time_passes: bool,
+    #[command(flatten)]
+    pub target: TargetArgs,
+}
+
+/// Respells options as clap wants them: llc takes one dash for two, and a value that starts with a dash.
+/// An option that `command` lacks is refused by name.
+pub fn llc_spelling_to_clap(
+    command: &Command,
+    arguments: impl IntoIterator<Item = OsString>,
+) -> Result<Vec<OsString>, Diagnostic> {
+    let (mut arguments, mut respelled) = (arguments.into_iter(), Vec::new());
+    while let Some(argument) = arguments.next() {
+        let option = argument.to_str().filter(|word| word.starts_with('-') && *word != "-");
+        let Some(option) = option.map(|word| word.trim_start_matches('-')) else {
+            respelled.push(argument);
+            continue;
+        };
+        if option.is_empty() {
+            respelled.extend([argument].into_iter().chain(arguments.by_ref()));
+            break;
+        }
+        let (name, value) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+        let has_name = |known: &&Arg| {
+            known.get_long_and_visible_aliases().is_some_and(|names| names.contains(&name))
+                || known.get_short().is_some_and(|short| name == short.encode_utf8(&mut [0; 4]))
+        };
+        let dashes = if name.len() == 1 { "-" } else { "--" };
+        match command.get_arguments().find(has_name) {
+            Some(known) => {
+                let mut whole = OsString::from([dashes, option].concat());
+                if value.is_none() && known.get_action().takes_values() && !known.is_require_equals_set() {
+                    whole.extend(arguments.next().into_iter().flat_map(|value| ["=".into(), value]));
+                }
+                respelled.push(whole);
+            }
+            None if matches!(name, "h" | "help" | "V" | "version") => respelled.push([dashes, option].concat().into()),
+            None if matches!(name.as_bytes(), [b'O' | b'j', b'0'..=b'9', ..]) => respelled.push(argument),
+            None => {
+                let error = Diagnostic::unsupported(format!("mirpass has no option '-{name}'"));
+                return Err(error.help("--help lists the options that it has"));
+            }
+        }
+    }
+    Ok(respelled)
+}

@@ -1,0 +1,114 @@
+//! llc's options, and one run from text to text.
+
+mod arguments;
+mod options;
+
+use std::fmt::Write;
+use std::time::Duration;
+
+pub use arguments::{LlcArgs, TargetArgs, llc_spelling_to_clap, release};
+pub use options::Options;
+
+use crate::diagnostic::{Diagnostic, Source};
+use crate::pipeline::Record;
+use crate::text::{File, Printer};
+
+/// What a [`run`] gave.
+#[derive(Debug)]
+pub struct Outcome {
+    /// The output, not yet joined. None if the run failed.
+    pub(crate) pieces: Option<Vec<String>>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
+    pub(crate) log: String,
+}
+
+impl Outcome {
+    /// The resulting MIR, unless the run failed.
+    pub fn output(&self) -> Option<String> {
+        self.pieces.as_ref().map(|pieces| pieces.concat())
+    }
+
+    /// Errors, warnings and notes, in the order of the functions.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    /// What `-print-before`, `-print-after` and `-time-passes` wrote.
+    pub fn log(&self) -> &str {
+        &self.log
+    }
+}
+
+/// Reads `source`, runs the passes of `options` on each function and prints the result, as llc does.
+///
+/// ```
+/// use mirpass::{Options, Source, run};
+///
+/// let mir = "name: f\nbody: |\n  bb.0:\n    $vgpr40 = V_MOV_B32_e32 1, implicit $exec\n    SI_RETURN\n";
+/// let options = Options::parse(["--llvm=22", "-mcpu=gfx1100", "-run-pass=none"])?;
+/// let output = run(Source::new("f.mir", mir), &options).output();
+/// assert!(output.is_some_and(|text| text.contains("noVRegs:         true")));
+/// # Ok::<(), mirpass::Diagnostic>(())
+/// ```
+pub fn run(source: Source<'_>, options: &Options) -> Outcome {
+    let pipeline = &options.pipeline;
+    let mut whole = Record::default();
+    let file = match pipeline.timed("read", &mut whole, || options.open(source)) {
+        Ok(file) => file,
+        Err(error) => return Outcome { pieces: None, diagnostics: vec![error], log: String::new() },
+    };
+    let mut module = String::new();
+    pipeline.timed("print", &mut whole, || file.print_module(&mut module));
+
+    let (mut pieces, mut times) = (vec![module], Times::default());
+    times.add(&whole.times);
+    whole.diagnostics = file.notes();
+    for (document, mut record) in file.map(|index| run_function(&file, index, options)) {
+        pieces.extend(document);
+        whole.diagnostics.append(&mut record.diagnostics);
+        whole.dumps += &record.dumps;
+        times.add(&record.times);
+    }
+    if pipeline.time {
+        times.print(&mut whole.dumps);
+    }
+    Outcome { pieces: (!whole.has_failed()).then_some(pieces), diagnostics: whole.diagnostics, log: whole.dumps }
+}
+
+fn run_function(file: &File, index: usize, options: &Options) -> (Vec<String>, Record) {
+    let (pipeline, mut record) = (&options.pipeline, Record::default());
+    let (cx, mut func) = match pipeline.timed("read", &mut record, || file.read(index)) {
+        Ok(read) => read,
+        Err(error) => return (Vec::new(), Record { diagnostics: vec![error], ..record }),
+    };
+    pipeline.run(&cx, &mut func, &mut record);
+    if record.has_failed() {
+        return (Vec::new(), record);
+    }
+    let print = || Printer::new(&cx, &func).with_detail(options.detail).document();
+    (pipeline.timed("print", &mut record, print), record)
+}
+
+/// The time of each stage, summed over functions and so over threads.
+#[derive(Default)]
+struct Times(Vec<(&'static str, Duration)>);
+
+impl Times {
+    fn add(&mut self, times: &[(&'static str, Duration)]) {
+        for &(stage, time) in times {
+            match self.0.iter_mut().find(|(known, _)| *known == stage) {
+                Some((_, total)) => *total += time,
+                None => self.0.push((stage, time)),
+            }
+        }
+    }
+
+    fn print(mut self, out: &mut String) {
+        let total: Duration = self.0.iter().map(|&(_, time)| time).sum();
+        self.0.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+        for (stage, time) in self.0.into_iter().chain([("total", total)]) {
+            let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
+            _ = writeln!(out, "{:10.3} ms {share:5.1}%  {stage}", time.as_secs_f64() * 1e3);
+        }
+    }
+}

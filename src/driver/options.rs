@@ -1,0 +1,131 @@
+//! What a run is to do.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use clap::{Args, Command, FromArgMatches};
+
+use super::{LlcArgs, llc_spelling_to_clap};
+use crate::diagnostic::{Diagnostic, Source};
+use crate::mir::CodegenOptions;
+use crate::passes::PASSES;
+use crate::pipeline::{ExternalPass, MachineFunction, Pass, Pipeline, Selection, Step};
+use crate::text::{Detail, File, ReadOptions, Strictness};
+
+/// The target, the release and the passes of a [`run`](crate::run).
+#[derive(Clone)]
+pub struct Options {
+    pub(crate) read: ReadOptions,
+    pub(crate) pipeline: Pipeline,
+    pub(crate) detail: Detail,
+}
+
+impl Options {
+    /// Reads options as the command line spells them, such as `-mcpu=gfx1100` or `--llvm=22`.
+    /// Files are the caller's business, so an input or `-o` is an error.
+    pub fn parse(arguments: impl IntoIterator<Item: Into<OsString>>) -> Result<Self, Diagnostic> {
+        let command = LlcArgs::augment_args(Command::new("mirpass").no_binary_name(true));
+        let arguments = llc_spelling_to_clap(&command, arguments.into_iter().map(Into::into))?;
+        let parsed = command.try_get_matches_from(arguments).and_then(|matches| LlcArgs::from_arg_matches(&matches));
+        let args = parsed.map_err(|error| {
+            let message = error.to_string();
+            Diagnostic::error(message.lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })?;
+        match args.input.as_ref().or(args.output.as_ref()) {
+            Some(path) => Err(Diagnostic::error(format!("'{}' is a file, not an option", path.display()))),
+            None => Self::from_args(&args),
+        }
+    }
+
+    /// Appends a pass of the caller's own. It runs on several functions at once, and is verified, dumped and
+    /// timed like the others.
+    ///
+    /// ```
+    /// use mirpass::{Options, Source, run};
+    ///
+    /// let mut options = Options::parse(["--llvm=22", "-mcpu=gfx1100", "-run-pass=none"])?;
+    /// options.add_pass("drop-nops", |func| {
+    ///     for inst in func.blocks().concat() {
+    ///         if func.opcode(inst)? == "S_NOP" {
+    ///             func.remove(inst)?;
+    ///         }
+    ///     }
+    ///     Ok(())
+    /// });
+    /// let mir = "name: f\nbody: |\n  bb.0:\n    S_NOP 0\n    S_ENDPGM 0\n";
+    /// let output = run(Source::new("f.mir", mir), &options).output();
+    /// assert!(output.is_some_and(|text| text.contains("bb.0:\n    S_ENDPGM 0")));
+    /// # Ok::<(), mirpass::Diagnostic>(())
+    /// ```
+    pub fn add_pass(
+        &mut self,
+        name: &'static str,
+        pass: impl Fn(&mut MachineFunction<'_>) -> Result<(), Diagnostic> + Send + Sync + 'static,
+    ) {
+        self.pipeline.steps.push(Step::External(ExternalPass { name, run: Arc::new(pass) }));
+    }
+
+    pub(crate) fn from_args(args: &LlcArgs) -> Result<Self, Diagnostic> {
+        if let Some(language) = args.language.as_ref().filter(|language| *language != "mir") {
+            return Err(Diagnostic::unsupported(format!("mirpass reads only MIR, not '-x {language}'")));
+        }
+        let passes = passes(args)?;
+        let read = ReadOptions {
+            required_release: passes.iter().find_map(|pass| pass.follows),
+            codegen: CodegenOptions {
+                opt_level: args.opt_level,
+                spill_vgpr_to_agpr: args.amdgpu_spill_vgpr_to_agpr,
+                spill_sgpr_to_vgpr: args.amdgpu_spill_sgpr_to_vgpr,
+            },
+            strictness: Strictness::Llc,
+            ..args.target.read_options()?
+        };
+        let selection = |all: bool, names: &[String]| match all {
+            true => Ok(Selection::All),
+            false => names.iter().map(|name| Ok(pass(name)?.name)).collect::<Result<_, _>>().map(Selection::Named),
+        };
+        let pipeline = Pipeline {
+            steps: passes.into_iter().map(Step::Builtin).collect(),
+            verify_each: args.verify_machineinstrs,
+            print_before: selection(args.print_before_all, &args.print_before)?,
+            print_after: selection(args.print_after_all, &args.print_after)?,
+            time: args.time_passes,
+        };
+        Ok(Self { read, pipeline, detail: if args.simplify_mir { Detail::Simplified } else { Detail::Full } })
+    }
+
+    pub(crate) fn open<'a>(&self, source: Source<'a>) -> Result<File<'a>, Diagnostic> {
+        for step in &self.pipeline.steps {
+            if let (Step::Builtin(Pass { name, follows: Some(only), .. }), Some(asked)) = (step, self.read.release)
+                && asked != *only
+            {
+                let error = Diagnostic::unsupported(format!("{name} follows LLVM {only}, not {asked}"));
+                return Err(error.help(format!("run it with --llvm={only}")));
+            }
+        }
+        File::open(source, &self.read)
+    }
+}
+
+fn passes(args: &LlcArgs) -> Result<Vec<&'static Pass>, Diagnostic> {
+    match (&args.start_before, &args.stop_after) {
+        (Some(first), Some(last)) if first == last => Ok(vec![pass(first)?]),
+        (None, None) if !args.run_pass.is_empty() => {
+            args.run_pass.iter().filter(|name| *name != "none").map(|name| pass(name)).collect()
+        }
+        (None, None) => {
+            let error = Diagnostic::unsupported("no pass is named, and mirpass does not compile to assembly");
+            Err(error.help("give -run-pass=prologepilog, for example, or see --help"))
+        }
+        _ => Err(Diagnostic::unsupported("-start-before and -stop-after must both name the one pass to run")),
+    }
+}
+
+fn pass(name: &str) -> Result<&'static Pass, Diagnostic> {
+    // `-passes` spells this one with a hyphen.
+    let name = if name == "prolog-epilog" { "prologepilog" } else { name };
+    PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| {
+        let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
+        Diagnostic::unsupported(format!("mirpass has no pass '{name}'")).help(format!("it has {}", known.join(", ")))
+    })
+}

@@ -1,0 +1,130 @@
+//! Runs a list of passes on one function.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use super::{ExternalPass, MachineFunction, Pass};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::mir::{Context, Function, Props};
+use crate::text::{Detail, print_function, prop_key};
+use crate::verify::verify;
+
+#[derive(Clone)]
+pub enum Step {
+    Builtin(&'static Pass),
+    External(ExternalPass),
+}
+
+impl Step {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Builtin(pass) => pass.name,
+            Self::External(pass) => pass.name,
+        }
+    }
+
+    fn run(&self, cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
+        let pass = match self {
+            Self::Builtin(pass) => pass,
+            Self::External(pass) => return (pass.run)(&mut MachineFunction { cx: *cx, func }),
+        };
+        match pass.needs.difference(func.props) {
+            missing if missing.is_empty() => (pass.run)(cx, func),
+            missing => {
+                let keys: Vec<_> = missing.iter().map(prop_key).collect();
+                Err(Diagnostic::error(format!("{} needs a function with {}", pass.name, keys.join(" and "))))
+            }
+        }
+    }
+}
+
+/// The passes around which functions are dumped.
+#[derive(Clone, Default)]
+pub enum Selection {
+    #[default]
+    None,
+    Named(Vec<&'static str>),
+    All,
+}
+
+impl Selection {
+    fn includes(&self, pass: &str) -> bool {
+        match self {
+            Self::None => false,
+            Self::Named(names) => names.contains(&pass),
+            Self::All => true,
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Pipeline {
+    pub steps: Vec<Step>,
+    pub verify_each: bool,
+    pub print_before: Selection,
+    pub print_after: Selection,
+    pub time: bool,
+}
+
+/// What happened to one function.
+#[derive(Default)]
+pub struct Record {
+    pub diagnostics: Vec<Diagnostic>,
+    pub dumps: String,
+    pub times: Vec<(&'static str, Duration)>,
+}
+
+impl Record {
+    pub fn has_failed(&self) -> bool {
+        self.diagnostics
+            .iter()
+            .any(|diagnostic| matches!(diagnostic.severity(), Severity::Error | Severity::Unsupported))
+    }
+}
+
+impl Pipeline {
+    /// Does `work`, and records how long it took if that is wanted.
+    pub fn timed<T>(&self, name: &'static str, record: &mut Record, work: impl FnOnce() -> T) -> T {
+        let start = self.time.then(Instant::now);
+        let result = work();
+        record.times.extend(start.map(|start| (name, start.elapsed())));
+        result
+    }
+
+    /// Verifies `func`, then runs the passes until one fails.
+    pub fn run(&self, cx: &Context, func: &mut Function, record: &mut Record) {
+        self.verify(cx, func, record, None);
+        for step in &self.steps {
+            if record.has_failed() {
+                return;
+            }
+            let name = step.name();
+            dump(&self.print_before, "Before", name, cx, func, record);
+            let result = self.timed(name, record, || catch_unwind(AssertUnwindSafe(|| step.run(cx, func))));
+            let result = result.unwrap_or_else(|_| panic!("{name} crashed on the function '{}'", func.name));
+            record.diagnostics.append(&mut func.diagnostics);
+            if let Err(error) = result {
+                return record.diagnostics.push(error.at(func.span));
+            }
+            dump(&self.print_after, "After", name, cx, func, record);
+            if self.verify_each && !func.props.contains(Props::FAILS_VERIFICATION) {
+                self.verify(cx, func, record, Some(name));
+            }
+        }
+    }
+
+    fn verify(&self, cx: &Context, func: &Function, record: &mut Record, after: Option<&str>) {
+        let faults = self.timed("verify", record, || verify(cx, func));
+        record.diagnostics.extend(faults.into_iter().map(|fault| match after {
+            Some(pass) => fault.at(func.span).remark(format!("found after {pass} had run")),
+            None => fault.at(func.span),
+        }));
+    }
+}
+
+fn dump(selection: &Selection, when: &str, pass: &str, cx: &Context, func: &Function, record: &mut Record) {
+    if selection.includes(pass) {
+        record.dumps += &format!("# *** IR Dump {when} {pass} ***:\n");
+        print_function(&mut record.dumps, cx, func, Detail::Simplified);
+    }
+}
