@@ -9,4 +9,4 @@ mod regbankselect;
 
 use crate::pipeline::Pass;
 
-pub const PASSES: &[Pass] = &[];
+pub const PASSES: &[Pass] = &[prologepilog::PASS];

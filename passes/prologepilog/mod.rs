@@ -1,1 +1,61 @@
-//! prologepilog
+//! `prologepilog`: lays out the stack frame, writes the code that builds and removes it, and turns each stack
+//! object's name into an address.
+//!
+//! The stack grows upwards. Offsets are bytes of one lane; with buffer scratch, SP and FP count bytes of the wave.
+//!
+//! ```text
+//!   SP in the body  ──▶ ┌────────────────────────────────┐
+//!                       │ padding, outgoing arguments    │
+//!                       │ emergency slots, if in reach   │
+//!                       │ whole-wave VGPRs, FP, BP       │  in order of creation
+//!                       │ locals and spill slots         │
+//!                       │ emergency slots, otherwise     │
+//!                       │ callee-saved VGPRs             │  the highest register lowest
+//!                       │ incoming arguments             │  fixed objects
+//!   FP              ──▶ └────────────────────────────────┘
+//!                         padding, in a realigned frame
+//!   SP on entry, BP ──▶
+//! ```
+//!
+//! A function with no FP leaves SP where it was. A kernel, a shader or a chain function starts at address 0.
+
+mod call_frames;
+mod debug;
+mod emit;
+mod lowering;
+mod plan;
+mod resolve;
+mod spill;
+mod survey;
+
+use self::lowering::Lowering;
+use self::plan::FramePlan;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{Context, Function, Props};
+use crate::pipeline::Pass;
+
+pub const PASS: Pass = Pass {
+    name: "prologepilog",
+    summary: "Lay out the stack frame, insert prologues and epilogues, and resolve frame indices",
+    needs: Props::empty(),
+    follows: None,
+    run,
+};
+
+type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
+
+fn run(cx: &Context, func: &mut Function) -> Result {
+    let span = func.span;
+    lower(Lowering::new(cx, func)).map_err(|error| error.at(span))
+}
+
+fn lower(mut lowering: Lowering) -> Result {
+    let Some(ends) = lowering.take_ends() else { return Ok(()) };
+    lowering.lower_call_frames();
+    let parameters = lowering.lift_parameter_values(&ends);
+    let plan = FramePlan::compute(&mut lowering, &ends)?;
+    emit::prologues_and_epilogues(&mut lowering, &plan, &ends)?;
+    lowering.put_back(parameters);
+    lowering.lower_set_aside_registers();
+    lowering.resolve_frame_indices()
+}

@@ -1,6 +1,6 @@
 //! Changes to a physical register throughout a function.
 
-use crate::mir::{Block, Function, LiveIn, Reg};
+use crate::mir::{Block, BlockId, Function, LiveIn, Reg};
 use crate::target::{PhysReg, Release};
 
 impl Function {
@@ -9,6 +9,12 @@ impl Function {
             let block = self.blocks()[index];
             edit(&mut self[block]);
         }
+    }
+
+    /// Records that `reg` holds a value when the function starts, in `block`.
+    pub fn add_argument(&mut self, block: BlockId, reg: PhysReg) {
+        self.live_ins.push((reg, None));
+        self[block].live_ins.push(LiveIn::whole(reg));
     }
 
     /// Makes `regs` live into every block, and sorts each block's list.

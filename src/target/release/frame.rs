@@ -120,3 +120,21 @@ impl Release {
         self.since(21)
     }
 }
+
+/// From LLVM 22.
+impl Release {
+    /// A register whose inactive lanes the prologue saves becomes a live-in, unless it is reserved.
+    pub(crate) fn lists_saved_inactive_lanes_as_live_in(self) -> bool {
+        self.since(22)
+    }
+
+    /// The load of a tuple that is partly parked in registers also reads the tuple.
+    pub(crate) fn keeps_partly_reloaded_tuple_live(self) -> bool {
+        self.since(22)
+    }
+
+    /// Where a 16-bit load would wipe a register's other half, a 16-bit reload goes through a spare VGPR.
+    pub(crate) fn guards_other_half_on_reload(self) -> bool {
+        self.since(22)
+    }
+}

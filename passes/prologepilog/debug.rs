@@ -1,0 +1,180 @@
+//! Debug values: those that name stack objects, and those that must stay ahead of the prologue.
+
+use std::ops::Range;
+
+use super::lowering::{Ends, Lowering};
+use crate::mir::{BlockId, FrameIndex, Function, Inst, InstId, Operand, RegFlags, RegOperand, Symbol};
+use crate::target::{PhysReg, op};
+
+/// Where a debug value keeps its parts.
+struct Parts {
+    variable: usize,
+    expression: usize,
+    first_location: usize,
+}
+
+const SINGLE: Parts = Parts { first_location: 0, variable: 2, expression: 3 };
+const LIST: Parts = Parts { variable: 0, expression: 1, first_location: 2 };
+/// An immediate here makes a single debug value indirect.
+const INDIRECTION: usize = 1;
+
+const STACK_VALUE: &str = "DW_OP_stack_value";
+const FRAGMENT: &str = "DW_OP_LLVM_fragment";
+const ARGUMENT: &str = "DW_OP_LLVM_arg";
+
+fn parts(inst: &Inst) -> Parts {
+    if inst.opcode == op::DBG_VALUE_LIST { LIST } else { SINGLE }
+}
+
+fn metadata(inst: &Inst, index: usize) -> Option<Symbol> {
+    if let Operand::Metadata(node) = *inst.operands.get(index)? { Some(node) } else { None }
+}
+
+fn debug_use(reg: Option<PhysReg>) -> Operand {
+    RegOperand::from(reg.unwrap_or(PhysReg::NONE)).with(RegFlags::DEBUG).into()
+}
+
+/// A DWARF expression: its operations, each spelled with its arguments.
+#[derive(Default)]
+struct Expression(Vec<String>);
+
+impl Expression {
+    fn of(func: &Function, inst: &Inst) -> Self {
+        let text = metadata(inst, parts(inst).expression).map_or("", |node| &func.names[node]);
+        let list = text.strip_prefix("!DIExpression(").and_then(|rest| rest.strip_suffix(')')).unwrap_or("");
+        let operations = list.split("DW_OP_").skip(1);
+        Self(operations.map(|rest| format!("DW_OP_{}", rest.trim_end_matches([',', ' ']))).collect())
+    }
+
+    fn adding(offset: i64) -> Vec<String> {
+        match offset {
+            0 => Vec::new(),
+            1.. => vec![format!("DW_OP_plus_uconst, {offset}")],
+            _ => vec![format!("DW_OP_constu, {}", offset.unsigned_abs()), "DW_OP_minus".into()],
+        }
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.0.iter().position(|operation| operation.starts_with(name))
+    }
+
+    /// Whether it computes something, and does not merely label its input.
+    fn computes(&self) -> bool {
+        let labels = [FRAGMENT, ARGUMENT, "DW_OP_LLVM_tag_offset"];
+        self.0.iter().any(|operation| !labels.iter().any(|label| operation.starts_with(label)))
+    }
+
+    /// The bits of the variable that it describes.
+    fn bits(&self) -> Range<u64> {
+        let fragment = || {
+            let mut numbers = self.0[self.find(FRAGMENT)?].split(", ").filter_map(|word| word.parse::<u64>().ok());
+            let start = numbers.next()?;
+            Some(start..start.saturating_add(numbers.next()?))
+        };
+        fragment().unwrap_or(0..u64::MAX)
+    }
+
+    fn prepend(&mut self, operations: Vec<String>) {
+        self.0.splice(..0, operations);
+    }
+
+    /// Makes its result the variable's value, not its address.
+    fn make_value(&mut self) {
+        if self.find(STACK_VALUE).is_none() {
+            self.0.insert(self.find(FRAGMENT).unwrap_or(self.0.len()), STACK_VALUE.into());
+        }
+    }
+
+    fn offset_argument(&mut self, argument: usize, offset: i64) {
+        if self.find(ARGUMENT).is_none() {
+            return self.prepend(Self::adding(offset));
+        }
+        let push = format!("{ARGUMENT}, {argument}");
+        let extended = |operation: String| {
+            let added = Self::adding(if operation == push { offset } else { 0 });
+            [operation].into_iter().chain(added)
+        };
+        self.0 = self.0.drain(..).flat_map(extended).collect();
+    }
+}
+
+impl Lowering<'_> {
+    /// Names the frame's register in place of `object`, and adds the object's offset in the expression.
+    pub fn resolve_debug_value(&mut self, id: InstId, operand: usize, object: FrameIndex) {
+        let object = self.func.frame[object];
+        let mut expression = Expression::of(self.func, &self.func[id]);
+        let mut inst = self.func[id].clone();
+        inst.operands[operand] = debug_use(self.bases.locals);
+        if inst.opcode == op::DBG_VALUE_LIST {
+            expression.offset_argument(operand.saturating_sub(LIST.first_location), object.offset);
+        } else {
+            match inst.operands.get_mut(INDIRECTION).filter(|indirection| indirection.imm().is_some()) {
+                Some(indirection) if expression.find(STACK_VALUE).is_some() => {
+                    expression.prepend(vec![format!("DW_OP_deref_size, {}", object.size as u32)]);
+                    *indirection = debug_use(None);
+                }
+                None if object.offset != 0 && !expression.computes() => expression.make_value(),
+                _ => {}
+            }
+            expression.prepend(Expression::adding(object.offset));
+        }
+        let node = self.func.names.intern(&format!("!DIExpression({})", expression.0.join(", ")));
+        let index = parts(&inst).expression;
+        if let Some(old) = inst.operands.get_mut(index) {
+            *old = Operand::Metadata(node);
+        }
+        *self.func.inst_mut(id) = inst;
+    }
+
+    /// Leaves a debug value with no location, if it was in a slot that `is_gone`.
+    pub fn forget_debug_location(&mut self, id: InstId, is_gone: impl Fn(FrameIndex) -> bool) {
+        let mut inst = self.func.inst_mut(id);
+        if inst.opcode == op::DBG_VALUE_LIST && !self.cx.release.forgets_parked_debug_lists() {
+            return;
+        }
+        let first = parts(&inst).first_location;
+        if let Some(location) = inst.operands.get_mut(first).filter(|at| at.frame_index().is_some_and(&is_gone)) {
+            *location = debug_use(None);
+        }
+    }
+
+    /// Takes out the values that place parameters in registers on entry: they hold before the prologue too.
+    pub fn lift_parameter_values(&mut self, ends: &Ends) -> Vec<(BlockId, Inst)> {
+        let mut lifted = Vec::new();
+        for &block in &ends.prologues {
+            let values = self.parameter_values(block);
+            lifted.extend(values.into_iter().filter_map(|id| Some((block, self.func.remove(id)?))));
+        }
+        lifted
+    }
+
+    pub fn put_back(&mut self, lifted: Vec<(BlockId, Inst)>) {
+        for (block, inst) in lifted.into_iter().rev() {
+            self.func.insert(self.func.start_of(block), inst);
+        }
+    }
+
+    fn parameter_values(&self, block: BlockId) -> Vec<InstId> {
+        let func = &*self.func;
+        let mut on_stack: Vec<(Symbol, Range<u64>)> = Vec::new();
+        let mut values = Vec::new();
+        for id in func.bundles(block).take_while(|&id| func[id].is_debug()) {
+            let inst = &func[id];
+            let variable = metadata(inst, parts(inst).variable).filter(|_| inst.is_debug_value());
+            let Some(variable) = variable.filter(|&node| self.cx.module.is_parameter_variable(&func.names[node]))
+            else {
+                continue;
+            };
+            let bits = Expression::of(func, inst).bits();
+            let overlaps = |(other, earlier): &(Symbol, Range<u64>)| {
+                *other == variable && earlier.start < bits.end && bits.start < earlier.end
+            };
+            if inst.operands.iter().any(|operand| operand.frame_index().is_some()) {
+                on_stack.push((variable, bits));
+            } else if !on_stack.iter().any(overlaps) {
+                values.push(id);
+            }
+        }
+        values
+    }
+}

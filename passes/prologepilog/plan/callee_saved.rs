@@ -1,0 +1,134 @@
+//! Slots and spills for the callee-saved registers of which only the active lanes matter.
+
+use bitvec::bitvec;
+
+use super::super::Result;
+use super::super::lowering::{Ends, Lowering, Place};
+use super::super::spill::Direction;
+use super::saves::spill_slot;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{BlockId, CalleeSaved, Function, LiveIn, Position, RegOperand};
+use crate::target::{Bank, PhysReg, class, feature, op};
+
+/// How many VGPRs one block instruction can move.
+pub const BLOCK_DWORDS: u32 = 32;
+
+impl Lowering<'_> {
+    /// Fills in the frame's list of callee-saved registers. Returns the masks of those that move as blocks.
+    pub fn assign_callee_saved_slots(&mut self, clobbered: &[PhysReg]) -> Result<Vec<(PhysReg, u32)>> {
+        let is_listed_by_header = self.func.callee_saved_registers.is_some();
+        let is_covered = |reg: PhysReg| clobbered.iter().any(|&wide| wide != reg && wide.contains(reg));
+        let widest = clobbered.iter().copied().filter(|&reg| !(is_listed_by_header && is_covered(reg)));
+        let (blocks, sizes): (_, Vec<_>) = if self.cx.target.has(feature::BLOCK_VGPR_CSR) {
+            let blocks = self.group_into_blocks(widest)?;
+            let sizes = blocks.iter().map(|&(block, mask)| (block, BLOCK_DWORDS - mask.leading_zeros())).collect();
+            (blocks, sizes)
+        } else {
+            (Vec::new(), widest.map(|reg| (reg, reg.dwords())).collect())
+        };
+        let frame = &mut self.func.frame;
+        let saved = sizes.into_iter().map(|(reg, dwords)| CalleeSaved {
+            reg,
+            slot: frame.add(spill_slot(dwords)),
+            restored: true,
+        });
+        frame.callee_saved = saved.collect();
+        Ok(blocks)
+    }
+
+    fn group_into_blocks(&self, regs: impl Iterator<Item = PhysReg>) -> Result<Vec<(PhysReg, u32)>> {
+        let block_at = |first| {
+            PhysReg::tuple(Bank::Vgpr, first, BLOCK_DWORDS)
+                .filter(|&block| self.cx.target.class(class::VReg_1024).contains(block))
+        };
+        let mut blocks: Vec<(PhysReg, u32)> = Vec::new();
+        for reg in regs {
+            let is_plain =
+                self.cx.target.class(class::VGPR_32).contains(reg) && !self.func.info.wwm_reserved_regs.contains(&reg);
+            let refusal =
+                || Diagnostic::error(format!("{reg} must be saved, but block saves take only ordinary VGPRs"));
+            if !is_plain {
+                return Err(refusal());
+            }
+            if !blocks.last().is_some_and(|(block, _)| block.contains(reg)) {
+                // A block may not run past the last VGPR.
+                let block = block_at(reg.index()).or_else(|| block_at(reg.index() / BLOCK_DWORDS * BLOCK_DWORDS));
+                blocks.push((block.ok_or_else(refusal)?, 0));
+            }
+            if let Some((block, mask)) = blocks.last_mut() {
+                *mask |= 1 << (reg.index() - block.index());
+            }
+        }
+        Ok(blocks)
+    }
+
+    pub fn spill_callee_saved(&mut self, ends: &Ends, block_masks: &[(PhysReg, u32)]) {
+        self.func.frame.is_callee_saved_info_valid = true;
+        let saved = self.func.frame.callee_saved.clone();
+        if saved.is_empty() {
+            return;
+        }
+        for &block in &ends.prologues {
+            self.move_all(self.func.start_of(block), Direction::Store, saved.iter(), block_masks);
+        }
+        for block in outside_frame(self.func, ends) {
+            for save in &saved {
+                if !self.reserved.contains(save.reg) && !self.func[block].lists_live_in(save.reg) {
+                    self.func[block].live_ins.push(LiveIn::whole(save.reg));
+                }
+            }
+        }
+        for &block in &ends.epilogues {
+            self.move_all(self.cx.first_terminator(self.func, block), Direction::Load, saved.iter().rev(), block_masks);
+        }
+    }
+
+    fn move_all<'s>(
+        &mut self,
+        position: Position,
+        direction: Direction,
+        saved: impl Iterator<Item = &'s CalleeSaved>,
+        block_masks: &[(PhysReg, u32)],
+    ) {
+        for save in saved {
+            match block_masks.iter().find(|(block, _)| *block == save.reg) {
+                Some(&(_, mask)) => self.move_block(position, direction, save, mask),
+                None => _ = self.insert_spill(position, direction, save.reg, save.slot),
+            }
+        }
+        if self.cx.target.has(feature::BLOCK_VGPR_CSR) {
+            self.func[position.block].sort_live_ins(self.cx.release);
+        }
+    }
+
+    fn move_block(&mut self, position: Position, direction: Direction, save: &CalleeSaved, mask: u32) {
+        let place: Place = position.before.map_or(self.place_at(position), |inst| self.place_of(inst));
+        let (opcode, value) = match direction {
+            Direction::Store => (op::SI_BLOCK_SPILL_V1024_SAVE, RegOperand::from(save.reg)),
+            Direction::Load => (op::SI_BLOCK_SPILL_V1024_RESTORE, RegOperand::def(save.reg)),
+        };
+        let bystanders = self.block_bystanders(direction, save.reg, mask);
+        let (sp, memory) = (self.func.info.stack_pointer, self.slot_access(save.slot, direction));
+        let mut at = self.at(place);
+        at.build(opcode).arg(value).slot(save.slot).arg(sp).imm(0).imm(mask).args(bystanders).memory(memory).emit();
+        self.func.info.has_spilled_vgprs |= direction == Direction::Store;
+        self.func[position.block].live_ins.push(LiveIn::whole(save.reg));
+    }
+}
+
+/// The blocks at whose start the callee-saved registers still hold the caller's values.
+fn outside_frame(func: &Function, ends: &Ends) -> Vec<BlockId> {
+    let (Some(entry), Some(&save)) = (func.entry(), ends.prologues.first()) else { return Vec::new() };
+    let mut found = vec![save];
+    let mut pending: Vec<_> = ends.epilogues.iter().flat_map(|&block| func[block].successor_blocks()).collect();
+    pending.push(entry);
+    let mut seen = bitvec![0; func.blocks().len()];
+    seen.set(func[save].number, true);
+    while let Some(block) = pending.pop() {
+        if !seen.replace(func[block].number, true) {
+            found.push(block);
+            pending.extend(func[block].successor_blocks());
+        }
+    }
+    found
+}

@@ -1,0 +1,321 @@
+//! Moves a vector register to or from its slot, piece by piece.
+//!
+//! A piece is a dword with buffer scratch and up to four with flat scratch. Its top dwords may be parked in registers
+//! of the other bank; the rest goes to memory. The first and last pieces also name the whole tuple, which keeps it
+//! defined and live across the pieces.
+
+use super::super::Result;
+use super::super::lowering::{Lowering, Place};
+use super::super::plan::BLOCK_DWORDS;
+use super::Direction;
+use super::address::{Address, Spare};
+use crate::diagnostic::Diagnostic;
+use crate::mir::{FrameIndex, InstId, MemFlags, MemOperand, Operand, RegFlags, RegOperand, Type};
+use crate::target::{Bank, Opcode, OpcodeMap, PhysReg, SubReg, op};
+
+/// The cache policy that marks a line's last use.
+const LAST_USE_POLICY: i64 = 3;
+
+#[derive(Clone, Copy)]
+pub struct Transfer {
+    pub direction: Direction,
+    pub reg: PhysReg,
+    /// [`RegFlags::KILL`] if a store is the register's last use, or else empty.
+    pub kill: RegFlags,
+    pub shape: Shape,
+    pub slot: FrameIndex,
+    /// Within the slot.
+    pub offset: i64,
+    pub base: Option<PhysReg>,
+    pub memory: MemOperand,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Dwords,
+    Half,
+    Block { mask: u32 },
+}
+
+#[derive(Clone, Copy)]
+struct Piece {
+    /// Its first dword within the register.
+    start: u32,
+    dwords: u32,
+    is_first: bool,
+    is_last: bool,
+}
+
+impl Transfer {
+    fn part(&self, start: u32, dwords: u32) -> PhysReg {
+        SubReg::from_channels(start, dwords).and_then(|sub| self.reg.sub(sub)).unwrap_or(self.reg)
+    }
+
+    /// `reg` as the operand that is stored or loaded.
+    fn data(&self, reg: PhysReg) -> RegOperand {
+        RegOperand::from(reg).with(self.direction.pick(self.kill, RegFlags::DEF))
+    }
+
+    /// The whole register, as an implicit operand of the instruction that finishes `piece`.
+    fn whole(&self, piece: Piece) -> RegOperand {
+        let kill = if piece.is_last { self.kill } else { RegFlags::empty() };
+        RegOperand::implicit_use(self.reg).with(self.direction.pick(kill, RegFlags::DEF))
+    }
+
+    /// A store begins by defining the whole tuple, since parts of it may be undefined.
+    fn opening_def(&self, piece: Piece) -> Option<RegOperand> {
+        (self.direction == Direction::Store && piece.is_first).then(|| RegOperand::implicit_def(self.reg))
+    }
+}
+
+/// One transfer under way.
+struct Mover<'m, 'a> {
+    lowering: &'m mut Lowering<'a>,
+    place: Place,
+    spare: Spare<'m>,
+    transfer: &'m Transfer,
+    address: Address,
+    /// The VGPR through which an AGPR reaches memory.
+    relay: Option<PhysReg>,
+}
+
+impl Lowering<'_> {
+    pub fn transfer(&mut self, place: Place, spare: Spare, transfer: &Transfer) -> Result {
+        let target = self.cx.target;
+        let is_flat = target.uses_flat_scratch();
+        if !is_flat && transfer.shape != Shape::Dwords {
+            return Err(Diagnostic::error("16-bit spills and block spills need flat scratch"));
+        }
+        let needs_relay = transfer.reg.bank() == Bank::Agpr && !target.has_gfx90a_insts();
+        let relay = needs_relay.then(|| self.func.info.vgpr_for_agpr_copy.unwrap_or(PhysReg::NONE));
+        let total = transfer.reg.dwords();
+        let step = match transfer.shape {
+            Shape::Block { .. } => total,
+            _ if is_flat && !needs_relay => total.min(4),
+            _ => 1,
+        };
+        let offset = self.func.frame[transfer.slot].offset.wrapping_add(transfer.offset);
+        // llc takes the last piece to be a full one, so a shorter last piece can start out of reach.
+        let is_in_reach = target.is_scratch_offset(offset.wrapping_add((4 * (total - step)).into()));
+        let address = if is_in_reach && (transfer.base.is_some() || !is_flat || target.has_flat_scratch_st_mode()) {
+            Address::Immediate { base: transfer.base, offset }
+        } else {
+            self.address_in_register(place, spare, transfer.base, offset)?
+        };
+        let mut mover = Mover { lowering: self, place, spare, transfer, address, relay };
+        (0..total).step_by(step as usize).try_for_each(|start| {
+            mover.move_piece(Piece {
+                start,
+                dwords: step.min(total - start),
+                is_first: start == 0,
+                is_last: start + step >= total,
+            })
+        })
+    }
+
+    /// The callee-saved registers that a block load passes over. Liveness knows no masks, so the load must read them.
+    pub fn block_bystanders(&self, direction: Direction, block: PhysReg, mask: u32) -> Vec<RegOperand> {
+        let preserved = self.cx.target.preserved_by(self.cx.ir.calling_conv).filter(|_| direction == Direction::Load);
+        let passed_over = block.dword_parts().zip(0..BLOCK_DWORDS).skip(1).filter(|(_, bit)| mask >> bit & 1 == 0);
+        let kept = passed_over.filter(|&(reg, _)| preserved.is_some_and(|mask| mask.preserves(self.cx.release, reg)));
+        kept.map(|(reg, _)| RegOperand::implicit_use(reg)).collect()
+    }
+
+    /// Moves `reg` to or from the register that is `parked` in place of its slot.
+    pub fn move_parked(&mut self, place: Place, direction: Direction, reg: RegOperand, parked: PhysReg) -> InstId {
+        let own = reg.reg.phys().unwrap_or(PhysReg::NONE);
+        let (to, from) = direction.pick((parked, own), (own, parked));
+        let opcode = match (to.bank(), from.bank()) {
+            (Bank::Vgpr, Bank::Agpr) => op::V_ACCVGPR_READ_B32_e64,
+            (Bank::Agpr, Bank::Vgpr) => op::V_ACCVGPR_WRITE_B32_e64,
+            _ => op::COPY,
+        };
+        self.at(place).build(opcode).def(to).arg(RegOperand::from(from).with(reg.flags & RegFlags::KILL)).emit()
+    }
+}
+
+impl Mover<'_, '_> {
+    fn move_piece(&mut self, piece: Piece) -> Result {
+        let parked = self.move_parked_dwords(piece);
+        if parked == piece.dwords {
+            return Ok(());
+        }
+        let transfer = self.transfer;
+        let rest = Piece { dwords: piece.dwords - parked, ..piece };
+        let is_split = rest.dwords < transfer.reg.dwords();
+        let opening_def = transfer.opening_def(piece).filter(|_| is_split && parked == 0);
+        let part = transfer.part(rest.start, rest.dwords);
+        let last = match (self.relay, transfer.direction) {
+            (Some(relay), Direction::Store) => self.store_through(relay, rest, opening_def)?,
+            (Some(relay), Direction::Load) => {
+                self.access(relay, rest)?;
+                self.lowering.at(self.place).build(op::V_ACCVGPR_WRITE_B32_e64).def(part).kill(relay).emit()
+            }
+            (None, Direction::Load) if transfer.shape == Shape::Half && self.lowering.widens_half_loads() => {
+                self.load_half_widely(rest)?
+            }
+            (None, _) => {
+                let access = self.access(part, rest)?;
+                self.append(access, opening_def);
+                access
+            }
+        };
+        let defines_once =
+            transfer.direction == Direction::Load && self.lowering.cx.release.defines_reloaded_tuple_once();
+        if is_split && (piece.is_first || piece.is_last && !defines_once) {
+            self.append(last, [transfer.whole(piece)]);
+            if transfer.direction == Direction::Load
+                && parked > 0
+                && self.lowering.cx.release.keeps_partly_reloaded_tuple_live()
+            {
+                self.append(last, [RegOperand::implicit_use(transfer.reg)]);
+            }
+        }
+        if transfer.direction == Direction::Load {
+            self.keep_result_lanes(last, self.relay.unwrap_or(part));
+        }
+        if let Shape::Block { mask } = transfer.shape {
+            let bystanders = self.lowering.block_bystanders(transfer.direction, transfer.reg, mask);
+            self.append(last, bystanders);
+        }
+        Ok(())
+    }
+
+    /// Returns how many of the piece's dwords, from the top, are parked.
+    fn move_parked_dwords(&mut self, piece: Piece) -> u32 {
+        let transfer = self.transfer;
+        let top = piece.start + piece.dwords - 1;
+        for dword in (piece.start..=top).rev() {
+            let Some(parked) = self.lowering.parking.register(transfer.slot, dword) else { return top - dword };
+            let part = RegOperand::from(transfer.part(dword, 1)).with(transfer.kill);
+            let inst = self.lowering.move_parked(self.place, transfer.direction, part, parked);
+            if transfer.reg.dwords() > 1 && (piece.is_first || piece.is_last) {
+                let mut whole = transfer.whole(Piece { is_last: piece.is_last && dword == piece.start, ..piece });
+                if !(piece.is_first && dword == top) {
+                    whole.flags.remove(RegFlags::DEF);
+                }
+                self.append(inst, transfer.opening_def(piece).filter(|_| dword == top).into_iter().chain([whole]));
+            }
+        }
+        piece.dwords
+    }
+
+    fn store_through(&mut self, relay: PhysReg, piece: Piece, opening_def: Option<RegOperand>) -> Result<InstId> {
+        let transfer = self.transfer;
+        let is_end = transfer.reg.dwords() > 1 && (piece.is_first || piece.is_last);
+        let names_whole = is_end && self.lowering.cx.release.names_agpr_tuple_on_reads();
+        let mut at = self.lowering.at(self.place);
+        let read = at.build(op::V_ACCVGPR_READ_B32_e64).def(relay).arg(transfer.data(transfer.part(piece.start, 1)));
+        read.args(opening_def).args(names_whole.then(|| RegOperand::implicit_use(transfer.reg))).emit();
+        self.access(relay, piece)
+    }
+
+    fn load_half_widely(&mut self, piece: Piece) -> Result<InstId> {
+        let wide = self.lowering.spare_vgpr(self.spare)?;
+        self.access(wide, piece)?;
+        let low = wide.sub(crate::target::sub::LO16).unwrap_or(wide);
+        Ok(self
+            .lowering
+            .at(self.place)
+            .build(op::V_MOV_B16_t16_e64)
+            .def(self.transfer.reg)
+            .imm(0)
+            .kill(low)
+            .imm(0)
+            .emit())
+    }
+
+    /// An epilogue reloads only the inactive lanes of a register that carries a result, so the load must also read it.
+    fn keep_result_lanes(&mut self, load: InstId, reg: PhysReg) {
+        let Lowering { cx, func, .. } = &mut *self.lowering;
+        if self.place.position.before.is_some_and(|next| cx.is_return(func, next) && func[next].reads(reg)) {
+            let mut load = func.inst_mut(load);
+            load.operands.push(RegOperand::implicit_use(reg).into());
+            let (def, used) = (0, load.operands.len() - 1);
+            load.tie(def, used);
+        }
+    }
+
+    fn append(&mut self, inst: InstId, implicit: impl IntoIterator<Item = RegOperand>) {
+        self.lowering.func.inst_mut(inst).operands.extend(implicit.into_iter().map(Operand::Reg));
+    }
+
+    /// The one instruction that moves `data` to or from the memory of `piece`.
+    fn access(&mut self, data: PhysReg, piece: Piece) -> Result<InstId> {
+        let (transfer, opcode) = (self.transfer, self.opcode(piece.dwords)?);
+        let ending = |reg: PhysReg, is_last| {
+            RegOperand::from(reg).with(if is_last { RegFlags::KILL } else { RegFlags::empty() })
+        };
+        let (vector, scalar, offset) = match self.address {
+            Address::Immediate { base, offset } => (None, base.map(RegOperand::from), offset),
+            Address::Sgpr(temporary) => (None, Some(ending(temporary, piece.is_last)), 0),
+            Address::Vgpr { temporary, base } => {
+                (Some(ending(temporary, piece.is_last && self.relay.is_none())), base.map(RegOperand::from), 0)
+            }
+        };
+        let offset = offset.wrapping_add((4 * piece.start).into());
+        let policy = if transfer.memory.flags.contains(MemFlags::LAST_USE) { LAST_USE_POLICY } else { 0 };
+        let (memory, descriptor) = (self.memory(piece), self.lowering.func.info.scratch_rsrc);
+        let mut at = self.lowering.at(self.place);
+        let is_flat = at.target.uses_flat_scratch();
+        let draft = at.build(opcode).arg(transfer.data(data)).args(vector).memory(memory);
+        Ok(if is_flat {
+            draft.args(scalar.filter(|_| vector.is_none())).imm(offset).imm(policy).emit()
+        } else {
+            let swizzle = 0;
+            draft
+                .arg(descriptor)
+                .arg(scalar.map_or(Operand::Imm(0), Operand::Reg))
+                .imm(offset)
+                .imm(policy)
+                .imm(swizzle)
+                .emit()
+        })
+    }
+
+    fn memory(&self, piece: Piece) -> MemOperand {
+        let Transfer { memory: whole, slot, shape, .. } = *self.transfer;
+        let start = i64::from(4 * piece.start);
+        let ty = Type::scalar(if shape == Shape::Half { 16 } else { 32 * piece.dwords });
+        let align = self.lowering.func.frame[slot].alignment.at_offset(start);
+        MemOperand {
+            offset: whole.offset.wrapping_add(start),
+            ..MemOperand::new(whole.flags, Some(ty), whole.base, align, whole.space)
+        }
+    }
+
+    fn opcode(&self, dwords: u32) -> Result<Opcode> {
+        let (target, direction) = (self.lowering.cx.target, self.transfer.direction);
+        if !target.uses_flat_scratch() {
+            return Ok(match self.address {
+                Address::Vgpr { .. } => direction.pick(op::BUFFER_STORE_DWORD_OFFEN, op::BUFFER_LOAD_DWORD_OFFEN),
+                _ => direction.pick(op::BUFFER_STORE_DWORD_OFFSET, op::BUFFER_LOAD_DWORD_OFFSET),
+            });
+        }
+        let (store, load) = match (self.transfer.shape, dwords) {
+            (Shape::Block { .. }, _) => (op::SCRATCH_STORE_BLOCK_SADDR, op::SCRATCH_LOAD_BLOCK_SADDR),
+            (Shape::Half, _) if self.lowering.widens_half_loads() => {
+                (op::SCRATCH_STORE_SHORT_SADDR_t16, op::SCRATCH_LOAD_USHORT_SADDR)
+            }
+            (Shape::Half, _) => (op::SCRATCH_STORE_SHORT_SADDR_t16, op::SCRATCH_LOAD_SHORT_D16_SADDR_t16),
+            (_, 1) => (op::SCRATCH_STORE_DWORD_SADDR, op::SCRATCH_LOAD_DWORD_SADDR),
+            (_, 2) => (op::SCRATCH_STORE_DWORDX2_SADDR, op::SCRATCH_LOAD_DWORDX2_SADDR),
+            (_, 3) => (op::SCRATCH_STORE_DWORDX3_SADDR, op::SCRATCH_LOAD_DWORDX3_SADDR),
+            _ => (op::SCRATCH_STORE_DWORDX4_SADDR, op::SCRATCH_LOAD_DWORDX4_SADDR),
+        };
+        let scalar_form = direction.pick(store, load);
+        let form = match self.address {
+            Address::Vgpr { .. } => target.sibling(scalar_form, OpcodeMap::SvFromSs),
+            Address::Immediate { base: None, .. } => target.sibling(scalar_form, OpcodeMap::StFromSs),
+            _ => Some(scalar_form),
+        };
+        form.ok_or_else(|| Diagnostic::error(format!("{} has no form without a scalar address", scalar_form.name())))
+    }
+}
+
+impl Lowering<'_> {
+    /// Where a 16-bit load would wipe the register's other half, it goes through a whole spare VGPR.
+    fn widens_half_loads(&self) -> bool {
+        self.cx.release.guards_other_half_on_reload() && self.cx.target.has(crate::target::feature::SRAMECC_SUPPORT)
+    }
+}
