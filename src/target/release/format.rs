@@ -28,6 +28,11 @@ impl Release {
         !self.since(19)
     }
 
+    /// An empty line follows a body.
+    pub fn ends_body_with_empty_line(self) -> bool {
+        !self.since(19)
+    }
+
     /// In a wave32 function, the reader turns every implicit `$vcc` into `$vcc_lo`.
     pub fn narrows_implicit_vcc_on_reading(self) -> bool {
         self.since(19)

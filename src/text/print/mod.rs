@@ -63,13 +63,15 @@ impl<'a> Printer<'a> {
         let mut first = String::with_capacity(HEADER_BYTES + run_bytes);
         first.push_str("---");
         self.header(&mut first);
-        if !blocks.is_empty() || self.detail == Detail::Full {
+        let has_body = !blocks.is_empty() || self.detail == Detail::Full;
+        if has_body {
             first.push_str("\nbody:             |");
         }
         first.push('\n');
+        let end = if has_body && self.cx.release.ends_body_with_empty_line() { "\n...\n" } else { "...\n" };
         if runs == 1 {
             self.blocks(&mut first, blocks);
-            return vec![first + "...\n"];
+            return vec![first + end];
         }
         let print_run = |run: &[BlockId]| {
             let mut piece = String::with_capacity(run_bytes);
@@ -77,7 +79,7 @@ impl<'a> Printer<'a> {
             piece
         };
         let body: Vec<_> = blocks.par_chunks(blocks.len().div_ceil(runs)).map(print_run).collect();
-        [first].into_iter().chain(body).chain(["...\n".into()]).collect()
+        [first].into_iter().chain(body).chain([end.into()]).collect()
     }
 
     /// Every key but `body`, each after a line break.

@@ -63,7 +63,7 @@ impl Reader<'_> {
         }
         for (table, ids) in [("%const.", &self.constants), ("%jump-table.", &self.jump_tables)] {
             if s.prefix(table) {
-                let id = s.integer()?;
+                let id: u32 = s.integer()?;
                 let index = ids.iter().position(|&known| known == id);
                 let index = index.ok_or_else(|| before.error(format!("use of undefined '{table}{id}'")))?;
                 return address(s, AddressKind::Other, self.func.names.intern(&format!("{table}{index}")));
