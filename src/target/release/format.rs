@@ -30,6 +30,16 @@ impl Release {
 
     /// An empty line follows a body.
     pub fn ends_body_with_empty_line(self) -> bool {
+        !self.since(21)
+    }
+
+    /// `S_DELAY_ALU` shows a mnemonic instead of its immediate.
+    pub fn spells_out_alu_delays(self) -> bool {
+        self.since(19)
+    }
+
+    /// A call frame directive names a 32-bit register by its low half, which has the same DWARF number.
+    pub fn names_low_halves_in_cfi(self) -> bool {
         !self.since(19)
     }
 

@@ -71,22 +71,6 @@ impl<'a> Locals<'a> {
     }
 }
 
-/// Where a constant such as `ptr addrspace(1) null` points.
-pub fn constant_space(constant: &str, ir: &IrModule) -> Option<AddressSpace> {
-    ir.types.scan(&mut Scanner::new(constant, 0)).ok()?.space
-}
-
-/// A constant as llc prints it, which is with an opaque pointer type even where the text has `i32*`.
-pub fn constant_spelling(constant: &str) -> Cow<'_, str> {
-    let Some((typed, value)) = constant.split_once('*').filter(|(_, value)| !value.contains('*')) else {
-        return constant.trim().into();
-    };
-    match typed.rfind("addrspace").map(|at| typed[at..].trim()).filter(|space| *space != "addrspace(0)") {
-        Some(space) => format!("ptr {space} {}", value.trim()).into(),
-        None => format!("ptr {}", value.trim()).into(),
-    }
-}
-
 /// Splits the name that ends `text` from what comes before it.
 fn last_name(text: &str) -> Option<(&str, Cow<'_, str>)> {
     let text = text.trim_ascii_end();

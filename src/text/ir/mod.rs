@@ -3,6 +3,7 @@
 mod echo;
 mod locals;
 mod metadata;
+mod pointer_constant;
 mod signature;
 mod types;
 
@@ -11,8 +12,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use echo::{Additions, echo};
-pub use locals::{Locals, constant_space, constant_spelling};
+pub use locals::Locals;
 pub use metadata::{FunctionMetadata, Metadata};
+pub use pointer_constant::PointerConstant;
 use signature::{AttributeList, Signature};
 use types::NamedTypes;
 

@@ -35,7 +35,9 @@ impl Printer<'_> {
                     None => push_integer(out, value),
                 }
             }
-            Operand::Imm(value) if inst.opcode == op::S_DELAY_ALU => delay_alu::print(out, value),
+            Operand::Imm(value) if inst.opcode == op::S_DELAY_ALU && self.cx.release.spells_out_alu_delays() => {
+                delay_alu::print(out, value)
+            }
             other => self.plain_operand(out, other),
         }
     }

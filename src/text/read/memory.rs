@@ -4,9 +4,10 @@ use super::blocks::alignment;
 use super::register::low_level_type;
 use super::{Reader, operand};
 use crate::mir::{AddressSpace, Align, Global, IrName, MemBase, MemFlags, MemOperand, Type};
+use crate::text::Result;
+use crate::text::ir::PointerConstant;
 use crate::text::scanner::Scanner;
 use crate::text::spelling::{MEM_BASES, MEM_FLAGS, ORDERINGS, TARGET_MEM_FLAGS, preposition, value_of};
-use crate::text::{Result, ir};
 
 /// The kinds of metadata that a memory operand can carry, in printing order. All but the last are about aliasing.
 const METADATA_KINDS: [&str; 5] = ["tbaa", "alias.scope", "noalias", "noalias.addrspace", "range"];
@@ -81,9 +82,13 @@ impl Reader<'_> {
                 (MemBase::Global(global), self.global_space(global))
             }
             Some(b'`') => {
-                let constant = s.delimited('`')?;
-                let space = ir::constant_space(constant, self.input.ir).ok_or_else(|| before.expected("a pointer"))?;
-                (MemBase::Constant(self.func.names.intern(&ir::constant_spelling(constant))), space)
+                let constant = PointerConstant::scan(s.delimited('`')?, &self.input.ir.types);
+                let constant = constant.ok_or_else(|| before.expected("a pointer"))?;
+                let base = match constant.global {
+                    Some(name) => MemBase::Global(IrName::Named(self.func.names.intern(&name))),
+                    None => MemBase::Constant(self.func.names.intern(&constant.spelling)),
+                };
+                (base, constant.space)
             }
             _ if s.keyword("custom") => match &*s.string()? {
                 "GWSResource" => (MemBase::Other(self.func.names.intern("custom \"GWSResource\"")), AddressSpace::FLAT),

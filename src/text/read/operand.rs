@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{Reader, constants};
 use crate::mir::{Address, AddressKind, IrName, Operand, Predicate, RegListId, Symbol};
-use crate::target::{Opcode, TargetFlags, op};
+use crate::target::{Bank, Opcode, PhysReg, TargetFlags, op, sub};
 use crate::text::scanner::Scanner;
 use crate::text::spelling::{FLOAT_FORMATS, FLOAT_PREDICATES, INT_PREDICATES, push_name, value_of};
 use crate::text::{Result, delay_alu};
@@ -183,7 +183,8 @@ impl Reader<'_> {
 
     fn register_list(&mut self, s: &mut Scanner) -> Result<RegListId> {
         s.expect(b'(')?;
-        let mut regs = s.list_until(b')', |s| self.phys_reg(s))?;
+        let unless_trailing_comma = |s: &mut Scanner| (s.peek() != Some(b')')).then(|| self.phys_reg(s)).transpose();
+        let mut regs: Vec<_> = s.list_until(b')', unless_trailing_comma)?.into_iter().flatten().collect();
         regs.sort_by_key(|&reg| self.cx.release.register_number(reg));
         regs.dedup();
         Ok(self.func.side.add_reg_list(regs))
@@ -206,11 +207,17 @@ impl Reader<'_> {
                 text.push_str(", ");
             }
             _ = match argument {
-                'r' => write!(text, "{}", self.phys_reg(s)?),
+                'r' => write!(text, "{}", self.cfi_register(s)?),
                 _ => write!(text, "{}", s.integer::<i32>()?),
             };
         }
         Ok(self.func.names.intern(&text))
+    }
+
+    fn cfi_register(&self, s: &mut Scanner) -> Result<PhysReg> {
+        let reg = self.phys_reg(s)?;
+        let is_numbered = matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr) && reg.dwords() == 1;
+        Ok(reg.sub(sub::LO16).filter(|_| is_numbered && self.cx.release.names_low_halves_in_cfi()).unwrap_or(reg))
     }
 }
 
