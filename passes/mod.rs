@@ -9,4 +9,4 @@ mod regbankselect;
 
 use crate::pipeline::Pass;
 
-pub const PASSES: &[Pass] = &[prologepilog::PASS];
+pub const PASSES: &[Pass] = &[legalizer::PASS, regbankselect::PASS, instruction_select::PASS, prologepilog::PASS];

@@ -1,1 +1,107 @@
-//! instruction_select
+//! `instruction-select`: puts the processor's own instructions in the place of generic ones.
+//!
+//! Users are selected before their sources. A rule can so take in the instructions that feed it, and those go as
+//! dead code if nothing else wants them. Each operand gains the register class that its new instruction demands.
+
+mod access;
+mod addressing;
+mod casts;
+mod classes;
+mod compare;
+mod constants;
+mod copies;
+mod families;
+mod finish;
+mod logic;
+mod pack;
+mod parts;
+mod select;
+mod sign;
+mod write;
+
+use crate::analysis::control::Orders;
+use crate::diagnostic::Diagnostic;
+use crate::edit::generic::{Node, stuck};
+use crate::mir::{Context, Function, InstFlags, InstId, Props};
+use crate::pipeline::Pass;
+use crate::target::{InstProps, Opcode, Release, Target, op};
+
+pub const PASS: Pass = Pass {
+    name: "instruction-select",
+    summary: "Replace generic instructions by the processor's own",
+    needs: Props::IS_SSA.union(Props::LEGALIZED).union(Props::REG_BANK_SELECTED),
+    follows: Some(Release::LLVM_22),
+    run,
+};
+
+/// Writes what stands for an instruction before it. None if it cannot.
+type Rule = fn(&mut Selector, &Node) -> Option<()>;
+
+fn rule(opcode: Opcode) -> Option<Rule> {
+    Some(match opcode {
+        op::G_SELECT => select::select,
+        op::G_ICMP | op::G_FCMP => compare::compare,
+        op::G_AND | op::G_OR | op::G_XOR => logic::bitwise,
+        op::G_SHL | op::G_LSHR | op::G_ASHR => logic::shift,
+        op::G_FNEG | op::G_FABS => sign::change_sign,
+        op::G_CONSTANT | op::G_FCONSTANT => constants::constant,
+        op::G_IMPLICIT_DEF => constants::undefined,
+        op::G_FRAME_INDEX => constants::frame_index,
+        op::G_BITCAST | op::G_INTTOPTR | op::G_PTRTOINT => copies::reinterpret,
+        op::G_ASSERT_ZEXT | op::G_ASSERT_SEXT | op::G_ASSERT_ALIGN => copies::drop_hint,
+        op::G_TRUNC => casts::truncate,
+        op::G_ANYEXT => casts::extend_anyhow,
+        op::G_ZEXT | op::G_SEXT | op::G_SEXT_INREG => casts::extend,
+        op::G_FPEXT => casts::extend_float,
+        op::G_MERGE_VALUES | op::G_CONCAT_VECTORS | op::G_BUILD_VECTOR => parts::merge,
+        op::G_UNMERGE_VALUES => parts::unmerge,
+        op::G_EXTRACT => parts::extract,
+        op::G_PTR_ADD => addressing::add,
+        op::G_LOAD | op::G_ZEXTLOAD | op::G_STORE => access::access,
+        _ => return None,
+    })
+}
+
+/// The work on one instruction.
+struct Selector<'f> {
+    cx: &'f Context<'f>,
+    target: &'f Target,
+    func: &'f mut Function,
+    id: InstId,
+    /// What the new instructions take over from the old.
+    flags: InstFlags,
+}
+
+fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
+    if func.props.intersects(Props::FAILED_ISEL | Props::SELECTED) {
+        func.props |= Props::SELECTED;
+        return Ok(());
+    }
+    func.track_uses();
+    let blocks = Orders::of(func).post;
+    for id in blocks.iter().flat_map(|&block| func.insts(block).rev()).collect::<Vec<_>>() {
+        let mut selector = Selector { cx, target: cx.target, flags: func[id].flags, func, id };
+        selector.select().ok_or_else(|| stuck("cannot select", func, id))?;
+    }
+    finish::finish(cx, func, &blocks);
+    func.props |= Props::SELECTED;
+    Ok(())
+}
+
+impl Selector<'_> {
+    fn select(&mut self) -> Option<()> {
+        let inst = &self.func[self.id];
+        if !self.func.is_unwanted(self.cx, self.id) {
+            if inst.opcode == op::COPY {
+                return self.select_copy();
+            }
+            if !self.cx.desc(inst).props().contains(InstProps::PRE_ISEL) {
+                return Some(());
+            }
+            let node = self.func.node(self.id)?;
+            rule(node.opcode)?(self, &node)?;
+        }
+        self.func.remove(self.id);
+        Some(())
+    }
+}

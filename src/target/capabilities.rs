@@ -74,6 +74,11 @@ impl Target {
         self.has(feature::VGPR_ALIGN2) || self.has_gfx90a_insts() || self.has_gfx1250_insts()
     }
 
+    /// A 16-bit value takes half a vector register, and not a whole one.
+    pub fn uses_real_true16(&self) -> bool {
+        self.has(feature::TRUE16) && self.has(feature::REAL_TRUE16)
+    }
+
     pub fn has_vop3_literal(&self) -> bool {
         self.has(feature::VOP3_LITERAL)
     }

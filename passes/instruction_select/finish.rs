@@ -1,0 +1,69 @@
+//! What follows selection: needless copies and types go, and the function's special registers are fixed.
+
+use rustc_hash::FxHashSet;
+
+use crate::analysis::stack::StackRules;
+use crate::mir::{BlockId, Context, Function, InstId, Preloaded, VirtReg};
+use crate::target::{Bank, Os, PhysReg, op, reg};
+
+pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
+    let reached: FxHashSet<BlockId> = reached.iter().copied().collect();
+    for id in func.blocks().iter().flat_map(|&block| func.insts(block).rev()).collect::<Vec<_>>() {
+        if !reached.contains(&func.block_of(id)) {
+            func.remove(id);
+        } else if let Some((copy, original)) = needless_copy(func, id) {
+            func.remove(id);
+            func.replace_reg(copy, original);
+        } else {
+            func.frame.has_calls |= cx.is_call(func, id) && !cx.is_return(func, id);
+            func.inst_mut(id).narrow_vcc(cx.target);
+        }
+    }
+    for reg in func.vregs.iter().map(|(reg, _)| reg).collect::<Vec<_>>() {
+        func.vregs[reg].ty = None;
+    }
+    fix_special_registers(cx, func);
+}
+
+fn needless_copy(func: &Function, id: InstId) -> Option<(VirtReg, VirtReg)> {
+    let [dst, src, ..] = &func[id].operands[..] else { return None };
+    let (dst, src) = (dst.virt()?, src.virt()?);
+    (func[id].opcode == op::COPY && func.vregs[dst].class()? == func.vregs[src].class()?).then_some((dst, src))
+}
+
+fn fix_special_registers(cx: &Context, func: &mut Function) {
+    if func.info.is_entry_function {
+        choose_stack_registers(cx, func);
+    }
+    func.info.sgpr_for_exec_copy = last_sgprs(cx, func, cx.target.wave_size() / u32::BITS);
+    let info = &func.info;
+    func.rename(&[
+        (reg::SP_REG, info.stack_pointer),
+        (reg::FP_REG, info.frame_pointer),
+        (reg::PRIVATE_RSRC_REG, info.scratch_rsrc),
+    ]);
+}
+
+/// A kernel or a shader has no caller whose convention would choose them.
+fn choose_stack_registers(cx: &Context, func: &mut Function) {
+    if !cx.target.uses_flat_scratch() {
+        let has_stack = cx.options.opt_level == 0 || func.frame.has_calls || func.frame.objects().next().is_some();
+        let is_provided =
+            cx.target.os() == Os::AmdHsa || (cx.target.os() == Os::Mesa3d && !cx.ir.calling_conv.is_shader());
+        let provided =
+            func.info.arguments.register(Preloaded::PrivateSegmentBuffer).filter(|_| has_stack && is_provided);
+        func.info.scratch_rsrc = provided.or_else(|| last_sgprs(cx, func, 4)).unwrap_or(func.info.scratch_rsrc);
+    }
+    let is_free = |reg: &PhysReg| func.live_ins.iter().all(|(live, _)| live != reg);
+    let mut candidates =
+        [32].into_iter().chain(0..cx.max_sgprs(func)).filter_map(|index| PhysReg::tuple(Bank::Sgpr, index, 1));
+    func.info.stack_pointer = candidates.find(is_free).unwrap_or(func.info.stack_pointer);
+    if StackRules::of(cx, func).has_frame_pointer(&func.frame) {
+        func.info.frame_pointer = PhysReg::sgpr(33);
+    }
+}
+
+/// The highest aligned tuple of `count` SGPRs that the function may use.
+fn last_sgprs(cx: &Context, func: &Function, count: u32) -> Option<PhysReg> {
+    PhysReg::tuple(Bank::Sgpr, (cx.max_sgprs(func) / count).checked_sub(1)? * count, count)
+}

@@ -1,0 +1,95 @@
+//! Cancels merges, unmerges, truncations and extensions against each other.
+
+mod casts;
+mod merges;
+mod trace;
+mod unmerges;
+
+use smallvec::SmallVec;
+
+use super::Legalizer;
+use super::query::{Action, Query};
+use super::tracker::is_artifact;
+use crate::edit::generic::{MAX_CHAIN, Value, Values};
+use crate::mir::{Constraint, InstId, Site, Type};
+use crate::target::{Opcode, op};
+
+/// What became of an artifact that was combined.
+enum Combined {
+    /// Other instructions define its results, or nothing uses them any more.
+    Replaced,
+    /// It is still needed, with another source.
+    Shortened,
+}
+
+impl Legalizer<'_> {
+    /// Tries to simplify an artifact by what defines its sources. Returns whether it did.
+    pub(super) fn combine(&mut self, id: InstId) -> bool {
+        let Some(node) = self.func.node(id) else { return false };
+        self.go_before(id);
+        // The values whose users may now combine in turn.
+        let mut fresh = Values::new();
+        let combined = match node.opcode {
+            op::G_ANYEXT | op::G_ZEXT | op::G_SEXT => self.combine_extension(&node, &mut fresh),
+            op::G_TRUNC => self.combine_truncation(&node, &mut fresh),
+            op::G_UNMERGE_VALUES => self.combine_unmerge(&node, &mut fresh),
+            op::G_EXTRACT => self.combine_extract(&node, &mut fresh),
+            _ => self.combine_merge(&node, &mut fresh),
+        };
+        // Extensions and unmerges look for a truncation behind them, not the other way about.
+        if node.opcode == op::G_TRUNC && combined.is_none() {
+            fresh.extend(node.result());
+        }
+        self.revisit_users(fresh);
+        if let Some(Combined::Replaced) = combined {
+            self.remove_with_sources(id);
+        }
+        combined.is_some()
+    }
+
+    /// Lists again the artifacts that read `values` or copies of them.
+    fn revisit_users(&mut self, values: Values) {
+        let mut pending: SmallVec<[_; 8]> = values.into_iter().map(|value| (value.reg, MAX_CHAIN)).collect();
+        while let Some((reg, copies_left)) = pending.pop() {
+            for Site { inst: id, .. } in self.func.uses_of(reg) {
+                let user = &self.func[id];
+                if user.opcode == op::COPY || user.is_hint() {
+                    pending.extend(user.defs().find_map(|copy| copy.reg.virt()).zip(copies_left.checked_sub(1)));
+                } else if is_artifact(user.opcode) && !matches!(user.opcode, op::G_MERGE_VALUES | op::G_CONCAT_VECTORS)
+                {
+                    crate::edit::generic::Watcher::changed(&mut self.watcher, self.func, id);
+                }
+            }
+        }
+    }
+
+    /// Has the users of `old` read `new`; or defines `old` as a copy, where its type or constraint must stay.
+    fn forward(&mut self, old: Value, new: Value, fresh: &mut Values) {
+        let is_free = match (self.func.vregs[old.reg].constraint, self.func.vregs[new.reg].constraint) {
+            (Constraint::None, _) => true,
+            (Constraint::Bank(bank), Constraint::Class(class)) => self.cx.target.bank_covers(bank, class),
+            (wanted, given) => wanted == given,
+        };
+        if old.ty != new.ty || !is_free {
+            fresh.push(self.op(op::COPY, old, &[new]));
+            return;
+        }
+        let sites: SmallVec<[Site; 8]> = self.func.uses_of(old.reg).chain(self.func.debug_uses_of(old.reg)).collect();
+        sites.iter().for_each(|&site| self.func.edit_reg(site, |operand| operand.reg = new.into()));
+        sites.iter().for_each(|site| self.changed(site.inst));
+        fresh.push(new);
+    }
+
+    /// What the rules would do with such an instruction.
+    fn action_for(&self, opcode: Opcode, main: Type, other: Type) -> Option<Action> {
+        Query::new(self.cx.target, opcode, main, other).action()
+    }
+
+    fn is_legal(&self, opcode: Opcode, main: Type, other: Type) -> bool {
+        self.action_for(opcode, main, other) == Some(Action::Legal)
+    }
+
+    fn has_rule(&self, opcode: Opcode, main: Type, other: Type) -> bool {
+        self.action_for(opcode, main, other).is_some()
+    }
+}

@@ -1,0 +1,151 @@
+//! Unmerges of what was merged, unmerged or truncated.
+
+use std::cmp::Ordering;
+
+use super::super::Legalizer;
+use super::super::query::{Action, Slot};
+use super::Combined;
+use crate::edit::generic::{Node, Value, Values};
+use crate::mir::Type;
+use crate::target::{Opcode, op};
+
+/// The opcode that changes a value's type and not its bits.
+pub fn reinterpretation(from: Type, to: Type) -> Opcode {
+    match () {
+        () if from == to => op::COPY,
+        () if to.is_pointer() => op::G_INTTOPTR,
+        () if from.is_pointer() => op::G_PTRTOINT,
+        () => op::G_BITCAST,
+    }
+}
+
+impl Legalizer<'_> {
+    pub(super) fn combine_unmerge(&mut self, node: &Node, fresh: &mut Values) -> Option<Combined> {
+        let src = self.func.origin(node.source()?);
+        let inner = self.func.producer(src);
+        if !self.forward_results(node, fresh) {
+            let inner = inner?;
+            if inner.opcode == op::G_UNMERGE_VALUES {
+                self.unmerge_directly(node, &inner, src, fresh)?;
+            } else if inner.is_merge() {
+                self.regroup_parts(node, &inner.srcs, None, fresh)?;
+            } else if let Some(merge) = self.merge_behind_cast(node, &inner) {
+                self.regroup_parts(node, &merge.srcs, Some(inner.opcode), fresh)?;
+            } else if inner.opcode == op::G_TRUNC {
+                self.unmerge_before_truncating(node, inner.source()?, fresh)?;
+            } else {
+                return None;
+            }
+        }
+        Some(Combined::Replaced)
+    }
+
+    /// Takes each result that some earlier register holds from there. Returns whether none is left in use.
+    fn forward_results(&mut self, node: &Node, fresh: &mut Values) -> bool {
+        let mut all_gone = true;
+        for &result in &node.defs {
+            if !self.func.is_used(result.reg) {
+                continue;
+            }
+            let Some(holder) = self.other_holder(result) else {
+                all_gone = false;
+                continue;
+            };
+            self.forward(result, holder, fresh);
+            if self.func.def_of(result.reg) != Some(node.id) {
+                // A copy defines it now, so the unmerge must not.
+                let unused = self.fresh(result.ty);
+                self.func
+                    .inst_mut(node.id)
+                    .regs_mut()
+                    .filter(|def| def.reg == result.into())
+                    .for_each(|def| def.reg = unused.into());
+            }
+            self.changed(node.id);
+        }
+        all_gone
+    }
+
+    /// Takes the results straight from what `outer` took `src` from.
+    fn unmerge_directly(&mut self, node: &Node, outer: &Node, src: Value, fresh: &mut Values) -> Option<()> {
+        let (part, middle, whole) = (node.result()?.ty, node.source()?.ty, outer.source()?);
+        // Where the rules made two stages of it, joining them again would go on for ever.
+        let is_progress = match self.action_for(op::G_UNMERGE_VALUES, middle, whole.ty) {
+            Some(Action::Legal) => middle.is_vector() && self.is_legal(op::G_UNMERGE_VALUES, part, whole.ty),
+            None | Some(Action::Lower | Action::Fewer(Slot::Main, _) | Action::Narrow(Slot::Main, _)) => true,
+            Some(_) => false,
+        };
+        let skipped = outer.index_of(src).filter(|_| is_progress)? * node.defs.len();
+        for (&old, new) in node.defs.iter().zip(self.unmerge(part, whole).into_iter().skip(skipped)) {
+            self.forward(old, new, fresh);
+        }
+        Some(())
+    }
+
+    /// The merge that `cast` converts, if the conversion can be done part by part instead.
+    fn merge_behind_cast(&self, node: &Node, cast: &Node) -> Option<Node> {
+        let (part, whole) = (node.result()?.ty, node.source()?.ty);
+        let cast_src = cast.source().filter(|_| cast.is_extension() || cast.opcode == op::G_TRUNC)?;
+        self.func.producer(self.func.origin(cast_src)).filter(|merge| match merge.opcode {
+            op::G_BUILD_VECTOR | op::G_MERGE_VALUES => whole.is_vector() && part == whole.lane(),
+            op::G_CONCAT_VECTORS => part.is_vector() && cast.is_extension(),
+            _ => false,
+        })
+    }
+
+    /// Makes the results of an unmerge from the `parts` of a merge, each after a `cast`.
+    fn regroup_parts(&mut self, node: &Node, parts: &[Value], cast: Option<Opcode>, fresh: &mut Values) -> Option<()> {
+        let (results, whole) = (&node.defs, node.source()?.ty);
+        let (fewer, more) = (results.len().min(parts.len()), results.len().max(parts.len()));
+        let ratio = more.checked_div(fewer).filter(|_| more.is_multiple_of(fewer))?;
+        let order = parts.len().cmp(&results.len());
+        if order == Ordering::Greater && cast.is_some() {
+            return None;
+        }
+        self.go_before(node.id);
+        match order {
+            Ordering::Less => {
+                for (group, &part) in results.chunks(ratio).zip(parts) {
+                    let converted = cast.map(|cast| (cast, self.fresh(whole.with_count(whole.lanes() / fewer as u32))));
+                    let part = converted.map_or(part, |(cast, converted)| self.op(cast, converted, &[part]));
+                    self.unmerge_into(group, part);
+                    fresh.extend_from_slice(group);
+                }
+            }
+            Ordering::Greater => {
+                fresh.extend(results.iter().zip(parts.chunks(ratio)).map(|(&result, group)| self.merge(result, group)));
+            }
+            Ordering::Equal => {
+                for (&result, &part) in results.iter().zip(parts) {
+                    match cast.unwrap_or(reinterpretation(part.ty, result.ty)) {
+                        op::COPY => self.forward(result, part, fresh),
+                        cast if self.func.is_used(result.reg) => fresh.push(self.op(cast, result, &[part])),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn unmerge_before_truncating(&mut self, node: &Node, wide: Value, fresh: &mut Values) -> Option<()> {
+        let (part, whole) = (node.result()?.ty, node.source()?.ty);
+        let by_lanes = whole.is_vector() && whole.lane() == part.lane();
+        let wide_part = if by_lanes { wide.ty.with_count(part.lanes()) } else { part };
+        let by_bits = wide.ty.is_scalar() && whole.is_scalar() && !part.is_vector() && wide.ty.divides_into(part);
+        if !(by_lanes || by_bits) || !self.has_rule(op::G_UNMERGE_VALUES, wide_part, wide.ty) {
+            return None;
+        }
+        self.go_before(node.id);
+        if by_lanes {
+            let wide_parts = self.unmerge(wide_part, wide);
+            fresh.extend(node.defs.iter().zip(wide_parts).map(|(&result, wide)| self.op(op::G_TRUNC, result, &[wide])));
+        } else {
+            let mut results = node.defs.clone();
+            results.extend((node.defs.len() as u32..wide.bits() / part.bits()).map(|_| self.fresh(part)));
+            self.unmerge_into(&results, wide);
+            fresh.extend(results);
+        }
+        Some(())
+    }
+}

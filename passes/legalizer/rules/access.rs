@@ -1,0 +1,143 @@
+//! The rules for loads and stores, which turn on the address space and the alignment too.
+
+use super::super::query::Rule::{self, *};
+use super::super::query::Slot::Main;
+use super::super::query::{Action, Query};
+use crate::edit::generic::{DWORD, S32};
+use crate::mir::{AddressSpace, Align, Type};
+use crate::target::{Target, feature, op};
+
+pub const LOAD_OR_STORE: &[Rule] = &[Where(
+    |q| Access::of(q).is_some(),
+    &[
+        LegalIf(is_legal),
+        Compute(|q| Access::of(q)?.as_dwords()),
+        Compute(|q| Access::of(q)?.rounded_up()),
+        Compute(|q| Access::of(q)?.in_pieces()),
+        Clamp(Main, DWORD, u32::MAX),
+        Where(
+            |q| Access::of(q).is_some_and(|access| access.stored.bits() < q.main.bits()),
+            &[Clamp(Main, DWORD, DWORD)],
+        ),
+        PowerOfTwo(Main, 0),
+        Where(|q| q.main.is_vector() && q.main.bits() < DWORD, &[Compute(to_one_register)]),
+        LowerIf(|_| true),
+    ],
+)];
+
+pub const EXTENDING_LOAD: &[Rule] =
+    &[Where(|q| Access::of(q).is_some(), &[LegalIf(is_legal), Clamp(Main, DWORD, DWORD), LowerIf(|_| true)])];
+
+fn is_legal(q: &Query) -> bool {
+    Access::of(q).is_some_and(|access| access.is_legal())
+}
+
+fn to_one_register(q: &Query) -> Option<Action> {
+    Some(Action::More(q.main.with_count(DWORD.div_ceil(q.main.lane_bits()))))
+}
+
+/// A plain access to flat, global, constant or private memory. There are no rules for others.
+struct Access<'a> {
+    target: &'a Target,
+    is_load: bool,
+    /// The type in registers.
+    held: Type,
+    /// The type in memory.
+    stored: Type,
+    align: Align,
+    /// The most bits that one instruction moves.
+    widest: u32,
+    tolerates_misalignment: bool,
+}
+
+impl<'a> Access<'a> {
+    fn of(q: &Query<'a>) -> Option<Self> {
+        let (target, is_load) = (q.target, q.opcode != op::G_STORE);
+        let memory = q.memory.filter(|memory| memory.ordering.is_none())?;
+        let scratch = |is_wide| (if is_wide { 128 } else { DWORD }, feature::UNALIGNED_SCRATCH_ACCESS);
+        let (widest, unaligned) = match q.other.space()? {
+            AddressSpace::GLOBAL | AddressSpace::CONSTANT => {
+                (if is_load { 512 } else { 128 }, feature::UNALIGNED_BUFFER_ACCESS)
+            }
+            AddressSpace::PRIVATE => scratch(target.uses_flat_scratch()),
+            AddressSpace::FLAT => scratch(target.has(feature::GFX9_INSTS)),
+            _ => return None,
+        };
+        let is_resource = q.main.lane().space() == Some(AddressSpace::BUFFER_RESOURCE);
+        let stored =
+            memory.ty.filter(|ty| (1..=q.main.bits().next_multiple_of(8)).contains(&ty.bits()) && !is_resource)?;
+        let tolerates_misalignment = target.has(unaligned) && target.has(feature::UNALIGNED_ACCESS_MODE);
+        Some(Self { target, is_load, held: q.main, stored, align: memory.align(), widest, tolerates_misalignment })
+    }
+
+    fn moves_three_dwords(&self) -> bool {
+        self.target.has(feature::CI_INSTS)
+    }
+
+    fn is_aligned_to(&self, bits: u32) -> bool {
+        self.align.bytes() >= u64::from(bits.div_ceil(8))
+    }
+
+    fn is_legal(&self) -> bool {
+        let bits = self.stored.bits();
+        let has_size = (bits >= 8 && bits.is_power_of_two()) || (bits == 3 * DWORD && self.moves_three_dwords());
+        let is_aligned = self.is_aligned_to(bits.min(DWORD)) || self.tolerates_misalignment;
+        let fits = bits == self.held.bits() || (self.held.bits() == DWORD && !self.held.is_vector());
+        has_size
+            && bits <= self.widest
+            && is_aligned
+            && fits
+            && self.held.fills_registers(self.target)
+            && !self.is_awkward()
+    }
+
+    /// Whether selection has no patterns for the type, though it has for dwords of that size.
+    fn is_awkward(&self) -> bool {
+        let held = self.held;
+        let is_plain_vector = held.is_vector() && matches!(held.lane_bits(), 32 | 64);
+        (held.is_vector() && held.lane().is_pointer()) || (held.bits() > 64 && !is_plain_vector)
+    }
+
+    fn as_dwords(&self) -> Option<Action> {
+        let (held, is_small) = (self.held, self.held.bits() <= DWORD);
+        let has_odd_lanes = held.is_vector() && held.lane_bits() != 16 && !held.lane().divides_into(S32);
+        let wanted = if held.bits() == self.stored.bits() {
+            (self.is_awkward() && held.fills_registers(self.target))
+                || (has_odd_lanes && (is_small || held.has_register_size(self.target)))
+        } else {
+            is_small && held.is_vector()
+        };
+        wanted.then(|| Action::Bitcast(if is_small { held.as_scalar() } else { S32.with_count(held.bits() / DWORD) }))
+    }
+
+    /// A load of an odd size may read on to the end of its aligned block.
+    fn rounded_up(&self) -> Option<Action> {
+        let bits = self.stored.bits();
+        let is_odd = !bits.is_power_of_two() && !(bits == 3 * DWORD && self.moves_three_dwords());
+        let has_room = bits < self.widest && self.is_aligned_to(bits.next_power_of_two());
+        (self.is_load && is_odd && has_room).then_some(Action::Overread)
+    }
+
+    fn in_pieces(&self) -> Option<Action> {
+        let (held, bits) = (self.held, self.stored.bits());
+        let dwords = bits.div_ceil(DWORD);
+        let has_size = dwords.is_power_of_two() || (dwords == 3 && self.moves_three_dwords());
+        if has_size && bits <= self.widest && !(held.is_vector() && held.bits() > bits) {
+            return None;
+        }
+        if !held.is_vector() {
+            let piece = match bits {
+                _ if held.bits() > bits => bits,
+                _ if bits > self.widest => self.widest,
+                _ => u32::try_from(self.align.bytes()).ok()?.checked_mul(8)?,
+            };
+            return Some(Action::Narrow(Main, Type::scalar(piece)));
+        }
+        let piece = match bits {
+            _ if bits > self.widest && self.widest.is_multiple_of(held.lane_bits()) => self.widest,
+            _ if bits > self.widest || held.bits() > bits || bits.is_power_of_two() => held.lane_bits(),
+            _ => 1 << bits.ilog2(),
+        };
+        Some(Action::Fewer(Main, held.with_count(piece / held.lane_bits())))
+    }
+}
