@@ -1,5 +1,6 @@
 //! The command line: commands, files, colour and exit status.
 
+mod check;
 mod console;
 mod passes;
 
@@ -49,6 +50,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Prove finished frame code right, or show the lane that it destroys
+    Check(check::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -153,6 +156,7 @@ fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
     let mut generated = Vec::new();
     match cli.command {
         None => return passes::run(cli.passes, console),
+        Some(Command::Check(args)) => return check::run(args, console),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "mirpass", &mut generated)
         }

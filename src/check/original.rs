@@ -1,0 +1,109 @@
+//! What the pseudo instructions of the original function mean.
+
+use super::action::{self, Pseudo, Spilled, Transfer};
+use super::machine::Machine;
+use super::places::{Class, DWORD, Place, half_of};
+use super::store::Cell;
+use super::value::{Half, STACK_ALIGNMENT, Value};
+use crate::mir::{FrameIndex, Function, Inst, Operand};
+use crate::target::{OpName, PhysReg};
+
+/// A spill or a reload, as the original function has it.
+pub struct Spill {
+    pub reg: PhysReg,
+    pub object: FrameIndex,
+    pub offset: i64,
+}
+
+impl Machine<'_, '_> {
+    pub fn spill_of(&self, inst: &Inst) -> Option<Spill> {
+        let offset = inst.named(self.world.cx.desc(inst), OpName::Offset).and_then(Operand::imm).unwrap_or(0);
+        Some(Spill { reg: inst.operands.first()?.phys()?, object: action::frame_index(inst)?, offset })
+    }
+
+    pub fn pseudo(&mut self, func: &Function, inst: &Inst, pseudo: Pseudo) -> Option<()> {
+        match pseudo {
+            Pseudo::Spill(transfer, Spilled::Scalar) => self.spill_scalars(&self.spill_of(inst)?, transfer),
+            Pseudo::Spill(transfer, Spilled::ActiveLanes) => self.spill_vectors(&self.spill_of(inst)?, transfer),
+            Pseudo::Spill(transfer, Spilled::WholeWave) => {
+                let spill = self.spill_of(inst)?;
+                self.in_whole_wave(|machine| machine.spill_vectors(&spill, transfer));
+            }
+            Pseudo::CallFrameSetup => self.move_stack(func, call_frame_size(inst)?),
+            Pseudo::CallFrameDestroy => self.move_stack(func, call_frame_size(inst)?.wrapping_neg()),
+            Pseudo::WholeWaveSetup => {
+                let saved = action::result(inst)?;
+                (0..saved.dwords())
+                    .zip(self.side.exec(self.world))
+                    .for_each(|(dword, exec)| self.set(saved, dword, exec));
+                self.set_exec([Value::ONES; 2]);
+            }
+            Pseudo::WholeWaveExit => {
+                let saved = inst.operands.first()?;
+                let exec = [0, 1].map(|dword| self.value(saved, dword));
+                self.set_exec(exec);
+            }
+        }
+        Some(())
+    }
+
+    /// Room for outgoing arguments is part of the frame, unless objects of variable size come between.
+    fn move_stack(&mut self, func: &Function, bytes: u32) {
+        if func.frame.has_variable_sized_objects() {
+            let pointer = func.info.stack_pointer;
+            let old = self.read(pointer, 0, Class::Running).value;
+            let new = self.world.terms.add(old, Value::Const(bytes.wrapping_mul(self.world.cx.target.scratch_scale())));
+            self.set(pointer, 0, new);
+        }
+    }
+
+    /// A slot for scalars is modelled as one dword with a lane for each.
+    fn spill_scalars(&mut self, spill: &Spill, transfer: Transfer) {
+        let slot = self.world.places.spill_slot(spill.object, spill.offset);
+        for dword in 0..spill.reg.dwords() {
+            match transfer {
+                Transfer::Store => {
+                    let value = self.read(spill.reg, dword, Class::Running).value;
+                    self.set_lane(slot, dword as usize, value);
+                }
+                Transfer::Load => {
+                    let value = self.lane(slot, dword as usize);
+                    self.set(spill.reg, dword, value);
+                }
+            }
+        }
+    }
+
+    fn spill_vectors(&mut self, spill: &Spill, transfer: Transfer) {
+        for dword in 0..spill.reg.dwords() {
+            let slot = self.world.places.spill_slot(spill.object, spill.offset.wrapping_add(DWORD * i64::from(dword)));
+            self.transfer(transfer, (spill.reg, dword), (slot, Half::Low));
+        }
+    }
+
+    /// Moves the active lanes between a register and memory. A 16-bit register meets the given half of the dword.
+    pub fn transfer(&mut self, transfer: Transfer, (reg, dword): (PhysReg, u32), (memory, half): (Place, Half)) {
+        let is_half = half_of(reg).is_some();
+        for &class in self.side.active.classes() {
+            let stored = self.side.store.get(memory.of(class)).copied();
+            match transfer {
+                Transfer::Load if is_half => {
+                    let part = stored.map(|whole| self.world.terms.half(whole, half));
+                    self.write(reg, dword, class, part);
+                }
+                Transfer::Load => self.write(reg, dword, class, stored),
+                Transfer::Store => {
+                    let mut data: Cell = self.read(reg, dword, class);
+                    if is_half {
+                        data = stored.zip(&data, |whole, part| self.world.terms.with_half(whole, half, part));
+                    }
+                    self.write_active(memory.of(class), data);
+                }
+            }
+        }
+    }
+}
+
+fn call_frame_size(inst: &Inst) -> Option<u32> {
+    u32::try_from(inst.operands.first()?.imm()?).ok()?.checked_next_multiple_of(STACK_ALIGNMENT)
+}

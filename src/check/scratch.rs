@@ -1,0 +1,258 @@
+//! Loads and stores of scratch memory, and the stack as a callee sees it.
+
+use std::ops::Range;
+
+use super::action::{self, Action, Opaque, Transfer, Width};
+use super::arithmetic::Spot;
+use super::convention::Role;
+use super::layout::extent;
+use super::machine::Machine;
+use super::places::{Class, DWORD, Place};
+use super::run::Checker;
+use super::store::{Cell, lanes_of};
+use super::value::{Half, STACK_ALIGNMENT, Traits, Value};
+use super::verdict::{Finding, Kind};
+use crate::mir::{FrameIndex, Inst, MemBase, ObjectKind, Operand, RegOperand};
+use crate::target::{InstKind, OpName, PhysReg, reg};
+
+/// Who an access is by, as far as the checker can tell.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Author {
+    FrameCode,
+    /// The original function. It is taken to stay inside its objects, so what they hold is not followed.
+    Body,
+    /// The original function, through a frame index whose address has been compared.
+    BodyInObject,
+    Either,
+}
+
+impl Machine<'_, '_> {
+    /// The address of a scratch access, in bytes of one lane.
+    pub fn address(&mut self, inst: &Inst) -> Value {
+        let desc = self.world.cx.desc(inst);
+        let mut address = Value::ZERO;
+        for name in [OpName::Vaddr, OpName::Saddr, OpName::Soffset, OpName::Offset] {
+            let Some(operand) = inst.named(desc, name) else { continue };
+            let mut part = self.value(operand, 0);
+            if name == OpName::Soffset {
+                part = self.world.terms.shift_right(part, Value::Const(self.world.cx.target.wave_size().ilog2()));
+            }
+            address = if address == Value::ZERO { part } else { self.world.terms.add(address, part) };
+        }
+        address
+    }
+}
+
+/// An access whose address is known.
+struct Access<'i> {
+    inst: &'i Inst,
+    transfer: Transfer,
+    spot: Spot,
+    /// The register that it moves as it is, with a bit for each dword that it moves.
+    data: Option<(PhysReg, u32)>,
+    bytes: Range<i64>,
+}
+
+impl Checker<'_> {
+    pub fn access(&mut self, inst: &Inst, transfer: Transfer, width: Width, author: Author) {
+        let names_spill_slot =
+            named_object(inst).is_some_and(|at| self.world.after.frame[at].kind == ObjectKind::SpillSlot);
+        let is_frame_code = author == Author::FrameCode || author == Author::Either && names_spill_slot;
+        let spot = self.locate(inst, is_frame_code.then_some(transfer));
+        let access = spot.map(|spot| self.measure(inst, transfer, width, spot));
+        if let Some(access) = access.as_ref().filter(|_| is_frame_code) {
+            self.require_in_frame(access);
+        }
+        let names_variable = inst.memory.iter().any(|memory| matches!(memory.base, MemBase::Value(_)));
+        let is_followed = is_frame_code || author == Author::Either && !names_variable;
+        match access {
+            Some(access) if is_followed && self.follow(&access, author).is_some() => return,
+            Some(access) if transfer == Transfer::Store && author != Author::BodyInObject => {
+                let hit: Vec<Place> = self.world.places.overlapping(access.spot, access.bytes).collect();
+                self.spoil(&hit);
+            }
+            _ => {}
+        }
+        let traits = if is_frame_code { Traits::VAGUE } else { Traits::empty() };
+        self.after().renew(inst, Action::Scratch(transfer, width), Opaque::Plain, traits);
+    }
+
+    /// Where `inst` points, if that is the stack. Frame code, whose `transfer` is given, must point somewhere known.
+    fn locate(&mut self, inst: &Inst, transfer: Option<Transfer>) -> Option<Spot> {
+        let desc = self.world.cx.desc(inst);
+        let rsrc = inst.named(desc, OpName::Srsrc).and_then(Operand::phys);
+        let is_stack = rsrc.is_none_or(|rsrc| rsrc == self.world.after.info.scratch_rsrc);
+        let implied = Some(reg::FLAT_SCR_LO).filter(|_| desc.kind().contains(InstKind::FLAT_SCRATCH));
+        let named = [OpName::Vaddr, OpName::Saddr, OpName::Soffset]
+            .into_iter()
+            .filter_map(|name| inst.named(desc, name)?.as_reg());
+        let pointers =
+            named.filter(|pointer| !pointer.is_undef()).filter_map(|pointer: &RegOperand| pointer.reg.phys());
+        for pointer in pointers.chain(rsrc).chain(implied).filter(|_| is_stack) {
+            if let Some(cell) = self.unset_part(pointer) {
+                let message = format!("this access goes through {pointer}, which rests on a pointer that nobody set");
+                let finding = Finding::new(Kind::UnsetPointer, inst.span, message);
+                self.findings.add(Finding { register: Some(pointer), lost: self.span_of(cell.writer), ..finding });
+                return None;
+            }
+        }
+        let address = self.after().address(inst);
+        let is_intact = rsrc.is_none_or(|rsrc| self.is_descriptor_intact(rsrc));
+        let spot = self.world.terms.spot(address).filter(|_| is_stack && is_intact);
+        if spot.is_none() && transfer.is_some() {
+            self.findings.add(Finding::new(
+                Kind::UnknownAddress,
+                inst.span,
+                "the checker cannot tell where this points",
+            ));
+        }
+        spot
+    }
+
+    fn unset_part(&mut self, reg: PhysReg) -> Option<Cell> {
+        let class = *self.after().classes(reg).first()?;
+        (0..reg.dwords()).map(|dword| self.after().read(reg, dword, class)).find(|cell| cell.value.is(Traits::UNSET))
+    }
+
+    /// Only an entry function makes its own buffer descriptor.
+    fn is_descriptor_intact(&self, rsrc: PhysReg) -> bool {
+        let mut places = (0..rsrc.dwords()).filter_map(|dword| self.world.places.register(rsrc, dword));
+        self.world.convention.role == Role::Entry
+            || places.all(|place| self.state.after.store.get(place) == self.initial.after.store.get(place))
+    }
+
+    fn measure<'i>(&mut self, inst: &'i Inst, transfer: Transfer, width: Width, spot: Spot) -> Access<'i> {
+        let desc = self.world.cx.desc(inst);
+        let reg = inst.named(desc, OpName::Vdata).or_else(|| inst.named(desc, OpName::Vdst)).and_then(Operand::phys);
+        let whole = reg.map_or(0, |reg| i64::from(reg.bits() / u8::BITS));
+        let (moved, bytes) = match width {
+            Width::Register => {
+                (reg.and_then(|reg| u32::MAX.checked_shr(u32::BITS.checked_sub(reg.dwords())?)), 0..whole)
+            }
+            Width::Block => {
+                let mask = self.after().read(reg::M0, 0, Class::Running).value.constant();
+                let ends = |mask: u32| (mask.trailing_zeros(), u32::BITS - mask.leading_zeros());
+                (mask, mask.map(ends).map_or(0..whole, |(first, end)| DWORD * i64::from(first)..DWORD * i64::from(end)))
+            }
+            Width::Other(most) => (None, 0..if whole > DWORD { whole } else { i64::from(most).min(DWORD) }),
+        };
+        Access { inst, transfer, spot, data: reg.zip(moved), bytes }
+    }
+
+    /// Frame code stays inside the object that it names, inside the frame, and off the body's objects.
+    fn require_in_frame(&mut self, access: &Access) {
+        let after = self.world.after;
+        let from = |base: Value| {
+            let (least, most) = access.spot.above(self.world.terms.spot(base)?)?;
+            Some(least.saturating_add(access.bytes.start)..most.saturating_add(access.bytes.end))
+        };
+        let holds = |outer: Range<i64>, inner: &Range<i64>| outer.start <= inner.start && inner.end <= outer.end;
+        let is_fixed = |object| matches!(object, FrameIndex::Fixed(_));
+        let misses = |object: FrameIndex| {
+            let bytes = from(if is_fixed(object) { self.world.incoming } else { self.world.base });
+            !bytes.is_some_and(|bytes| holds(extent(&after.frame[object]), &bytes))
+        };
+        let object = named_object(access.inst);
+        let message = if object.is_some_and(misses) {
+            "this access misses the stack object that it names"
+        } else if access.transfer == Transfer::Load || object.is_some_and(is_fixed) && self.world.before.is_none() {
+            return;
+        } else if from(self.world.incoming).is_none_or(|bytes| bytes.start < 0)
+            || object.is_none()
+                && !from(self.world.base).is_some_and(|bytes| holds(0..after.frame.stack_size.cast_signed(), &bytes))
+        {
+            "this store is outside the frame"
+        } else if from(self.world.base).is_some_and(|bytes| self.private.overlaps(&bytes)) {
+            "this store overwrites an object of the original function"
+        } else {
+            return;
+        };
+        self.findings.add(Finding::new(Kind::StrayAccess, access.inst.span, message));
+    }
+
+    /// Moves the data, unless the access is of a shape that cells cannot follow.
+    fn follow(&mut self, access: &Access, author: Author) -> Option<()> {
+        let (reg, moved) = access.data?;
+        let within = access.spot.offset.rem_euclid(DWORD);
+        let half = match (within, reg.bits()) {
+            (0, _) => Half::Low,
+            (2, 16) => Half::High,
+            _ => return None,
+        };
+        for dword in lanes_of(moved.into()).map(|dword| dword as u32).filter(|&dword| dword < reg.dwords()) {
+            let spot = access.spot.plus(DWORD * i64::from(dword) - within);
+            let place = self.world.places.memory(spot);
+            let is_unwritten = |class| *self.state.after.store.get(place.of(class)) == Cell::default();
+            if access.transfer == Transfer::Load
+                && author == Author::Either
+                && Class::BOTH.into_iter().all(is_unwritten)
+            {
+                let made = self.after().made(reg, dword, Traits::empty());
+                self.after().set(reg, dword, made);
+                continue;
+            }
+            self.after().transfer(access.transfer, (reg, dword), (place, half));
+            if access.transfer == Transfer::Store && self.world.places.has_aliases() {
+                let aliases: Vec<Place> =
+                    self.world.places.overlapping(spot, 0..DWORD).filter(|&other| other != place).collect();
+                self.spoil(&aliases);
+            }
+        }
+        Some(())
+    }
+
+    fn spoil(&mut self, places: &[Place]) {
+        let mut machine = self.after();
+        for &place in places {
+            for &class in machine.side.active.classes() {
+                machine.write_active(place.of(class), machine.junk().into());
+            }
+        }
+    }
+
+    /// The body's own store to a spill slot leaves the original's slot unknown.
+    pub fn forget_slot(&mut self, old: &Inst) {
+        let Some(object) = action::frame_index(old) else { return };
+        for place in self.world.places.spill_slots_of(object) {
+            self.state.before.store.set(place, Cell::default());
+        }
+    }
+
+    /// Everything from SP up is a callee's to overwrite, or an object's of variable size.
+    pub fn require_stack_top(&mut self, inst: &Inst) -> Option<Spot> {
+        let (cx, after) = (self.world.cx, self.world.after);
+        let pointer = after.info.stack_pointer;
+        let cell = self.after().read(pointer, 0, Class::Running);
+        let address = self.world.terms.shift_right(cell.value, Value::Const(cx.target.scratch_scale().ilog2()));
+        let (spot, base) = (self.world.terms.spot(address), self.world.terms.spot(self.world.base));
+        let (kind, fault) = match spot.zip(base).map(|(spot, base)| (spot, spot.above(base))) {
+            _ if cell.value.is(Traits::UNSET) => (Kind::UnsetPointer, "was never set"),
+            None if after.frame.has_variable_sized_objects() => return None,
+            None => (Kind::UnknownAddress, "has a value that the checker cannot place"),
+            Some((_, height)) if height.is_none_or(|(least, _)| least < self.frame_top) => {
+                (Kind::StackPointer, "is not above the frame")
+            }
+            Some((spot, _)) if spot.offset % i64::from(STACK_ALIGNMENT) != 0 => (Kind::StackPointer, "is not aligned"),
+            Some((spot, _)) => return Some(spot),
+        };
+        let finding = Finding::new(kind, inst.span, format!("the stack pointer {pointer} {fault}"));
+        self.findings.add(Finding { register: Some(pointer), lost: self.span_of(cell.writer), ..finding });
+        None
+    }
+
+    /// A callee's frame starts at `top`.
+    pub fn give_up_stack(&mut self, top: Spot) {
+        let above: Vec<Place> = self.world.places.overlapping(top, 0..i64::from(i32::MAX)).collect();
+        let junk = self.after().junk();
+        self.after().in_whole_wave(|machine| {
+            above
+                .iter()
+                .flat_map(|place| Class::BOTH.map(|class| place.of(class)))
+                .for_each(|place| machine.write_active(place, junk.into()));
+        });
+    }
+}
+
+fn named_object(inst: &Inst) -> Option<FrameIndex> {
+    inst.memory.iter().find_map(|memory| if let MemBase::Frame(object) = memory.base { Some(object) } else { None })
+}

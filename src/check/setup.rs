@@ -1,0 +1,137 @@
+//! The places that a pair of functions needs, and what they hold on entry.
+
+use rustc_hash::FxHashSet;
+
+use super::action::{self, Action, Pseudo};
+use super::convention::{Convention, Registers, Role, is_allocatable};
+use super::layout::{Objects, Private};
+use super::machine::{Active, Side, State, World};
+use super::pairing::{Program, Step};
+use super::places::{Class, Place, Places, is_vector};
+use super::store::Store;
+use super::value::{Terms, Traits, Value};
+use crate::mir::{Context, FrameIndex, Function, Inst, Operand, Props};
+use crate::target::{PhysReg, reg};
+
+impl<'a> World<'a> {
+    pub fn new(
+        cx: &'a Context,
+        before: Option<&'a Function>,
+        after: &'a Function,
+        objects: Objects,
+        program: &Program,
+    ) -> Self {
+        let convention = Convention::new(cx, after);
+        let places = places(cx, before, after, &convention, program);
+        let exec = cx.target.exec();
+        let exec: Vec<Place> = (0..exec.dwords()).filter_map(|dword| places.register(exec, dword)).collect();
+        let mut terms = Terms::default();
+        let mut entry_exec = [Value::ZERO; 2];
+        for ((mask, &place), within) in entry_exec.iter_mut().zip(&exec).zip(Traits::WITHIN) {
+            // With no lanes to keep for anybody, it does not matter how masks relate.
+            *mask =
+                Value::Entry(place, if convention.has_idle_lanes() { Traits::MASK | within } else { Traits::empty() });
+            terms.declare(*mask);
+        }
+        let incoming = if convention.role == Role::Callable { terms.incoming_stack(1) } else { Value::ZERO };
+        Self { cx, before, after, objects, convention, terms, places, exec, entry_exec, incoming, base: incoming }
+    }
+
+    pub fn initial_state(&mut self) -> State {
+        let (cx, info, role) = (self.cx, &self.after.info, self.convention.role);
+        let received = received(self.after);
+        let read = self.before.map(|before| (before.props.contains(Props::TRACKS_LIVENESS), self::received(before)));
+        let (mut after, mut before) = (Store::default(), Store::default());
+        for (reg, place) in self.places.registers() {
+            let is_pointer = reg == info.stack_pointer || reg == info.frame_pointer;
+            let is_descriptor = info.scratch_rsrc.contains(reg) && !cx.target.uses_flat_scratch();
+            let is_set_up = role == Role::Entry
+                && (is_descriptor || reg == reg::FLAT_SCR_LO && !cx.target.has_architected_flat_scratch());
+            let is_unset = (is_pointer || is_set_up) && (role == Role::Callable || !received.contains(reg));
+            let is_read = read.as_ref().map_or(!is_vector(reg), |(tracks, read)| !tracks || read.contains(reg));
+            let mut traits = Traits::empty();
+            traits.set(Traits::PER_LANE, is_vector(reg));
+            traits.set(Traits::UNSET, is_unset);
+            traits.set(Traits::UNREAD, !is_read && is_allocatable(reg) && !is_descriptor && !is_pointer);
+            let exec = self.exec.iter().position(|&exec| exec == place);
+            let value = match exec {
+                Some(dword) => self.entry_exec[dword],
+                None if reg == info.stack_pointer && role == Role::Callable => {
+                    self.terms.incoming_stack(cx.target.scratch_scale())
+                }
+                None if reg::SGPR_NULL64.contains(reg) => Value::ZERO,
+                None => Value::Entry(place, traits),
+            };
+            // The original sees these only as the prologue leaves them.
+            let is_known = self.before.is_some() && (exec.is_some() || is_read && !is_unset && !is_set_up);
+            for &class in if is_vector(reg) { &Class::BOTH[..] } else { &Class::BOTH[..1] } {
+                after.set(place.of(class), value.into());
+                if is_known {
+                    before.set(place.of(class), value.into());
+                }
+            }
+        }
+        let side = |store| Side { store, active: Active::Only(Class::Running), running: self.entry_exec, shift: None };
+        State { after: side(after), before: side(before) }
+    }
+
+    /// The original's objects that no spill refers to, where they now lie.
+    pub fn private_objects(&self, steps: &[Step]) -> Private {
+        let Some(before) = self.before else { return Private::default() };
+        let spilled: FxHashSet<FrameIndex> = steps
+            .iter()
+            .filter_map(|step| match *step {
+                Step::Replaced(inst, Action::Pseudo(Pseudo::Spill(..))) => action::frame_index(&before[inst]),
+                _ => None,
+            })
+            .collect();
+        let objects = before.frame.objects().filter(|(index, _)| !spilled.contains(index));
+        Private::new(objects.filter_map(|(index, object)| match index {
+            FrameIndex::Fixed(_) => Some(*object),
+            FrameIndex::Stack(_) => Some(self.after.frame[self.objects.lowered(index)?]),
+        }))
+    }
+}
+
+fn received(func: &Function) -> Registers {
+    func.entry().into_iter().flat_map(|entry| &func[entry].live_ins).map(|live| live.reg).collect()
+}
+
+/// A register that is never named keeps its value, unless a callee changes it.
+fn places(
+    cx: &Context,
+    before: Option<&Function>,
+    after: &Function,
+    convention: &Convention,
+    program: &Program,
+) -> Places {
+    let mut places = Places::new();
+    [reg::EXEC, reg::SCC, after.info.stack_pointer].into_iter().for_each(|reg| places.add(reg));
+    let name =
+        |places: &mut Places, inst: &Inst| inst.regs().filter_map(|reg| reg.reg.phys()).for_each(|reg| places.add(reg));
+    let mut masks = Vec::new();
+    for &step in &program.steps {
+        if let (Step::Paired(inst, ..) | Step::Replaced(inst, _), Some(before)) = (step, before) {
+            name(&mut places, &before[inst]);
+        }
+        let Some(inst) = step.after().map(|inst| &after[inst]) else { continue };
+        name(&mut places, inst);
+        if step.action() == Action::Call && convention.role != Role::Entry {
+            let mask =
+                inst.operands.iter().find(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)));
+            if !masks.contains(&mask) {
+                masks.truncate(MASKS_REMEMBERED);
+                masks.push(mask);
+                let survives = convention.survivors(cx, after, inst);
+                // One VGPR stands for all that a call with every lane active would spoil.
+                let unnamed = |&reg: &PhysReg| !survives(reg) && places.register(reg, 0).is_none();
+                let witness = (0..=u8::MAX.into()).rev().map(PhysReg::vgpr).find(unnamed).filter(|_| masks.len() == 1);
+                let lost = convention.saved.iter().copied().filter(|&reg| !survives(reg));
+                lost.chain(witness).for_each(|reg| places.add(reg));
+            }
+        }
+    }
+    places
+}
+
+const MASKS_REMEMBERED: usize = 4;
