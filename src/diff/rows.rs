@@ -1,0 +1,148 @@
+//! Sets two listings side by side, pairs the lines that are versions of each other, and marks what changed in them.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::lexer::place;
+use super::listing::{Line, Listing, Role, hash};
+use super::naming::Naming;
+use super::sequence::{Stretch, common_pairs, likeliest_pairs, with_gaps};
+use super::sides::{Side, Sides};
+use super::{Cell, Changes, Row, Status};
+
+/// Weighing each line of a gap against each other is quadratic, so a larger gap is cut at equal opcodes first.
+const MAX_WEIGHINGS: usize = 1024;
+
+/// For the same reason, only so many operands of a line count towards its likeness to another.
+const MAX_ITEMS_WEIGHED: usize = 24;
+
+pub fn compare(listings: Sides<&Listing>) -> Changes {
+    let naming = Naming::find(listings);
+    let mut header = Rows { naming: &naming, rows: Vec::new() };
+    header.align(listings.map(|listing| &listing.header[..]));
+    naming.declarations().into_iter().for_each(|lines| header.push(lines));
+    header.rows.retain(|row| row.status != Status::Same);
+    let mut body = Rows { naming: &naming, rows: Vec::new() };
+    body.align(listings.map(|listing| &listing.body[..]));
+    if body.rows.iter().all(|row| row.status == Status::Same) {
+        body.rows = Vec::new();
+    }
+    Changes { header: header.rows, body: body.rows }
+}
+
+struct Rows<'n, 'l, 't> {
+    naming: &'n Naming<'l, 't>,
+    rows: Vec<Row>,
+}
+
+type Lines<'a> = Sides<&'a [Line<'a>]>;
+
+impl Rows<'_, '_, '_> {
+    fn align(&mut self, lines: Lines) {
+        let naming = self.naming;
+        let keys = Sides::from_fn(|side| {
+            lines[side]
+                .iter()
+                .map(|line| naming.listings[side].line_key(line, &naming.meaning(side)))
+                .collect::<Vec<_>>()
+        });
+        self.lay_out(lines, common_pairs(keys.as_ref().map(Vec::as_slice)), Self::align_gap);
+    }
+
+    fn align_gap(&mut self, lines: Lines) {
+        if is_small(lines) {
+            return self.align_by_likeness(lines);
+        }
+        let heads = lines.map(|lines| lines.iter().map(|line| hash((line.role, line.head))).collect::<Vec<_>>());
+        self.lay_out(lines, common_pairs(heads.as_ref().map(Vec::as_slice)), |rows, gap| {
+            if is_small(gap) { rows.align_by_likeness(gap) } else { rows.push_unpaired(gap) }
+        });
+    }
+
+    fn align_by_likeness(&mut self, lines: Lines) {
+        let keys = Sides::from_fn(|side| lines[side].iter().map(|line| self.item_keys(side, line)).collect::<Vec<_>>());
+        let pairs = likeliest_pairs(lines.map(<[_]>::len), |at| {
+            likeness(Sides::from_fn(|side| &lines[side][at[side]]), Sides::from_fn(|side| &keys[side][at[side]][..]))
+        });
+        self.lay_out(lines, pairs, Self::push_unpaired);
+    }
+
+    fn lay_out(
+        &mut self,
+        lines: Lines,
+        pairs: impl IntoIterator<Item = Sides<usize>>,
+        fill_gap: impl Fn(&mut Self, Lines),
+    ) {
+        for stretch in with_gaps(pairs, lines.map(<[_]>::len)) {
+            match stretch {
+                Stretch::Pair(at) => self.push(Sides::from_fn(|side| Some(&lines[side][at[side]]))),
+                Stretch::Gap(gap) => fill_gap(self, Sides::from_fn(|side| &lines[side][gap[side].clone()])),
+            }
+        }
+    }
+
+    fn push_unpaired(&mut self, lines: Lines) {
+        lines.old.iter().for_each(|line| self.push(Sides { old: Some(line), new: None }));
+        lines.new.iter().for_each(|line| self.push(Sides { old: None, new: Some(line) }));
+    }
+
+    fn push(&mut self, lines: Sides<Option<&Line>>) {
+        let (status, mut marks) = match lines.both() {
+            Some(lines) if self.naming.are_equal(lines) => (Status::Same, Sides::default()),
+            Some(lines) => (Status::Changed, self.marks(lines)),
+            None if lines.old.is_some() => (Status::Removed, Sides::default()),
+            None => (Status::Added, Sides::default()),
+        };
+        let cells = Sides::from_fn(|side| {
+            lines[side].map(|line| Cell { text: line.text.into(), marks: std::mem::take(&mut marks[side]) })
+        });
+        let is_label = lines.new.or(lines.old).is_some_and(|line| line.role == Role::Label);
+        self.rows.push(Row { status, cells, is_label });
+    }
+
+    /// Where in each line the items stand that the other lacks.
+    fn marks(&self, lines: Sides<&Line>) -> Sides<Vec<Range<usize>>> {
+        let keys = Sides::from_fn(|side| self.item_keys(side, lines[side]));
+        let mut is_kept = keys.as_ref().map(|keys| vec![false; keys.len()]);
+        if lines.old.role == Role::LiveIns {
+            let sets = keys.as_ref().map(|keys| keys.iter().collect::<FxHashSet<_>>());
+            is_kept = keys
+                .as_ref()
+                .map(|keys| keys.iter().map(|key| sets.old.contains(key) && sets.new.contains(key)).collect());
+        } else if keys.as_ref().map(Vec::len).agree() {
+            is_kept = Sides::from_fn(|_| keys.old.iter().zip(&keys.new).map(|(old, new)| old == new).collect());
+        } else {
+            for at in common_pairs(keys.as_ref().map(Vec::as_slice)) {
+                (is_kept.old[at.old], is_kept.new[at.new]) = (true, true);
+            }
+        }
+        Sides::from_fn(|side| {
+            let items = self.naming.listings[side].items(lines[side]).iter().zip(&is_kept[side]);
+            items.filter(|&(_, &is_kept)| !is_kept).map(|(item, _)| place(item.text, lines[side].text)).collect()
+        })
+    }
+
+    fn item_keys(&self, side: Side, line: &Line) -> Vec<u64> {
+        let (listing, meaning) = (self.naming.listings[side], self.naming.meaning(side));
+        listing.items(line).iter().map(|item| listing.item_key(item, &meaning)).collect()
+    }
+}
+
+fn is_small(lines: Lines) -> bool {
+    lines.old.len().saturating_mul(lines.new.len()) <= MAX_WEIGHINGS
+}
+
+/// How surely the lines are versions of each other: they have one head, or are instructions with half their items in common.
+fn likeness(lines: Sides<&Line>, items: Sides<&[u64]>) -> u32 {
+    const WHOLE: usize = 100;
+    let items = items.map(|items| items.get(..MAX_ITEMS_WEIGHED).unwrap_or(items));
+    let shared = items.old.iter().filter(|item| items.new.contains(item)).count();
+    let share = WHOLE * shared / items.old.len().max(items.new.len()).max(1);
+    let likeness = match (lines.old.role, lines.new.role) {
+        (old, new) if old == new && lines.old.head == lines.new.head => WHOLE + 2 * share,
+        (Role::Instruction, Role::Instruction) if share >= WHOLE / 2 => share,
+        _ => 0,
+    };
+    likeness as u32
+}
