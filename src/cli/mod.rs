@@ -2,7 +2,9 @@
 
 mod check;
 mod console;
+mod diff;
 mod passes;
+mod test;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -13,6 +15,7 @@ use console::{Console, Failure};
 
 use crate::diagnostic::{Color, Diagnostic, Source};
 use crate::driver::{self, llc_spelling_to_clap};
+pub use crate::lit::Captured;
 use crate::target::Release;
 
 /// An exit status.
@@ -52,24 +55,14 @@ struct Cli {
 enum Command {
     /// Prove finished frame code right, or show the lane that it destroys
     Check(check::Args),
+    /// Compare two files, two releases, or a pass's input and output, by meaning
+    Diff(Box<diff::Args>),
+    /// Run the RUN and CHECK lines of tests, with no lit, llc or FileCheck
+    Test(test::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
-}
-
-/// What a command that ran in process gave.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Captured {
-    /// Its exit status.
-    pub status: u8,
-    /// What it wrote to standard output.
-    pub stdout: String,
-    /// What it wrote to standard error.
-    pub stderr: String,
-    /// The option, pass or input that mirpass lacks, if the command failed for that reason.
-    pub unsupported: Option<String>,
 }
 
 /// Runs the `mirpass` program with this process's arguments and standard streams.
@@ -157,6 +150,8 @@ fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
     match cli.command {
         None => return passes::run(cli.passes, console),
         Some(Command::Check(args)) => return check::run(args, console),
+        Some(Command::Diff(args)) => return diff::run(*args, console),
+        Some(Command::Test(args)) => return test::run(args, console),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "mirpass", &mut generated)
         }
