@@ -1,1 +1,113 @@
-//! fold_operands
+//! `si-fold-operands`: moves constants and copied registers into the instructions that read them.
+//!
+//! One walk visits each instruction once. At a move, it [plans](plan) a fold for each reader of the result,
+//! [refits](fit) the readers that cannot take the value as they are, and then [applies](apply) the plan.
+//! Other instructions may [simplify](simplify), become an [output modifier](modifiers) or move to [AGPRs](agprs).
+
+mod agprs;
+mod apply;
+mod fit;
+mod frame;
+mod lookup;
+mod modifiers;
+mod moves;
+mod packed;
+mod phis;
+mod plan;
+mod sequences;
+mod simplify;
+
+use crate::analysis::control::Orders;
+use crate::diagnostic::Diagnostic;
+use crate::edit::builder::Builder;
+use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, Props};
+use crate::pipeline::Pass;
+use crate::target::{InstProps, Opcode, Release, op, reg};
+
+pub const PASS: Pass = Pass {
+    name: "si-fold-operands",
+    summary: "Fold constants and copies into the instructions that use them",
+    needs: Props::empty(),
+    follows: Some(Release::LLVM_22),
+    run,
+};
+
+fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
+    if cx.ir.attributes.has("optnone") {
+        return Ok(());
+    }
+    func.track_uses();
+    let blocks = Orders::of(func).pre;
+    let mut folder = Folder { cx, func, next: None, m0: None, plan: plan::Plan::default() };
+    blocks.into_iter().for_each(|block| folder.visit_block(block));
+    Ok(())
+}
+
+struct Folder<'a> {
+    cx: &'a Context<'a>,
+    func: &'a mut Function,
+    /// Where the walk goes on. What is inserted before it is not visited.
+    next: Option<InstId>,
+    /// What this block last moved into `$m0`, while that still holds.
+    m0: Option<Operand>,
+    plan: plan::Plan,
+}
+
+impl Folder<'_> {
+    fn visit_block(&mut self, block: BlockId) {
+        (self.next, self.m0) = (self.func.first_inst(block), None);
+        while let Some(inst) = self.next {
+            self.next = self.after_bundle(inst);
+            self.visit(inst);
+        }
+        self.share_phi_inputs(block);
+    }
+
+    fn visit(&mut self, inst: InstId) {
+        self.simplify_select(inst);
+        let done = match self.func[inst].opcode {
+            op::V_AND_B32_e32 | op::V_AND_B32_e64 => self.drop_needless_mask(inst),
+            op::REG_SEQUENCE => self.keep_sequence_in_agprs(inst),
+            op::PHI => self.move_phi_to_agprs(inst),
+            opcode if moves::is_move(opcode) => return self.visit_move(inst),
+            _ if self.desc(inst).props().contains(InstProps::MAY_LOAD) => self.load_into_agprs(inst),
+            _ => None,
+        };
+        if done.is_none() {
+            self.m0 = self.m0.filter(|_| !self.func.modifies(self.cx.release, inst, reg::M0));
+            self.fold_output_modifier(inst);
+        }
+    }
+
+    fn after_bundle(&self, head: InstId) -> Option<InstId> {
+        self.func.next_inst(self.func.bundle(head).last()?)
+    }
+
+    fn erase(&mut self, inst: InstId) {
+        if self.next == Some(inst) {
+            self.next = self.after_bundle(inst);
+        }
+        self.func.erase(inst);
+    }
+
+    fn set_opcode(&mut self, inst: InstId, opcode: Opcode) {
+        self.func.inst_mut(inst).opcode = opcode;
+    }
+
+    /// A builder for instructions that go just before `inst`, and stand for it in debug information.
+    fn before(&mut self, inst: InstId) -> Builder<'_> {
+        self.at(self.func.before(inst), inst)
+    }
+
+    fn at(&mut self, position: Position, like: InstId) -> Builder<'_> {
+        Builder::new(self.cx, self.func.cursor(position).located_as(like))
+    }
+}
+
+/// `Some` from a rewrite that was made, `None` from one whose conditions do not hold.
+type Rewritten = Option<()>;
+
+/// A condition of a rewrite, for `?`.
+fn require(holds: bool) -> Option<()> {
+    holds.then_some(())
+}

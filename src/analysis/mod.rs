@@ -4,6 +4,7 @@ pub mod control;
 pub mod effects;
 pub mod legality;
 pub mod liveness;
+pub mod removable;
 pub mod reserved;
 pub mod resources;
 pub mod stack;

@@ -1,0 +1,125 @@
+//! Carries out a plan. A fold may still fail here, since earlier ones have used up room in its instruction.
+
+use smallvec::SmallVec;
+
+use super::lookup::result_site;
+use super::plan::{Fit, Fold};
+use super::{Folder, Rewritten, require};
+use crate::edit::commute::commute;
+use crate::mir::{InstId, Operand, Reg, RegFlags, RegOperand, Site};
+use crate::target::{OpName, Opcode, OpcodeMap, SubReg, op, reg, sub};
+
+impl Folder<'_> {
+    /// Counts as a rewrite even if every fold fails.
+    pub fn apply_plan(&mut self) -> Rewritten {
+        let mut given_immediates = SmallVec::<[InstId; 8]>::new();
+        for fold in self.plan.take()? {
+            if !self.is_same_in_all_lanes(fold) {
+                continue;
+            }
+            match self.apply(fold) {
+                Some(()) if fold.value.is_immediate() => given_immediates.push(fold.site.inst),
+                None if fold.fit != Fit::AsItIs => _ = commute(self.cx, self.func, fold.site.inst),
+                _ => {}
+            }
+        }
+        given_immediates.into_iter().for_each(|inst| _ = self.simplify_logic(inst));
+        Some(())
+    }
+
+    /// A vector move copies only the active lanes, so its source stands for it only while those stay the same.
+    fn is_same_in_all_lanes(&self, Fold { site, value, .. }: Fold) -> bool {
+        value.source.virt().is_none()
+            || !self.func[value.origin].reads(reg::EXEC)
+            || self.keeps_lanes(value.origin, site.inst)
+    }
+
+    fn apply(&mut self, Fold { site, value, fit }: Fold) -> Rewritten {
+        self.reg_at(site)?;
+        if let Fit::Shrunk(short) = fit {
+            return self.shrink(site.inst, short);
+        }
+        match value.operand()? {
+            Operand::Imm(constant) if self.can_select_halves(site, constant) => {
+                self.put_inline_halves(site, constant).or_else(|| self.put_immediate(site, constant))
+            }
+            Operand::Imm(constant) => self.untie_accumulator(site).and_then(|()| self.put_immediate(site, constant)),
+            Operand::Reg(source) => self.put_register(site, source),
+            address => {
+                self.func.set_operand(site, address);
+                Some(())
+            }
+        }
+    }
+
+    fn put_immediate(&mut self, site: Site, constant: i64) -> Rewritten {
+        let constant = Operand::Imm(constant);
+        self.legality()
+            .accepts(&self.func[site.inst], site.index, &constant)
+            .then(|| self.func.set_operand(site, constant))
+    }
+
+    /// A constant cannot be tied to a result. Only matrix instructions have a form to get round that.
+    fn untie_accumulator(&mut self, site: Site) -> Option<()> {
+        if self.reg_at(site)?.tied.is_some() {
+            let untied = self.cx.target.sibling(self.func[site.inst].opcode, OpcodeMap::MfmaEarlyClobber)?;
+            let slots = self.cx.target.desc(untied).operands();
+            let mut inst = self.func.inst_mut(site.inst);
+            inst.opcode = untied;
+            inst.untie(site.index);
+            let early = inst.operands.iter_mut().zip(slots).filter(|(_, slot)| slot.early_clobber());
+            early
+                .filter_map(|(result, _)| result.as_reg_mut())
+                .for_each(|result| result.flags |= RegFlags::EARLY_CLOBBER);
+        }
+        Some(())
+    }
+
+    fn put_register(&mut self, site: Site, source: RegOperand) -> Rewritten {
+        if let Some((reg, wanted)) = source.reg.virt().zip(self.slot(site)?.class()) {
+            let whole = if source.sub.is_none() {
+                wanted
+            } else {
+                self.class(reg)?.subclass_with_part_in(source.sub, wanted)?
+            };
+            self.func.constrain(self.cx.release, reg, whole)?;
+        }
+        let mut read = self.reg_at(site)?;
+        // A 16-bit source takes a scalar whole.
+        if read.sub == sub::LO16 && self.legality().is_sgpr(source.reg) {
+            read.sub = SubReg::NONE;
+        }
+        read.set_reg(source.reg);
+        read.sub = source.sub.compose(read.sub)?;
+        read.flags.remove(RegFlags::KILL);
+        if let Reg::Virt(reg) = source.reg {
+            read.flags.set(RegFlags::UNDEF, source.is_undef());
+            self.func.clear_kills(reg);
+        }
+        self.func.set_operand(site, read.into());
+        Some(())
+    }
+
+    /// Rebuilds an add with a carry in its short form, which writes `$vcc`. As in llc, the constant itself is left for
+    /// a later run, and the old instruction stays as a dead `IMPLICIT_DEF`.
+    fn shrink(&mut self, long: InstId, short: Opcode) -> Rewritten {
+        require(self.is_vcc_free_before(long))?;
+        let [result, carry, src0, src1] =
+            [OpName::Vdst, OpName::Sdst, OpName::Src0, OpName::Src1].map(|name| self.named(long, name));
+        let carry = *carry?.as_reg()?;
+        let is_carry_read = carry.reg.virt().map_or(!carry.is_dead(), |carry| self.func.is_used(carry));
+        let class = self.legality().class_of(result?.virt()?)?;
+        let unused = self.func.vregs.of_class(class);
+        let flags = self.func[long].flags;
+
+        let mut at = self.before(long);
+        let shrunk = at.build(short).args([result?, src0?, src1?]).flags(flags).narrow_vcc().emit();
+        if is_carry_read {
+            at.build(op::COPY).def(carry.reg).kill(reg::VCC).emit();
+        }
+        self.func.edit_reg(result_site(long), |result| result.set_reg(unused));
+        self.mutate(long, op::IMPLICIT_DEF, &[]);
+        commute(self.cx, self.func, shrunk);
+        Some(())
+    }
+}

@@ -1,0 +1,177 @@
+//! Output modifiers: a clamp to [0, 1], or a scaling by 2, 4 or 0.5, done by the instruction that makes the value.
+
+use super::fit::untied_form;
+use super::lookup::input_site;
+use super::moves::is_same_value;
+use super::{Folder, Rewritten, require};
+use crate::analysis::legality::select;
+use crate::mir::{InstFlags, InstId, Operand, Reg, RegOperand, VirtReg};
+use crate::target::{InstKind, OpName, Opcode, op};
+
+/// The values of the `omod` operand.
+#[derive(Clone, Copy)]
+enum Scale {
+    Double = 1,
+    Quadruple = 2,
+    Halve = 3,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Precision {
+    Half,
+    Single,
+    Double,
+}
+
+impl Precision {
+    fn scale(self, factor: i64) -> Option<Scale> {
+        let factor = match (self, factor as u16) {
+            (Self::Double, _) => f64::from_bits(factor.cast_unsigned()),
+            (Self::Single, _) => f32::from_bits(factor as u32).into(),
+            (Self::Half, 0x3800) => 0.5,
+            (Self::Half, 0x4000) => 2.0,
+            (Self::Half, 0x4400) => 4.0,
+            (Self::Half, _) => return None,
+        };
+        match factor {
+            0.5 => Some(Scale::Halve),
+            2.0 => Some(Scale::Double),
+            4.0 => Some(Scale::Quadruple),
+            _ => None,
+        }
+    }
+}
+
+/// How an instruction may spell an output modifier.
+#[derive(Clone, Copy)]
+enum Idiom {
+    /// The clamped maximum of a value and itself, whose sources have these modifiers when they have no effect.
+    Maximum {
+        plain: i64,
+    },
+    Product(Precision),
+    /// A value added to itself.
+    Sum(Precision),
+}
+
+impl Idiom {
+    fn of(opcode: Opcode) -> Option<Self> {
+        Some(match opcode {
+            op::V_MAX_F16_e64
+            | op::V_MAX_F16_t16_e64
+            | op::V_MAX_F16_fake16_e64
+            | op::V_MAX_BF16_PSEUDO_e64
+            | op::V_MAX_F32_e64
+            | op::V_MAX_F64_e64
+            | op::V_MAX_NUM_F64_e64 => Self::Maximum { plain: 0 },
+            op::V_PK_MAX_F16 | op::V_PK_MAX_NUM_BF16 => Self::Maximum { plain: select::HIGH_READS_HIGH },
+            op::V_MUL_F16_e64 | op::V_MUL_F16_t16_e64 | op::V_MUL_F16_fake16_e64 => Self::Product(Precision::Half),
+            op::V_MUL_F32_e64 => Self::Product(Precision::Single),
+            op::V_MUL_F64_e64 | op::V_MUL_F64_pseudo_e64 => Self::Product(Precision::Double),
+            op::V_ADD_F16_e64 | op::V_ADD_F16_t16_e64 | op::V_ADD_F16_fake16_e64 => Self::Sum(Precision::Half),
+            op::V_ADD_F32_e64 => Self::Sum(Precision::Single),
+            op::V_ADD_F64_e64 | op::V_ADD_F64_pseudo_e64 => Self::Sum(Precision::Double),
+            _ => return None,
+        })
+    }
+}
+
+impl Folder<'_> {
+    pub fn fold_output_modifier(&mut self, inst: InstId) -> Rewritten {
+        let idiom = Idiom::of(self.func[inst].opcode)?;
+        let (src0, src1) = (self.named(inst, OpName::Src0)?, self.named(inst, OpName::Src1)?);
+        match (idiom, src0, src1) {
+            (Idiom::Maximum { plain }, Operand::Reg(read), _) if is_same_value(src0, src1) => {
+                self.fold_clamp(inst, read, plain)
+            }
+            (Idiom::Sum(precision), Operand::Reg(read), _) if is_same_value(src0, src1) => {
+                self.fold_scale(inst, read, precision, Scale::Double)
+            }
+            (Idiom::Product(precision), Operand::Imm(factor), Operand::Reg(read))
+            | (Idiom::Product(precision), Operand::Reg(read), Operand::Imm(factor))
+                if !self.may_trap(inst) =>
+            {
+                self.fold_scale(inst, read, precision, precision.scale(factor)?)
+            }
+            _ => None,
+        }
+    }
+
+    fn fold_clamp(&mut self, inst: InstId, read: RegOperand, plain: i64) -> Rewritten {
+        require(
+            !self.may_trap(inst) && self.sets_any(inst, &[OpName::Clamp]) && !self.sets_any(inst, &[OpName::Omod]),
+        )?;
+        let modifiers = [OpName::Src0Modifiers, OpName::Src1Modifiers].map(|name| self.named(inst, name));
+        require(modifiers.contains(&Some(Operand::Imm(plain))))?;
+        let clamped = self.read_only_by(inst, read)?;
+        let def = self.func.def_of(self.before_copies(clamped).virt().unwrap_or(clamped))?;
+        let ways_to_clamp = InstKind::FP_CLAMP | InstKind::INT_CLAMP | InstKind::CLAMP_LO | InstKind::CLAMP_HI;
+        require(
+            self.desc(def).kind() & ways_to_clamp == self.desc(inst).kind() & ways_to_clamp && !self.may_trap(def),
+        )?;
+        let (clamp, value, result) = (self.site(def, OpName::Clamp)?, self.result(def)?, self.result(inst)?);
+        require(def != inst)?;
+
+        self.func.set_operand(clamp, Operand::Imm(1));
+        if self.legality().is_sgpr(value) {
+            self.before(inst).build(op::COPY).def(result).arg(value).emit();
+        } else {
+            self.func.replace_reg(result, value);
+        }
+        self.erase(inst);
+        self.untie_addend(def);
+        Some(())
+    }
+
+    fn fold_scale(&mut self, inst: InstId, read: RegOperand, precision: Precision, scale: Scale) -> Rewritten {
+        // The hardware ignores `omod` in IEEE mode and where it keeps denormals, and loses the sign of a zero.
+        let (info, mode) = (&self.func.info, self.func.info.mode);
+        let keeps_denormals =
+            if precision == Precision::Single { mode.fp32_output_denormals } else { mode.fp64_fp16_output_denormals };
+        let may_lose_sign = info.no_signed_zeros_fp_math || self.func[inst].flags.contains(InstFlags::NO_SIGNED_ZEROS);
+        require(!mode.ieee && !keeps_denormals && may_lose_sign)?;
+        require(!self.sets_any(inst, &[OpName::Src0Modifiers, OpName::Src1Modifiers, OpName::Clamp, OpName::Omod]))?;
+        let def = self.func.def_of(self.read_only_by(inst, read)?)?;
+        // A clamp comes after the scaling.
+        require(def != inst && !self.may_trap(def) && !self.sets_any(def, &[OpName::Clamp, OpName::Omod]))?;
+        let (omod, value, result) = (self.site(def, OpName::Omod)?, self.result(def)?, self.result(inst)?);
+
+        self.func.set_operand(omod, Operand::Imm(scale as i64));
+        self.func.replace_reg(result, value);
+        self.func.clear_kills(value);
+        self.erase(inst);
+        self.untie_addend(def);
+        Some(())
+    }
+
+    /// The register, if `inst` reads all of it and no other instruction reads it.
+    fn read_only_by(&self, inst: InstId, read: RegOperand) -> Option<VirtReg> {
+        read.reg.virt().filter(|&reg| read.sub.is_none() && self.func.uses_of(reg).all(|site| site.inst == inst))
+    }
+
+    fn before_copies(&self, reg: VirtReg) -> Reg {
+        self.follow(reg.into(), |reg| {
+            let def = self.def(reg)?;
+            let is_copy = matches!(self.func[def].opcode, op::COPY | op::SUBREG_TO_REG);
+            let inputs = self.func[def].operands.get(input_site(def).index..).filter(|_| is_copy)?;
+            inputs.iter().find_map(Operand::as_reg).map(|read| read.reg)
+        })
+    }
+
+    /// A modifier rules out the short encoding, which was the only reason to tie the addend to the result.
+    fn untie_addend(&mut self, inst: InstId) -> Rewritten {
+        let opcode = self.func[inst].opcode;
+        let untied = if opcode == op::V_MAC_LEGACY_F32_e64 { op::V_MAD_LEGACY_F32_e64 } else { untied_form(opcode)? };
+        require(self.cx.target.has_encoding(untied))?;
+        let slots = self.cx.target.desc(untied).operands();
+        let operands: Vec<_> = slots.map(|slot| slot.name().and_then(|name| self.named(inst, name))).collect();
+        let flags = self.func[inst].flags;
+        self.before(inst)
+            .build(untied)
+            .args(operands.iter().map(|it| it.unwrap_or(Operand::Imm(0))))
+            .flags(flags)
+            .emit();
+        self.erase(inst);
+        Some(())
+    }
+}

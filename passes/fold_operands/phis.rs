@@ -1,0 +1,150 @@
+//! PHIs of values that come from AGPRs.
+
+use rustc_hash::FxHashMap;
+
+use super::lookup::result_site;
+use super::{Folder, Rewritten, require};
+use crate::mir::{BlockId, InstId, Position, RegOperand, Site, VirtReg};
+use crate::target::{InstKind, RegClass, SubReg, class, op, reg};
+
+impl Folder<'_> {
+    /// Makes a VGPR PHI of copied AGPRs an AGPR PHI with one copy after it, which its readers may then fold.
+    pub fn move_phi_to_agprs(&mut self, phi: InstId) -> Rewritten {
+        let result = self.result(phi).filter(|&result| self.legality().is_vgpr(result))?;
+        let mut common: Option<RegClass> = None;
+        for agpr in self.labelled_inputs(phi).filter_map(|(input, _)| self.copied_agpr(input)) {
+            let class = self.class_read(agpr)?;
+            require(common.replace(class).is_none_or(|earlier| self.cx.target.class(class).is_subclass_of(earlier)))?;
+        }
+        let class = common?;
+
+        for (input, label) in self.labelled_inputs(phi).collect::<Vec<_>>() {
+            match self.copied_agpr(input) {
+                Some(agpr) => self.func.edit_reg(input, |read| (read.reg, read.sub) = (agpr.reg, agpr.sub)),
+                None => self.copy_phi_input(input, label.block()?, class)?,
+            }
+        }
+        let moved = self.func.vregs.of_class(class);
+        self.func.edit_reg(result_site(phi), |result| result.set_reg(moved));
+        let block = self.func.block_of(phi);
+        let before = self.following(phi).find(|&inst| !self.func[inst].is_phi());
+        self.at(Position { block, before }, phi).build(op::COPY).def(result).arg(moved).emit();
+        Some(())
+    }
+
+    /// The AGPR that one or two copies bring to `site`.
+    fn copied_agpr(&self, site: Site) -> Option<RegOperand> {
+        let is_agpr = |read: &RegOperand| read.reg.virt().is_some() && self.legality().is_agpr(read.reg);
+        let source = self.copied(self.def(self.reg_at(site)?.reg)?)?;
+        if is_agpr(&source) {
+            return Some(source);
+        }
+        let earlier =
+            self.def(source.reg).filter(|&def| self.reg_at(result_site(def)).is_some_and(|it| it.sub.is_none()))?;
+        let whole = self.copied(earlier).filter(|whole| whole.sub.is_none() && is_agpr(whole))?;
+        Some(RegOperand { sub: source.sub, ..whole })
+    }
+
+    fn copy_phi_input(&mut self, input: Site, predecessor: BlockId, class: RegClass) -> Rewritten {
+        let value = self.reg_at(input)?.reg.virt()?;
+        let def = self.func.def_of(value);
+        let position = match def {
+            Some(def) => Position {
+                block: self.func.block_of(def),
+                before: self.following(def).find(|&inst| !self.opens_block(inst)),
+            },
+            None => self.cx.first_terminator(self.func, predecessor),
+        };
+        // A COPY would be folded into one from the SGPR, which gfx908 can do only through yet another VGPR.
+        let is_shared_scalar = class == class::AGPR_32
+            && !self.cx.target.has_gfx90a_insts()
+            && self.func.sole_use(value).is_none()
+            && def.and_then(|def| self.copied(def)).is_some_and(|source| self.legality().is_sgpr(source.reg));
+        let opcode = if is_shared_scalar { op::V_ACCVGPR_WRITE_B32_e64 } else { op::COPY };
+        let copy = self.func.vregs.of_class(class);
+        self.at(position, input.inst).build(opcode).def(copy).arg(value).emit();
+        self.func.edit_reg(input, |read| read.set_reg(copy));
+        Some(())
+    }
+
+    /// Whether it is of the kinds that must stay ahead of a block's vector code.
+    fn opens_block(&self, id: InstId) -> bool {
+        let inst = &self.func[id];
+        let sets_lanes = inst.opcode != op::COPY
+            && !self.cx.is_terminator(self.func, id)
+            && self.func.modifies(self.cx.release, id, reg::EXEC);
+        inst.is_phi()
+            || inst.is_debug()
+            || inst.is_position()
+            || sets_lanes
+            || self.desc(id).kind().contains(InstKind::SGPR_SPILL)
+    }
+
+    /// Before gfx90a a copy between AGPRs goes through a VGPR. A part that several PHIs read goes there only once.
+    pub fn share_phi_inputs(&mut self, block: BlockId) {
+        if self.cx.target.has_gfx90a_insts() {
+            return;
+        }
+        let mut parts = Vec::new();
+        let mut readers = FxHashMap::<(VirtReg, SubReg), Vec<Site>>::default();
+        let phis = self.func.insts(block).take_while(|&inst| self.func[inst].is_phi());
+        for phi in phis.filter(|&phi| self.result(phi).is_some_and(|result| self.legality().is_agpr(result))) {
+            for (input, _) in self.labelled_inputs(phi) {
+                let Some(read) = self.reg_at(input).filter(|read| !read.sub.is_none()) else { continue };
+                let Some(part) = read.reg.virt().map(|reg| (reg, read.sub)) else { continue };
+                readers.entry(part).or_insert_with_key(|&part| (parts.push(part), Vec::new()).1).push(input);
+            }
+        }
+        let numbers = |&(reg, sub): &(VirtReg, SubReg)| {
+            [VIRTUAL_BIT | reg.index() as u32, self.cx.release.sub_register_number(sub) as u32]
+        };
+        for part in in_hash_order(parts, numbers) {
+            if let Some(readers) = readers.get(&part).filter(|readers| readers.len() > 1) {
+                self.stage_in_vgpr(part, readers);
+            }
+        }
+    }
+
+    fn stage_in_vgpr(&mut self, (whole, sub): (VirtReg, SubReg), readers: &[Site]) -> Rewritten {
+        let (def, read) = (self.func.def_of(whole)?, RegOperand { sub, ..whole.into() });
+        let class = self.class_read(read)?;
+        let vgpr = self.func.vregs.of_class(self.cx.target.vgpr_class(self.cx.target.class(class).bits())?);
+        let agpr = self.func.vregs.of_class(class);
+        let mut at = self.at(self.func.after(def), def);
+        at.build(op::V_ACCVGPR_READ_B32_e64).def(vgpr).arg(read).emit();
+        at.build(op::COPY).def(agpr).arg(vgpr).emit();
+        for &reader in readers {
+            self.func.edit_reg(reader, |read| (read.reg, read.sub) = (agpr.into(), SubReg::NONE));
+        }
+        Some(())
+    }
+}
+
+/// Marks a virtual register among LLVM's register numbers.
+const VIRTUAL_BIT: u32 = 1 << 31;
+
+/// `keys` as they lie in an LLVM hash table that they were added to in turn. That order shows in llc's output.
+fn in_hash_order<K: Copy>(keys: Vec<K>, numbers: impl Fn(&K) -> [u32; 2]) -> Vec<K> {
+    const FEWEST_SLOTS: usize = 64;
+    let place = |slots: &mut [Option<K>], key: K| {
+        let [high, low] = numbers(&key).map(|number| u64::from(number.wrapping_mul(37)));
+        let mixed = (high << 32 | low).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mut slot = (mixed ^ mixed >> 31) as usize % slots.len();
+        for step in 1.. {
+            if slots[slot].is_none() {
+                break;
+            }
+            slot = (slot + step) % slots.len();
+        }
+        slots[slot] = Some(key);
+    };
+    let mut slots = Vec::new();
+    for (count, key) in (1..).zip(keys) {
+        if count * 4 >= slots.len() * 3 {
+            let larger = vec![None; FEWEST_SLOTS.max(slots.len() * 2)];
+            std::mem::replace(&mut slots, larger).into_iter().flatten().for_each(|old| place(&mut slots, old));
+        }
+        place(&mut slots, key);
+    }
+    slots.into_iter().flatten().collect()
+}
