@@ -9,4 +9,11 @@ mod regbankselect;
 
 use crate::pipeline::Pass;
 
-pub const PASSES: &[Pass] = &[legalizer::PASS, regbankselect::PASS, instruction_select::PASS, prologepilog::PASS];
+pub const PASSES: &[Pass] = &[
+    fold_operands::PASS,
+    dead_mi_elimination::PASS,
+    legalizer::PASS,
+    regbankselect::PASS,
+    instruction_select::PASS,
+    prologepilog::PASS,
+];

@@ -69,6 +69,11 @@ impl OperandType {
         })
     }
 
+    /// Whether it is the literal that a K form, such as `V_FMAAK_F32`, always has.
+    pub fn is_fixed_literal(self) -> bool {
+        matches!(self, Self::Kimm16 | Self::Kimm32 | Self::Kimm64)
+    }
+
     pub fn format(self) -> Option<Format> {
         self.source().map(|(_, format)| format)
     }
@@ -102,7 +107,7 @@ impl Target {
     #[inline]
     pub fn is_inline_constant(&self, value: i64, ty: OperandType) -> bool {
         match ty {
-            OperandType::Kimm16 | OperandType::Kimm32 | OperandType::Kimm64 => false,
+            _ if ty.is_fixed_literal() => false,
             OperandType::InlineCAv64Pseudo => {
                 [value, value >> 32].iter().all(|&word| self.is_inline(word, Format::Word))
             }

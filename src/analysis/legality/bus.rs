@@ -63,9 +63,7 @@ impl Legality<'_> {
                 load.add(candidate);
                 let is_carried = |&(at, other): &(usize, &Operand)| match other {
                     Operand::Reg(reg) => reg.is_use() && self.is_on_bus(reg),
-                    _ => desc
-                        .operand(at)
-                        .is_some_and(|slot| slot.ty().source().is_some() && !self.is_inline(other, slot)),
+                    _ => desc.operand(at).is_some_and(|slot| self.is_literal(other, slot)),
                 };
                 others.filter(is_carried).for_each(|(_, other)| load.add(other));
                 self.check_load(inst, desc, &load).is_ok()
@@ -126,6 +124,10 @@ impl Legality<'_> {
         } else {
             Ok(())
         }
+    }
+
+    fn is_literal(self, constant: &Operand, slot: OperandDesc) -> bool {
+        slot.ty().is_fixed_literal() || (slot.ty().source().is_some() && !self.is_inline(constant, slot))
     }
 
     #[inline]
