@@ -123,7 +123,7 @@ impl Folder<'_> {
 
     /// Drops an `and` with 0xffff of a value whose high half is zero already.
     pub fn drop_needless_mask(&mut self, inst: InstId) -> Rewritten {
-        require(self.constant(self.named(inst, OpName::Src0)?)? == u16::MAX.into())?;
+        require(self.constant(self.named(inst, OpName::Src0)?)? == i64::from(u16::MAX))?;
         let read = self.reg_at(self.site(inst, OpName::Src1)?)?;
         let (masked, result) = (read.reg.virt()?, self.result(inst)?);
         let last_to_zero = last_to_zero_high_half(self.func[self.func.def_of(masked)?].opcode)?;
