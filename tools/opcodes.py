@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from facts import Facts
@@ -15,6 +16,9 @@ PROPS = """PRE_ISEL VARIADIC HAS_OPTIONAL_DEF PSEUDO META RETURN - CALL BARRIER 
 COMPARE MOVE_IMM MOVE_REG - SELECT - - MAY_LOAD MAY_STORE MAY_RAISE_FP_EXCEPTION PREDICABLE NOT_DUPLICABLE SIDE_EFFECTS
 COMMUTABLE CONVERTIBLE_TO_3ADDR - - REMATERIALIZABLE CHEAP_AS_MOVE EXTRA_SRC_REG_ALLOC_REQ EXTRA_DEF_REG_ALLOC_REQ
 REG_SEQUENCE EXTRACT_SUBREG INSERT_SUBREG CONVERGENT ADD TRAP VARIADIC_OPS_ARE_DEFS""".split()
+
+# The opcodes before this one are those of every target, and get the property COMMON.
+FIRST_OWN_OPCODE = "ADJCALLSTACKDOWN"
 
 # MCOI::OperandType, up to the first of the target's own.
 COMMON_TYPES = "unknown immediate register memory pc_rel -".split() + [f"generic{n}" for n in range(6)] + ["generic_imm"]
@@ -78,8 +82,9 @@ def form(facts: Facts, table: Table, defs: int, operands: list[Any], named: list
 
 def shapes_of(facts: Facts, table: Table) -> Iterator[tuple[str, int]]:
     registers, known = register_names(facts), {row[0] for row in facts.rows["opcode"]}
+    common = set(takewhile(lambda name: name != FIRST_OWN_OPCODE, (row[0] for row in facts.rows["opcode"])))
     for name, defs, size, props, kind, operands, named, written, read, encoded, maps in facts.rows["opcode"]:
-        lists = (set_bits(PROPS, props), kinds(facts, name, kind))
+        lists = (set_bits(PROPS, props) + ["COMMON"] * (name in common), kinds(facts, name, kind))
         implicit = ([registers[number] for number in numbers] for numbers in (written, read))
         traits = table.number("traits", *(",".join(items) or "-" for items in (*lists, *implicit)))
         families = sum(on << bit for bit, on in enumerate(encoded))

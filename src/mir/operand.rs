@@ -68,6 +68,14 @@ impl Operand {
         if let Self::Imm(value) = *self { Some(value) } else { None }
     }
 
+    /// As `imm`, and also an immediate that has target flags.
+    pub fn imm_with_any_flags(&self) -> Option<i64> {
+        match *self {
+            Self::Address(Address { kind: AddressKind::Absolute, offset, .. }) => Some(offset),
+            _ => self.imm(),
+        }
+    }
+
     pub fn frame_index(&self) -> Option<FrameIndex> {
         if let Self::Frame(index) = *self { Some(index) } else { None }
     }

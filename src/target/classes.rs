@@ -178,8 +178,12 @@ impl Release {
 
     /// The smallest class that holds `reg`.
     pub(crate) fn minimal_class(self, reg: PhysReg) -> Option<RegClass> {
-        let holders = self.classes_in(*self.holders(reg));
-        holders.reduce(|best, next| if self.class(next).is_subclass_of(best) { next } else { best })
+        self.classes_of(reg).reduce(|best, next| if self.class(next).is_subclass_of(best) { next } else { best })
+    }
+
+    /// Every class that holds `reg`.
+    pub(crate) fn classes_of(self, reg: PhysReg) -> impl Iterator<Item = RegClass> {
+        self.classes_in(*self.holders(reg))
     }
 
     #[inline]

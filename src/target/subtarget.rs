@@ -85,6 +85,7 @@ pub struct Target {
     generation: Generation,
     mode: HardwareMode,
     xnack: bool,
+    sramecc: bool,
 }
 
 impl Release {
@@ -137,6 +138,7 @@ impl Target {
             generation: Generation::Gfx6,
             mode: HardwareMode::Wave64,
             xnack: false,
+            sramecc: false,
         };
         target.apply_defaults(&requests);
         for &(feature, on) in &requests {
@@ -187,6 +189,7 @@ impl Target {
             }
         }
         self.xnack = self.has(XNACK_SUPPORT) && last_request(requests, XNACK) != Some(false);
+        self.sramecc = self.has(SRAMECC_SUPPORT) && last_request(requests, SRAMECC) != Some(false);
         self.mode = match (self.needs_aligned_vgprs(), self.is_wave32()) {
             (true, _) if self.has_mai() => HardwareMode::AlignedWithAgprs,
             (true, _) => HardwareMode::AlignedWave32,
@@ -242,6 +245,11 @@ impl Target {
     /// Whether code must allow for replayed memory accesses: the processor can, and `-xnack` was not given.
     pub fn xnack_enabled(&self) -> bool {
         self.xnack
+    }
+
+    /// Whether code must allow for error correction in the register file, as `xnack_enabled` does for replays.
+    pub fn sramecc_enabled(&self) -> bool {
+        self.sramecc
     }
 
     #[inline]

@@ -1,9 +1,110 @@
-//! The machine verifier.
+//! The machine verifier: it refuses what llc's refuses, and names every fault at its line.
+//!
+//! It runs on every input, so it is one walk over the instructions. What spans blocks is noted on the way and
+//! settled afterwards.
 
+mod alu;
+mod blocks;
+mod call_frames;
+mod common;
+mod fault;
+mod generic;
+mod live_physical;
+mod live_virtual;
+mod memory;
+mod operands;
+mod site;
+
+use crate::analysis::reserved::Reserved;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Context, Function};
+use crate::mir::{BlockId, Context, Function, InstFlags, InstId, Props};
+use crate::target::{InstProps, op};
+use fault::{Check, Faults};
+use live_physical::PhysicalLiveness;
+use live_virtual::VirtualLiveness;
+use site::Site;
 
-/// Every fault in `func`.
-pub fn verify(_cx: &Context, _func: &Function) -> Vec<Diagnostic> {
-    Vec::new()
+/// Every fault in `func`, in the order of the input's lines.
+pub fn verify(cx: &Context, func: &Function) -> Vec<Diagnostic> {
+    // Selection leaves such a function half done, to be thrown away.
+    if func.props.contains(Props::FAILED_ISEL) {
+        return Vec::new();
+    }
+    let reserved = Reserved::of(cx, func);
+    let mut walk = Walk {
+        cx,
+        func,
+        reserved: &reserved,
+        faults: Faults::new(cx, func),
+        physical: PhysicalLiveness::new(cx, func, &reserved),
+        virtuals: VirtualLiveness::new(func),
+        has_call_frames: false,
+    };
+    func.blocks().iter().for_each(|&block| walk.block(block));
+    walk.finish()
+}
+
+struct Walk<'a> {
+    cx: &'a Context<'a>,
+    func: &'a Function,
+    reserved: &'a Reserved,
+    faults: Faults<'a>,
+    physical: PhysicalLiveness<'a>,
+    virtuals: VirtualLiveness<'a>,
+    has_call_frames: bool,
+}
+
+impl<'a> Walk<'a> {
+    fn block(&mut self, block: BlockId) {
+        blocks::check_edges(self.cx, self.func, block, self.reserved, &mut self.faults);
+        self.has_call_frames |= self.func[block].attributes.call_frame_size != 0;
+        self.physical.enter(block);
+        self.virtuals.enter(block);
+        let mut order = blocks::Order::default();
+        for id in self.func.insts(block) {
+            let site = Site::new(self.cx, self.func, id);
+            self.faults.at_inst(id, order.admit(&site));
+            self.inst(id, &site);
+        }
+        self.physical.leave();
+        self.virtuals.leave();
+    }
+
+    fn inst(&mut self, id: InstId, site: &Site<'a>) {
+        self.has_call_frames |= matches!(site.inst.opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN);
+        // The opcode's own rules lean on operands of the right number and kinds.
+        if operands::check(site, self.reserved, |fault| self.faults.at_inst(id, Err(fault))) {
+            self.faults.at_inst(id, check_opcode(site));
+        }
+        if self.func.props.contains(Props::TRACKS_LIVENESS) && !site.inst.is_debug() {
+            self.physical.visit(site, &mut self.faults);
+            self.virtuals.visit(site, &mut self.faults);
+        }
+        if !site.inst.flags.contains(InstFlags::BUNDLED_SUCC) {
+            self.physical.commit();
+            self.virtuals.commit();
+        }
+    }
+
+    fn finish(mut self) -> Vec<Diagnostic> {
+        if self.has_call_frames {
+            call_frames::check(self.cx, self.func, &mut self.faults);
+        }
+        self.physical.finish(&mut self.faults);
+        self.virtuals.finish(&mut self.faults);
+        self.faults.into_diagnostics()
+    }
+}
+
+fn check_opcode(site: &Site) -> Check {
+    common::check_any(site)?;
+    let props = site.desc.props();
+    if !props.contains(InstProps::COMMON) {
+        alu::check(site)?;
+        memory::check(site)
+    } else if props.contains(InstProps::PRE_ISEL) {
+        generic::check(site)
+    } else {
+        common::check(site)
+    }
 }

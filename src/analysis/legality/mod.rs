@@ -55,7 +55,7 @@ impl<'a> Legality<'a> {
     /// Whether `operand` is a constant that costs nothing in `slot`.
     #[inline]
     pub fn is_inline(self, operand: &Operand, slot: OperandDesc) -> bool {
-        operand.imm().is_some_and(|value| self.target.is_inline_constant(value, slot.ty()))
+        operand.imm_with_any_flags().is_some_and(|value| self.target.is_inline_constant(value, slot.ty()))
     }
 
     fn has_literal_field(self, desc: InstDesc) -> bool {

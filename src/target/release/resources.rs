@@ -41,4 +41,39 @@ impl Release {
     pub(crate) fn gives_gfx1250_four_simds(self) -> bool {
         self.since(22)
     }
+
+    /// The name of the module flag that gives the code object's version.
+    pub(crate) fn code_object_version_flag(self) -> &'static str {
+        if self.since(19) { "amdhsa_code_object_version" } else { "amdgpu_code_object_version" }
+    }
+
+    /// A call to a function that is still being counted is set aside; before, it counted as an unknown call.
+    pub(crate) fn resolves_recursion(self) -> bool {
+        self.since(20)
+    }
+
+    /// A cycle of calls needs the most registers of its members; before, of any callable function.
+    pub(crate) fn counts_cycles_apart(self) -> bool {
+        self.since(21)
+    }
+
+    /// The header says which registers the hardware fills; before, they were counted from a shader's parameters.
+    pub(crate) fn records_dispatch_registers(self) -> bool {
+        self.since(22)
+    }
+
+    /// A kernel with preloaded arguments is charged for all its user SGPRs.
+    pub(crate) fn counts_preloaded_arguments(self) -> bool {
+        self.since(20)
+    }
+
+    /// In a function that calls, a VGPR counts only if an instruction other than a call or a marker names it.
+    pub(crate) fn skips_vgprs_passed_through(self) -> bool {
+        self.since(22)
+    }
+
+    /// From gfx10 on the descriptor's SGPR field, which the hardware ignores, is left at 0.
+    pub(crate) fn zeroes_ignored_sgpr_blocks(self) -> bool {
+        self.since(22)
+    }
 }

@@ -1,0 +1,142 @@
+//! A physical register must hold a value where it is read.
+
+use smallvec::SmallVec;
+
+use super::fault::{Fault, Faults};
+use super::site::Site;
+use crate::analysis::effects::CallMask;
+use crate::analysis::liveness::CallersValues;
+use crate::analysis::reserved::Reserved;
+use crate::analysis::units::RegUnits;
+use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Props};
+use crate::target::{PhysReg, reg};
+
+pub struct PhysicalLiveness<'a> {
+    func: &'a Function,
+    reserved: &'a Reserved,
+    /// Callee-saved registers that the function never touches hold the caller's values throughout.
+    pristine: RegUnits,
+    live: RegUnits,
+    /// What the current bundle does, which takes effect at its end.
+    ended: SmallVec<[PhysReg; 8]>,
+    defined: SmallVec<[PhysReg; 8]>,
+    masks: Vec<CallMask<'a>>,
+    /// By block number. No other register that goes unreserved is checked from block to block.
+    scc_on_exit: Vec<bool>,
+}
+
+impl<'a> PhysicalLiveness<'a> {
+    pub fn new(cx: &Context, func: &'a Function, reserved: &'a Reserved) -> Self {
+        Self {
+            func,
+            reserved,
+            pristine: CallersValues::of(cx, func).pristine,
+            live: RegUnits::default(),
+            ended: SmallVec::new(),
+            defined: SmallVec::new(),
+            masks: Vec::new(),
+            scc_on_exit: Vec::with_capacity(func.blocks().len()),
+        }
+    }
+
+    pub fn enter(&mut self, block: BlockId) {
+        self.live.clone_from(&self.pristine);
+        self.func[block].live_ins.iter().for_each(|live| self.live.add(live.reg));
+    }
+
+    #[inline]
+    pub fn visit(&mut self, site: &Site<'a>, faults: &mut Faults) {
+        for (index, operand) in site.inst.operands.iter().enumerate() {
+            let Operand::Reg(operand) = operand else {
+                self.masks.extend(CallMask::of(site.release, self.func, operand));
+                continue;
+            };
+            let Some(reg) = operand.reg.phys() else { continue };
+            if operand.is_def() {
+                if operand.is_dead() { self.ended.push(reg) } else { self.defined.push(reg) }
+            } else if operand.reads() {
+                if !self.reserved.contains(reg) && !self.live.overlaps(reg) && !self.is_excused(site, reg) {
+                    let fault = Fault::new(format!("{reg} is read, but holds no value here")).in_operand(index);
+                    faults.at_inst(site.id, Err(fault.known_as("Using an undefined physical register")));
+                }
+                if operand.is_kill() {
+                    self.ended.push(reg);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn commit(&mut self) {
+        self.ended.drain(..).for_each(|reg| self.live.remove(reg));
+        self.masks.drain(..).for_each(|mask| self.live.remove_clobbered(mask));
+        self.defined.drain(..).for_each(|reg| self.live.add(reg));
+    }
+
+    pub fn leave(&mut self) {
+        self.scc_on_exit.push(self.live.overlaps(reg::SCC));
+    }
+
+    pub fn finish(&self, faults: &mut Faults) {
+        let func = self.func;
+        let blocks = func.blocks().iter().filter(|_| func.props.contains(Props::TRACKS_LIVENESS));
+        for &block in blocks.filter(|&&block| func[block].lists_live_in(reg::SCC)) {
+            for number in func[block].predecessors.iter().map(|&from| func[from].number) {
+                if !self.scc_on_exit[number] {
+                    faults.at_block(block, Err(Fault::new(format!("$scc is live in, but not out of %bb.{number}"))));
+                }
+            }
+        }
+    }
+
+    /// Whether llc lets `reg` be read though none of it is live.
+    #[cold]
+    fn is_excused(&mut self, site: &Site, reg: PhysReg) -> bool {
+        let mut implicit = site.inst.regs().filter(|other| other.is_implicit()).filter_map(|other| other.reg.phys());
+        if implicit.any(|other| other != reg && other.contains(reg)) {
+            return true;
+        }
+        if reg.dwords() == 1 {
+            return false;
+        }
+        // Whatever the answer, the search is not made again for this tuple.
+        self.defined.push(reg);
+        self.outlives_its_parts(site.id, reg)
+    }
+
+    /// llc ends a tuple's life only when one operand kills all of it, and not when each part is killed on its own.
+    fn outlives_its_parts(&self, reader: InstId, tuple: PhysReg) -> bool {
+        let mut ended: Vec<PhysReg> = Vec::new();
+        let survives = |defined: PhysReg, ended: &[PhysReg]| {
+            let mut shared = std::iter::once(tuple).chain(tuple.sub_registers()).filter(|&part| defined.contains(part));
+            defined.overlaps(tuple) && shared.any(|part| !ended.iter().any(|whole| whole.contains(part)))
+        };
+        let earlier = std::iter::successors(self.func.prev_inst(reader), |&inst| self.func.prev_inst(inst));
+        for inst in earlier.map(|inst| &self.func[inst]) {
+            if inst
+                .defs()
+                .filter(|def| !def.is_dead())
+                .filter_map(|def| def.reg.phys())
+                .any(|def| survives(def, &ended))
+            {
+                return true;
+            }
+            for reg in self.ended_by(inst, tuple) {
+                if reg.contains(tuple) {
+                    return false;
+                } else if !ended.contains(&reg) {
+                    ended.push(reg);
+                }
+            }
+        }
+        self.func[self.func.block_of(reader)].live_ins.iter().any(|live| survives(live.reg, &ended))
+    }
+
+    /// The registers overlapping `tuple` that `inst` kills, leaves dead or clobbers.
+    fn ended_by(&self, inst: &'a Inst, tuple: PhysReg) -> impl Iterator<Item = PhysReg> {
+        let flagged = inst.regs().filter(|reg| reg.is_kill() || reg.is_dead()).filter_map(|reg| reg.reg.phys());
+        let is_call =
+            inst.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)));
+        flagged.filter(move |reg| reg.overlaps(tuple)).chain(is_call.then_some(tuple))
+    }
+}
