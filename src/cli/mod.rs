@@ -4,6 +4,7 @@ mod check;
 mod console;
 mod diff;
 mod passes;
+mod report;
 mod test;
 
 use std::ffi::OsString;
@@ -59,10 +60,19 @@ enum Command {
     Diff(Box<diff::Args>),
     /// Run the RUN and CHECK lines of tests, with no lit, llc or FileCheck
     Test(test::Args),
+    /// Show each function's registers, occupancy and frame
+    Report(report::Args),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
     Man,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Html,
 }
 
 /// Runs the `mirpass` program with this process's arguments and standard streams.
@@ -152,6 +162,7 @@ fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
         Some(Command::Check(args)) => return check::run(args, console),
         Some(Command::Diff(args)) => return diff::run(*args, console),
         Some(Command::Test(args)) => return test::run(args, console),
+        Some(Command::Report(args)) => return report::run(args, console),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "mirpass", &mut generated)
         }

@@ -21,6 +21,7 @@ mod vreg;
 
 pub use align::Align;
 pub use block::*;
+pub use budget::AGPR_ALIGNMENT;
 pub use context::*;
 pub use cursor::*;
 pub use frame::*;

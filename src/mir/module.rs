@@ -72,6 +72,8 @@ pub struct Parameter {
     /// Its size and alignment in memory; for a `byref` parameter, those of what it points to.
     pub size: u64,
     pub alignment: Align,
+    /// The width of its own type, with no padding at the end.
+    pub bits: u64,
     /// Where it points, if it is a pointer.
     pub space: Option<AddressSpace>,
     pub is_in_reg: bool,

@@ -1,1 +1,102 @@
-//! The registers and scratch memory that functions use.
+//! The registers and scratch memory that functions use, counted as the comments in llc's assembly count them.
+//!
+//! Each function is summed up on its own. [`figures`] then lets the demands flow up the call graph.
+
+mod call_graph;
+mod demand;
+mod launch;
+
+use serde::Serialize;
+
+use crate::mir::{AGPR_ALIGNMENT, Context, Function, InstId};
+use crate::target::Target;
+use demand::{Calls, Demand};
+use launch::Launch;
+pub use launch::{KernelFigures, Limit, Resource};
+
+/// All that the figures need of one function.
+#[derive(Clone, Debug)]
+pub struct Summary {
+    name: String,
+    target: Target,
+    is_entry: bool,
+    is_allocated: bool,
+    own: Demand,
+    calls: Calls,
+    launch: Option<Launch>,
+}
+
+impl Summary {
+    pub fn of(cx: &Context, func: &Function) -> Self {
+        let names_virtual = |inst: InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
+        let (own, calls) = demand::measure(cx, func);
+        Self {
+            name: func.name.clone(),
+            target: cx.target.clone(),
+            is_entry: cx.ir.calling_conv.is_entry(),
+            is_allocated: func.vregs.is_empty() || !func.all_insts().any(names_virtual),
+            own,
+            calls,
+            launch: (func.info.is_entry_function || cx.ir.calling_conv.is_entry()).then(|| Launch::of(cx, func)),
+        }
+    }
+}
+
+/// What a function needs, with all that it calls.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Figures {
+    /// With those behind `$vcc`, `$flat_scr` and `$xnack_mask`.
+    pub sgprs: u32,
+    pub vgprs: u32,
+    /// None on a processor that has none, as is `total_vgprs`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agprs: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_vgprs: Option<u32>,
+    /// Bytes for each lane.
+    pub scratch_size: u64,
+    /// The stack can grow past `scratch_size`: through a dynamic alloca, recursion or an unknown callee.
+    pub dynamic_stack: bool,
+    /// Only for a function that the hardware starts.
+    #[serde(flatten)]
+    pub kernel: Option<KernelFigures>,
+}
+
+/// The figures of each function of one module. None for one that still has virtual registers.
+pub fn figures(summaries: &[Summary]) -> Vec<Option<Figures>> {
+    let demands = call_graph::propagate(summaries);
+    summaries
+        .iter()
+        .zip(demands)
+        .map(|(summary, demand)| summary.is_allocated.then(|| summary.settle(demand)))
+        .collect()
+}
+
+impl Summary {
+    fn settle(&self, demand: Demand) -> Figures {
+        let target = &self.target;
+        let (sgprs, vgprs) = match &self.launch {
+            Some(launch) => launch.registers(target, &demand),
+            None => (demand.sgprs + demand.hidden_sgprs(target), demand.vgprs),
+        };
+        let total = total_vgprs(target, vgprs, demand.agprs);
+        Figures {
+            sgprs,
+            vgprs,
+            agprs: target.has_mai().then_some(demand.agprs),
+            total_vgprs: target.has_mai().then_some(total),
+            scratch_size: demand.stack,
+            dynamic_stack: demand.dynamic_stack,
+            kernel: self.launch.as_ref().map(|launch| launch.figures(target, sgprs, total)),
+        }
+    }
+}
+
+/// gfx908 has a file for each kind and gives a wave as many of one as of the other; later processors have one file.
+fn total_vgprs(target: &Target, vgprs: u32, agprs: u32) -> u32 {
+    if target.has_gfx90a_insts() && agprs > 0 {
+        vgprs.next_multiple_of(AGPR_ALIGNMENT) + agprs
+    } else {
+        vgprs.max(agprs)
+    }
+}

@@ -143,7 +143,7 @@ pub fn parameters<'a>(mut s: Scanner<'a>, types: &NamedTypes<'a>) -> Result<Vec<
 fn parameter<'a>(s: &mut Scanner<'a>, types: &NamedTypes<'a>) -> Result<(Option<Cow<'a, str>>, Parameter)> {
     let own = types.scan(s)?;
     let (mut name, mut pointee, mut alignment) = (None, None, None);
-    let mut parameter = Parameter { space: own.space, ..Parameter::default() };
+    let mut parameter = Parameter { bits: own.bits, space: own.space, ..Parameter::default() };
     while s.peek().is_some() && !s.eat(b',') {
         if s.eat(b'%') {
             name = Some(s.name()?);

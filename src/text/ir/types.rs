@@ -12,7 +12,7 @@ use crate::text::{MAX_NESTING, Result};
 
 #[derive(Clone, Copy, Default)]
 pub struct Layout {
-    bits: u64,
+    pub bits: u64,
     pub alignment: Align,
     /// Where it points, if it is a pointer.
     pub space: Option<AddressSpace>,
