@@ -25,7 +25,9 @@ impl Lowering<'_> {
             if moves_sp && bytes != 0 {
                 let up = bytes.cast_signed().wrapping_mul(scale.into());
                 let step = if self.func[inst].opcode == op::ADJCALLSTACKUP { up } else { up.wrapping_neg() };
-                self.at(self.place_of(inst)).build(op::S_ADD_I32).def(sp).arg(sp).imm(step).dead(reg::SCC).emit();
+                let add =
+                    self.at(self.place_of(inst)).build(op::S_ADD_I32).def(sp).arg(sp).imm(step).dead(reg::SCC).emit();
+                self.survey.usage.note(&self.cx, self.func, add);
             }
             self.func.remove(inst);
         }

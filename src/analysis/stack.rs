@@ -16,7 +16,9 @@ pub struct StackRules {
     threshold: Align,
     incoming_alignment: Align,
     base_pointer_needs_arguments: bool,
+    never_has_frame_pointer: bool,
     always_has_frame_pointer: bool,
+    has_frame_pointer_if_sp_moves: bool,
     has_frame_pointer_with_calls: bool,
 }
 
@@ -36,6 +38,8 @@ impl StackRules {
             threshold: asked.filter(|_| follows_frame).unwrap_or(STACK_ALIGNMENT),
             incoming_alignment: if is_distrusted { Align::BYTE } else { asked.unwrap_or(STACK_ALIGNMENT) },
             base_pointer_needs_arguments: !cx.release.gives_every_realigned_frame_a_base_pointer(),
+            never_has_frame_pointer: attributes.has("naked") && cx.release.denies_naked_functions_a_frame_pointer(),
+            has_frame_pointer_if_sp_moves: !(conv.is_chain() && cx.release.grows_chain_stacks_without_frame_pointer()),
             always_has_frame_pointer: policy == Some("all") || cx.reserves_scratch_for_dynamic_vgprs(func),
             has_frame_pointer_with_calls: policy == Some("non-leaf"),
         }
@@ -66,6 +70,9 @@ impl StackRules {
 
     /// A callable function that calls has one exactly if its frame has a size, whatever else is asked for.
     pub fn has_frame_pointer(&self, frame: &Frame) -> bool {
+        if self.never_has_frame_pointer {
+            return false;
+        }
         if frame.has_calls && !self.starts_at_zero {
             return frame.stack_size != 0;
         }
@@ -73,7 +80,7 @@ impl StackRules {
             || self.has_frame_pointer_with_calls && frame.has_calls
             || frame.is_frame_address_taken
             || self.realigns(frame)
-            || frame.exposes_stack_pointer()
+            || self.has_frame_pointer_if_sp_moves && frame.exposes_stack_pointer()
     }
 }
 

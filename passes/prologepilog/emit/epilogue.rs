@@ -2,7 +2,7 @@
 
 use super::super::Result;
 use super::super::lowering::{Lowering, Place};
-use super::super::plan::{FramePlan, Home, RestoreSp, Role};
+use super::super::plan::{FramePlan, Home, RestoreSp, Role, VectorSave};
 use super::super::spill::Direction;
 use super::edge::Edge;
 use crate::analysis::liveness::CallersValues;
@@ -96,6 +96,15 @@ impl Edge<'_, '_> {
             return Err(Diagnostic::error(message).at(self.place.span));
         };
         let (saves, target) = (&self.plan.saves, self.lowering.cx.target);
+        let is_far = |save: &&VectorSave| !target.is_scratch_offset(func.frame[save.slot].offset);
+        let far = saves.inactive_lanes.iter().chain(&saves.all_lanes).find(is_far);
+        if let Some(far) = far.filter(|_| saves.home_of(func.info.frame_pointer).is_none()) {
+            let message = format!(
+                "the save of {} is beyond an offset's reach, on which llc crashes in a whole-wave function with no frame pointer",
+                far.reg
+            );
+            return Err(Diagnostic::error(message).at(self.place.span).help(self.plan.to_string()));
+        }
         self.move_vgprs(&saves.all_lanes)?;
         if !saves.inactive_lanes.is_empty() {
             self.at().build(target.wave().xor).def(target.exec()).arg(callers_exec).imm(-1).emit();

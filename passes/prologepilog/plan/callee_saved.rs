@@ -7,59 +7,68 @@ use super::super::lowering::{Ends, Lowering, Place};
 use super::super::spill::Direction;
 use super::saves::spill_slot;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{BlockId, CalleeSaved, Function, LiveIn, Position, RegOperand};
+use crate::mir::{BlockId, CalleeSaved, FrameIndex, Function, LiveIn, Position, RegOperand};
 use crate::target::{Bank, PhysReg, class, feature, op};
 
 /// How many VGPRs one block instruction can move.
 pub const BLOCK_DWORDS: u32 = 32;
 
+#[derive(Debug, Default)]
+pub struct CalleeSavedSlots {
+    /// In order of creation.
+    pub slots: Vec<FrameIndex>,
+    /// For each block of VGPRs that moves in one instruction, which of them are meant.
+    pub block_masks: Vec<(PhysReg, u32)>,
+}
+
 impl Lowering<'_> {
-    /// Fills in the frame's list of callee-saved registers. Returns the masks of those that move as blocks.
-    pub fn assign_callee_saved_slots(&mut self, clobbered: &[PhysReg]) -> Result<Vec<(PhysReg, u32)>> {
+    /// Fills in the frame's list of callee-saved registers, and makes their slots.
+    pub fn assign_callee_saved_slots(&mut self, clobbered: &[PhysReg]) -> Result<CalleeSavedSlots> {
         let is_listed_by_header = self.func.callee_saved_registers.is_some();
         let is_covered = |reg: PhysReg| clobbered.iter().any(|&wide| wide != reg && wide.contains(reg));
         let widest = clobbered.iter().copied().filter(|&reg| !(is_listed_by_header && is_covered(reg)));
-        let (blocks, sizes): (_, Vec<_>) = if self.cx.target.has(feature::BLOCK_VGPR_CSR) {
-            let blocks = self.group_into_blocks(widest)?;
-            let sizes = blocks.iter().map(|&(block, mask)| (block, BLOCK_DWORDS - mask.leading_zeros())).collect();
-            (blocks, sizes)
-        } else {
-            (Vec::new(), widest.map(|reg| (reg, reg.dwords())).collect())
-        };
+        let uses_blocks = self.cx.target.has(feature::BLOCK_VGPR_CSR);
+        let groups = if uses_blocks { self.group_into_blocks(widest) } else { widest.map(|reg| (reg, None)).collect() };
+
         let frame = &mut self.func.frame;
-        let saved = sizes.into_iter().map(|(reg, dwords)| CalleeSaved {
-            reg,
-            slot: frame.add(spill_slot(dwords)),
-            restored: true,
-        });
-        frame.callee_saved = saved.collect();
-        Ok(blocks)
+        frame.callee_saved.clear();
+        let mut made = CalleeSavedSlots::default();
+        for (reg, mask) in groups {
+            made.block_masks.extend(mask.map(|mask| (reg, mask)));
+            let dwords = mask.map(|mask| BLOCK_DWORDS - mask.leading_zeros()).or((!uses_blocks).then(|| reg.dwords()));
+            let slot = dwords.map(|dwords| frame.add(spill_slot(dwords)));
+            made.slots.extend(slot);
+            // Beside blocks, llc makes no slot for any other register, and so puts it in the first stack object.
+            frame.callee_saved.push(CalleeSaved { reg, slot: slot.unwrap_or(FrameIndex::Stack(0)), restored: true });
+        }
+        match frame.callee_saved.first().filter(|_| frame.stack_objects().next().is_none()) {
+            Some(saved) => {
+                Err(Diagnostic::error(format!("{} must be saved, but block saves take only VGPRs", saved.reg)))
+            }
+            None => Ok(made),
+        }
     }
 
-    fn group_into_blocks(&self, regs: impl Iterator<Item = PhysReg>) -> Result<Vec<(PhysReg, u32)>> {
+    /// Each block with its mask, and each register that no block can take.
+    fn group_into_blocks(&self, regs: impl Iterator<Item = PhysReg>) -> Vec<(PhysReg, Option<u32>)> {
+        let target = self.cx.target;
         let block_at = |first| {
             PhysReg::tuple(Bank::Vgpr, first, BLOCK_DWORDS)
-                .filter(|&block| self.cx.target.class(class::VReg_1024).contains(block))
+                .filter(|&block| target.class(class::VReg_1024).contains(block))
         };
-        let mut blocks: Vec<(PhysReg, u32)> = Vec::new();
+        let mut groups: Vec<(PhysReg, Option<u32>)> = Vec::new();
         for reg in regs {
+            let bit_in = |block: PhysReg| 1 << (reg.index() - block.index());
             let is_plain =
-                self.cx.target.class(class::VGPR_32).contains(reg) && !self.func.info.wwm_reserved_regs.contains(&reg);
-            let refusal =
-                || Diagnostic::error(format!("{reg} must be saved, but block saves take only ordinary VGPRs"));
-            if !is_plain {
-                return Err(refusal());
-            }
-            if !blocks.last().is_some_and(|(block, _)| block.contains(reg)) {
-                // A block may not run past the last VGPR.
-                let block = block_at(reg.index()).or_else(|| block_at(reg.index() / BLOCK_DWORDS * BLOCK_DWORDS));
-                blocks.push((block.ok_or_else(refusal)?, 0));
-            }
-            if let Some((block, mask)) = blocks.last_mut() {
-                *mask |= 1 << (reg.index() - block.index());
+                target.class(class::VGPR_32).contains(reg) && !self.func.info.wwm_reserved_regs.contains(&reg);
+            // A block may not run past the last VGPR.
+            let fresh = block_at(reg.index()).or_else(|| block_at(reg.index() / BLOCK_DWORDS * BLOCK_DWORDS));
+            match groups.iter_mut().find(|(block, mask)| is_plain && mask.is_some() && block.contains(reg)) {
+                Some((block, Some(mask))) => *mask |= bit_in(*block),
+                _ => groups.push(fresh.filter(|_| is_plain).map_or((reg, None), |block| (block, Some(bit_in(block))))),
             }
         }
-        Ok(blocks)
+        groups
     }
 
     pub fn spill_callee_saved(&mut self, ends: &Ends, block_masks: &[(PhysReg, u32)]) {

@@ -24,13 +24,13 @@ pub fn lay_out(lowering: &mut Lowering, saves: &Saves) -> Result<u64> {
         }
     }
     lowering.scavenger.set_slots(&emergency);
+    emergency.retain(|slot| matches!(slot, FrameIndex::Stack(_)));
     // An emergency slot is no use if its own address needs a register.
     let (early, late) =
         if emergency.is_empty() || is_all_in_reach(lowering) { (&[][..], &*emergency) } else { (&*emergency, &[][..]) };
 
     let frame = &lowering.func.frame;
-    let is_callee_saved =
-        |index: &FrameIndex| saves.callee_saved_slots.as_ref().is_some_and(|slots| slots.contains(index));
+    let is_callee_saved = |index: &FrameIndex| saves.callee_saved.slots.binary_search(index).is_ok();
     let in_memory = frame.stack_objects().filter(|(_, object)| takes_room(object)).map(|(index, _)| index);
     let guard = frame.stack_protector.filter(|&guard| frame[guard].stack_id == StackId::Default);
     let is_ordinary =

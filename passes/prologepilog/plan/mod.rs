@@ -13,6 +13,7 @@ pub use self::parking::Parking;
 pub use self::saves::{Home, Saves, ScalarSave, VectorSave};
 use super::Result;
 use super::lowering::{Ends, Lowering};
+use crate::diagnostic::Diagnostic;
 use crate::mir::Align;
 use crate::target::PhysReg;
 use crate::target::abi::BASE_POINTER;
@@ -64,9 +65,18 @@ impl FramePlan {
     /// callee-saved registers' spills go in here, and those that need no memory are resolved here.
     pub fn compute(lowering: &mut Lowering, ends: &Ends) -> Result<Self> {
         let role = Role::of(lowering);
+        let frame = &lowering.func.frame;
+        let is_bare_entry =
+            lowering.func.info.is_entry_function && !frame.has_calls && frame.objects().next().is_none();
         let saves = Saves::choose(lowering)?;
+        if let Some(saved) = lowering.func.frame.callee_saved.first().filter(|_| is_bare_entry) {
+            let error =
+                Diagnostic::error(format!("an entry function with no stack cannot save callee-saved {}", saved.reg));
+            return Err(error
+                .help("give the IR function an entry convention such as `amdgpu_kernel`, or drop `isEntryFunction`"));
+        }
         if role != Role::Naked {
-            lowering.spill_callee_saved(ends, &saves.block_masks);
+            lowering.spill_callee_saved(ends, &saves.callee_saved.block_masks);
         }
         lowering.park_spills()?;
         let size = layout::lay_out(lowering, &saves)?;

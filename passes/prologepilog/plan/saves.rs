@@ -1,9 +1,8 @@
 //! Which registers a function must keep for its caller, and where.
 
-use std::ops::RangeInclusive;
-
 use super::super::Result;
 use super::super::lowering::Lowering;
+use super::callee_saved::CalleeSavedSlots;
 use crate::analysis::units::RegUnits;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Align, FrameIndex, ObjectKind, Props, StackId, StackObject};
@@ -19,10 +18,7 @@ pub struct Saves {
     pub all_lanes: Vec<VectorSave>,
     /// FP, BP and the copy of EXEC.
     pub scalars: Vec<ScalarSave>,
-    /// For each block of callee-saved VGPRs that moves in one instruction, which of them are meant.
-    pub block_masks: Vec<(PhysReg, u32)>,
-    /// The slots that were made for ordinary callee-saved registers.
-    pub callee_saved_slots: Option<RangeInclusive<FrameIndex>>,
+    pub callee_saved: CalleeSavedSlots,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -105,9 +101,7 @@ impl Chooser<'_, '_> {
                 self.lowering.func.add_live_ins_everywhere(self.lowering.cx.release, self.saves.whole_wave());
             }
         }
-        self.saves.block_masks = self.lowering.assign_callee_saved_slots(&self.clobbered)?;
-        let slots = &self.lowering.func.frame.callee_saved;
-        self.saves.callee_saved_slots = slots.first().zip(slots.last()).map(|(first, last)| first.slot..=last.slot);
+        self.saves.callee_saved = self.lowering.assign_callee_saved_slots(&self.clobbered)?;
         if !is_entry && !by_header {
             // These come too late to cancel an ordinary spill, so a callee-saved one is saved twice.
             self.save_listed_registers();

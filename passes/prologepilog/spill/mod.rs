@@ -156,7 +156,7 @@ impl Lowering<'_> {
                 Shape::Block { mask: mask as u32 }
             }
         };
-        if direction == Direction::Store && value.is_undef() {
+        if direction == Direction::Store && value.is_undef() && self.cx.release.drops_spills_of_undefined_values() {
             return Ok(());
         }
         let memory = memory.ok_or_else(|| Diagnostic::error("a vector spill needs a memory operand"))?;

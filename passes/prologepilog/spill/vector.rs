@@ -11,7 +11,7 @@ use super::Direction;
 use super::address::{Address, Spare};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{FrameIndex, InstId, MemFlags, MemOperand, Operand, RegFlags, RegOperand, Type};
-use crate::target::{Bank, Opcode, OpcodeMap, PhysReg, SubReg, op};
+use crate::target::{Bank, Opcode, OpcodeMap, PhysReg, SubReg, op, sub};
 
 /// The cache policy that marks a line's last use.
 const LAST_USE_POLICY: i64 = 3;
@@ -151,7 +151,7 @@ impl Mover<'_, '_> {
                 self.access(relay, rest)?;
                 self.lowering.at(self.place).build(op::V_ACCVGPR_WRITE_B32_e64).def(part).kill(relay).emit()
             }
-            (None, Direction::Load) if transfer.shape == Shape::Half && self.lowering.widens_half_loads() => {
+            (None, Direction::Load) if self.opcode(rest.dwords)? == op::SCRATCH_LOAD_USHORT_SADDR => {
                 self.load_half_widely(rest)?
             }
             (None, _) => {
@@ -210,10 +210,11 @@ impl Mover<'_, '_> {
         self.access(relay, piece)
     }
 
+    /// llc takes this care only where the address is in an SGPR.
     fn load_half_widely(&mut self, piece: Piece) -> Result<InstId> {
         let wide = self.lowering.spare_vgpr(self.spare)?;
         self.access(wide, piece)?;
-        let low = wide.sub(crate::target::sub::LO16).unwrap_or(wide);
+        let low = wide.sub(sub::LO16).unwrap_or(wide);
         Ok(self
             .lowering
             .at(self.place)

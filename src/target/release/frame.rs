@@ -87,6 +87,16 @@ impl Release {
         self.since(20)
     }
 
+    /// A `naked` function addresses its stack objects from SP, whatever else is asked for.
+    pub(crate) fn denies_naked_functions_a_frame_pointer(self) -> bool {
+        self.since(20)
+    }
+
+    /// A vector spill of an `undef` register is deleted.
+    pub(crate) fn drops_spills_of_undefined_values(self) -> bool {
+        self.since(20)
+    }
+
     /// The second emergency slot has the type `spill-slot`.
     pub(crate) fn marks_second_emergency_slot(self) -> bool {
         self.since(20)
@@ -125,6 +135,11 @@ impl Release {
 impl Release {
     /// A register whose inactive lanes the prologue saves becomes a live-in, unless it is reserved.
     pub(crate) fn lists_saved_inactive_lanes_as_live_in(self) -> bool {
+        self.since(22)
+    }
+
+    /// A chain function with a dynamic alloca needs no frame pointer: its frame is at address 0.
+    pub(crate) fn grows_chain_stacks_without_frame_pointer(self) -> bool {
         self.since(22)
     }
 
