@@ -109,15 +109,27 @@ impl Selector<'_> {
     fn buffer_address(&mut self, pointer: Value) -> Option<(&'static Family, Address)> {
         let (base, offset) =
             self.split(pointer, |offset| u32::try_from(offset).is_ok() && self.target.is_buffer_offset(offset));
-        let is_scalar = self.is_scalar(base);
+        let (start, index) = self.scalar_and_vector_parts(base);
         let format = DATA_FORMAT | if self.target.os() == Os::AmdHsa { TRANSLATED } else { 0 };
-        let words =
-            [if is_scalar { u32::MAX } else { 0 }, format].map(|word| self.temporary(op::S_MOV_B32, &[imm(word)]));
+        let size = if index.is_some() { 0 } else { u32::MAX };
+        let words = [size, format].map(|word| self.temporary(op::S_MOV_B32, &[imm(word)]));
         let [upper, descriptor] = [class::SReg_64, class::SGPR_128].map(|class| self.func.vregs.of_class(class));
         self.sequence(upper, DWORD, &words)?;
-        let start = if is_scalar { base.into() } else { self.temporary(op::S_MOV_B64, &[imm(0)]) };
+        let start = start.map_or_else(|| self.temporary(op::S_MOV_B64, &[imm(0)]), Operand::from);
         self.sequence(descriptor, 2 * DWORD, &[start, upper.into()])?;
-        let family = if is_scalar { &families::BUFFER } else { &families::BUFFER_ADDR64 };
-        Some((family, smallvec![(Vaddr, base.into()), (Srsrc, descriptor.into()), (Offset, imm(offset))]))
+        let mut address: Address = smallvec![(Srsrc, descriptor.into()), (Offset, imm(offset))];
+        address.extend(index.map(|index| (Vaddr, index.into())));
+        Some((if index.is_some() { &families::BUFFER_ADDR64 } else { &families::BUFFER }, address))
+    }
+
+    /// `pointer` as the sum of a scalar and something else, either of which may be missing.
+    fn scalar_and_vector_parts(&self, pointer: Value) -> (Option<Value>, Option<Value>) {
+        let sum = self.func.made_by(op::G_PTR_ADD, self.func.origin(pointer)).and_then(|sum| sum.operands());
+        match sum.map(|(_, terms)| terms.map(|term| self.func.origin(term))) {
+            Some([left, right]) if self.is_scalar(left) => (Some(left), Some(right)),
+            Some([left, right]) if self.is_scalar(right) => (Some(right), Some(left)),
+            None if self.is_scalar(pointer) => (Some(pointer), None),
+            _ => (None, Some(pointer)),
+        }
     }
 }

@@ -36,6 +36,9 @@ pub fn extend_anyhow(s: &mut Selector, node: &Node) -> Option<()> {
     }
     let class = s.class_on(s.bank(src)?, src.bits())?;
     let undefined = s.undefined_of(class);
+    if src.ty == S32 && s.is_scalar(src) {
+        return s.scalar_pair(result.reg, src.into(), undefined);
+    }
     s.sequence(result.reg, if is_from_half { HALF } else { DWORD }, &[src.into(), undefined])?;
     s.settle(src).and(s.settle(result))
 }
@@ -122,12 +125,13 @@ impl Selector<'_> {
 
     fn extend_scalar_to_pair(&mut self, result: Value, Extension { src, bits, is_signed }: Extension) -> Option<()> {
         self.settle_as_a_whole(src)?;
+        if bits == src.bits() && [S16, S32].contains(&src.ty) {
+            let [low, high] = if is_signed { self.signed_dwords(src) } else { self.unsigned_dwords(src) };
+            return self.scalar_pair(result.reg, low, high);
+        }
         let low = if src.ty == S64 { part(src, sub::SUB0) } else { src.into() };
         if bits == DWORD {
-            let high = match is_signed {
-                true => self.temporary(op::S_ASHR_I32, &[low, imm(DWORD - 1)]),
-                false => self.temporary(op::S_MOV_B32, &[imm(0)]),
-            };
+            let high = self.temporary(op::S_ASHR_I32, &[low, imm(DWORD - 1)]);
             self.sequence(result.reg, DWORD, &[low, high])?;
             return self.settle(result);
         }
@@ -140,6 +144,29 @@ impl Selector<'_> {
         let opcode = if is_signed { op::S_BFE_I64 } else { op::S_BFE_U64 };
         self.write(opcode, [RegOperand::def(result).into(), pair.into(), field(bits)]);
         Some(())
+    }
+
+    fn unsigned_dwords(&mut self, src: Value) -> [Operand; 2] {
+        let high = self.temporary(op::S_MOV_B32, &[imm(0)]);
+        if src.ty == S32 {
+            return [src.into(), high];
+        }
+        let mask = self.temporary(op::S_MOV_B32, &[imm(u16::MAX)]);
+        let low = self.temporary(op::S_AND_B32, &[src.into(), mask]);
+        [self.copy_as(class::SGPR_32, low), high]
+    }
+
+    fn signed_dwords(&mut self, src: Value) -> [Operand; 2] {
+        if src.ty == S32 {
+            let high = self.temporary(op::S_ASHR_I32, &[src.into(), imm(DWORD - 1)]);
+            return [src.into(), self.copy_as(class::SReg_32_XM0, high)];
+        }
+        // As llc's pattern does, this extends the source once for each half.
+        let amount = self.temporary(op::S_MOV_B32, &[imm(DWORD - 1)]);
+        let dword = self.temporary(op::S_SEXT_I32_I16, &[src.into()]);
+        let high = self.temporary(op::S_ASHR_I32, &[dword, amount]);
+        let high = self.copy_as(class::SGPR_32, high);
+        [self.temporary(op::S_SEXT_I32_I16, &[src.into()]), high]
     }
 
     fn pack_low_halves(&mut self, result: Value, src: Value) -> Option<()> {

@@ -25,9 +25,9 @@ pub fn forms(opcode: Opcode) -> Option<Forms> {
 
 /// An operation, one that feeds it, the vector instruction that does both, and who has it. The first that fits is taken.
 const FUSED: [(Opcode, Opcode, Opcode, Generation); 4] = [
-    (op::G_OR, op::G_SHL, op::V_LSHL_OR_B32_e64, Generation::Gfx9),
     (op::G_OR, op::G_AND, op::V_AND_OR_B32_e64, Generation::Gfx9),
     (op::G_OR, op::G_OR, op::V_OR3_B32_e64, Generation::Gfx9),
+    (op::G_OR, op::G_SHL, op::V_LSHL_OR_B32_e64, Generation::Gfx9),
     (op::G_XOR, op::G_XOR, op::V_XOR3_B32_e64, Generation::Gfx10),
 ];
 

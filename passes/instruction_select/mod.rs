@@ -47,7 +47,7 @@ fn rule(opcode: Opcode) -> Option<Rule> {
         op::G_CONSTANT | op::G_FCONSTANT => constants::constant,
         op::G_IMPLICIT_DEF => constants::undefined,
         op::G_FRAME_INDEX => constants::frame_index,
-        op::G_BITCAST | op::G_INTTOPTR | op::G_PTRTOINT => copies::reinterpret,
+        op::G_BITCAST | op::G_INTTOPTR | op::G_PTRTOINT | op::G_FREEZE => copies::reinterpret,
         op::G_ASSERT_ZEXT | op::G_ASSERT_SEXT | op::G_ASSERT_ALIGN => copies::drop_hint,
         op::G_TRUNC => casts::truncate,
         op::G_ANYEXT => casts::extend_anyhow,

@@ -3,11 +3,13 @@
 use super::Selector;
 use super::write::imm;
 use crate::edit::generic::Value;
-use crate::mir::{Function, Operand};
+use crate::mir::{Function, Operand, VirtReg};
 use crate::target::{RegBank, class, feature, op};
 
 const HALF: u32 = 16;
 const LOW_HALF: i64 = 0xffff;
+/// The bytes that `V_PERM_B32` picks to get the high half of each source.
+const HIGH_HALVES: i64 = 0x0706_0302;
 
 /// What is known of one of the two values.
 #[derive(Clone, Copy)]
@@ -27,22 +29,10 @@ pub fn pack(s: &mut Selector, result: Value, [low, high]: [Value; 2]) -> Option<
         return Some(());
     }
     let kinds = [low, high].map(|half| s.classify(half));
-    if s.is_in_half(low) {
-        let high = if let [_, Half::Undefined] = kinds { s.undefined_of(class::VGPR_16) } else { high.into() };
-        s.sequence(result.reg, HALF, &[low.into(), high])?;
-        high.virt().and_then(|high| s.constrain(high, s.natural_class(high)?))?;
-        return s.settle(low).and(s.settle(result));
-    }
-    if let [_, Half::Undefined] = kinds {
-        s.copy(result, low);
-        return s.settle(low).and(s.settle(result));
-    }
-    let halves = [low.into(), high.into()];
     match bank {
-        RegBank::Sgpr => s.pack_scalars(result, halves, kinds),
-        _ => s.pack_vectors(result, halves, kinds),
+        RegBank::Sgpr => s.pack_scalars(result, [low, high], kinds),
+        _ => s.pack_vectors(result, [low, high], kinds),
     }
-    Some(())
 }
 
 impl Selector<'_> {
@@ -61,36 +51,74 @@ impl Selector<'_> {
         }
     }
 
-    fn pack_scalars(&mut self, result: Value, [low, high]: [Operand; 2], kinds: [Half; 2]) {
-        let (opcode, srcs) = match kinds {
-            [Half::HighOf(low), Half::HighOf(high)] => (op::S_PACK_HH_B32_B16, [low.into(), high.into()]),
-            [_, Half::HighOf(high)] => (op::S_PACK_LH_B32_B16, [low, high.into()]),
-            [Half::HighOf(low), _] if self.target.has(feature::GFX11_INSTS) => {
-                (op::S_PACK_HL_B32_B16, [low.into(), high])
-            }
-            [Half::Zero | Half::Undefined, _] => (op::S_LSHL_B32, [high, imm(HALF)]),
-            [_, Half::Zero] => (op::S_AND_B32, [self.temporary(op::S_MOV_B32, &[imm(LOW_HALF)]), low]),
-            _ => (op::S_PACK_LL_B32_B16, [low, high]),
-        };
-        self.emit(opcode, result, &srcs);
+    /// The high half may hold anything, so the low one serves as it is.
+    fn pack_alone(&mut self, result: Value, low: Value) -> Option<()> {
+        self.copy(result, low);
+        self.settle(low).and(self.settle(result))
     }
 
-    fn pack_vectors(&mut self, result: Value, [low, high]: [Operand; 2], kinds: [Half; 2]) {
-        match kinds {
-            [_, Half::HighOf(high)] => {
-                let mask = self.temporary(op::S_MOV_B32, &[imm(LOW_HALF)]);
-                self.emit(op::V_BFI_B32_e64, result, &[mask, low, high.into()]);
+    fn pack_scalars(&mut self, result: Value, [low, high]: [Value; 2], kinds: [Half; 2]) -> Option<()> {
+        let (opcode, srcs) = match kinds {
+            [Half::HighOf(low), Half::HighOf(high)] => (op::S_PACK_HH_B32_B16, [low.into(), high.into()]),
+            [_, Half::HighOf(high)] => (op::S_PACK_LH_B32_B16, [low.into(), high.into()]),
+            [Half::HighOf(low), _] if self.target.has(feature::GFX11_INSTS) => {
+                (op::S_PACK_HL_B32_B16, [low.into(), high.into()])
             }
-            [Half::Zero | Half::Undefined, _] => self.emit(op::V_LSHLREV_B32_e64, result, &[imm(HALF), high]),
-            [_, Half::Zero] => {
-                let mask = self.temporary(op::V_MOV_B32_e32, &[imm(LOW_HALF)]);
-                self.emit(op::V_AND_B32_e64, result, &[mask, low]);
+            [Half::Zero, _] => (op::S_LSHL_B32, [high.into(), imm(HALF)]),
+            [_, Half::Zero] => (op::S_AND_B32, [self.temporary(op::S_MOV_B32, &[imm(LOW_HALF)]), low.into()]),
+            [Half::Undefined, _] if !self.target.uses_real_true16() => (op::S_LSHL_B32, [high.into(), imm(HALF)]),
+            [_, Half::Undefined] => return self.pack_alone(result, low),
+            _ => (op::S_PACK_LL_B32_B16, [low.into(), high.into()]),
+        };
+        self.emit(opcode, result, &srcs);
+        Some(())
+    }
+
+    fn pack_vectors(&mut self, result: Value, [low, high]: [Value; 2], kinds: [Half; 2]) -> Option<()> {
+        let defined = [low, high].map(|half| Some(half).filter(|&half| !self.func.is_undefined(half)));
+        if self.target.uses_real_true16() && defined.into_iter().flatten().all(|half| self.is_in_half(half)) {
+            return self.pack_halves(result, defined);
+        }
+        let [low_is_vector, high_is_vector] = [low, high].map(|half| !self.is_scalar(half) && !self.is_in_half(half));
+        let masked = |this: &mut Self, dst: VirtReg| {
+            let mask = this.temporary(op::V_MOV_B32_e32, &[imm(LOW_HALF)]);
+            this.emit(op::V_AND_B32_e64, dst, &[mask, low.into()]);
+        };
+        match kinds {
+            [Half::HighOf(low), Half::HighOf(high)] if low_is_vector && high_is_vector => {
+                let bytes = self.temporary(op::S_MOV_B32, &[imm(HIGH_HALVES)]);
+                self.emit(op::V_PERM_B32_e64, result, &[high.into(), low.into(), bytes]);
+            }
+            [Half::Zero, _] if high_is_vector => self.emit(op::V_LSHLREV_B32_e64, result, &[imm(HALF), high.into()]),
+            [_, Half::HighOf(high)] if low_is_vector && high_is_vector => {
+                let mask = self.temporary(op::S_MOV_B32, &[imm(LOW_HALF)]);
+                self.emit(op::V_BFI_B32_e64, result, &[mask, low.into(), high.into()]);
+            }
+            [Half::HighOf(low), _] if low_is_vector && high_is_vector => {
+                let forms = [op::V_ALIGNBIT_B32_opsel_e64, op::V_ALIGNBIT_B32_fake16_e64, op::V_ALIGNBIT_B32_t16_e64];
+                self.emit_vector(self.half_form(forms), result.reg, &[high.into(), low.into(), imm(HALF)]);
+            }
+            [_, Half::Zero] if low_is_vector => masked(self, result.reg),
+            [_, Half::Undefined] => return self.pack_alone(result, low),
+            [Half::Undefined, _] if high_is_vector => {
+                self.emit(op::V_LSHLREV_B32_e64, result, &[imm(HALF), high.into()])
             }
             _ => {
-                let mask = self.temporary(op::V_MOV_B32_e32, &[imm(LOW_HALF)]);
-                let low = self.temporary(op::V_AND_B32_e64, &[mask, low]);
-                self.emit(op::V_LSHL_OR_B32_e64, result, &[high, imm(HALF), low]);
+                let cleared = self.func.vregs.of_class(class::VGPR_32);
+                match low_is_vector && high_is_vector {
+                    true => masked(self, cleared),
+                    false => self.emit(op::V_AND_B32_e32, cleared, &[imm(LOW_HALF), low.into()]),
+                }
+                self.emit(op::V_LSHL_OR_B32_e64, result, &[high.into(), imm(HALF), cleared.into()]);
             }
         }
+        Some(())
+    }
+
+    /// Joins two halves of registers, of which None is an undefined one.
+    fn pack_halves(&mut self, result: Value, halves: [Option<Value>; 2]) -> Option<()> {
+        let parts = halves.map(|half| half.map_or_else(|| self.undefined_of(class::VGPR_16), Operand::from));
+        self.sequence(result.reg, HALF, &parts)?;
+        halves.into_iter().flatten().chain([result]).try_for_each(|value| self.settle(value))
     }
 }

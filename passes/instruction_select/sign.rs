@@ -4,7 +4,7 @@ use super::Selector;
 use super::write::{imm, part};
 use crate::edit::generic::{DWORD, Node, S16, S32, S64, V2S16, Value};
 use crate::mir::Operand;
-use crate::target::{RegBank, op, sub};
+use crate::target::{Opcode, RegBank, class, op, sub};
 
 const NEGATE: i64 = 1;
 const ABSOLUTE: i64 = 2;
@@ -56,25 +56,39 @@ pub fn change_sign(s: &mut Selector, node: &Node) -> Option<()> {
     };
     let forms = super::logic::forms(operation)?;
     if s.is_in_half(result) {
-        s.emit_vector(forms.half, result.reg, &[imm(mask as i16), src.into()]);
+        s.emit_vector(forms.half, result.reg, &[imm(mask), src.into()]);
         return Some(());
     }
-    let bank = s.bank(result)?;
-    let dword = s.class_on(bank, DWORD)?;
-    let apply = |s: &mut Selector, dst, src: Operand, mask| match bank {
-        RegBank::Sgpr => s.emit(forms.scalar, dst, &[src, mask]),
-        _ => s.emit(forms.vector, dst, &[mask, src]),
-    };
-    if result.ty != S64 {
-        let mask = s.temporary(op::S_MOV_B32, &[imm(mask)]);
-        apply(s, result.reg, src.into(), mask);
-        return Some(());
+    match (s.is_scalar(result), result.ty) {
+        (true, S64) => s.mask_scalar_pair(forms.scalar, result, src, mask),
+        (false, S64) => s.mask_vector_pair(forms.vector, result, src, mask),
+        (is_scalar, _) => {
+            let mask = s.temporary(op::S_MOV_B32, &[imm(mask)]);
+            let (opcode, srcs) =
+                if is_scalar { (forms.scalar, [src.into(), mask]) } else { (forms.vector, [mask, src.into()]) };
+            s.emit(opcode, result, &srcs);
+            Some(())
+        }
     }
-    let high = s.copy_as(dword, part(src, sub::SUB1));
-    let mask = s.temporary(op::S_MOV_B32, &[imm(mask)]);
-    let changed = s.func.vregs.of_class(dword);
-    apply(s, changed, high, mask);
-    let low = s.copy_as(dword, part(src, sub::SUB0));
-    s.sequence(result.reg, DWORD, &[low, changed.into()])?;
-    s.settle(src).and(s.settle(result))
+}
+
+/// Each applies a mask to the high dword. The order and the classes are those of llc's two patterns.
+impl Selector<'_> {
+    fn mask_scalar_pair(&mut self, opcode: Opcode, result: Value, src: Value, mask: u32) -> Option<()> {
+        let mask = self.temporary(op::S_MOV_B32, &[imm(mask)]);
+        let high = self.copy_as(class::SReg_32_XM0, part(src, sub::SUB1));
+        let high = self.temporary(opcode, &[high, mask]);
+        let high = self.copy_as(class::SReg_32_XM0, high);
+        let low = self.copy_as(class::SReg_32, part(src, sub::SUB0));
+        self.scalar_pair(result.reg, low, high).and(self.settle(src))
+    }
+
+    fn mask_vector_pair(&mut self, opcode: Opcode, result: Value, src: Value, mask: u32) -> Option<()> {
+        let high = self.copy_as(class::VGPR_32, part(src, sub::SUB1));
+        let mask = self.temporary(op::S_MOV_B32, &[imm(mask)]);
+        let high = self.temporary(opcode, &[mask, high]);
+        let low = self.copy_as(class::VGPR_32, part(src, sub::SUB0));
+        self.sequence(result.reg, DWORD, &[low, high])?;
+        self.settle(src).and(self.settle(result))
+    }
 }

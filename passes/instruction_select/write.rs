@@ -6,7 +6,7 @@ use super::Selector;
 use crate::edit::builder::Builder;
 use crate::edit::generic::DWORD;
 use crate::mir::{InstFlags, InstId, Operand, Position, Reg, RegOperand, VirtReg, VirtRegInfo};
-use crate::target::{InstProps, OpName, Opcode, RegClass, SubReg, op, reg};
+use crate::target::{InstProps, OpName, Opcode, RegClass, SubReg, class, feature, op, reg};
 
 pub fn imm(value: impl Into<i64>) -> Operand {
     Operand::Imm(value.into())
@@ -101,9 +101,18 @@ impl Selector<'_> {
         Some(())
     }
 
+    /// Joins two scalar registers, with the classes that llc's patterns infer for the parts of a pair.
+    pub(super) fn scalar_pair(&mut self, dst: VirtReg, low: Operand, high: Operand) -> Option<()> {
+        self.sequence(dst, DWORD, &[low, high])?;
+        // A part that is in a class with nothing in common keeps it.
+        self.constrain(low.virt()?, class::SReg_32_XEXEC_HI_and_SReg_32_XM0);
+        self.constrain(high.virt()?, class::SReg_32_XM0);
+        self.constrain(dst, class::SReg_64)
+    }
+
     /// Of the forms of a 16-bit vector instruction, the one that this processor uses.
     pub(super) fn half_form(&self, [old, whole_register, half_register]: [Opcode; 3]) -> Opcode {
-        match self.target.has(crate::target::feature::TRUE16) {
+        match self.target.has(feature::TRUE16) {
             false => old,
             true if self.target.uses_real_true16() => half_register,
             true => whole_register,

@@ -121,9 +121,24 @@ impl Mapper<'_> {
         Some(())
     }
 
+    /// The low dword of a 64-bit `G_SEXT_INREG`.
+    fn extend_low_half(&mut self, node: &Node, src: Value) -> Option<Value> {
+        let bits = self.func[node.id].bit_count().filter(|&bits| bits <= DWORD)?;
+        let [low, _] = self.halves(node, src, S32)?;
+        // Both halves come of it, and must agree even if it is undefined.
+        let low = self.op(op::G_FREEZE, S32, &[low]);
+        Some(if bits < DWORD { self.op_with_bits(op::G_SEXT_INREG, S32, low, bits) } else { low })
+    }
+
     fn extend_by_hand(&mut self, node: &Node) -> Option<()> {
         let (result, [src]) = node.operands()?;
-        if result.ty == S32 {
+        if node.opcode == op::G_SEXT_INREG {
+            let low = self.extend_low_half(node, src)?;
+            let high = self.shift(op::G_ASHR, low, DWORD - 1);
+            self.merge(result, &[low, high]);
+        } else if src.bits() > DWORD {
+            return None;
+        } else if result.ty == S32 {
             self.extend(node.opcode, result, src);
         } else if result.bits() < DWORD {
             let dword = self.extend(node.opcode, S32, src);

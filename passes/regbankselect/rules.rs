@@ -152,7 +152,7 @@ fn extension(mapper: &Mapper, node: &Node) -> Option<Mapping> {
     match mapper.bank(src)? {
         Sgpr => Some(Mapping::results(Sgpr)),
         Vgpr | Agpr if result.bits() <= DWORD => Some(Mapping::results(Vgpr)),
-        _ => (src.bits() <= DWORD).then(|| Mapping::results(Vgpr).with(Rewrite::Extension)),
+        _ => Some(Mapping::results(Vgpr).with(Rewrite::Extension)),
     }
 }
 

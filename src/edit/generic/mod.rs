@@ -3,7 +3,7 @@
 mod access;
 mod banks;
 mod constant;
-mod dead;
+
 mod emit;
 mod pieces;
 mod retype;

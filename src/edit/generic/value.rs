@@ -2,7 +2,9 @@
 
 use smallvec::SmallVec;
 
-use crate::mir::{Constraint, Function, Inst, InstFlags, InstId, Operand, Predicate, Reg, Type, VirtReg, VirtRegInfo};
+use crate::mir::{
+    Constraint, Context, Function, Inst, InstFlags, InstId, Operand, Predicate, Reg, Type, VirtReg, VirtRegInfo,
+};
 use crate::target::{Intrinsic, Opcode, op};
 
 /// No rule handles a larger type. That keeps arithmetic on sizes from overflowing.
@@ -113,6 +115,14 @@ impl Function {
             }
         }
         Some(node)
+    }
+
+    /// Whether `id` defines only virtual registers that nothing reads, and does nothing else.
+    pub fn is_unwanted(&self, cx: &Context, id: InstId) -> bool {
+        let inst = &self[id];
+        inst.defs().all(|def| def.reg.virt().is_some_and(|reg| !self.is_used(reg)))
+            && !matches!(inst.opcode, op::LIFETIME_START | op::LIFETIME_END)
+            && cx.is_removable(self, id)
     }
 
     /// The opcode that defines `value`.
