@@ -1,3 +1,5 @@
+//! The `mirpass` program.
+
 fn main() -> std::process::ExitCode {
     mirpass::main()
 }

@@ -88,6 +88,12 @@ pub struct LlcArgs {
     /// Verify after each pass too, not only the input
     #[arg(long, switch = "false")]
     pub verify_machineinstrs: bool,
+    /// Prove the frame code that prologepilog writes, and fail if it is broken
+    #[arg(long)]
+    pub check: bool,
+    /// With --check, also fail where the verdict is `unknown`
+    #[arg(long, requires = "check")]
+    pub strict: bool,
     /// Leave out of the output what can be inferred
     #[arg(long, switch = "false")]
     pub simplify_mir: bool,

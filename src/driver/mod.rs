@@ -20,6 +20,7 @@ pub struct Outcome {
     pub(crate) pieces: Option<Vec<String>>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) log: String,
+    times: Times,
 }
 
 impl Outcome {
@@ -36,6 +37,12 @@ impl Outcome {
     /// What `-print-before`, `-print-after` and `-time-passes` wrote.
     pub fn log(&self) -> &str {
         &self.log
+    }
+
+    /// Under `-time-passes`, how long a stage took, summed over threads. A stage is `read`, `verify`, `check`,
+    /// `print` or the name of a pass.
+    pub fn time(&self, stage: &str) -> Option<Duration> {
+        self.times.0.iter().find(|(known, _)| *known == stage).map(|&(_, time)| time)
     }
 }
 
@@ -55,7 +62,9 @@ pub fn run(source: Source<'_>, options: &Options) -> Outcome {
     let mut whole = Record::default();
     let file = match pipeline.timed("read", &mut whole, || options.open(source)) {
         Ok(file) => file,
-        Err(error) => return Outcome { pieces: None, diagnostics: vec![error], log: String::new() },
+        Err(error) => {
+            return Outcome { pieces: None, diagnostics: vec![error], log: String::new(), times: Times::default() };
+        }
     };
     let mut module = String::new();
     pipeline.timed("print", &mut whole, || file.print_module(&mut module));
@@ -72,7 +81,7 @@ pub fn run(source: Source<'_>, options: &Options) -> Outcome {
     if pipeline.time {
         times.print(&mut whole.dumps);
     }
-    Outcome { pieces: (!whole.has_failed()).then_some(pieces), diagnostics: whole.diagnostics, log: whole.dumps }
+    Outcome { pieces: (!whole.has_failed()).then_some(pieces), diagnostics: whole.diagnostics, log: whole.dumps, times }
 }
 
 fn run_function(file: &File, index: usize, options: &Options) -> (Vec<String>, Record) {
@@ -90,7 +99,7 @@ fn run_function(file: &File, index: usize, options: &Options) -> (Vec<String>, R
 }
 
 /// The time of each stage, summed over functions and so over threads.
-#[derive(Default)]
+#[derive(Debug, Default)]
 struct Times(Vec<(&'static str, Duration)>);
 
 impl Times {
@@ -103,10 +112,10 @@ impl Times {
         }
     }
 
-    fn print(mut self, out: &mut String) {
+    fn print(&mut self, out: &mut String) {
         let total: Duration = self.0.iter().map(|&(_, time)| time).sum();
         self.0.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-        for (stage, time) in self.0.into_iter().chain([("total", total)]) {
+        for (stage, time) in self.0.iter().copied().chain([("total", total)]) {
             let share = 100.0 * time.div_duration_f64(total.max(Duration::from_nanos(1)));
             _ = writeln!(out, "{:10.3} ms {share:5.1}%  {stage}", time.as_secs_f64() * 1e3);
         }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use clap::{Args, Command, FromArgMatches};
 
 use super::{LlcArgs, llc_spelling_to_clap};
+use crate::check::{Unknowns, check_function};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::mir::CodegenOptions;
+use crate::mir::{CodegenOptions, Context, Function};
 use crate::passes::PASSES;
-use crate::pipeline::{ExternalPass, MachineFunction, Pass, Pipeline, Selection, Step};
+use crate::pipeline::{Audit, ExternalPass, MachineFunction, Pass, Pipeline, Selection, Step};
 use crate::text::{Detail, File, ReadOptions, Strictness};
 
 /// The target, the release and the passes of a [`run`](crate::run).
@@ -85,6 +86,7 @@ impl Options {
             false => names.iter().map(|name| Ok(pass(name)?.name)).collect::<Result<_, _>>().map(Selection::Named),
         };
         let pipeline = Pipeline {
+            audit: audit(args, &passes)?,
             steps: passes.into_iter().map(Step::Builtin).collect(),
             verify_each: args.verify_machineinstrs,
             print_before: selection(args.print_before_all, &args.print_before)?,
@@ -104,6 +106,22 @@ impl Options {
             }
         }
         File::open(source, &self.read)
+    }
+}
+
+fn audit(args: &LlcArgs, passes: &[&Pass]) -> Result<Option<Audit>, Diagnostic> {
+    const PASS: &str = "prologepilog";
+    fn judge(cx: &Context, before: &Function, after: &Function, unknowns: Unknowns) -> Vec<Diagnostic> {
+        check_function(cx, Some(before), after).diagnostics(&after.name, unknowns)
+    }
+    match (args.check, args.strict) {
+        (false, _) => Ok(None),
+        _ if passes.iter().all(|pass| pass.name != PASS) => {
+            Err(Diagnostic::error(format!("--check needs -run-pass={PASS}"))
+                .help("`mirpass check` proves a finished file"))
+        }
+        (true, true) => Ok(Some(Audit { pass: PASS, judge: |cx, old, new| judge(cx, old, new, Unknowns::Fail) })),
+        (true, false) => Ok(Some(Audit { pass: PASS, judge: |cx, old, new| judge(cx, old, new, Unknowns::Warn) })),
     }
 }
 

@@ -57,10 +57,18 @@ impl Selection {
     }
 }
 
+/// A judge of one pass's work, given the function before and after it.
+#[derive(Clone, Copy)]
+pub struct Audit {
+    pub pass: &'static str,
+    pub judge: fn(&Context, &Function, &Function) -> Vec<Diagnostic>,
+}
+
 #[derive(Clone, Default)]
 pub struct Pipeline {
     pub steps: Vec<Step>,
     pub verify_each: bool,
+    pub audit: Option<Audit>,
     pub print_before: Selection,
     pub print_after: Selection,
     pub time: bool,
@@ -100,6 +108,7 @@ impl Pipeline {
             }
             let name = step.name();
             dump(&self.print_before, "Before", name, cx, func, record);
+            let audit = self.audit.filter(|audit| audit.pass == name).map(|audit| (audit.judge, func.clone()));
             let result = self.timed(name, record, || catch_unwind(AssertUnwindSafe(|| step.run(cx, func))));
             let result = result.unwrap_or_else(|_| panic!("{name} crashed on the function '{}'", func.name));
             record.diagnostics.append(&mut func.diagnostics);
@@ -109,6 +118,10 @@ impl Pipeline {
             dump(&self.print_after, "After", name, cx, func, record);
             if self.verify_each && !func.props.contains(Props::FAILS_VERIFICATION) {
                 self.verify(cx, func, record, Some(name));
+            }
+            if let Some((judge, before)) = audit {
+                let findings = self.timed("check", record, || judge(cx, &before, func));
+                record.diagnostics.extend(findings);
             }
         }
     }

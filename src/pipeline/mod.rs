@@ -4,7 +4,7 @@ mod external;
 mod manager;
 
 pub use external::{ExternalPass, Instruction, MachineFunction, Operand};
-pub use manager::{Pipeline, Record, Selection, Step};
+pub use manager::{Audit, Pipeline, Record, Selection, Step};
 
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, Props};

@@ -40,7 +40,7 @@ impl Release {
 
     /// A call frame directive names a 32-bit register by its low half, which has the same DWARF number.
     pub fn names_low_halves_in_cfi(self) -> bool {
-        !self.since(19)
+        !self.since(20)
     }
 
     /// In a wave32 function, the reader turns every implicit `$vcc` into `$vcc_lo`.
@@ -48,8 +48,8 @@ impl Release {
         self.since(19)
     }
 
-    /// A memory operand of size zero shows its alignment.
-    pub fn aligns_empty_accesses(self) -> bool {
-        self.since(19) && !self.since(20)
+    /// Two spaces stand between an operand and what is attached after it, such as `debug-location`.
+    pub fn doubles_space_before_attachments(self) -> bool {
+        self.since(21) && !self.since(22)
     }
 }

@@ -1,6 +1,7 @@
 //! Scans the IR module for the few things that MIR leans on. It does not check the module, as llc does.
 
 mod echo;
+mod function_metadata;
 mod locals;
 mod metadata;
 mod pointer_constant;
@@ -12,8 +13,9 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use echo::{Additions, echo};
+pub use function_metadata::FunctionMetadata;
 pub use locals::Locals;
-pub use metadata::{FunctionMetadata, Metadata};
+use metadata::Metadata;
 pub use pointer_constant::PointerConstant;
 use signature::{AttributeList, Signature};
 use types::NamedTypes;

@@ -106,7 +106,12 @@ impl Printer<'_> {
         for (key, points) in [("savePoint", &frame.save_points), ("restorePoint", &frame.restore_points)] {
             let mut points = points.iter().map(|&block| self.block_text(block));
             if self.cx.release.lists_save_points() {
-                w.list_if_any(key, points, |w, point| w.item_mapping(|w| w.always("point", point)));
+                w.list_if_any(key, points, |w, point| {
+                    w.item_mapping(|w| {
+                        w.always("point", point);
+                        w.empty_list("registers");
+                    });
+                });
             } else {
                 w.entry(key, points.next());
             }
@@ -168,7 +173,7 @@ impl Printer<'_> {
                 self.debug_variable(w, Some(variable));
             });
         });
-        w.list("callSites", [(); 0], |_, ()| {});
+        w.empty_list("callSites");
         w.list("debugValueSubstitutions", &side.substitutions, |w, substitution| {
             w.flow_mapping(|w| {
                 w.always("srcinst", substitution.from.0);

@@ -13,7 +13,7 @@ impl Printer<'_> {
         let inst = &self.func[id];
         let (desc, defs) = (self.cx.desc(inst), inst.leading_defs());
         let shows_ties = has_unusual_ties(inst, desc);
-        let mut comments = inline_asm::Comments::new(inst, self.cx.release);
+        let mut comments = inline_asm::Comments::new(inst, self.numbering());
         let mut typed = 0;
         let mut operand = |out: &mut String, index| {
             let shows_type = self.shows_type(inst, desc, index, &mut typed);
@@ -81,7 +81,8 @@ impl Printer<'_> {
         let all = inst.attachments.as_deref().unwrap_or(&none);
         let symbol = |symbol| format!("<mcsymbol {}>", &names[symbol]);
         let node = |node| names[node].to_owned();
-        let mut separator = if inst.operands.len() > inst.leading_defs() { "," } else { "" };
+        let comma = if self.cx.release.doubles_space_before_attachments() { ", " } else { "," };
+        let mut separator = if inst.operands.len() > inst.leading_defs() { comma } else { "" };
         for (word, value) in [
             ("pre-instr-symbol", all.pre_symbol.map(symbol)),
             ("post-instr-symbol", all.post_symbol.map(symbol)),
@@ -93,7 +94,7 @@ impl Printer<'_> {
             ("debug-location", inst.debug_location.map(node)),
         ] {
             if let Some(value) = value {
-                _ = write!(out, "{} {word} {value}", std::mem::replace(&mut separator, ","));
+                _ = write!(out, "{} {word} {value}", std::mem::replace(&mut separator, comma));
             }
         }
     }

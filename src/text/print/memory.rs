@@ -20,11 +20,7 @@ impl Printer<'_> {
             self.memory_base(out, memory.base);
             push_offset(out, memory.offset);
         }
-        let is_implied = |bytes: u64| match bytes {
-            0 => !self.cx.release.aligns_empty_accesses(),
-            _ => bytes == memory.align().bytes(),
-        };
-        if !memory.ty.is_some_and(|ty| is_implied(ty.bytes().into())) {
+        if memory.ty.is_none_or(|ty| ty.bytes() != 0 && u64::from(ty.bytes()) != memory.align().bytes()) {
             out.push_str(", align ");
             push_integer(out, memory.align().bytes());
         }

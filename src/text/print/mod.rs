@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use super::yaml::Writer;
 use crate::mir::{BlockId, Context, Function};
+use crate::target::Release;
 
 /// Whether what can be inferred is written too.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +54,11 @@ impl<'a> Printer<'a> {
     #[must_use]
     pub fn with_detail(self, detail: Detail) -> Self {
         Self { detail, ..self }
+    }
+
+    /// The release whose numbers the immediates hold. It read the function, whichever one spells the output.
+    fn numbering(&self) -> Release {
+        self.cx.target.release()
     }
 
     /// The document in pieces, which a large function is spared joining.

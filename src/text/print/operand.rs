@@ -30,7 +30,7 @@ impl Printer<'_> {
             Operand::Reg(ref reg) => self.reg_operand(out, reg, decoration),
             Operand::Imm(value) if is_sub_register_index(inst, index) => {
                 out.push_str("%subreg.");
-                match self.cx.release.sub_register_from_number(value).filter(|&sub| sub != SubReg::NONE) {
+                match self.numbering().sub_register_from_number(value).filter(|&sub| sub != SubReg::NONE) {
                     Some(sub) => out.push_str(sub.name()),
                     None => push_integer(out, value),
                 }

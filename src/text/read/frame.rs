@@ -60,8 +60,11 @@ impl Reader<'_> {
         let block = |node: &Node| node.scan(|s| self.block_reference(s));
         match node {
             Some(list) if self.cx.release.lists_save_points() => {
-                let point = |item| Mapping::read(item, self.input.keys, |item| block(item.require("point")?));
-                list.items()?.iter().map(point).collect()
+                let point = |item: &mut Mapping| {
+                    self.require_empty(item, "registers")?;
+                    block(item.require("point")?)
+                };
+                list.items()?.iter().map(|item| Mapping::read(item, self.input.keys, point)).collect()
             }
             Some(point) if !point.text()?.is_empty() => Ok(vec![block(point)?]),
             _ => Ok(Vec::new()),

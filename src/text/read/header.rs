@@ -128,12 +128,8 @@ impl Reader<'_> {
                 Ok(())
             })?;
         }
-        // llc fills these only under options that we lack, and on other targets.
-        for key in ["callSites", "calledGlobals"] {
-            if let (Some(first), false) = (header.list(key)?.first(), self.is_lenient()) {
-                return Err(Diagnostic::unsupported(format!("'{key}' must be empty")).at(first.span));
-            }
-        }
+        self.require_empty(header, "callSites")?;
+        self.require_empty(header, "calledGlobals")?;
         for item in header.list("debugValueSubstitutions")? {
             self.func.side.substitutions.push(Mapping::read(item, keys, |item| {
                 let from = (item.required("srcinst")?, item.required("srcop")?);
@@ -149,6 +145,14 @@ impl Reader<'_> {
         }
         match header.take_filled("body") {
             Some(body) => Err(body.error("expected '|': the body must be a literal block")),
+            None => Ok(()),
+        }
+    }
+
+    /// For the lists that llc fills only on other targets, or under options that we lack.
+    pub(super) fn require_empty(&self, mapping: &mut Mapping, key: &str) -> Result<()> {
+        match mapping.list(key)?.first().filter(|_| !self.is_lenient()) {
+            Some(first) => Err(Diagnostic::unsupported(format!("'{key}' must be empty")).at(first.span)),
             None => Ok(()),
         }
     }

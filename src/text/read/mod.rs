@@ -76,7 +76,7 @@ impl<'a> Reader<'a> {
             fixed_stack: FxHashMap::default(),
             constants: Vec::new(),
             jump_tables: Vec::new(),
-            metadata: FunctionMetadata::new(&input.ir.metadata),
+            metadata: FunctionMetadata::new(&input.ir.metadata, input.strictness),
             locals: OnceCell::new(),
             facts: header::BodyFacts::default(),
         }

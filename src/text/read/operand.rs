@@ -45,6 +45,7 @@ impl Reader<'_> {
                 let name = self.func.names.intern(&s.name()?);
                 address(s, AddressKind::External, name)
             }
+            Some(b'<') if s.rest().starts_with(b"<0x") => self.metadata_reference(s).map(Operand::Metadata),
             Some(b'<') => self.mc_symbol(s).and_then(|name| address(s, AddressKind::McSymbol, name)),
             Some(b'!') => self.metadata_reference(s).map(Operand::Metadata),
             Some(b'.') if opcode == op::S_DELAY_ALU => s.known("delay", delay_alu::parse).map(Operand::Imm),

@@ -162,14 +162,18 @@ impl<'a> Writer<'a> {
         });
     }
 
-    /// A list with an item a line. An empty one is `[]`, which `-simplify-mir` leaves out.
+    /// A list with an item a line.
     pub fn list<T>(&mut self, key: &str, items: impl IntoIterator<Item = T>, write: impl FnMut(&mut Self, T)) {
         let mut items = items.into_iter().peekable();
-        if items.peek().is_none() && self.shows_defaults() {
+        if items.peek().is_none() { self.empty_list(key) } else { self.list_if_any(key, items, write) }
+    }
+
+    /// `[]`, which `-simplify-mir` leaves out.
+    pub fn empty_list(&mut self, key: &str) {
+        if self.shows_defaults() {
             self.key(key);
             self.out.push_str("[]");
         }
-        self.list_if_any(key, items, write);
     }
 
     /// A list that is always left out when it is empty.

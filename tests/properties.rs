@@ -1,0 +1,96 @@
+//! Seeded properties of reading and printing.
+
+use std::sync::LazyLock;
+
+use mirpass::{Color, Options, Source};
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use proptest::test_runner::RngSeed;
+
+const RELEASES: [&str; 5] = ["--llvm=18", "--llvm=19", "--llvm=20", "--llvm=21", "--llvm=22"];
+
+/// The output, or the messages.
+fn run(text: &str, flags: &[&str]) -> Result<String, String> {
+    let options = Options::parse(["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a"].iter().chain(flags)).unwrap();
+    let source = Source::new("input.mir", text);
+    let outcome = mirpass::run(source, &options);
+    let messages = outcome.diagnostics().iter().map(|diagnostic| diagnostic.render(source, Color::Plain));
+    let messages: String = messages.collect();
+    outcome.output().ok_or(messages)
+}
+
+/// A valid instruction. `N` stands for a number that no other instruction has.
+fn instruction() -> impl Strategy<Value = String> {
+    let memory = "(volatile )?(invariant )?load (syncscope\\(\"[a-z]{1,4}\"\\) acquire )?\\((s32|p5|<2 x s16>)\\)\
+                  ( from (%stack.[37]|@g|got|%ir.p|`ptr null`)( [-+] (8|16))?)?(, align [1248])?(, addrspace [15])?";
+    prop_oneof![
+        "\\$sgpr[0-9] = (frame-setup )?S_MOV_B32 (-?[0-9]{1,9}|%stack.[37]|target-flags\\(amdgpu-abs32-lo\\) @g \\+ [1-9])",
+        "(dead )?(renamable )?\\$vgpr[1-9] = (nnan )?(nsz )?V_MOV_B32_e32 (killed |undef )?\\$vgpr0, implicit \\$exec",
+        "%N:_\\(s64\\) = G_CONSTANT i64 -?[0-9]{1,18}",
+        any::<u64>().prop_map(|bits| format!("%N:_(s64) = G_FCONSTANT double 0x{bits:016X}")),
+        "%xN:(vgpr_32|sreg_64|vreg_128_align2) = IMPLICIT_DEF",
+        "INLINEASM &\"[a-z ;$]{0,6}(\\\\0A)?\", [01], 12, implicit-def early-clobber \\$vgpr[0-9]",
+        "BUNDLE \\{\n      S_NOP [0-7]\n      S_NOP 0, debug-instr-number 1N\n    \\}",
+        prop::string::string_regex(memory).unwrap().prop_map(|memory| {
+            format!("$vgpr2 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 0, 0, implicit $exec :: ({memory})")
+        }),
+    ]
+}
+
+fn function() -> impl Strategy<Value = String> {
+    let block = (prop::collection::vec(instruction(), 0..6), any::<Index>(), 0..9u32, 1..9u32);
+    (prop::collection::vec(block, 1..5), 1..5000u32, "1|4|64").prop_map(|(blocks, size, alignment)| {
+        let mut text = format!(
+            "--- |\n  @g = global i32 0\n  define void @f(ptr addrspace(3) %p) {{ ret void }}\n...\n---\nname: f\nstack:\n\
+             - {{ id: 7, size: {size}, alignment: {alignment} }}\n- {{ id: 3, size: 4, type: spill-slot }}\nbody: |\n"
+        );
+        let count = blocks.len();
+        for (number, (insts, target, taken, fallen)) in blocks.into_iter().enumerate() {
+            let (target, next) = (target.index(count), number + 1);
+            text += &format!("  bb.{number}:\n");
+            if target != next {
+                text += &format!("    successors: %bb.{target}({taken}), %bb.{next}({fallen})\n");
+            }
+            for (index, inst) in insts.iter().enumerate() {
+                let inst = regex::Regex::new(r"(%x?|r 1)N").unwrap().replace(inst, format!("${{1}}{next}{index}")).into_owned();
+                text += &format!("    {inst}\n");
+            }
+            text += &format!("    S_CBRANCH_SCC1 %bb.{target}, implicit undef $scc\n");
+        }
+        text + &format!("  bb.{count}:\n    SI_RETURN\n")
+    })
+}
+
+/// The project's own small test files.
+static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let entries = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/mir-tests")).sort_by_file_name();
+    let texts = entries.into_iter().filter_map(|entry| std::fs::read_to_string(entry.ok()?.path()).ok());
+    let is_comment = |line: &&str| line.trim_start().starts_with(['#', ';']);
+    texts.map(|text| text.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>().join("\n")).collect()
+});
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(22), ..ProptestConfig::default() })]
+
+    #[test]
+    fn printing_then_reading_changes_nothing(text in function(), release in select(&RELEASES)) {
+        let print = |text: &str, detail| run(text, &[release, "-run-pass=none", detail]).map_err(TestCaseError::fail);
+        let full = print(&text, "-simplify-mir=0")?;
+        prop_assert_eq!(&print(&full, "-simplify-mir=0")?, &full);
+        prop_assert_eq!(&print(&print(&full, "-simplify-mir")?, "-simplify-mir=0")?, &full);
+    }
+
+    #[test]
+    fn a_damaged_file_gives_a_result_or_a_located_error(
+        (sample, start, length) in (any::<Index>(), any::<Index>(), 0..12usize),
+        filler in "|[-0-9]{1,20}|[ -~\n\té]{1,3}",
+        release in select(&RELEASES),
+    ) {
+        let mut text: Vec<char> = sample.get(&SAMPLES).chars().collect();
+        let start = start.index(text.len());
+        text.splice(start..text.len().min(start + length), filler.chars());
+        if let Err(messages) = run(&String::from_iter(text), &[release, "-run-pass=prologepilog", "--check"]) {
+            prop_assert!(messages.contains("--> input.mir:"), "{}", messages);
+        }
+    }
+}
