@@ -75,6 +75,7 @@ fn only_the_test_runner_and_the_command_line_touch_the_outside() {
 fn only_the_release_module_compares_releases() {
     for module in LAYERS.concat() {
         let comparisons = files_matching(module, r"release(\(\))?(\.number\(\) *[<>=!]| *[=!]= *Release::)");
-        assert_eq!(comparisons, NONE);
+        let is_in_its_place = |path: &PathBuf| path.parent().is_some_and(|folder| folder.ends_with("target/release"));
+        assert!(comparisons.iter().all(is_in_its_place), "{comparisons:?}");
     }
 }

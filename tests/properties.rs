@@ -19,18 +19,18 @@ fn run(text: &str, flags: &[&str]) -> Result<String, String> {
     outcome.output().ok_or(messages)
 }
 
-/// A valid instruction. `N` stands for a number that no other instruction has.
+/// A valid instruction. `#` stands for a number that no other instruction has.
 fn instruction() -> impl Strategy<Value = String> {
     let memory = "(volatile )?(invariant )?load (syncscope\\(\"[a-z]{1,4}\"\\) acquire )?\\((s32|p5|<2 x s16>)\\)\
-                  ( from (%stack.[37]|@g|got|%ir.p|`ptr null`)( [-+] (8|16))?)?(, align [1248])?(, addrspace [15])?";
+                  ( from (%stack[.][37]|@g|got|%ir[.]p|`ptr null`)( [-+] (8|16))?)?(, align [1248])?(, addrspace [15])?";
     prop_oneof![
-        "\\$sgpr[0-9] = (frame-setup )?S_MOV_B32 (-?[0-9]{1,9}|%stack.[37]|target-flags\\(amdgpu-abs32-lo\\) @g \\+ [1-9])",
+        "\\$sgpr[0-9] = (frame-setup )?S_MOV_B32 (-?[0-9]{1,9}|%stack[.][37]|target-flags\\(amdgpu-abs32-lo\\) @g \\+ [1-9])",
         "(dead )?(renamable )?\\$vgpr[1-9] = (nnan )?(nsz )?V_MOV_B32_e32 (killed |undef )?\\$vgpr0, implicit \\$exec",
-        "%N:_\\(s64\\) = G_CONSTANT i64 -?[0-9]{1,18}",
-        any::<u64>().prop_map(|bits| format!("%N:_(s64) = G_FCONSTANT double 0x{bits:016X}")),
-        "%xN:(vgpr_32|sreg_64|vreg_128_align2) = IMPLICIT_DEF",
+        "%#:_\\(s64\\) = G_CONSTANT i64 -?[0-9]{1,18}",
+        any::<u64>().prop_map(|bits| format!("%#:_(s64) = G_FCONSTANT double 0x{bits:016X}")),
+        "%x#:(vgpr_32|sreg_64|vreg_128_align2) = IMPLICIT_DEF",
         "INLINEASM &\"[a-z ;$]{0,6}(\\\\0A)?\", [01], 12, implicit-def early-clobber \\$vgpr[0-9]",
-        "BUNDLE \\{\n      S_NOP [0-7]\n      S_NOP 0, debug-instr-number 1N\n    \\}",
+        "BUNDLE \\{\n      S_NOP [0-7]\n      S_NOP 0, debug-instr-number 1#\n    \\}",
         prop::string::string_regex(memory).unwrap().prop_map(|memory| {
             format!("$vgpr2 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 0, 0, implicit $exec :: ({memory})")
         }),
@@ -52,7 +52,7 @@ fn function() -> impl Strategy<Value = String> {
                 text += &format!("    successors: %bb.{target}({taken}), %bb.{next}({fallen})\n");
             }
             for (index, inst) in insts.iter().enumerate() {
-                let inst = regex::Regex::new(r"(%x?|r 1)N").unwrap().replace(inst, format!("${{1}}{next}{index}")).into_owned();
+                let inst = inst.replace('#', &format!("{next}{index}"));
                 text += &format!("    {inst}\n");
             }
             text += &format!("    S_CBRANCH_SCC1 %bb.{target}, implicit undef $scc\n");
@@ -70,7 +70,7 @@ static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
 });
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(22), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(22), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn printing_then_reading_changes_nothing(text in function(), release in select(&RELEASES)) {
