@@ -15,13 +15,15 @@ from table import Table, release_set
 PROPS = """PRE_ISEL VARIADIC HAS_OPTIONAL_DEF PSEUDO META RETURN - CALL BARRIER TERMINATOR BRANCH INDIRECT_BRANCH
 COMPARE MOVE_IMM MOVE_REG - SELECT - - MAY_LOAD MAY_STORE MAY_RAISE_FP_EXCEPTION PREDICABLE NOT_DUPLICABLE SIDE_EFFECTS
 COMMUTABLE CONVERTIBLE_TO_3ADDR - - REMATERIALIZABLE CHEAP_AS_MOVE EXTRA_SRC_REG_ALLOC_REQ EXTRA_DEF_REG_ALLOC_REQ
-REG_SEQUENCE EXTRACT_SUBREG INSERT_SUBREG CONVERGENT ADD TRAP VARIADIC_OPS_ARE_DEFS""".split()
+REG_SEQUENCE EXTRACT_SUBREG INSERT_SUBREG CONVERGENT ADD TRAP VARIADIC_OPS_ARE_DEFS"""
 
 # The opcodes before this one are those of every target, and get the property COMMON.
 FIRST_OWN_OPCODE = "ADJCALLSTACKDOWN"
 
 # MCOI::OperandType, up to the first of the target's own.
-COMMON_TYPES = "unknown immediate register memory pc_rel -".split() + [f"generic{n}" for n in range(6)] + ["generic_imm"]
+COMMON_TYPES = (
+    "unknown immediate register memory pc_rel - generic0 generic1 generic2 generic3 generic4 generic5 generic_imm"
+)
 
 MAPS = {
     "getVOPe32": "e32",
@@ -70,7 +72,7 @@ def twins(name: str, known: set[str]) -> Iterator[tuple[str, str]]:
 
 def form(facts: Facts, table: Table, defs: int, operands: list[Any], named: list[Any]) -> int:
     names = {index: facts.vocabulary["operand_names"][name] for index, name in named}
-    types = COMMON_TYPES + facts.vocabulary["operand_types"]
+    types = COMMON_TYPES.split() + facts.vocabulary["operand_types"]
     numbers = []
     for index, (modes, kind, tied, early) in enumerate(operands):
         classes = [facts.rows["class"][mode][0] if mode >= 0 else "-" for mode in modes]
@@ -84,13 +86,16 @@ def shapes_of(facts: Facts, table: Table) -> Iterator[tuple[str, int]]:
     registers, known = register_names(facts), {row[0] for row in facts.rows["opcode"]}
     common = set(takewhile(lambda name: name != FIRST_OWN_OPCODE, (row[0] for row in facts.rows["opcode"])))
     for name, defs, size, props, kind, operands, named, written, read, encoded, maps in facts.rows["opcode"]:
-        lists = (set_bits(PROPS, props) + ["COMMON"] * (name in common), kinds(facts, name, kind))
+        lists = (set_bits(PROPS.split(), props) + ["COMMON"] * (name in common), kinds(facts, name, kind))
         implicit = ([registers[number] for number in numbers] for numbers in (written, read))
         traits = table.number("traits", *(",".join(items) or "-" for items in (*lists, *implicit)))
         families = sum(on << bit for bit, on in enumerate(encoded))
         siblings = [(MAPS[function], to) for function, to in maps] + list(twins(name, known))
         edits = (f"{label}:{substitution(name, to)}" for label, to in siblings)
-        yield name, table.number("shape", form(facts, table, defs, operands, named), traits, size, f"{families:x}", *edits)
+        yield (
+            name,
+            table.number("shape", form(facts, table, defs, operands, named), traits, size, f"{families:x}", *edits),
+        )
 
 
 def tables(releases: list[Facts]) -> tuple[Table, Table]:

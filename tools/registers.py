@@ -133,7 +133,7 @@ def class_table(releases: list[Facts]) -> Table:
         order RELEASES CLASS...             in the order of LLVM's numbers
         unrelated RELEASES OUTER INNER      not a subclass, though OUTER holds its members and is no wider
         parts RELEASES CLASS PART...        the class of each sub-register, narrowest first, then lowest:
-                                            `-` for none, `~` if only some members have it, `*` to repeat"""
+                                            `-` for no class, `~` unless all members have it, `*` to repeat"""
     )
     for name in sorted({row[0] for facts in releases for row in facts.rows["class"]}):
         table.number("name", name)
@@ -149,6 +149,6 @@ def class_table(releases: list[Facts]) -> Table:
             use = "allocatable" if allocatable else "fixed"
             table.fact("class", facts.release, number, bits, use, banks, *runs(names[member] for member in members))
             ordered = (parts[index] for index in by_size)
-            cells = ("-" if part < 0 else f"{'' if every else '~'}{numbers[part]}" for part, every in ordered)
+            cells = (("" if every else "~") + (str(numbers[part]) if part >= 0 else "-") for part, every in ordered)
             table.fact("parts", facts.release, number, *repeats(cells))
     return table

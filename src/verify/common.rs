@@ -41,7 +41,6 @@ fn may(site: &Site, prop: InstProps, assembly_bit: i64) -> bool {
 pub fn check(site: &Site) -> Check {
     match (site.inst.opcode, &site.inst.operands[..]) {
         (op::COPY, [Operand::Reg(to), Operand::Reg(from), ..]) => check_copy(site, to, from),
-        (op::COPY, _) => require(false, "a copy's source must be a register"),
         (op::PHI, _) => check_phi(site),
         (op::REG_SEQUENCE, [Operand::Reg(whole), parts @ ..]) => check_sequence(site, whole, parts),
         (op::INSERT_SUBREG, [_, _, Operand::Reg(part), Operand::Imm(index), ..]) => {

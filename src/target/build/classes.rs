@@ -96,11 +96,8 @@ fn parts(cells: &[&str]) -> impl Iterator<Item = Part> {
     cells.iter().scan(0, |end, cell| {
         let (class, count) = cell.split_once('*').unwrap_or((cell, "1"));
         *end += number::<u16>(count);
-        let (class, in_every_member) = match class.strip_prefix('~') {
-            _ if class == "-" => (ABSENT, 0),
-            Some(class) => (number(class), 0),
-            None => (number(class), 1),
-        };
+        let in_every_member = (!class.starts_with('~')).into();
+        let class = crate::table::list(class.trim_start_matches('~')).next().map_or(ABSENT, number);
         Some(Part { end: *end, class, in_every_member })
     })
 }
