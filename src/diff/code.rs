@@ -1,115 +1,71 @@
-//! Compares the functions of two files, each printed in one way whatever way it was written.
-
-use std::fmt::Write;
+//! Compares the functions of two files.
 
 use rayon::prelude::*;
 
 use super::listing::Listing;
-use super::{Changes, Diff, Figures, FunctionDiff, Ignored, Input, Side, Sides, header, pair_by_name, rows};
+use super::printed::{Printed, print_both};
+use super::{Changes, Diff, Figures, FunctionDiff, Ignored, Input, Side, Sides, Status, header, pair_by_name, rows};
+use crate::analysis::resources::{self, Summary};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Context, Function, IrFunction, Reg};
-use crate::target::{Release, reg};
-use crate::text::{File, Printer};
-
-/// llc sets these from its command line, or respells them, whenever it prints a module.
-const UNSTABLE_ATTRIBUTES: [&str; 9] = [
-    "target-cpu",
-    "target-features",
-    "memory",
-    "readnone",
-    "readonly",
-    "writeonly",
-    "argmemonly",
-    "inaccessiblememonly",
-    "inaccessiblemem_or_argmemonly",
-];
+use crate::mir::{Context, Function};
+use crate::report::FramePicture;
+use crate::text::File;
 
 pub fn compare_files(files: Sides<&File>, ignored: Ignored) -> Result<Diff, (Side, Diagnostic)> {
-    let releases = files.map(File::release);
-    let compare = |(name, indices): (&str, Sides<Option<usize>>)| {
-        let read =
-            |side: Side| indices[side].map(|index| files[side].read(index)).transpose().map_err(|error| (side, error));
-        let mut functions = Sides::try_from_fn(read)?;
-        let figures = functions.as_ref().map(|read| read.as_ref().map(|(_, func)| Figures::of(func)));
-        let mut printed = Sides::from_fn(|side| {
-            functions[side].as_mut().map(|(cx, func)| Printed::of(cx, func, releases)).unwrap_or_default()
-        });
-        match functions.as_ref().map(Option::as_ref).both() {
-            Some(both) => describe_surroundings(both.map(|(cx, _)| cx), &mut printed),
-            // Every default of a function that has come or gone would bury its code.
-            None => printed = printed.map(|printed| Printed { header: String::new(), ..printed }),
-        }
-        Ok(FunctionDiff::new(name, figures, compare_printed(&printed, ignored)))
-    };
     let pairs = pair_by_name(files.map(|file| (0..file.len()).map(|index| file.name(index)).collect()));
     // Collected whole, so that the error shown is the first in the file and not the first to be found.
-    let functions: Vec<_> = pairs.into_par_iter().map(compare).collect();
-    let inputs = files.map(|file| Input { name: file.source().name.to_owned(), llvm: Some(file.release().number()) });
-    Ok(Diff { inputs, functions: functions.into_iter().collect::<Result<_, _>>()? })
-}
-
-#[derive(Default, PartialEq)]
-struct Printed {
-    header: String,
-    body: String,
-}
-
-impl Printed {
-    fn of(cx: &Context, func: &mut Function, releases: Sides<Release>) -> Self {
-        if !releases.agree() && cx.target.is_wave32() {
-            narrow_implicit_vcc(func);
-        }
-        let mut header = Printer::new(cx, func).document().concat();
-        let (before, body) = header.split_once("\nbody:").unwrap_or((&header, ""));
-        let body = body.trim_start_matches([' ', '|']).trim_end_matches("...\n").to_owned();
-        header.truncate(before.len());
-        // The earlier release's header has the keys that both know.
-        let earlier = Release::ALL.into_iter().find(|&release| release == releases.old || release == releases.new);
-        if let Some(release) = earlier.filter(|&release| release != cx.release) {
-            header.truncate("---".len());
-            Printer::new(&Context { release, ..*cx }, func).header(&mut header);
-        }
-        Self { header, body }
-    }
-}
-
-/// In wave32 an opcode's implicit `$vcc` means `$vcc_lo`, and releases differ in which they write.
-fn narrow_implicit_vcc(func: &mut Function) {
-    for id in func.all_insts().collect::<Vec<_>>() {
-        let mut inst = func.inst_mut(id);
-        if !inst.is_inline_asm() {
-            let implicit_vcc =
-                inst.regs_mut().filter(|operand| operand.is_implicit() && operand.reg == Reg::Phys(reg::VCC));
-            implicit_vcc.for_each(|operand| operand.reg = Reg::Phys(reg::VCC_LO));
-        }
-    }
-}
-
-/// Adds to each header what its IR function says about the code.
-fn describe_surroundings(contexts: Sides<&Context>, printed: &mut Sides<Printed>) {
-    let irs: Sides<&IrFunction> = contexts.map(|cx| cx.ir);
-    let is_one_release = contexts.map(|cx| cx.release).agree();
-    let is_stated = |key| irs.old.attributes.has(key) && irs.new.attributes.has(key);
-    // Each release infers other attributes from the same source.
-    let counts = |key| match key {
-        "target-cpu" => is_stated(key),
-        "target-features" => is_stated(key) && is_one_release,
-        _ => is_one_release && !UNSTABLE_ATTRIBUTES.contains(&key),
-    };
+    let compared: Vec<_> = pairs.par_iter().map(|&(name, at)| compare_function(files, name, at, ignored)).collect();
+    let (mut functions, mut summaries): (Vec<_>, Vec<_>) = compared.into_iter().collect::<Result<_, _>>()?;
     for side in [Side::Old, Side::New] {
-        let out = &mut printed[side].header;
-        let _ = write!(out, "\nir:\n  callingConvention: {:?}", irs[side].calling_conv);
-        for (key, value) in irs[side].attributes.iter().filter(|(key, _)| counts(*key)) {
-            let _ = write!(out, "\n  {}: {value:?}", key.escape_debug());
+        // The call graph is followed in each file's own order.
+        let mut order: Vec<usize> = (0..pairs.len()).filter(|&pair| pairs[pair].1[side].is_some()).collect();
+        order.sort_by_key(|&pair| pairs[pair].1[side]);
+        let summaries: Vec<Summary> = order.iter().filter_map(|&pair| summaries[pair][side].take()).collect();
+        for (pair, resources) in order.into_iter().zip(resources::figures(&summaries)) {
+            if let (Some(figures), Some(resources)) = (&mut functions[pair].figures[side], resources) {
+                figures.add_resources(&resources);
+            }
         }
     }
+    let inputs = files.map(|file| Input { name: file.source().name.to_owned(), llvm: Some(file.release().number()) });
+    Ok(Diff { inputs, functions })
+}
+
+/// The comparison, less the figures that depend on callees, and what those are worked out from.
+fn compare_function(
+    files: Sides<&File>,
+    name: &str,
+    indices: Sides<Option<usize>>,
+    ignored: Ignored,
+) -> Result<(FunctionDiff, Sides<Option<Summary>>), (Side, Diagnostic)> {
+    let read = |side: Side| indices[side].map(|index| files[side].read(index)).transpose().map_err(|e| (side, e));
+    let mut functions = Sides::try_from_fn(read)?;
+    let summaries = each(&functions, Summary::of);
+    let printed = match (&mut functions.old, &mut functions.new) {
+        (Some(old), Some(new)) => print_both(Sides { old, new }),
+        // Every default of a function that has come or gone would bury its code.
+        _ => each(&functions, |cx, func| Printed { header: String::new(), ..Printed::of(cx, func) })
+            .map(Option::unwrap_or_default),
+    };
+    let mut diff =
+        FunctionDiff::new(name, each(&functions, |_, func| Figures::of(func)), compare_printed(&printed, ignored));
+    if diff.status != Status::Same {
+        diff.frames = each(&functions, FramePicture::of).map(Option::unwrap_or_default);
+    }
+    Ok((diff, summaries))
+}
+
+fn each<T>(functions: &Sides<Option<(Context, Function)>>, of: impl Fn(&Context, &Function) -> T) -> Sides<Option<T>> {
+    functions.as_ref().map(|read| read.as_ref().map(|(cx, func)| of(cx, func)))
 }
 
 fn compare_printed(printed: &Sides<Printed>, ignored: Ignored) -> Changes {
-    if printed.agree() {
+    if printed.as_ref().map(|printed| (&printed.header, &printed.body)).agree() {
         return Changes::default();
     }
     let headers = header::flatten(printed.as_ref().map(|printed| &*printed.header));
-    let listings = Sides::from_fn(|side| Listing::new(&headers[side], &printed[side].body, ignored));
+    let texts =
+        Sides::from_fn(|side| [&headers[side], &printed[side].body].map(|text| printed[side].with_declared_ids(text)));
+    let listings = texts.as_ref().map(|[header, body]| Listing::new(header, body, ignored));
     rows::compare(listings.as_ref())
 }

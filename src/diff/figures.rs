@@ -2,22 +2,26 @@
 
 use serde::Serialize;
 
+use crate::analysis::resources;
 use crate::mir::{Function, Inst, MemBase, MemFlags, ObjectKind};
 
-/// A figure is absent where it cannot be told, as from CHECK lines.
+/// A figure is absent where it cannot be told, as from CHECK lines or before registers are allocated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Figures {
     pub vgprs: Option<u64>,
     pub agprs: Option<u64>,
     pub sgprs: Option<u64>,
     pub occupancy: Option<u64>,
+    /// With the frames of all that it calls.
+    pub scratch_size: Option<u64>,
     pub frame_size: Option<u64>,
     pub spills: Option<u64>,
     pub instructions: Option<u64>,
 }
 
 impl Figures {
-    pub const TITLES: [&str; 7] = ["VGPRs", "AGPRs", "SGPRs", "occupancy", "frame size", "spills", "instructions"];
+    pub const TITLES: [&str; 8] =
+        ["VGPRs", "AGPRs", "SGPRs", "occupancy", "scratch", "frame size", "spills", "instructions"];
 
     /// Those that need no other function.
     pub(super) fn of(func: &Function) -> Self {
@@ -30,9 +34,26 @@ impl Figures {
         }
     }
 
+    pub(super) fn add_resources(&mut self, resources: &resources::Figures) {
+        self.vgprs = Some(resources.vgprs.into());
+        self.agprs = resources.agprs.map(u64::from);
+        self.sgprs = Some(resources.sgprs.into());
+        self.occupancy = resources.kernel.as_ref().map(|kernel| kernel.occupancy.into());
+        self.scratch_size = Some(resources.scratch_size);
+    }
+
     /// In the order of [`Self::TITLES`].
     pub fn values(self) -> [Option<u64>; Self::TITLES.len()] {
-        [self.vgprs, self.agprs, self.sgprs, self.occupancy, self.frame_size, self.spills, self.instructions]
+        [
+            self.vgprs,
+            self.agprs,
+            self.sgprs,
+            self.occupancy,
+            self.scratch_size,
+            self.frame_size,
+            self.spills,
+            self.instructions,
+        ]
     }
 }
 

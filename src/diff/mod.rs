@@ -1,7 +1,7 @@
 //! Compares MIR by meaning.
 //!
 //! Each side of a function is read and printed again, which settles comments, spacing, key order and defaults
-//! ([`code`]). The printed lines are cut into operands ([`listing`]), the two sides' names are matched up
+//! ([`printed`]). The printed lines are cut into operands ([`listing`]), the two sides' names are matched up
 //! ([`naming`]), and the lines are aligned and compared exactly under that match ([`rows`]).
 
 mod checks;
@@ -11,6 +11,7 @@ mod header;
 mod lexer;
 mod listing;
 mod naming;
+mod printed;
 pub mod render;
 mod rows;
 mod sequence;
@@ -26,6 +27,8 @@ pub use checks::{CheckedFunction, compare_checks};
 pub use code::compare_files;
 pub use figures::Figures;
 pub use sides::{Side, Sides};
+
+use crate::report::FramePicture;
 
 bitflags::bitflags! {
     /// What the user has set aside, beyond what never counts.
@@ -71,6 +74,8 @@ pub struct FunctionDiff {
     pub status: Status,
     pub figures: Sides<Option<Figures>>,
     pub changes: Changes,
+    /// Empty unless the function differs.
+    pub frames: Sides<FramePicture>,
 }
 
 impl FunctionDiff {
@@ -82,7 +87,7 @@ impl FunctionDiff {
             _ if changes.header.is_empty() && changes.body.is_empty() => Status::Same,
             _ => Status::Changed,
         };
-        Self { name: name.to_owned(), status, figures, changes }
+        Self { name: name.to_owned(), status, figures, changes, frames: Sides::default() }
     }
 }
 

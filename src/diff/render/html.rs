@@ -4,6 +4,7 @@ use askama::Template;
 
 use super::{Delta, Run, runs};
 use crate::diff::{Diff, Figures, FunctionDiff};
+use crate::report::FRAME_CSS;
 
 #[derive(Template)]
 #[template(path = "page.html", config = "src/diff/render/askama.toml")]
@@ -23,7 +24,7 @@ pub fn html(diff: &Diff) -> String {
 }
 
 impl Page<'_> {
-    const STYLE: &'static str = include_str!("page.css");
+    const STYLES: [&'static str; 2] = [include_str!("page.css"), FRAME_CSS];
 
     fn in_columns<T>(&self, cells: impl IntoIterator<Item = T>) -> Vec<T> {
         cells.into_iter().zip(&self.columns).filter_map(|(cell, is_shown)| is_shown.then_some(cell)).collect()
