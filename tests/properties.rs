@@ -28,7 +28,7 @@ fn instruction() -> impl Strategy<Value = String> {
         "(dead )?(renamable )?\\$vgpr[1-9] = (nnan )?(nsz )?V_MOV_B32_e32 (killed |undef )?\\$vgpr0, implicit \\$exec",
         "%#:_\\(s64\\) = G_CONSTANT i64 -?[0-9]{1,18}",
         any::<u64>().prop_map(|bits| format!("%#:_(s64) = G_FCONSTANT double 0x{bits:016X}")),
-        "%x#:(vgpr_32|sreg_64|vreg_128_align2) = IMPLICIT_DEF",
+        "%#:(vgpr_32|sreg_64|vreg_128_align2) = IMPLICIT_DEF",
         "INLINEASM &\"[a-z ;$]{0,6}(\\\\0A)?\", [01], 12, implicit-def early-clobber \\$vgpr[0-9]",
         "BUNDLE \\{\n      S_NOP [0-7]\n      S_NOP 0, debug-instr-number 1#\n    \\}",
         prop::string::string_regex(memory).unwrap().prop_map(|memory| {
@@ -37,9 +37,10 @@ fn instruction() -> impl Strategy<Value = String> {
     ]
 }
 
+/// Its virtual registers are all named or all numbered, because llc renumbers a mix each time it reads one.
 fn function() -> impl Strategy<Value = String> {
     let block = (prop::collection::vec(instruction(), 0..6), any::<Index>(), 0..9u32, 1..9u32);
-    (prop::collection::vec(block, 1..5), 1..5000u32, "1|4|64").prop_map(|(blocks, size, alignment)| {
+    (prop::collection::vec(block, 1..5), 1..5000u32, "1|4|64", "%|%x").prop_map(|(blocks, size, alignment, sigil)| {
         let mut text = format!(
             "--- |\n  @g = global i32 0\n  define void @f(ptr addrspace(3) %p) {{ ret void }}\n...\n---\nname: f\nstack:\n\
              - {{ id: 7, size: {size}, alignment: {alignment} }}\n- {{ id: 3, size: 4, type: spill-slot }}\nbody: |\n"
@@ -52,7 +53,7 @@ fn function() -> impl Strategy<Value = String> {
                 text += &format!("    successors: %bb.{target}({taken}), %bb.{next}({fallen})\n");
             }
             for (index, inst) in insts.iter().enumerate() {
-                let inst = inst.replace('#', &format!("{next}{index}"));
+                let inst = inst.replace("%#", &format!("{sigil}#")).replace('#', &format!("{next}{index}"));
                 text += &format!("    {inst}\n");
             }
             text += &format!("    S_CBRANCH_SCC1 %bb.{target}, implicit undef $scc\n");
