@@ -127,6 +127,7 @@ fn computation(opcode: Opcode) -> Option<Computation> {
         | op::S_MOV_B32_term
         | op::S_MOV_B64
         | op::S_MOV_B64_term
+        | op::S_MOV_B64_IMM_PSEUDO
         | op::V_MOV_B32_e32
         | op::V_MOV_B32_e64
         | op::V_ACCVGPR_READ_B32_e64

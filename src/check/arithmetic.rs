@@ -48,6 +48,10 @@ impl Terms {
             .then_some(Spot { anchor, offset: offset.cast_signed().into() })
     }
 
+    pub fn is_on_stack(&self, value: Value) -> bool {
+        self.parts(value).anchor.is_some()
+    }
+
     fn parts(&self, value: Value) -> Sum {
         match (value, self.term(value)) {
             (_, Some(Term::Sum(sum))) => sum,

@@ -7,16 +7,14 @@ use super::convention::{Registers, is_allocatable};
 use super::machine::Active;
 use super::pairing::whole_wave_registers;
 use super::places::{Class, DWORD, Place, half_of, is_vector};
+use super::pointers::ADDRESS;
 use super::run::Checker;
 use super::store::Cell;
 use super::value::{Op, Traits, Value};
 use super::verdict::{Finding, Kind};
 use crate::diagnostic::Span;
 use crate::mir::{Block, Function, Inst, LiveIn, Operand, Props, RegOperand};
-use crate::target::{OpName, PhysReg, reg};
-
-/// The operands of a scratch access that make up its address.
-const ADDRESS: [OpName; 4] = [OpName::Vaddr, OpName::Saddr, OpName::Soffset, OpName::Offset];
+use crate::target::{PhysReg, reg};
 
 /// A register of the original function, and the one that stands for it.
 type Twins = (PhysReg, PhysReg);
@@ -25,7 +23,7 @@ impl Checker<'_> {
     /// Requires that `new` reads what `old` read.
     pub fn compare_reads(&mut self, before: &Function, old: &Inst, new: &Inst, action: Action) {
         let exec = self.world.cx.target.exec();
-        if self.state.before.exec(&self.world) != self.state.after.exec(&self.world) {
+        if self.state.before.exec(&self.world) != self.state.after.exec(&self.world) && depends_on_exec(new, action) {
             self.compare((exec, exec), Active::All, new.span);
             self.before().notice_exec();
         }
@@ -330,6 +328,14 @@ fn reserved(func: &Function) -> impl Iterator<Item = PhysReg> {
     let info = &func.info;
     let pointers = [info.stack_pointer, info.frame_pointer, info.scratch_rsrc];
     pointers.into_iter().chain(info.sgpr_for_exec_copy).chain(whole_wave_registers(func))
+}
+
+fn depends_on_exec(inst: &Inst, action: Action) -> bool {
+    match action {
+        Action::Nothing | Action::Compute(Computation::ReadLane | Computation::WriteLane) => false,
+        Action::Call | Action::Exit(_) => true,
+        _ => inst.regs().filter_map(|operand| operand.reg.phys()).any(|reg| is_vector(reg) || reg.overlaps(reg::EXEC)),
+    }
 }
 
 fn read_register(operand: &RegOperand) -> Option<PhysReg> {

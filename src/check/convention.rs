@@ -2,7 +2,7 @@
 
 use bitvec::prelude::*;
 
-use super::action::Exit;
+use super::action::{self, Exit};
 use super::machine::{Active, Machine};
 use super::places::{Class, is_vector, slot_of};
 use super::run::Checker;
@@ -13,6 +13,11 @@ use crate::mir::{Context, Function, Inst, InstFlags, Operand};
 use crate::target::{Bank, PhysReg, RegUnit, abi, reg};
 
 const RETURN_ADDRESS: [PhysReg; 2] = [PhysReg::sgpr(30), PhysReg::sgpr(31)];
+
+/// Where a callee finds the stack's buffer descriptor.
+pub fn passed_descriptor(cx: &Context) -> Option<PhysReg> {
+    PhysReg::tuple(Bank::Sgpr, 0, 4).filter(|_| !cx.target.uses_flat_scratch())
+}
 
 /// A bit for each 32-bit register.
 #[derive(Clone, Default)]
@@ -64,18 +69,17 @@ impl Convention {
             conv if conv.is_chain() => Role::Chain,
             _ => Role::Callable,
         };
-        let mut fixed = vec![func.info.stack_pointer, func.info.frame_pointer];
-        fixed.extend(Some(func.info.scratch_rsrc).filter(|_| !cx.target.uses_flat_scratch()));
+        let pointers = [func.info.stack_pointer, func.info.frame_pointer];
+        let fixed = || pointers.into_iter().chain(passed_descriptor(cx));
         let mut saved = promised(cx, func);
         if role == Role::Callable {
-            saved.extend(RETURN_ADDRESS.iter().chain(&fixed).flat_map(|reg| reg.dword_parts()));
-            saved.extend(Some(abi::BASE_POINTER).filter(|&pointer| sets_up(func, pointer)));
-        } else {
-            // Only the descriptor that is passed on outlasts a call.
-            fixed.truncate(2);
-            fixed.extend(PhysReg::tuple(Bank::Sgpr, 0, 4).filter(|_| !cx.target.uses_flat_scratch()));
+            let own_descriptor = Some(func.info.scratch_rsrc).filter(|_| !cx.target.uses_flat_scratch());
+            saved.extend(
+                pointers.into_iter().chain(RETURN_ADDRESS).chain(own_descriptor).flat_map(PhysReg::dword_parts),
+            );
+            saved.extend(Some(abi::BASE_POINTER).filter(|_| has_base_pointer(func)));
         }
-        let (is_saved, fixed) = (saved.iter().copied().collect(), fixed.into_iter().collect());
+        let (is_saved, fixed) = (saved.iter().copied().collect(), fixed().collect());
         Self { role, saved, is_saved, fixed, starts_whole_wave: func.info.has_init_whole_wave }
     }
 
@@ -144,11 +148,12 @@ fn promised(cx: &Context, func: &Function) -> Vec<PhysReg> {
     regs.filter(|reg| !func.info.is_entry_function && (!is_private || has_slot(reg))).collect()
 }
 
-fn sets_up(func: &Function, pointer: PhysReg) -> bool {
+fn has_base_pointer(func: &Function) -> bool {
     let prologue = func.entry().into_iter().flat_map(|block| func.insts(block)).map(|inst| &func[inst]);
-    prologue
-        .filter(|inst| inst.flags.contains(InstFlags::FRAME_SETUP))
-        .any(|inst| inst.defs().any(|def| def.reg == pointer.into()))
+    prologue.filter(|inst| inst.flags.contains(InstFlags::FRAME_SETUP)).any(|inst| {
+        action::result(inst) == Some(abi::BASE_POINTER)
+            && inst.uses().any(|used| used.reg == func.info.stack_pointer.into())
+    })
 }
 
 impl Machine<'_, '_> {
@@ -158,8 +163,15 @@ impl Machine<'_, '_> {
         let lost: Vec<PhysReg> =
             self.world.places.registers().map(|(reg, _)| reg).filter(|&reg| !survives(reg)).collect();
         drop(survives);
-        let junk = self.junk();
-        lost.into_iter().for_each(|reg| self.set(reg, 0, junk));
+        // A caller that switches idle lanes on for a call counts on more than the convention: on what that callee writes.
+        let is_exact = call.operands.iter().any(|operand| matches!(operand, Operand::CustomRegMask(_)));
+        let resting = self.junk(if is_exact { Traits::empty() } else { Traits::VAGUE });
+        for reg in lost {
+            for &class in self.classes(reg) {
+                let junk = if class == Class::Running { self.junk(Traits::empty()) } else { resting };
+                self.write(reg, 0, class, junk.into());
+            }
+        }
     }
 }
 

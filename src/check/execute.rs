@@ -11,9 +11,6 @@ use super::value::{Op, Terms, Traits, Value};
 use crate::mir::{Inst, Operand};
 use crate::target::{OpName, PhysReg, op, reg};
 
-/// The hardware register through which gfx10 sets `$flat_scr_lo`, and the bits of the operand that name it.
-const FLAT_SCRATCH_LOW: (i64, i64) = (20, 0x3f);
-
 type Sources<'i> = SmallVec<[&'i Operand; 4]>;
 
 impl Machine<'_, '_> {
@@ -63,11 +60,19 @@ impl Machine<'_, '_> {
             self.notice_exec();
         }
         if inst.opcode == op::S_SETREG_B32 {
-            let (id, bits) = FLAT_SCRATCH_LOW;
-            if inst.operands.iter().find_map(Operand::imm).is_some_and(|field| field & bits == id) {
-                self.fill(reg::FLAT_SCR, Traits::empty());
-            }
+            self.set_hardware_register(inst);
         }
+    }
+
+    /// gfx10 sets `$flat_scr` by way of two hardware registers.
+    fn set_hardware_register(&mut self, inst: &Inst) -> Option<()> {
+        const ID_BITS: i64 = 0x3f;
+        const FLAT_SCRATCH: [(i64, PhysReg); 2] = [(20, reg::FLAT_SCR_LO), (21, reg::FLAT_SCR_HI)];
+        let id = inst.operands.iter().find_map(Operand::imm)? & ID_BITS;
+        let (_, reg) = FLAT_SCRATCH.into_iter().find(|&(known, _)| known == id)?;
+        let value = self.value(inst.operands.first()?, 0);
+        self.set(reg, 0, value);
+        Some(())
     }
 
     #[inline]

@@ -64,22 +64,18 @@ impl Objects {
         pairs.filter_map(move |((_, old), new)| Some((old, &after.frame[(*new)?])))
     }
 
-    /// Each object keeps its size, its alignment and its place among those that share a base register.
+    /// Each object keeps its size and its alignment.
     pub fn check_kept(&self, before: &Function, after: &Function, base: Option<Spot>, findings: &mut Findings) {
-        let mut block_start = None;
         for (old, new) in self.pairs(before, after).filter(|(_, new)| takes_room(new)) {
             let alignment = old.alignment.bytes();
             let is_aligned = |base: Spot| {
                 base.anchor.is_none_or(|anchor| u64::from(anchor.alignment) >= alignment)
                     && base.plus(new.offset).offset.unsigned_abs().is_multiple_of(alignment)
             };
-            let start = old.local_offset.map(|local| new.offset.saturating_sub(local));
             let fault = if new.size < old.size {
                 format!("has {} bytes where it needs {}", new.size, old.size)
             } else if base.is_some_and(|base| !is_aligned(base)) {
                 format!("is not aligned to {alignment} bytes")
-            } else if start.is_some_and(|start| *block_start.get_or_insert(start) != start) {
-                "has left its place in the block of locals".to_owned()
             } else {
                 continue;
             };
@@ -146,6 +142,10 @@ impl Private {
             joins
         });
         Self(extents)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     pub fn overlaps(&self, bytes: &Range<i64>) -> bool {

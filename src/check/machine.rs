@@ -23,17 +23,29 @@ pub struct World<'a> {
     /// The places of the dwords of EXEC that count.
     pub exec: Vec<Place>,
     pub entry_exec: Mask,
-    /// The addresses that the offsets of fixed objects, and of the others, count from.
-    pub incoming: Value,
-    pub base: Value,
+    /// The stack pointer on entry, if there is a caller, and the frame pointer once it is set. Both in a lane's bytes.
+    pub incoming: Option<Value>,
+    pub base: Option<Value>,
 }
 
 impl World<'_> {
+    /// The address that the offsets of objects count from.
+    pub fn base(&self) -> Value {
+        self.base.or(self.incoming).unwrap_or(Value::ZERO)
+    }
+
+    /// The same for fixed objects.
+    pub fn fixed_base(&self) -> Value {
+        self.incoming.unwrap_or(self.base())
+    }
+
     /// The address, in bytes of one lane, that the lowered function's header gives an object of the original.
     pub fn address_of(&mut self, object: FrameIndex) -> Value {
         match (object, self.before, self.objects.lowered(object)) {
-            (FrameIndex::Fixed(_), Some(before), _) => self.terms.offset_by(self.incoming, before.frame[object].offset),
-            (_, _, Some(lowered)) => self.terms.offset_by(self.base, self.after.frame[lowered].offset),
+            (FrameIndex::Fixed(_), Some(before), _) => {
+                self.terms.offset_by(self.fixed_base(), before.frame[object].offset)
+            }
+            (_, _, Some(lowered)) => self.terms.offset_by(self.base(), self.after.frame[lowered].offset),
             _ => Value::Undefined,
         }
     }
@@ -108,8 +120,8 @@ impl Machine<'_, '_> {
     }
 
     /// A value that nobody can want.
-    pub fn junk(&self) -> Value {
-        Value::Made { step: self.step, part: u16::MAX, traits: Traits::PER_LANE }
+    pub fn junk(&self, traits: Traits) -> Value {
+        Value::Made { step: self.step, part: u16::MAX, traits: traits | Traits::PER_LANE }
     }
 
     /// One class of lanes of one dword of `reg`. A scalar is the same in both.

@@ -90,7 +90,13 @@ impl Terms {
             (Logic::Xor, _) => self.operands(Op::Xor, right).filter(|&(same, _)| same == left).map(|(_, kept)| kept),
             _ => None,
         };
-        simpler.unwrap_or_else(|| self.apply(logic.op(), left, right))
+        simpler.unwrap_or_else(|| match self.apply(logic.op(), left, right) {
+            // It may well be a stack address too.
+            Value::Term(id, traits) if self.is_on_stack(left) || self.is_on_stack(right) => {
+                Value::Term(id, traits | Traits::VAGUE)
+            }
+            result => result,
+        })
     }
 
     /// A new variable for the result, keeping only that it lies within the entry's EXEC.

@@ -18,7 +18,7 @@
 //!   follow one. So a write by the running lanes replaces their value, as it does in LLVM's own liveness.
 //! - The body's loads and stores are taken to stay inside their objects, and callees to keep their convention.
 //! - What an instruction writes is what its operands say, and what is not live in the original may be overwritten.
-//! - An entry function must set up its buffer descriptor or `$flat_scr`, but what it puts there is not judged.
+//! - An entry function must set up its buffer descriptor or `$flat_scr`, with its wave's offset; the rest is not judged.
 //! - Timing is not modelled: wait counts and hazards are for later passes.
 
 mod action;
@@ -36,9 +36,11 @@ mod original;
 pub mod output;
 mod pairing;
 mod places;
+mod pointers;
 mod run;
 mod scratch;
 mod setup;
+mod step;
 mod store;
 mod value;
 mod verdict;
@@ -49,5 +51,12 @@ use crate::mir::{Context, Function};
 
 /// Proves that `after` keeps its calling convention and, given `before`, that it is a faithful lowering of that.
 pub fn check_function(cx: &Context, before: Option<&Function>, after: &Function) -> Verdict {
-    run::Checker::new(cx, before, after).map_or_else(Verdict::Unknown, run::Checker::verdict)
+    match run::Checker::new(cx, before, after) {
+        Ok(checker) => checker.verdict(),
+        // What cannot be compared may still be seen to break the convention.
+        Err(doubt) => match before.map(|_| check_function(cx, None, after)) {
+            Some(broken @ Verdict::Broken(_)) => broken,
+            _ => Verdict::Unknown(doubt),
+        },
+    }
 }

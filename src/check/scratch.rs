@@ -1,19 +1,17 @@
-//! Loads and stores of scratch memory, and the stack as a callee sees it.
+//! Loads and stores of scratch memory.
 
 use std::ops::Range;
 
 use super::action::{self, Action, Opaque, Transfer, Width};
 use super::arithmetic::Spot;
-use super::convention::Role;
 use super::layout::extent;
-use super::machine::Machine;
 use super::places::{Class, DWORD, Place};
 use super::run::Checker;
 use super::store::{Cell, lanes_of};
-use super::value::{Half, STACK_ALIGNMENT, Traits, Value};
+use super::value::{Half, Traits, Value};
 use super::verdict::{Finding, Kind};
-use crate::mir::{FrameIndex, Inst, MemBase, ObjectKind, Operand, RegOperand};
-use crate::target::{InstKind, OpName, PhysReg, reg};
+use crate::mir::{FrameIndex, Inst, MemBase, ObjectKind, Operand};
+use crate::target::{OpName, PhysReg, reg};
 
 /// Who an access is by, as far as the checker can tell.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,23 +22,6 @@ pub enum Author {
     /// The original function, through a frame index whose address has been compared.
     BodyInObject,
     Either,
-}
-
-impl Machine<'_, '_> {
-    /// The address of a scratch access, in bytes of one lane.
-    pub fn address(&mut self, inst: &Inst) -> Value {
-        let desc = self.world.cx.desc(inst);
-        let mut address = Value::ZERO;
-        for name in [OpName::Vaddr, OpName::Saddr, OpName::Soffset, OpName::Offset] {
-            let Some(operand) = inst.named(desc, name) else { continue };
-            let mut part = self.value(operand, 0);
-            if name == OpName::Soffset {
-                part = self.world.terms.shift_right(part, Value::Const(self.world.cx.target.wave_size().ilog2()));
-            }
-            address = if address == Value::ZERO { part } else { self.world.terms.add(address, part) };
-        }
-        address
-    }
 }
 
 /// An access whose address is known.
@@ -58,7 +39,7 @@ impl Checker<'_> {
         let names_spill_slot =
             named_object(inst).is_some_and(|at| self.world.after.frame[at].kind == ObjectKind::SpillSlot);
         let is_frame_code = author == Author::FrameCode || author == Author::Either && names_spill_slot;
-        let spot = self.locate(inst, is_frame_code.then_some(transfer));
+        let spot = self.locate(inst, if is_frame_code { Author::FrameCode } else { author });
         let access = spot.map(|spot| self.measure(inst, transfer, width, spot));
         if let Some(access) = access.as_ref().filter(|_| is_frame_code) {
             self.require_in_frame(access);
@@ -75,50 +56,6 @@ impl Checker<'_> {
         }
         let traits = if is_frame_code { Traits::VAGUE } else { Traits::empty() };
         self.after().renew(inst, Action::Scratch(transfer, width), Opaque::Plain, traits);
-    }
-
-    /// Where `inst` points, if that is the stack. Frame code, whose `transfer` is given, must point somewhere known.
-    fn locate(&mut self, inst: &Inst, transfer: Option<Transfer>) -> Option<Spot> {
-        let desc = self.world.cx.desc(inst);
-        let rsrc = inst.named(desc, OpName::Srsrc).and_then(Operand::phys);
-        let is_stack = rsrc.is_none_or(|rsrc| rsrc == self.world.after.info.scratch_rsrc);
-        let implied = Some(reg::FLAT_SCR_LO).filter(|_| desc.kind().contains(InstKind::FLAT_SCRATCH));
-        let named = [OpName::Vaddr, OpName::Saddr, OpName::Soffset]
-            .into_iter()
-            .filter_map(|name| inst.named(desc, name)?.as_reg());
-        let pointers =
-            named.filter(|pointer| !pointer.is_undef()).filter_map(|pointer: &RegOperand| pointer.reg.phys());
-        for pointer in pointers.chain(rsrc).chain(implied).filter(|_| is_stack) {
-            if let Some(cell) = self.unset_part(pointer) {
-                let message = format!("this access goes through {pointer}, which rests on a pointer that nobody set");
-                let finding = Finding::new(Kind::UnsetPointer, inst.span, message);
-                self.findings.add(Finding { register: Some(pointer), lost: self.span_of(cell.writer), ..finding });
-                return None;
-            }
-        }
-        let address = self.after().address(inst);
-        let is_intact = rsrc.is_none_or(|rsrc| self.is_descriptor_intact(rsrc));
-        let spot = self.world.terms.spot(address).filter(|_| is_stack && is_intact);
-        if spot.is_none() && transfer.is_some() {
-            self.findings.add(Finding::new(
-                Kind::UnknownAddress,
-                inst.span,
-                "the checker cannot tell where this points",
-            ));
-        }
-        spot
-    }
-
-    fn unset_part(&mut self, reg: PhysReg) -> Option<Cell> {
-        let class = *self.after().classes(reg).first()?;
-        (0..reg.dwords()).map(|dword| self.after().read(reg, dword, class)).find(|cell| cell.value.is(Traits::UNSET))
-    }
-
-    /// Only an entry function makes its own buffer descriptor.
-    fn is_descriptor_intact(&self, rsrc: PhysReg) -> bool {
-        let mut places = (0..rsrc.dwords()).filter_map(|dword| self.world.places.register(rsrc, dword));
-        self.world.convention.role == Role::Entry
-            || places.all(|place| self.state.after.store.get(place) == self.initial.after.store.get(place))
     }
 
     fn measure<'i>(&mut self, inst: &'i Inst, transfer: Transfer, width: Width, spot: Spot) -> Access<'i> {
@@ -149,7 +86,7 @@ impl Checker<'_> {
         let holds = |outer: Range<i64>, inner: &Range<i64>| outer.start <= inner.start && inner.end <= outer.end;
         let is_fixed = |object| matches!(object, FrameIndex::Fixed(_));
         let misses = |object: FrameIndex| {
-            let bytes = from(if is_fixed(object) { self.world.incoming } else { self.world.base });
+            let bytes = from(if is_fixed(object) { self.world.fixed_base() } else { self.world.base() });
             !bytes.is_some_and(|bytes| holds(extent(&after.frame[object]), &bytes))
         };
         let object = named_object(access.inst);
@@ -157,12 +94,12 @@ impl Checker<'_> {
             "this access misses the stack object that it names"
         } else if access.transfer == Transfer::Load || object.is_some_and(is_fixed) && self.world.before.is_none() {
             return;
-        } else if from(self.world.incoming).is_none_or(|bytes| bytes.start < 0)
+        } else if from(self.world.fixed_base()).is_none_or(|bytes| bytes.start < 0)
             || object.is_none()
-                && !from(self.world.base).is_some_and(|bytes| holds(0..after.frame.stack_size.cast_signed(), &bytes))
+                && !from(self.world.base()).is_some_and(|bytes| holds(0..after.frame.stack_size.cast_signed(), &bytes))
         {
             "this store is outside the frame"
-        } else if from(self.world.base).is_some_and(|bytes| self.private.overlaps(&bytes)) {
+        } else if from(self.world.base()).is_some_and(|bytes| self.private.overlaps(&bytes)) {
             "this store overwrites an object of the original function"
         } else {
             return;
@@ -205,7 +142,7 @@ impl Checker<'_> {
         let mut machine = self.after();
         for &place in places {
             for &class in machine.side.active.classes() {
-                machine.write_active(place.of(class), machine.junk().into());
+                machine.write_active(place.of(class), machine.junk(Traits::empty()).into());
             }
         }
     }
@@ -216,40 +153,6 @@ impl Checker<'_> {
         for place in self.world.places.spill_slots_of(object) {
             self.state.before.store.set(place, Cell::default());
         }
-    }
-
-    /// Everything from SP up is a callee's to overwrite, or an object's of variable size.
-    pub fn require_stack_top(&mut self, inst: &Inst) -> Option<Spot> {
-        let (cx, after) = (self.world.cx, self.world.after);
-        let pointer = after.info.stack_pointer;
-        let cell = self.after().read(pointer, 0, Class::Running);
-        let address = self.world.terms.shift_right(cell.value, Value::Const(cx.target.scratch_scale().ilog2()));
-        let (spot, base) = (self.world.terms.spot(address), self.world.terms.spot(self.world.base));
-        let (kind, fault) = match spot.zip(base).map(|(spot, base)| (spot, spot.above(base))) {
-            _ if cell.value.is(Traits::UNSET) => (Kind::UnsetPointer, "was never set"),
-            None if after.frame.has_variable_sized_objects() => return None,
-            None => (Kind::UnknownAddress, "has a value that the checker cannot place"),
-            Some((_, height)) if height.is_none_or(|(least, _)| least < self.frame_top) => {
-                (Kind::StackPointer, "is not above the frame")
-            }
-            Some((spot, _)) if spot.offset % i64::from(STACK_ALIGNMENT) != 0 => (Kind::StackPointer, "is not aligned"),
-            Some((spot, _)) => return Some(spot),
-        };
-        let finding = Finding::new(kind, inst.span, format!("the stack pointer {pointer} {fault}"));
-        self.findings.add(Finding { register: Some(pointer), lost: self.span_of(cell.writer), ..finding });
-        None
-    }
-
-    /// A callee's frame starts at `top`.
-    pub fn give_up_stack(&mut self, top: Spot) {
-        let above: Vec<Place> = self.world.places.overlapping(top, 0..i64::from(i32::MAX)).collect();
-        let junk = self.after().junk();
-        self.after().in_whole_wave(|machine| {
-            above
-                .iter()
-                .flat_map(|place| Class::BOTH.map(|class| place.of(class)))
-                .for_each(|place| machine.write_active(place, junk.into()));
-        });
     }
 }
 

@@ -1,8 +1,8 @@
 //! The places that a pair of functions needs, and what they hold on entry.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
-use super::action::{self, Action, Pseudo};
+use super::action::{Action, Pseudo};
 use super::convention::{Convention, Registers, Role, is_allocatable};
 use super::layout::{Objects, Private};
 use super::machine::{Active, Side, State, World};
@@ -10,7 +10,7 @@ use super::pairing::{Program, Step};
 use super::places::{Class, Place, Places, is_vector};
 use super::store::Store;
 use super::value::{Terms, Traits, Value};
-use crate::mir::{Context, FrameIndex, Function, Inst, Operand, Props};
+use crate::mir::{Context, FrameIndex, Function, Inst, Operand, Preloaded, Props};
 use crate::target::{PhysReg, reg};
 
 impl<'a> World<'a> {
@@ -33,8 +33,8 @@ impl<'a> World<'a> {
                 Value::Entry(place, if convention.has_idle_lanes() { Traits::MASK | within } else { Traits::empty() });
             terms.declare(*mask);
         }
-        let incoming = if convention.role == Role::Callable { terms.incoming_stack(1) } else { Value::ZERO };
-        Self { cx, before, after, objects, convention, terms, places, exec, entry_exec, incoming, base: incoming }
+        let incoming = (convention.role == Role::Callable).then(|| terms.incoming_stack(1));
+        Self { cx, before, after, objects, convention, terms, places, exec, entry_exec, incoming, base: None }
     }
 
     pub fn initial_state(&mut self) -> State {
@@ -46,12 +46,14 @@ impl<'a> World<'a> {
             let is_pointer = reg == info.stack_pointer || reg == info.frame_pointer;
             let is_descriptor = info.scratch_rsrc.contains(reg) && !cx.target.uses_flat_scratch();
             let is_set_up = role == Role::Entry
-                && (is_descriptor || reg == reg::FLAT_SCR_LO && !cx.target.has_architected_flat_scratch());
+                && (is_descriptor || reg::FLAT_SCR.contains(reg) && !cx.target.has_architected_flat_scratch());
             let is_unset = (is_pointer || is_set_up) && (role == Role::Callable || !received.contains(reg));
             let is_read = read.as_ref().map_or(!is_vector(reg), |(tracks, read)| !tracks || read.contains(reg));
+            let is_wave_offset = info.arguments.register(Preloaded::PrivateSegmentWaveByteOffset) == Some(reg);
             let mut traits = Traits::empty();
             traits.set(Traits::PER_LANE, is_vector(reg));
-            traits.set(Traits::UNSET, is_unset);
+            traits.set(Traits::UNSET, is_unset && !is_wave_offset);
+            traits.set(Traits::WAVE_OFFSET, is_wave_offset);
             traits.set(Traits::UNREAD, !is_read && is_allocatable(reg) && !is_descriptor && !is_pointer);
             let exec = self.exec.iter().position(|&exec| exec == place);
             let value = match exec {
@@ -75,21 +77,24 @@ impl<'a> World<'a> {
         State { after: side(after), before: side(before) }
     }
 
-    /// The original's objects that no spill refers to, where they now lie.
+    /// The objects that the original's own instructions refer to, and no spill does, where they now lie.
     pub fn private_objects(&self, steps: &[Step]) -> Private {
         let Some(before) = self.before else { return Private::default() };
-        let spilled: FxHashSet<FrameIndex> = steps
-            .iter()
-            .filter_map(|step| match *step {
-                Step::Replaced(inst, Action::Pseudo(Pseudo::Spill(..))) => action::frame_index(&before[inst]),
-                _ => None,
-            })
-            .collect();
-        let objects = before.frame.objects().filter(|(index, _)| !spilled.contains(index));
-        Private::new(objects.filter_map(|(index, object)| match index {
-            FrameIndex::Fixed(_) => Some(*object),
-            FrameIndex::Stack(_) => Some(self.after.frame[self.objects.lowered(index)?]),
-        }))
+        let mut is_private: FxHashMap<FrameIndex, bool> =
+            before.frame.fixed_objects().map(|(at, _)| (at, true)).collect();
+        for &step in steps {
+            let (Step::Paired(inst, ..) | Step::Replaced(inst, _)) = step else { continue };
+            for object in before[inst].operands.iter().filter_map(Operand::frame_index) {
+                *is_private.entry(object).or_insert(true) &=
+                    !matches!(step.action(), Action::Pseudo(Pseudo::Spill(..)));
+            }
+        }
+        Private::new(is_private.into_iter().filter(|&(_, is_private)| is_private).filter_map(
+            |(index, _)| match index {
+                FrameIndex::Fixed(_) => Some(before.frame[index]),
+                FrameIndex::Stack(_) => Some(self.after.frame[self.objects.lowered(index)?]),
+            },
+        ))
     }
 }
 

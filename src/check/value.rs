@@ -46,12 +46,14 @@ bitflags! {
         /// Its bits are among those of the entry's `$exec_lo`.
         const WITHIN_LOW = 1 << 5;
         const WITHIN_HIGH = 1 << 6;
+        /// The wave's offset into the scratch buffer went into it.
+        const WAVE_OFFSET = 1 << 7;
     }
 }
 
 impl Traits {
     /// What a result takes over from its operands.
-    pub const INHERITED: Self = Self::PER_LANE.union(Self::VAGUE).union(Self::UNSET);
+    pub const INHERITED: Self = Self::PER_LANE.union(Self::VAGUE).union(Self::UNSET).union(Self::WAVE_OFFSET);
     pub const WITHIN: [Self; 2] = [Self::WITHIN_LOW, Self::WITHIN_HIGH];
 }
 

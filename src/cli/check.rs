@@ -75,12 +75,6 @@ fn open<'a>(
 }
 
 fn check_files<'f, 'a>(before: Option<&File<'a>>, after: &'f File<'a>) -> Result<Vec<Checked<'f>>, Trouble<'a>> {
-    if after.len() == 0 {
-        return Err((
-            after.source(),
-            Diagnostic::error(format!("{} has no machine function to check", after.source().name)),
-        ));
-    }
     let originals: FxHashMap<&str, usize> =
         before.iter().flat_map(|file| (0..file.len()).map(|index| (file.name(index), index))).collect();
     let check = |index| {
@@ -92,9 +86,17 @@ fn check_files<'f, 'a>(before: Option<&File<'a>>, after: &'f File<'a>) -> Result
             };
             file.read(index).map(|(_, original)| original).map_err(|error| (file.source(), error))
         });
-        Ok((after.name(index), check_function(&cx, original.transpose()?.as_ref(), &func)))
+        let original = original.transpose()?;
+        // The IR module may define functions that have no MIR.
+        let has_code = original.iter().chain([&func]).any(|func| func.entry().is_some());
+        Ok(has_code.then(|| (after.name(index), check_function(&cx, original.as_ref(), &func))))
     };
-    after.map(check).into_iter().collect()
+    let checked: Vec<Checked> = after.map(check).into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    if checked.is_empty() {
+        let error = Diagnostic::error(format!("{} has no machine function to check", after.source().name));
+        return Err((after.source(), error));
+    }
+    Ok(checked)
 }
 
 fn conclude(args: &Args, checked: &[Checked], source: Source, console: &mut Console) -> Result<Status, Failure> {
