@@ -1,9 +1,10 @@
 //! Loads and stores.
 
 use super::Selector;
-use super::families::WIDTHS;
-use crate::edit::generic::Node;
-use crate::target::{OpName, Opcode, feature, op};
+use super::families::{Family, WIDTHS};
+use crate::edit::generic::{Node, Value};
+use crate::mir::MemOperand;
+use crate::target::{Generation, OpName, Opcode, feature, op};
 
 /// The bits that a scalar load moves, its opcode, and the one that does not overwrite its own address.
 const SCALAR_LOADS: [(u32, Opcode, Opcode); 6] = [
@@ -16,27 +17,43 @@ const SCALAR_LOADS: [(u32, Opcode, Opcode); 6] = [
 ];
 
 pub fn access(s: &mut Selector, node: &Node) -> Option<()> {
-    let (value, pointer) = (node.result().or(node.source())?, *node.srcs.last()?);
+    let pointer = *node.srcs.last()?;
     let memory = *s.func[node.id].memory.first().filter(|memory| memory.ordering.is_none())?;
-    let (bits, is_store) = (memory.ty?.bits(), node.opcode == op::G_STORE);
-    let (opcode, mut operands) = if !is_store && s.is_scalar(value) {
-        let (_, plain, careful) = SCALAR_LOADS.into_iter().find(|&(width, ..)| width == bits)?;
-        // A load that crosses a page may be replayed, and needs its address again.
-        let may_replay = s.target.has(feature::XNACK_SUPPORT) && s.target.xnack_enabled();
-        let is_aligned = memory.align().bytes() >= u64::from(bits.next_power_of_two() / 8);
-        (if may_replay && !is_aligned { careful } else { plain }, s.scalar_address(pointer)?)
-    } else {
-        let width = WIDTHS.iter().position(|&width| width == bits)?;
-        let (family, operands) = s.vector_address(pointer)?;
-        let opcode = match (s.is_in_half(value), is_store) {
-            (true, _) => *family.halves?.as_chunks::<2>().0.get(usize::from(is_store))?.get(width)?,
-            (false, true) => family.stores[width],
-            (false, false) => family.loads[width],
-        };
-        (opcode, operands)
+    let width = WIDTHS.iter().position(|&bits| memory.ty.is_some_and(|ty| ty.bits() == bits));
+    let (opcode, operands) = match node.result() {
+        Some(result) if s.is_scalar(result) => (s.scalar_load(&memory)?, s.scalar_address(pointer)?),
+        Some(result) => {
+            let (family, address) = s.vector_address(pointer)?;
+            (*if s.is_in_half(result) { family.half_loads.get(width?)? } else { family.loads.get(width?)? }, address)
+        }
+        None => {
+            let (family, mut operands) = s.vector_address(pointer)?;
+            let (opcode, data) = s.store(family, width?, node.source()?)?;
+            operands.push((OpName::Vdata, data.into()));
+            (opcode, operands)
+        }
     };
-    operands.push((OpName::Vdata, value.into()));
     let id = s.write_named(opcode, node.result().map(|result| result.reg), &operands);
     s.func.inst_mut(id).memory.push(memory);
     Some(())
+}
+
+impl Selector<'_> {
+    fn scalar_load(&self, memory: &MemOperand) -> Option<Opcode> {
+        let bits = memory.ty?.bits();
+        let (_, plain, careful) = SCALAR_LOADS.into_iter().find(|&(width, ..)| width == bits)?;
+        // A load that crosses a page may be replayed, and needs its address again.
+        let may_replay = self.target.has(feature::XNACK_SUPPORT) && self.target.xnack_enabled();
+        let is_aligned = memory.align().bytes() >= u64::from(bits.next_power_of_two() / 8);
+        Some(if may_replay && !is_aligned { careful } else { plain })
+    }
+
+    /// The opcode that stores `data`, and the register that it reads.
+    fn store(&self, family: &Family, width: usize, data: Value) -> Option<(Opcode, Value)> {
+        if self.is_in_half(data) {
+            return Some((*family.half_stores.get(width)?, data));
+        }
+        let high = family.high_stores.get(width).filter(|_| self.target.generation() >= Generation::Gfx9);
+        high.copied().zip(self.shifted_down_by_half(data)).or(Some((*family.stores.get(width)?, data)))
+    }
 }

@@ -2,13 +2,11 @@
 
 use super::write::{imm, part};
 use super::{Selector, copies};
-use crate::edit::generic::{DWORD, Node, S16, S32, S64, V2S16, V2S32, Value, low_mask};
+use crate::edit::generic::{DWORD, HALF, Node, S16, S32, S64, V2S16, V2S32, Value, low_mask};
 use crate::mir::{Operand, RegOperand, VirtReg};
 use crate::target::OpName::{DstSel, DstUnused, Src0, Src0Modifiers, Src0Sel};
 use crate::target::constants::Format;
 use crate::target::{RegBank, class, feature, op, sub};
-
-const HALF: u32 = 16;
 
 /// Values of the SDWA operands.
 const LOW_WORD: i64 = 4;
@@ -22,8 +20,8 @@ pub fn truncate(s: &mut Selector, node: &Node) -> Option<()> {
     match (result.ty, src.ty) {
         (V2S16, V2S32) => s.pack_low_halves(result, src),
         (ty, _) if !ty.is_scalar() => None,
-        _ if s.is_in_half(result) && !s.is_in_half(src) => s.copy_part(result, src, 0, HALF),
         _ if src.bits() > DWORD => s.copy_part(result, src, 0, result.bits().max(DWORD)),
+        _ if s.is_in_half(result) && !s.is_in_half(src) => s.copy_part(result, src, 0, HALF),
         _ => Some(s.copy(result, src)),
     }
 }

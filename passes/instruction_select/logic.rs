@@ -75,6 +75,8 @@ struct Shifts {
     scalar: [Opcode; 2],
     vector: [Opcode; 2],
     half: [Opcode; 3],
+    /// The 16-bit one of gfx10.
+    half_with_op_sel: Opcode,
     /// The only 64-bit one before gfx8.
     early_pair: Opcode,
 }
@@ -85,18 +87,21 @@ fn shifts(opcode: Opcode) -> Shifts {
             scalar: [op::S_LSHL_B32, op::S_LSHL_B64],
             vector: [op::V_LSHLREV_B32_e64, op::V_LSHLREV_B64_e64],
             half: [op::V_LSHLREV_B16_e64, op::V_LSHLREV_B16_fake16_e64, op::V_LSHLREV_B16_t16_e64],
+            half_with_op_sel: op::V_LSHLREV_B16_opsel_e64,
             early_pair: op::V_LSHL_B64_e64,
         },
         op::G_LSHR => Shifts {
             scalar: [op::S_LSHR_B32, op::S_LSHR_B64],
             vector: [op::V_LSHRREV_B32_e64, op::V_LSHRREV_B64_e64],
             half: [op::V_LSHRREV_B16_e64, op::V_LSHRREV_B16_fake16_e64, op::V_LSHRREV_B16_t16_e64],
+            half_with_op_sel: op::V_LSHRREV_B16_opsel_e64,
             early_pair: op::V_LSHR_B64_e64,
         },
         _ => Shifts {
             scalar: [op::S_ASHR_I32, op::S_ASHR_I64],
             vector: [op::V_ASHRREV_I32_e64, op::V_ASHRREV_I64_e64],
             half: [op::V_ASHRREV_I16_e64, op::V_ASHRREV_I16_fake16_e64, op::V_ASHRREV_I16_t16_e64],
+            half_with_op_sel: op::V_ASHRREV_I16_opsel_e64,
             early_pair: op::V_ASHR_I64_e64,
         },
     }
@@ -104,12 +109,16 @@ fn shifts(opcode: Opcode) -> Shifts {
 
 pub fn shift(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, [src, amount]) = node.operands().filter(|(result, _)| result.ty.is_scalar())?;
-    let Shifts { scalar: [scalar, scalar_pair], vector: [vector, vector_pair], half, early_pair } = shifts(node.opcode);
+    let Shifts { scalar: [scalar, scalar_pair], vector: [vector, vector_pair], half, half_with_op_sel, early_pair } =
+        shifts(node.opcode);
     let (forwards, reversed) = ([src.into(), amount.into()], [amount.into(), src.into()]);
     let generation = s.target.generation();
     match (s.bank(result)?, result.bits()) {
         (RegBank::Sgpr, DWORD) => s.emit(scalar, result, &forwards),
         (RegBank::Sgpr, 64) => s.emit(scalar_pair, result, &forwards),
+        (RegBank::Vgpr, 16) if generation == Generation::Gfx10 => {
+            s.emit_vector(half_with_op_sel, result.reg, &reversed)
+        }
         (RegBank::Vgpr, 16) if generation >= Generation::Gfx8 => {
             s.emit_vector(s.half_form(half), result.reg, &reversed)
         }

@@ -2,11 +2,10 @@
 
 use super::Selector;
 use super::write::imm;
-use crate::edit::generic::Value;
+use crate::edit::generic::{DWORD, HALF, Value};
 use crate::mir::{Function, Operand, VirtReg};
 use crate::target::{RegBank, class, feature, op};
 
-const HALF: u32 = 16;
 const LOW_HALF: i64 = 0xffff;
 /// The bytes that `V_PERM_B32` picks to get the high half of each source.
 const HIGH_HALVES: i64 = 0x0706_0302;
@@ -36,13 +35,17 @@ pub fn pack(s: &mut Selector, result: Value, [low, high]: [Value; 2]) -> Option<
 }
 
 impl Selector<'_> {
+    /// The dword whose high half `value` is, if a shift made it so.
+    pub(super) fn shifted_down_by_half(&self, value: Value) -> Option<Value> {
+        let (_, [src, amount]) = self.func.made_by(op::G_LSHR, value)?.operands()?;
+        (self.func.traced(amount, Function::integer)?.signed() == HALF.into() && src.bits() == DWORD).then_some(src)
+    }
+
     fn classify(&self, half: Value) -> Half {
         let shifted = || {
             let dword = self.func.made_by(op::G_TRUNC, half)?.source()?;
-            let (_, [src, amount]) = self.func.made_by(op::G_LSHR, dword)?.operands()?;
             let is_free = !self.is_scalar(dword) || self.func.sole_use(dword.reg).is_some();
-            let is_high = self.func.traced(amount, Function::integer)?.signed() == HALF.into();
-            (is_high && is_free && src.bits() == 2 * HALF).then_some(Half::HighOf(src))
+            self.shifted_down_by_half(dword).filter(|_| is_free).map(Half::HighOf)
         };
         match self.func.traced(half, Function::integer) {
             Some(constant) if constant.signed() == 0 => Half::Zero,

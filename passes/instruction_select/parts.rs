@@ -39,8 +39,7 @@ impl Selector<'_> {
     pub(super) fn copy_part(&mut self, result: Value, src: Value, offset: u32, bits: u32) -> Option<()> {
         let sub = sub_register(offset, bits)?;
         let class = self.class_on(self.bank(src)?, src.bits())?;
-        let class = if bits < DWORD { class } else { self.target.class(class).subclass_with(sub)? };
-        self.constrain(src.reg, class)?;
+        self.constrain(src.reg, self.target.class(class).subclass_with(sub)?)?;
         self.copy(result, part(src, sub));
         self.settle(result)
     }

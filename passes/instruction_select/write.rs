@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::Selector;
 use crate::edit::builder::Builder;
-use crate::edit::generic::DWORD;
+use crate::edit::generic::{DWORD, HALF};
 use crate::mir::{InstFlags, InstId, Operand, Position, Reg, RegOperand, VirtReg, VirtRegInfo};
 use crate::target::{InstProps, OpName, Opcode, RegClass, SubReg, class, feature, op, reg};
 
@@ -19,7 +19,6 @@ pub fn part(reg: impl Into<Reg>, sub: SubReg) -> Operand {
 
 /// The part that is `bits` long and starts at `offset`.
 pub fn sub_register(offset: u32, bits: u32) -> Option<SubReg> {
-    const HALF: u32 = DWORD / 2;
     SubReg::from_halves(offset / HALF, bits / HALF).filter(|_| offset.is_multiple_of(HALF) && bits.is_multiple_of(HALF))
 }
 

@@ -4,7 +4,7 @@ use smallvec::{SmallVec, smallvec};
 
 use super::Mapper;
 use crate::edit::generic::{DWORD, Node, S1, S16, S64, V2S16, Value};
-use crate::mir::{AddressSpace, Align, IntPredicate, MemFlags, Predicate};
+use crate::mir::{AddressSpace, Align, IntPredicate, MemBase, MemFlags, Predicate};
 use crate::target::RegBank::{self, Agpr, Sgpr, Vcc, Vgpr};
 use crate::target::{Generation, Opcode, feature, op};
 
@@ -163,7 +163,9 @@ fn load(mapper: &Mapper, node: &Node) -> Option<Mapping> {
     let is_unchanging = memory.space == AddressSpace::CONSTANT
         || (memory.flags.intersects(MemFlags::INVARIANT | MemFlags::NO_CLOBBER)
             && !memory.flags.contains(MemFlags::VOLATILE));
-    let is_scalar = is_global(address) && mapper.are_scalar([&address]) && is_unchanging;
+    // llc trusts an address to be uniform only if the memory operand says what it points to.
+    let is_known = !matches!(memory.base, MemBase::Unknown | MemBase::Frame(_) | MemBase::Stack | MemBase::Other(_));
+    let is_scalar = is_global(address) && mapper.are_scalar([&address]) && is_known && is_unchanging;
     let bits = memory.ty?.bits();
     if is_scalar && memory.align() >= Align::DWORD && memory.ordering.is_none() {
         let has_size = bits.is_power_of_two() || mapper.cx.target.has(feature::SCALAR_DWORDX3_LOADS);

@@ -12,6 +12,7 @@ pub const V2S32: Type = S32.with_count(2);
 
 /// The bits of one register.
 pub const DWORD: u32 = 32;
+pub const HALF: u32 = DWORD / 2;
 
 impl Type {
     pub const fn pointer(space: AddressSpace) -> Self {
