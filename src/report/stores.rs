@@ -135,9 +135,9 @@ impl Walk<'_> {
         if !matches!(inst.opcode, op::V_WRITELANE_B32 | op::SI_SPILL_S32_TO_VGPR) {
             return None;
         }
-        let desc = self.cx.desc(inst);
-        let (vgpr, lane) = (result(inst)?, inst.named(desc, OpName::Src1)?.imm()?);
-        let value = self.value_of(inst.named(desc, OpName::Src0)?.phys()?);
+        // The spill pseudo has no names for its operands.
+        let (vgpr, lane) = (result(inst)?, inst.operands.iter().rev().find_map(Operand::imm)?);
+        let value = self.value_of(inst.uses().next()?.reg.phys().filter(|source| source.bank() != Bank::Vgpr)?);
         if self.keepers.contains(&vgpr) && self.exec != Lanes::Chosen {
             add_once(self.found.lanes.entry((vgpr, lane)).or_default(), value);
             return None;

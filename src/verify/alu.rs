@@ -3,7 +3,7 @@
 use super::fault::{Check, Fault, require};
 use super::site::Site;
 use crate::mir::{Operand, Reg, RegOperand};
-use crate::target::{Generation, InstKind, InstProps, OpName, OpcodeMap, feature, op, reg};
+use crate::target::{Generation, InstKind, InstProps, OpName, OpcodeMap, feature, op};
 
 /// The bits of a source's modifiers.
 mod modifier {
@@ -28,11 +28,6 @@ pub fn check(site: &Site) -> Check {
     }
     if site.is(InstKind::SOPK) {
         check_short_immediate(site)?;
-    }
-    if !site.is(InstKind::SALU | InstKind::SMRD) && site.desc.implicit_uses().contains(&reg::EXEC) {
-        let is_exec = |operand: &RegOperand| operand.is_implicit() && operand.reg == Reg::Phys(reg::EXEC);
-        let is_exempt = || site.desc.props().contains(InstProps::PRE_ISEL);
-        require(site.inst.uses().rev().any(is_exec) || is_exempt(), "a vector instruction needs `implicit $exec`")?;
     }
     check_quirks(site)
 }

@@ -9,7 +9,6 @@ use crate::target::{InstProps, op};
 mod assembly {
     pub const MAY_LOAD: i64 = 1 << 3;
     pub const MAY_STORE: i64 = 1 << 4;
-    pub const ALL: i64 = (1 << 6) - 1;
 
     /// How many operands follow a group's flag word.
     pub fn group_size(word: i64) -> usize {
@@ -48,7 +47,7 @@ pub fn check(site: &Site) -> Check {
             let room = site.release.sub_register_from_number(*index).map(|sub| sub.bits());
             require(room.is_none() || bits <= room, "the inserted value is wider than its sub-register")
         }
-        (op::INLINEASM | op::INLINEASM_BR, operands) => check_assembly(operands),
+        (op::INLINEASM | op::INLINEASM_BR, operands) => check_assembly(site, operands),
         (op::DBG_VALUE, [_, _, _, _]) => {
             require(site.inst.debug_location.is_some(), "a debug value needs a `debug-location`")
         }
@@ -107,14 +106,14 @@ fn check_sequence(site: &Site, whole: &RegOperand, parts: &[Operand]) -> Check {
     require(parts.chunks(2).all(is_part), "a sequence takes pairs of a register and a sub-register index")
 }
 
-fn check_assembly(operands: &[Operand]) -> Check {
+fn check_assembly(site: &Site, operands: &[Operand]) -> Check {
     let (flags, mut rest) = match operands {
         [Operand::Address(text), Operand::Imm(flags), rest @ ..] if text.kind == AddressKind::External => {
             (*flags, rest)
         }
         _ => return require(false, "inline assembly starts with its text and its flags"),
     };
-    require(flags & !assembly::ALL == 0, "inline assembly has no such flag")?;
+    require(flags >> site.release.assembly_flag_bits() == 0, "inline assembly has no such flag")?;
     while let [Operand::Imm(word), group @ ..] = rest {
         let after = group.get(assembly::group_size(*word)..);
         rest = after.ok_or_else(|| Fault::new("the last flag word promises more operands than follow"))?;

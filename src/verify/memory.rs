@@ -33,16 +33,15 @@ pub fn check(site: &Site) -> Check {
     if matches!(site.inst.opcode, op::DS_GWS_INIT | op::DS_GWS_SEMA_BR | op::DS_GWS_BARRIER) {
         check_even(site, OpName::Data0)?;
     }
-    if site.is(InstKind::VGPR_SPILL) { Ok(()) } else { check_data_banks(site) }
-}
-
-fn check_data_banks(site: &Site) -> Check {
-    let data = if site.is(InstKind::DS) { OpName::Data0 } else { OpName::Vdata };
-    let values = [OpName::Vdst, data, OpName::Data1].into_iter().filter_map(|name| site.reg(name));
-    let (all, agprs) =
-        values.fold((0, 0), |(all, agprs), value| (all + 1, agprs + u8::from(site.legality().is_agpr(value.reg))));
-    require(agprs == 0 || site.target.has_gfx90a_insts(), "before gfx90a memory cannot be reached from an AGPR")?;
-    require(agprs == 0 || agprs == all, "the values of one access must be all in VGPRs or all in AGPRs")
+    if target.has_gfx90a_insts() || site.is(InstKind::VGPR_SPILL) {
+        return Ok(());
+    }
+    let mut values =
+        [OpName::Vdst, OpName::Vdata, OpName::Data0, OpName::Data1].into_iter().filter_map(|name| site.reg(name));
+    require(
+        !values.any(|value| site.legality().is_agpr(value.reg)),
+        "before gfx90a memory cannot be reached from an AGPR",
+    )
 }
 
 /// The hardware reads a pair here even where the operand is one register.

@@ -14,6 +14,8 @@ mod live_virtual;
 mod memory;
 mod operands;
 mod site;
+#[cfg(test)]
+mod tests;
 
 use crate::analysis::reserved::Reserved;
 use crate::diagnostic::Diagnostic;

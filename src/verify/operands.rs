@@ -54,9 +54,7 @@ fn is_open_ended(site: &Site, index: usize) -> bool {
 #[inline]
 fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) -> Check {
     if index < site.desc.num_defs() {
-        require(reg.is_def() && !reg.is_implicit(), "this operand is a result, and belongs before the `=`")?;
-        let lacks_flag = slot.early_clobber() && !reg.flags.contains(RegFlags::EARLY_CLOBBER);
-        return require(!(lacks_flag && site.release.demands_early_clobber()), "this result must be `early-clobber`");
+        return require(reg.is_def() && !reg.is_implicit(), "this operand is a result, and belongs before the `=`");
     }
     let is_own = !site.desc.props().contains(InstProps::COMMON);
     if !is_open_ended(site, index) {

@@ -42,13 +42,13 @@ impl Release {
         self.since(22)
     }
 
-    /// Only a processor that can scale an offset may be asked to.
-    pub(crate) fn checks_offset_scaling(self) -> bool {
-        self.since(22)
+    /// How many flags an `INLINEASM` has.
+    pub(crate) fn assembly_flag_bits(self) -> u32 {
+        if self.since(22) { 7 } else { 6 }
     }
 
-    /// A definition must say `early-clobber` where its opcode does.
-    pub(crate) fn demands_early_clobber(self) -> bool {
+    /// Only a processor that can scale an offset may be asked to.
+    pub(crate) fn checks_offset_scaling(self) -> bool {
         self.since(22)
     }
 
