@@ -111,6 +111,12 @@ fn files_as_people_save_them_give_the_same_result() {
 }
 
 #[test]
+fn a_file_that_yields_nothing_says_why() {
+    assert!(refusal(mirpass(&LOWER).write_stdin(example().replace('\n', "\r"))).contains("carriage return"));
+    mirpass(&LOWER).write_stdin("").assert().success().stderr("warning: <stdin> has no machine functions\n");
+}
+
+#[test]
 fn the_release_comes_from_the_flag_the_environment_or_the_file() {
     let run = |command: &mut Command| {
         let Output { stdout, stderr, .. } = command.arg("-run-pass=none").output().unwrap();

@@ -62,6 +62,10 @@ impl<'a> File<'a> {
         if text.len() > MAX_INPUT_BYTES {
             return Err(Diagnostic::error(format!("{} is larger than {} MiB", source.name, MAX_INPUT_BYTES >> 20)));
         }
+        if let Some(at) = text.lines().next().and_then(|line| line.trim_end().find('\r')) {
+            let error = Diagnostic::error("lines end in a carriage return alone").at(Span::new(at..at));
+            return Err(error.help("save the file with LF or CRLF line endings"));
+        }
         let documents = documents::split(text);
         let mut ir = documents.module.map_or_else(|| Ok(IrModule::default()), |span| IrModule::scan(text, span))?;
         let placed = place_documents(text, &documents.functions, &mut ir)?;
@@ -122,6 +126,9 @@ impl<'a> File<'a> {
 
     /// Which release was taken, if that was open, and warnings about the functions that have been read so far.
     pub fn notes(&self) -> Vec<Diagnostic> {
+        if self.entries.is_empty() {
+            return vec![Diagnostic::warning(format!("{} has no machine functions", self.source.name))];
+        }
         self.release_note.iter().cloned().chain(self.keys.warnings()).collect()
     }
 

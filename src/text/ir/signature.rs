@@ -149,8 +149,8 @@ fn parameter<'a>(s: &mut Scanner<'a>, types: &NamedTypes<'a>) -> Result<(Option<
             name = Some(s.name()?);
         } else if s.keyword("byref") {
             pointee = Some(s.parenthesized(|s| types.scan(s))?);
-        } else if s.keyword("align") && s.peek() != Some(b'(') {
-            alignment = Align::new(s.integer()?);
+        } else if s.keyword("align") {
+            alignment = Align::new(s.integer().or_else(|_| s.parenthesized(Scanner::integer))?);
         } else if s.keyword("inreg") {
             parameter.is_in_reg = true;
         } else if s.keyword("\"amdgpu-hidden-argument\"") {
