@@ -107,7 +107,7 @@ impl Folder<'_> {
         let [result, carry, src0, src1] =
             [OpName::Vdst, OpName::Sdst, OpName::Src0, OpName::Src1].map(|name| self.named(long, name));
         let carry = *carry?.as_reg()?;
-        let is_carry_read = carry.reg.virt().map_or(!carry.is_dead(), |carry| self.func.is_used(carry));
+        let is_carry_read = self.is_read_anywhere(carry.reg);
         let class = self.legality().class_of(result?.virt()?)?;
         let unused = self.func.vregs.of_class(class);
         let flags = self.func[long].flags;
@@ -116,10 +116,21 @@ impl Folder<'_> {
         let shrunk = at.build(short).args([result?, src0?, src1?]).flags(flags).narrow_vcc().emit();
         if is_carry_read {
             at.build(op::COPY).def(carry.reg).kill(reg::VCC).emit();
+            self.physical_reads.iter_mut().for_each(|read| _ = read.insert(reg::VCC));
         }
         self.func.edit_reg(result_site(long), |result| result.set_reg(unused));
         self.mutate(long, op::IMPLICIT_DEF, &[]);
         commute(self.cx, self.func, shrunk);
         Some(())
+    }
+
+    fn is_read_anywhere(&mut self, reg: Reg) -> bool {
+        let func = &*self.func;
+        let physical =
+            || func.all_insts().flat_map(|inst| func[inst].uses()).filter_map(|read| read.reg.phys()).collect();
+        match reg {
+            Reg::Virt(reg) => func.is_used(reg),
+            Reg::Phys(reg) => self.physical_reads.get_or_insert_with(physical).contains(&reg),
+        }
     }
 }

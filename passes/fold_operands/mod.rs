@@ -17,12 +17,14 @@ mod plan;
 mod sequences;
 mod simplify;
 
+use rustc_hash::FxHashSet;
+
 use crate::analysis::control::Orders;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, Props};
 use crate::pipeline::Pass;
-use crate::target::{InstProps, Opcode, Release, op, reg};
+use crate::target::{InstProps, Opcode, PhysReg, Release, op, reg};
 
 pub const PASS: Pass = Pass {
     name: "si-fold-operands",
@@ -38,7 +40,7 @@ fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
     }
     func.track_uses();
     let blocks = Orders::of(func).pre;
-    let mut folder = Folder { cx, func, next: None, m0: None, plan: plan::Plan::default() };
+    let mut folder = Folder { cx, func, next: None, m0: None, physical_reads: None, plan: plan::Plan::default() };
     blocks.into_iter().for_each(|block| folder.visit_block(block));
     Ok(())
 }
@@ -50,6 +52,8 @@ struct Folder<'a> {
     next: Option<InstId>,
     /// What this block last moved into `$m0`, while that still holds.
     m0: Option<Operand>,
+    /// The physical registers that the function reads, once someone has asked.
+    physical_reads: Option<FxHashSet<PhysReg>>,
     plan: plan::Plan,
 }
 
