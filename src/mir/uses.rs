@@ -253,3 +253,52 @@ impl Uses {
         std::iter::successors(link(self.ends(key).first), move |at| link(at.next)).map(|link| link.site)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::mir::{Block, Position};
+    use crate::target::{class, op};
+
+    /// Three instructions, each of which reads both registers.
+    fn readers() -> (Function, [VirtReg; 2], [InstId; 3]) {
+        let mut func = Function::default();
+        let end = Position::end_of(func.append_block(Block::default()));
+        let regs = [(); 2].map(|()| func.vregs.of_class(class::VGPR_32));
+        let reader = Inst { operands: regs.map(Operand::from).into_iter().collect(), ..Inst::new(op::KILL) };
+        let insts = [(); 3].map(|()| func.insert(end, reader.clone()));
+        func.track_uses();
+        (func, regs, insts)
+    }
+
+    fn uses(func: &Function, reg: VirtReg) -> Vec<(InstId, usize)> {
+        func.uses_of(reg).map(|site| (site.inst, site.index)).collect()
+    }
+
+    #[test]
+    fn an_overwritten_operand_goes_last_and_one_that_slides_stays() {
+        let (mut func, [reg, _], [first, second, third]) = readers();
+        func.inst_mut(first).operands.swap(0, 1);
+        func.inst_mut(second).insert(0, Operand::Imm(7));
+        assert_eq!(uses(&func, reg), [(second, 1), (third, 0), (first, 1)]);
+    }
+
+    #[test]
+    fn removing_and_replacing_empty_a_chain() {
+        let (mut func, [old, new], [first, second, third]) = readers();
+        func.remove(second);
+        func.replace_reg(old, new);
+        assert!(!func.is_used(old));
+        assert_eq!(uses(&func, new), [(first, 1), (third, 1), (first, 0), (third, 0)]);
+    }
+
+    #[test]
+    fn a_kill_that_came_after_the_last_clearing_is_cleared_too() {
+        let (mut func, [reg, _], [_, _, inst]) = readers();
+        let site = Site { inst, index: 0 };
+        func.clear_kills(reg);
+        func.edit_reg(site, |read| read.flags |= RegFlags::KILL);
+        func.clear_kills(reg);
+        assert_eq!(func[site], reg.into());
+    }
+}
