@@ -184,8 +184,6 @@ void dumpOpcodes(unsigned OperandNames, const Probes &Modes, const Probes &Famil
   }
   for (auto [Value, Name] : TII.getSerializableDirectMachineOperandTargetFlags())
     emit({"word", "operand-flag", Name});
-  for (auto [Value, Name] : TII.getSerializableMachineMemOperandTargetFlags())
-    emit({"word", "memory-flag", Name});
   for (auto [Value, Name] : TII.getSerializableTargetIndices())
     emit({"word", "target-index", Name});
 }

@@ -32,7 +32,7 @@ def words(releases: list[Facts]) -> Table:
         """Intrinsics, and the target's words in MIR.
 
         intrinsic RELEASES NAME [overloaded] [convergent] [reads] [writes]
-        operand-flag|memory-flag|target-index RELEASES NAME"""
+        operand-flag|target-index RELEASES NAME"""
     )
     for facts in releases:
         for name, of_target, *flags in facts.rows["intrinsic"]:

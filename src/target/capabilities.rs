@@ -32,16 +32,6 @@ impl Target {
         self.has_flat_scratch_insts() && (self.has(feature::GFX10_3_INSTS) || self.has_gfx940_insts())
     }
 
-    /// A scratch access may have both a scalar and a vector address.
-    pub fn has_flat_scratch_svs_mode(&self) -> bool {
-        self.has_gfx940_insts() || self.has(feature::GFX11_INSTS)
-    }
-
-    /// `$flat_scr` is a 64-bit address, and not a size and an offset.
-    pub fn flat_scratch_is_pointer(&self) -> bool {
-        self.generation() >= Generation::Gfx9
-    }
-
     /// Buffer instructions can take a 64-bit address.
     pub fn has_addr64(&self) -> bool {
         self.generation() < Generation::Gfx8

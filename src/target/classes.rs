@@ -159,10 +159,6 @@ impl Release {
             .map(|record| RegClass(record.id))
     }
 
-    pub(crate) fn register_class_number(self, class: RegClass) -> Option<u32> {
-        present(self.class(class).number).map(u32::from)
-    }
-
     #[inline]
     pub(crate) fn class(self, class: RegClass) -> ClassDesc {
         static LACKING: Class = Class { id: ABSENT, ..bytemuck::must_cast([0_u8; size_of::<Class>()]) };
@@ -199,8 +195,6 @@ impl Release {
 /// The classes that exist for every width, in the order of `build/classes.rs`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClassFamily {
-    /// `SReg_32`, `SReg_64`...: with trap temporaries and the likes of `$vcc`.
-    SReg,
     /// `SGPR_32`, `SGPR_64`...
     Sgpr,
     /// `VGPR_32`, `VReg_64`...

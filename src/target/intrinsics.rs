@@ -28,10 +28,6 @@ impl Intrinsic {
         self.has(release, flag::READS | flag::WRITES)
     }
 
-    pub fn writes_memory(self, release: Release) -> bool {
-        self.has(release, flag::WRITES)
-    }
-
     fn has(self, release: Release, any_of: u8) -> bool {
         data::INTRINSIC_FLAGS[release.row()][usize::from(self.0)] & any_of != 0
     }

@@ -174,7 +174,7 @@ pub struct Part {
     pub in_every_member: u16,
 }
 
-/// Bits beside the release bits in an intrinsic's flags.
+/// The bits of an intrinsic's flags.
 pub mod intrinsic {
     pub const OVERLOADED: u8 = 1;
     pub const CONVERGENT: u8 = 2;
@@ -188,16 +188,15 @@ pub mod register {
     use std::ops::Range;
 
     /// Slot 0 is `$noreg`'s.
-    pub const SPECIALS: Range<u32> = 1..256;
-    pub const TTMPS: Range<u32> = 256..272;
-    pub const SGPRS: Range<u32> = 272..384;
-    pub const AGPRS: Range<u32> = 384..640;
-    pub const VGPRS: Range<u32> = 640..1664;
+    pub const SPECIALS: Range<u32> = 1..128;
+    pub const TTMPS: Range<u32> = 128..144;
+    pub const SGPRS: Range<u32> = 144..256;
+    pub const AGPRS: Range<u32> = 256..512;
+    pub const VGPRS: Range<u32> = 512..1536;
 
     /// A unit is a 16-bit half.
     pub const UNITS: usize = 2 * VGPRS.end as usize;
     pub const WIDTH_BITS: u32 = 4;
-    pub const IDS: usize = (VGPRS.end as usize) << WIDTH_BITS;
 
     /// In halves. The last two are the low and the high half of a dword.
     pub const WIDTHS: [u8; 1 << WIDTH_BITS] = [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 32, 64, 1, 1];
@@ -232,7 +231,6 @@ pub mod register {
 pub mod sub_register {
     pub const OFFSET_BITS: u32 = 6;
     pub const MAX_HALVES: u32 = 1 << OFFSET_BITS;
-    pub const IDS: usize = (MAX_HALVES as usize + 1) << OFFSET_BITS;
 
     pub const fn id(offset: u32, halves: u32) -> u16 {
         (halves << OFFSET_BITS | offset) as u16

@@ -41,10 +41,6 @@ impl Release {
         data::MASKS.find_known(name, &data::MASKS_KNOWN, self).map(RegMask)
     }
 
-    pub(crate) fn register_masks(self) -> impl Iterator<Item = RegMask> {
-        (0..).zip(&data::MASKS_KNOWN).filter(move |&(_, &known)| self.is_in(known)).map(|(id, _)| RegMask(id))
-    }
-
     /// The registers that a callee must save, in LLVM's order.
     pub(crate) fn callee_saved(self, list: SavedList) -> &'static [PhysReg] {
         data::SAVED_LISTS[self.row()][list as usize].of(&data::SAVED_REGISTERS)

@@ -34,5 +34,5 @@ pub use opcodes::{InstDesc, Opcode, OperandDesc, op};
 pub use registers::{Bank, PhysReg, RegUnit, reg};
 pub use release::Release;
 pub use sub_registers::{SubReg, sub};
-pub use subtarget::{Feature, Generation, Os, Target, TargetError, feature};
+pub use subtarget::{Generation, Os, Target, feature};
 pub use words::TargetFlags;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::layout::Register;
-use super::layout::register::{self, AGPRS, SGPRS, SPECIALS, TTMPS, VGPRS, WIDTHS};
+use super::layout::register::{self, AGPRS, SGPRS, SPECIALS, TTMPS, VGPRS};
 use super::{Release, SubReg, data};
 
 /// A register, a tuple of them or a 16-bit half. The order is by bank, then first register, then width.
@@ -73,17 +73,13 @@ impl PhysReg {
     /// `$noreg`.
     pub const NONE: Self = Self(0);
 
-    /// [`Self::NONE`] for an index past the bank, as are `vgpr` and `agpr`.
+    /// [`Self::NONE`] for an index past the bank, as is `vgpr`.
     pub const fn sgpr(index: u32) -> Self {
         Self::dword(Bank::Sgpr, index)
     }
 
     pub const fn vgpr(index: u32) -> Self {
         Self::dword(Bank::Vgpr, index)
-    }
-
-    pub const fn agpr(index: u32) -> Self {
-        Self::dword(Bank::Agpr, index)
     }
 
     const fn dword(bank: Bank, index: u32) -> Self {
@@ -188,13 +184,6 @@ impl PhysReg {
         (part != self && self.contains(part)).then_some(part)
     }
 
-    /// The index that leads from this register to `part`.
-    pub fn index_of(self, part: Self) -> Option<SubReg> {
-        let (ours, theirs) = (register::units(self.0), register::units(part.0));
-        (self != part && self.contains(part))
-            .then(|| SubReg::from_halves(theirs.start - ours.start, theirs.len() as u32))?
-    }
-
     /// Its 32-bit registers, lowest first; for a half, the register that holds it.
     pub fn dword_parts(self) -> impl DoubleEndedIterator<Item = Self> + Clone {
         (self.slot()..self.slot() + self.dwords()).filter_map(|slot| Self::from_units(2 * slot, 2))
@@ -204,13 +193,6 @@ impl PhysReg {
     pub fn sub_registers(self) -> impl Iterator<Item = Self> {
         Self::starting_in(self.slot()..self.slot() + self.dwords())
             .filter(move |&part| part != self && self.contains(part))
-    }
-
-    /// Every register that holds it but itself.
-    pub fn super_registers(self) -> impl Iterator<Item = Self> {
-        let widest = u32::from(WIDTHS.into_iter().max().unwrap_or(0)) / 2;
-        let slots = (self.slot() + 1).saturating_sub(widest)..self.slot() + 1;
-        Self::starting_in(slots).filter(move |&whole| whole != self && whole.contains(self))
     }
 
     fn starting_in(slots: Range<u32>) -> impl Iterator<Item = Self> {
@@ -311,10 +293,5 @@ impl Release {
     /// LLVM's own number for `reg`, by which it sorts live-ins.
     pub(crate) fn register_number(self, reg: PhysReg) -> u32 {
         reg.record(self).number.into()
-    }
-
-    /// Every register but `$noreg`, in the order of LLVM's numbers.
-    pub(crate) fn registers(self) -> impl Iterator<Item = PhysReg> + Clone {
-        data::REGISTER_ORDER[self.row()].iter().copied().take_while(|&reg| reg != PhysReg::NONE)
     }
 }

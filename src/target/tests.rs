@@ -1,5 +1,6 @@
 //! Facts that can be seen in llc's output, and laws that tie the tables together.
 
+use super::subtarget::TargetError;
 use super::*;
 
 fn target(release: u32, cpu: &str, features: &str) -> Target {
@@ -9,7 +10,11 @@ fn target(release: u32, cpu: &str, features: &str) -> Target {
 #[test]
 fn every_register_is_found_by_its_name() {
     for release in Release::ALL {
-        for (reg, number) in release.registers().zip(1..) {
+        let ids = (0..data::REGISTER_SUMMARIES.len() as u16).map(PhysReg);
+        let mut all: Vec<_> = ids.filter(|&reg| release.has_register(reg)).collect();
+        all.sort_by_key(|&reg| release.register_number(reg));
+        assert!(all.len() > 8000);
+        for (reg, number) in all.into_iter().zip(1..) {
             assert_eq!(release.register(&reg.to_string()[1..]), Some(reg));
             assert_eq!(release.register_number(reg), number);
         }
@@ -29,7 +34,7 @@ fn parts_of_registers() {
     let quad = PhysReg::tuple(Bank::Sgpr, 4, 4).unwrap();
     assert_eq!(quad.sub(sub::SUB2_SUB3), PhysReg::tuple(Bank::Sgpr, 6, 2));
     assert_eq!(quad.sub(sub::SUB1_SUB2), None);
-    assert_eq!(quad.index_of(PhysReg::sgpr(7)), Some(sub::SUB3));
+    assert_eq!(quad.sub(sub::SUB3), Some(PhysReg::sgpr(7)));
     assert_eq!(reg::VCC.dword_parts().collect::<Vec<_>>(), [reg::VCC_LO, reg::VCC_HI]);
     assert!(reg::EXEC.overlaps(reg::EXEC_HI) && !reg::EXEC_LO.overlaps(reg::EXEC_HI));
     assert_eq!(sub::SUB2_SUB3.compose(sub::SUB1), Some(sub::SUB3));

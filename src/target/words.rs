@@ -1,4 +1,4 @@
-//! The target's own words in MIR: flags on operands and memory operands, and target indices.
+//! The target's own words in MIR: flags on operands, and target indices.
 
 use super::{Release, data};
 
@@ -18,11 +18,6 @@ impl TargetFlags {
 impl Release {
     pub(crate) fn operand_flag(self, name: &str) -> Option<TargetFlags> {
         data::OPERAND_FLAGS.find_known(name, &data::OPERAND_FLAGS_KNOWN, self).map(|id| TargetFlags(id as u8 + 1))
-    }
-
-    /// A quoted flag of a memory operand, such as `amdgpu-noclobber`.
-    pub(crate) fn memory_flag(self, name: &str) -> Option<&'static str> {
-        data::MEMORY_FLAGS.find_known(name, &data::MEMORY_FLAGS_KNOWN, self).map(|id| data::MEMORY_FLAGS.get(id))
     }
 
     pub(crate) fn target_index(self, name: &str) -> Option<&'static str> {

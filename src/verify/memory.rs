@@ -49,7 +49,8 @@ fn check_even(site: &Site, name: OpName) -> Check {
     let is_even = |operand: &RegOperand| match operand.reg {
         Reg::Phys(reg) => reg.index().is_multiple_of(2),
         Reg::Virt(_) => {
-            site.bits_of(operand.reg).is_some_and(|bits| bits > 32) && operand.sub.offset_bits() / 32 % 2 == 0
+            site.bits_of(operand.reg).is_some_and(|bits| bits > 32)
+                && (operand.sub.offset_bits() / 32).is_multiple_of(2)
         }
     };
     let is_aligned = !site.target.needs_aligned_vgprs() || site.reg(name).is_none_or(is_even);

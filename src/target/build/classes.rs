@@ -2,10 +2,10 @@
 
 use bytemuck::Zeroable;
 
-use crate::layout::{ABSENT, Class, ClassSet, Part, RELEASES, Register, Run, register};
+use crate::layout::{ABSENT, Class, ClassSet, Part, RELEASES, Register, Run};
 use crate::output::Output;
-use crate::registers::Registers;
-use crate::table::{Numbering, Pool, Table, narrow, number};
+use crate::registers::{REGISTER_IDS, Registers};
+use crate::table::{self, Numbering, Pool, Table, narrow, number};
 
 /// What the releases share.
 struct Pools {
@@ -44,7 +44,7 @@ pub fn write(table: &Table, names: &Numbering<&str>, registers: &Registers<'_>, 
     out.array("CLASS_SETS", "ClassSet", &pools.sets.items);
     out.array("CLASS_RUNS", "Run", &pools.runs.items);
     out.array("CLASS_PARTS", "Part", &pools.parts.items);
-    out.array("CLASSES_BY_WIDTH", "[[u16; 2]; 5]", &by_width(names));
+    out.array("CLASSES_BY_WIDTH", "[[u16; 2]; 4]", &by_width(names));
 }
 
 fn list(table: &Table, names: &Numbering<&str>, registers: &Registers<'_>, row: usize, pools: &mut Pools) -> Listed {
@@ -97,7 +97,7 @@ fn parts(cells: &[&str]) -> impl Iterator<Item = Part> {
         let (class, count) = cell.split_once('*').unwrap_or((cell, "1"));
         *end += number::<u16>(count);
         let in_every_member = (!class.starts_with('~')).into();
-        let class = crate::table::list(class.trim_start_matches('~')).next().map_or(ABSENT, number);
+        let class = table::list(class.trim_start_matches('~')).next().map_or(ABSENT, number);
         Some(Part { end: *end, class, in_every_member })
     })
 }
@@ -110,11 +110,11 @@ fn holders(
     row: usize,
     sets: &mut Numbering<ClassSet>,
 ) -> Vec<Register> {
-    let mut holding = vec![ClassSet::EMPTY; register::IDS];
+    let mut holding = vec![ClassSet::EMPTY; REGISTER_IDS];
     for (class, members) in listed.members.iter().enumerate() {
         members.iter().for_each(|&id| holding[usize::from(id)].insert(class));
     }
-    let mut records = vec![Register { number: 0, base_class: ABSENT, classes: 0 }; register::IDS];
+    let mut records = vec![Register { number: 0, base_class: ABSENT, classes: 0 }; REGISTER_IDS];
     for (position, id) in registers.order(row).into_iter().map(usize::from).enumerate() {
         records[id].number = narrow(position + 1);
         records[id].classes = sets.add(holding[id]);
@@ -146,9 +146,9 @@ fn find_subclasses(listed: &mut Listed, registers: &[Register], sets: &mut Numbe
 }
 
 /// For each width in dwords and each `Family`, the plain class and the one whose tuples start on an even register.
-fn by_width(names: &Numbering<&str>) -> Vec<[[u16; 2]; 5]> {
+fn by_width(names: &Numbering<&str>) -> Vec<[[u16; 2]; 4]> {
     let find = |name: String| names.items.iter().position(|&known| known == name).map(narrow::<u16>);
-    let families = [("SReg", "SReg"), ("SGPR", "SGPR"), ("VGPR", "VReg"), ("AGPR", "AReg"), ("AV", "AV")];
+    let families = [("SGPR", "SGPR"), ("VGPR", "VReg"), ("AGPR", "AReg"), ("AV", "AV")];
     let classes = |dwords: u32| {
         families.map(|(single, tuple)| {
             let name = format!("{}_{}", if dwords == 1 { single } else { tuple }, 32 * dwords);

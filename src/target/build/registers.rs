@@ -6,7 +6,11 @@ use bytemuck::Zeroable;
 
 use crate::layout::{ABSENT, RELEASES, Stretch, SubRegister, UnitSet, register, sub_register};
 use crate::output::{Output, upper_snake_case};
-use crate::table::{Pool, Table, halve, narrow, number};
+use crate::table::{Numbering, Pool, Table, halve, narrow, number};
+
+/// How many ids each kind has.
+pub const REGISTER_IDS: usize = (register::VGPRS.end as usize) << register::WIDTH_BITS;
+const SUB_REGISTER_IDS: usize = (sub_register::MAX_HALVES as usize + 1) << sub_register::OFFSET_BITS;
 
 pub struct Registers<'a> {
     pub table: &'a Table,
@@ -74,15 +78,13 @@ impl<'a> Registers<'a> {
         self.write_sub_registers(out);
         self.write_masks(out);
 
-        let orders: Vec<_> = (0..RELEASES).map(|row| self.order(row)).collect();
-        let mut summaries = vec![0_u8; register::IDS];
-        for (row, order) in orders.iter().enumerate() {
-            order.iter().for_each(|&id| summaries[usize::from(id)] |= 1 << row);
+        let mut summaries = vec![0_u8; REGISTER_IDS];
+        for row in 0..RELEASES {
+            self.order(row).into_iter().for_each(|id| summaries[usize::from(id)] |= 1 << row);
         }
         for id in self.table.lines("constant").flat_map(|line| self.expand(&line.fields)) {
             summaries[usize::from(id)] |= register::CONSTANT;
         }
-        out.rows("REGISTER_ORDER", "PhysReg", &orders, 0);
         out.array("REGISTER_SUMMARIES", "u8", &summaries);
     }
 
@@ -101,10 +103,9 @@ impl<'a> Registers<'a> {
     }
 
     fn write_sub_registers(&self, out: &mut Output) {
-        let names: Vec<_> = self.table.lines("subreg").map(|line| (line.fields[1], line.fields[0])).collect();
-        let names: crate::table::Numbering<_> = names.into_iter().collect();
+        let names: Numbering<_> = self.table.lines("subreg").map(|line| (line.fields[1], line.fields[0])).collect();
         let ids: Vec<u16> = names.items.iter().map(|(_, span)| sub_register_id(span)).collect();
-        let mut name_of = vec![ABSENT; sub_register::IDS];
+        let mut name_of = vec![ABSENT; SUB_REGISTER_IDS];
         for (index, (&(name, _), &id)) in names.items.iter().zip(&ids).enumerate() {
             assert_eq!(name_of[usize::from(id)], ABSENT, "`{name}` is a second name for one sub-register");
             name_of[usize::from(id)] = narrow(index);
@@ -125,7 +126,7 @@ impl<'a> Registers<'a> {
             .map(|line| (sub_register_id(line.fields[0]), u64::from_str_radix(line.fields[2], 16).expect("hex")))
             .collect();
         let mut records = vec![SubRegister { lanes: u64::MAX, id: 0, rank: 0 }];
-        let mut numbers = vec![0; sub_register::IDS];
+        let mut numbers = vec![0; SUB_REGISTER_IDS];
         for id in self.table.line_of("subreg-order", row).fields.into_iter().map(sub_register_id) {
             numbers[usize::from(id)] = narrow(records.len());
             let rank = narrow(lanes.keys().filter(|&&other| other < id).count());

@@ -6,7 +6,6 @@ use crate::table::Table;
 
 pub fn write(table: &Table, out: &mut Output) {
     write_known(table, "operand-flag", "OPERAND_FLAGS", out);
-    write_known(table, "memory-flag", "MEMORY_FLAGS", out);
     write_known(table, "target-index", "TARGET_INDICES", out);
     write_known(table, "intrinsic", "INTRINSICS", out);
 
