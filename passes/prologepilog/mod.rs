@@ -57,5 +57,8 @@ fn lower(mut lowering: Lowering) -> Result {
     emit::prologues_and_epilogues(&mut lowering, &plan, &ends)?;
     lowering.put_back(parameters);
     lowering.lower_set_aside_registers();
-    lowering.resolve_frame_indices()
+    lowering.resolve_frame_indices()?;
+    lowering.reserved.settle(lowering.func);
+    plan.warn_if_large(&lowering.cx, lowering.func);
+    Ok(())
 }

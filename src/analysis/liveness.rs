@@ -36,11 +36,6 @@ impl RegUnits {
             }
         }
     }
-
-    /// For one block. [`CallersValues`] serves many.
-    pub fn live_out(cx: &Context, func: &Function, block: BlockId) -> Self {
-        CallersValues::of(cx, func).live_out(cx, func, block)
-    }
 }
 
 /// The callee-saved registers that are live though no block lists them. None are before the frame is lowered.

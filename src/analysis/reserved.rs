@@ -17,6 +17,17 @@ const ORDINARY: [PhysReg; 6] = [reg::VCC, reg::SCC, reg::PC_REG, reg::PRIVATE_RS
 
 impl Reserved {
     pub fn of(cx: &Context, func: &Function) -> Self {
+        let settled = func.reserved_units.as_deref().and_then(RegUnits::from_words);
+        Self { release: cx.release, units: settled.unwrap_or_else(|| Self::by_header(cx, func)) }
+    }
+
+    /// Makes these the function's reserved registers, whatever its header comes to say. As in llc, a register that a
+    /// pass lists there is not reserved by that alone, and one that it takes off stays reserved.
+    pub fn settle(&self, func: &mut Function) {
+        func.reserved_units = Some(self.units.words().to_vec());
+    }
+
+    fn by_header(cx: &Context, func: &Function) -> RegUnits {
         let mut units = RegUnits::default();
         units.add_from(Bank::Special, 0);
         ORDINARY.into_iter().for_each(|reg| units.remove(reg));
@@ -38,7 +49,7 @@ impl Reserved {
         let always = [info.scratch_rsrc, info.stack_pointer, info.frame_pointer];
         let listed = info.wwm_reserved_regs.iter().copied();
         optional.into_iter().flatten().chain(always).chain(listed).for_each(|reg| units.add(reg));
-        Self { release: cx.release, units }
+        units
     }
 
     /// Whether `reg` overlaps a reserved register.

@@ -29,6 +29,15 @@ impl RegUnits {
         units
     }
 
+    /// The inverse of [`Self::words`].
+    pub fn from_words(words: &[u64]) -> Option<Self> {
+        words.try_into().ok().map(|words| Self(BitArray::new(words)))
+    }
+
+    pub fn words(&self) -> &[u64] {
+        self.0.as_raw_slice()
+    }
+
     #[inline]
     pub fn add(&mut self, reg: PhysReg) {
         pieces(reg).for_each(|(word, bits)| self.0.data[word] |= bits);
@@ -43,12 +52,6 @@ impl RegUnits {
     #[inline]
     pub fn overlaps(&self, reg: PhysReg) -> bool {
         pieces(reg).any(|(word, bits)| self.0.data[word] & bits != 0)
-    }
-
-    /// Whether all of `reg` is in the set.
-    #[inline]
-    pub fn covers(&self, reg: PhysReg) -> bool {
-        pieces(reg).all(|(word, bits)| self.0.data[word] & bits == bits)
     }
 
     /// Adds the parts of a live-in that its lane mask names.

@@ -54,12 +54,12 @@ pub fn emit(lowering: &mut Lowering, plan: &FramePlan, block: BlockId) -> Result
         given_offset.into_iter().for_each(|given| entry.receive(given));
     }
     if needs_flat_scratch {
-        entry.init_flat_scratch(wave_offset);
+        entry.init_flat_scratch(wave_offset)?;
     }
     if let Some(descriptor) = descriptor {
         entry.init_descriptor(descriptor, given_descriptor, wave_offset);
     }
-    if target.has(feature::WAIT_XCNT) {
+    if target.has(feature::WAIT_XCNT) && target.release().sets_replay_mode() {
         // Waits are inserted on the understanding that several groups of accesses can be replayed.
         entry.at().build(op::S_SETREG_IMM32_B32).imm(1).imm(REPLAY_MODE).emit();
     }
@@ -190,9 +190,9 @@ impl Entry<'_, '_> {
         cx.has_flat_scratch_init() && (has_own_use || func.frame.has_calls || survey.usage.is_used(reg::FLAT_SCR))
     }
 
-    fn init_flat_scratch(&mut self, wave_offset: PhysReg) {
+    fn init_flat_scratch(&mut self, wave_offset: PhysReg) -> Result {
         let base = if let Some(table) = self.table_pointer() {
-            self.load_flat_scratch_base(table)
+            self.load_flat_scratch_base(table)?
         } else {
             let given = self.preloaded(Preloaded::FlatScratchInit).unwrap_or(PhysReg::NONE);
             self.receive(given);
@@ -218,25 +218,20 @@ impl Entry<'_, '_> {
                 at.build(op::S_SETREG_B32).arg(high).imm(FLAT_SCRATCH_HIGH).emit();
             }
         }
+        Ok(())
     }
 
     /// On PAL it is the address in the scratch descriptor: the low 48 bits.
-    fn load_flat_scratch_base(&mut self, table: PhysReg) -> PhysReg {
+    fn load_flat_scratch_base(&mut self, table: PhysReg) -> Result<PhysReg> {
         let Lowering { cx, func, .. } = &*self.lowering;
         let live = CallersValues::of(cx, func).live_in(cx, func, self.place.position.block);
         let base = self.above_preloaded(class::SGPR_64).find(|&reg| !live.overlaps(reg));
-        let base = base.unwrap_or_else(|| {
-            let warning = Diagnostic::warning(
-                "no pair of SGPRs is free to set up flat scratch; like llc's, the code names $noreg",
-            );
-            self.lowering.func.diagnostics.push(warning.at(self.place.span));
-            PhysReg::NONE
-        });
+        let base = base.ok_or_else(|| Diagnostic::error("no pair of SGPRs is free to set up flat scratch"))?;
         let (offset, high) = (self.point_at_table(base, table), part(base, sub::SUB1));
         let mut at = self.at();
         at.build(op::S_LOAD_DWORDX2_IMM).def(base).arg(base).imm(offset).imm(0).memory(constant_load(64)).emit();
         at.build(op::S_AND_B32).def(high).arg(high).imm(0xffff).dead(reg::SCC).emit();
-        base
+        Ok(base)
     }
 
     /// Puts the address of PAL's table in `pair`. Returns the encoded offset of the scratch descriptor within it.

@@ -14,7 +14,7 @@ pub use self::saves::{Home, Saves, ScalarSave, VectorSave};
 use super::Result;
 use super::lowering::{Ends, Lowering};
 use crate::diagnostic::Diagnostic;
-use crate::mir::Align;
+use crate::mir::{Align, Context, Function};
 use crate::target::PhysReg;
 use crate::target::abi::BASE_POINTER;
 
@@ -103,6 +103,17 @@ impl FramePlan {
         };
         let raise_sp = step.filter(|_| frame_pointer != FramePointer::Unused);
         Ok(Self { role, size, frame_pointer, has_base_pointer, raise_sp, restore_sp, saves })
+    }
+}
+
+impl FramePlan {
+    /// The attribute `"warn-stack-size"` sets the limit.
+    pub fn warn_if_large(&self, cx: &Context, func: &mut Function) {
+        if let Some(limit) = cx.ir.attributes.integer("warn-stack-size").filter(|&limit| self.size > limit.into()) {
+            let message =
+                format!("stack frame size ({}) exceeds limit ({limit}) in function '{}'", self.size, func.name);
+            func.diagnostics.push(Diagnostic::warning(message).at(func.span).help(self.to_string()));
+        }
     }
 }
 

@@ -6,6 +6,7 @@ use super::super::lowering::Lowering;
 use super::{Site, killed};
 use crate::edit::commute::commute;
 use crate::mir::{Operand, Reg, RegFlags, RegOperand};
+use crate::target::constants::Format;
 use crate::target::{InstKind, OpName, PhysReg, class, op, reg};
 
 /// The integers that every source operand can hold without a literal.
@@ -92,7 +93,9 @@ impl Lowering<'_> {
     fn add_base_first(&mut self, sum: Sum, base: PhysReg, mut scaled: Option<PhysReg>) -> Result<Option<PhysReg>> {
         let Sum { site, destination, .. } = sum;
         let other = self.operand(site, sum.other);
-        if scaled.is_none() && !self.accepts(site, sum.src1, other) {
+        let is_literal = other.imm().is_some_and(|value| !self.cx.target.is_inline(value, Format::Word));
+        let is_counted_twice = is_literal && sum.other != sum.src1 && !self.cx.release.counts_a_repeated_literal_once();
+        if scaled.is_none() && (is_counted_twice || !self.accepts(site, sum.src1, other)) {
             let vgpr = self.scavenge(class::VGPR_32, site.inst)?;
             self.at(site.place).build(op::V_MOV_B32_e32).def(vgpr).arg(base).emit();
             scaled = Some(vgpr);
@@ -172,7 +175,7 @@ impl Lowering<'_> {
     }
 
     fn sgpr_for_scaling(&mut self, site: Site) -> Result<Option<Reg>> {
-        let sgpr = if self.cx.release.folds_frame_indices_into_unsigned_adds() {
+        let sgpr = if self.cx.release.never_evicts_for_scalar_adds() {
             self.try_scavenge(class::SReg_32_XM0, site.inst)
         } else {
             Some(self.scavenge(class::SReg_32_XM0, site.inst)?)

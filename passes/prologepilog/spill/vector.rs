@@ -174,7 +174,9 @@ impl Mover<'_, '_> {
         if transfer.direction == Direction::Load {
             self.keep_result_lanes(last, self.relay.unwrap_or(part));
         }
-        if let Shape::Block { mask } = transfer.shape {
+        // llc knows a block load for what it is only in the form with a scalar address.
+        if let (Shape::Block { mask }, op::SCRATCH_LOAD_BLOCK_SADDR) = (transfer.shape, self.lowering.func[last].opcode)
+        {
             let bystanders = self.lowering.block_bystanders(transfer.direction, transfer.reg, mask);
             self.append(last, bystanders);
         }
@@ -317,6 +319,6 @@ impl Mover<'_, '_> {
 impl Lowering<'_> {
     /// Where a 16-bit load would wipe the register's other half, it goes through a whole spare VGPR.
     fn widens_half_loads(&self) -> bool {
-        self.cx.release.guards_other_half_on_reload() && self.cx.target.has(crate::target::feature::SRAMECC_SUPPORT)
+        self.cx.release.guards_other_half_on_reload() && self.cx.target.sramecc_enabled()
     }
 }

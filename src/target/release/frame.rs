@@ -120,8 +120,18 @@ impl Release {
         self.since(21)
     }
 
-    /// A frame index folds into `S_ADD_U32` too, and no SGPR is put aside to make a scalar add.
+    /// A frame index folds into `S_ADD_U32` too.
     pub(crate) fn folds_frame_indices_into_unsigned_adds(self) -> bool {
+        self.since(21)
+    }
+
+    /// With no SGPR free to scale the base in, a scalar add goes without it; before, one was put aside.
+    pub(crate) fn never_evicts_for_scalar_adds(self) -> bool {
+        self.since(21)
+    }
+
+    /// A vector add of a literal reads the base from its SGPR; before, if the literal came first, from a copy.
+    pub(crate) fn counts_a_repeated_literal_once(self) -> bool {
         self.since(21)
     }
 
@@ -140,6 +150,11 @@ impl Release {
 
     /// A chain function with a dynamic alloca needs no frame pointer: its frame is at address 0.
     pub(crate) fn grows_chain_stacks_without_frame_pointer(self) -> bool {
+        self.since(22)
+    }
+
+    /// On gfx1250 a kernel begins by turning on the replay of several groups of memory accesses.
+    pub(crate) fn sets_replay_mode(self) -> bool {
         self.since(22)
     }
 
