@@ -1,7 +1,5 @@
 //! A physical register must hold a value where it is read.
 
-use smallvec::SmallVec;
-
 use super::fault::{Fault, Faults};
 use super::site::Site;
 use crate::analysis::effects::CallMask;
@@ -18,8 +16,8 @@ pub struct PhysicalLiveness<'a> {
     pristine: RegUnits,
     live: RegUnits,
     /// What the current bundle does, which takes effect at its end.
-    ended: SmallVec<[PhysReg; 8]>,
-    defined: SmallVec<[PhysReg; 8]>,
+    ended: Vec<PhysReg>,
+    defined: Vec<PhysReg>,
     masks: Vec<CallMask<'a>>,
     /// By block number. No other register that goes unreserved is checked from block to block.
     scc_on_exit: Vec<bool>,
@@ -32,8 +30,8 @@ impl<'a> PhysicalLiveness<'a> {
             reserved,
             pristine: CallersValues::of(cx, func).pristine,
             live: RegUnits::default(),
-            ended: SmallVec::new(),
-            defined: SmallVec::new(),
+            ended: Vec::new(),
+            defined: Vec::new(),
             masks: Vec::new(),
             scc_on_exit: Vec::with_capacity(func.blocks().len()),
         }
@@ -55,7 +53,7 @@ impl<'a> PhysicalLiveness<'a> {
             if operand.is_def() {
                 if operand.is_dead() { self.ended.push(reg) } else { self.defined.push(reg) }
             } else if operand.reads() {
-                if !self.reserved.contains(reg) && !self.live.overlaps(reg) && !self.is_excused(site, reg) {
+                if !self.live.overlaps(reg) && !self.reserved.contains(reg) && !self.is_excused(site, reg) {
                     let fault = Fault::new(format!("{reg} is read, but holds no value here")).in_operand(index);
                     faults.at_inst(site.id, Err(fault.known_as("Using an undefined physical register")));
                 }

@@ -25,13 +25,10 @@ pub fn propagate(summaries: &[Summary]) -> Vec<Demand> {
     let mut hungriest = Demand::default();
     summaries.iter().filter(|summary| !summary.is_entry).for_each(|summary| hungriest.cover_registers(&summary.own));
     let mut demands: Vec<Demand> = summaries.iter().map(|summary| summary.own).collect();
+    let mut below = vec![(!release.counts_cycles_apart()).then_some(hungriest); summaries.len()];
     for &(caller, callee) in cut.iter().filter(|(caller, callee)| caller != callee) {
-        let reached = if release.counts_cycles_apart() {
-            graph.registers_below(callee, summaries, &hungriest)
-        } else {
-            hungriest
-        };
-        demands[caller].cover_registers(&reached);
+        let reached = below[callee].get_or_insert_with(|| graph.registers_below(callee, summaries, &hungriest));
+        demands[caller].cover_registers(reached);
     }
     for caller in graph.callees_first() {
         let (summary, mut demand) = (&summaries[caller], demands[caller]);
