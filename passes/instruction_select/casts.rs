@@ -22,7 +22,10 @@ pub fn truncate(s: &mut Selector, node: &Node) -> Option<()> {
         (ty, _) if !ty.is_scalar() => None,
         _ if src.bits() > DWORD => s.copy_part(result, src, 0, result.bits().max(DWORD)),
         _ if s.is_in_half(result) && !s.is_in_half(src) => s.copy_part(result, src, 0, HALF),
-        _ => Some(s.copy(result, src)),
+        _ => {
+            s.copy(result, src);
+            Some(())
+        }
     }
 }
 
@@ -55,7 +58,10 @@ pub fn extend(s: &mut Selector, node: &Node) -> Option<()> {
     let extension = Extension { src, bits, is_signed: node.opcode != op::G_ZEXT };
     match s.bank(src)? {
         RegBank::Vgpr if result.bits() <= DWORD => s.extend_vector(result.reg, extension),
-        RegBank::Sgpr if result.bits() <= DWORD => Some(s.extend_scalar(result.reg, extension)),
+        RegBank::Sgpr if result.bits() <= DWORD => {
+            s.extend_scalar(result.reg, extension);
+            Some(())
+        }
         RegBank::Sgpr if result.ty == S64 => s.extend_scalar_to_pair(result, extension),
         _ => None,
     }
@@ -64,7 +70,10 @@ pub fn extend(s: &mut Selector, node: &Node) -> Option<()> {
 pub fn extend_float(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, [src]) = node.operands()?;
     let opcode = match (src.ty, result.ty) {
-        (S16, S32) if s.is_scalar(result) => return Some(s.emit(op::S_CVT_F32_F16, result, &[src.into()])),
+        (S16, S32) if s.is_scalar(result) => {
+            s.emit(op::S_CVT_F32_F16, result, &[src.into()]);
+            return Some(());
+        }
         (S16, S32) => s.half_form([op::V_CVT_F32_F16_e64, op::V_CVT_F32_F16_fake16_e64, op::V_CVT_F32_F16_t16_e64]),
         (S32, S64) => op::V_CVT_F64_F32_e64,
         _ => return None,

@@ -17,8 +17,8 @@ pub fn compare(s: &mut Selector, node: &Node) -> Option<()> {
             (64, false) | (16, true) => forms.other_scalar,
             _ => None,
         };
-        let operands = [left, right].map(Into::into);
-        let id = s.write(opcode.filter(|&opcode| s.target.has_encoding(opcode))?, operands);
+        let id = s.write(opcode.filter(|&opcode| s.target.has_encoding(opcode))?, [left.into(), right.into()]);
+        // llc writes this one by hand, and gives it no flags, not even `nofpexcept`.
         s.func.inst_mut(id).flags = InstFlags::empty();
         s.copy(result, reg::SCC);
         return s.constrain(result.reg, class::SReg_32);

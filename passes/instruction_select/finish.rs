@@ -6,6 +6,10 @@ use crate::analysis::stack::StackRules;
 use crate::mir::{BlockId, Context, Function, InstId, Preloaded, VirtReg};
 use crate::target::{Bank, Os, PhysReg, op, reg};
 
+const USUAL_STACK_POINTER: u32 = 32;
+const FRAME_POINTER: PhysReg = PhysReg::sgpr(33);
+const DESCRIPTOR_DWORDS: u32 = 4;
+
 pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
     let reached: FxHashSet<BlockId> = reached.iter().copied().collect();
     for id in func.blocks().iter().flat_map(|&block| func.insts(block).rev()).collect::<Vec<_>>() {
@@ -52,14 +56,17 @@ fn choose_stack_registers(cx: &Context, func: &mut Function) {
             cx.target.os() == Os::AmdHsa || (cx.target.os() == Os::Mesa3d && !cx.ir.calling_conv.is_shader());
         let provided =
             func.info.arguments.register(Preloaded::PrivateSegmentBuffer).filter(|_| has_stack && is_provided);
-        func.info.scratch_rsrc = provided.or_else(|| last_sgprs(cx, func, 4)).unwrap_or(func.info.scratch_rsrc);
+        func.info.scratch_rsrc =
+            provided.or_else(|| last_sgprs(cx, func, DESCRIPTOR_DWORDS)).unwrap_or(func.info.scratch_rsrc);
     }
     let is_free = |reg: &PhysReg| func.live_ins.iter().all(|(live, _)| live != reg);
-    let mut candidates =
-        [32].into_iter().chain(0..cx.max_sgprs(func)).filter_map(|index| PhysReg::tuple(Bank::Sgpr, index, 1));
+    let mut candidates = [USUAL_STACK_POINTER]
+        .into_iter()
+        .chain(0..cx.max_sgprs(func))
+        .filter_map(|index| PhysReg::tuple(Bank::Sgpr, index, 1));
     func.info.stack_pointer = candidates.find(is_free).unwrap_or(func.info.stack_pointer);
     if StackRules::of(cx, func).has_frame_pointer(&func.frame) {
-        func.info.frame_pointer = PhysReg::sgpr(33);
+        func.info.frame_pointer = FRAME_POINTER;
     }
 }
 

@@ -1,7 +1,7 @@
 //! Negations and absolute values: as modifiers of a source where they can be, or else as bit operations.
 
-use super::Selector;
 use super::write::{imm, part};
+use super::{Selector, logic};
 use crate::edit::generic::{DWORD, Node, S16, S32, S64, V2S16, Value};
 use crate::mir::Operand;
 use crate::target::{Opcode, RegBank, class, op, sub};
@@ -54,7 +54,7 @@ pub fn change_sign(s: &mut Selector, node: &Node) -> Option<()> {
         (_, Some(inner)) => (op::G_OR, inner, sign),
         (_, None) => (op::G_XOR, src, sign),
     };
-    let forms = super::logic::forms(operation)?;
+    let forms = logic::forms(operation)?;
     if s.is_in_half(result) {
         s.emit_vector(forms.half, result.reg, &[imm(mask), src.into()]);
         return Some(());

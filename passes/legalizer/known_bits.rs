@@ -1,6 +1,6 @@
 //! What is certain of a value's high bits, so that an extension need not clear or copy them again.
 
-use crate::edit::generic::{Node, Value, low_mask};
+use crate::edit::generic::{MAX_CHAIN, Node, Value, low_mask};
 use crate::mir::{Context, Function};
 use crate::target::op;
 
@@ -23,7 +23,7 @@ impl<'a> KnownBits<'a> {
         let copies = std::iter::successors(self.func.producer(value), |node| {
             (node.opcode == op::COPY).then(|| self.func.producer(node.source()?))?
         });
-        let node = copies.take(crate::edit::generic::MAX_CHAIN).last()?;
+        let node = copies.take(MAX_CHAIN).last()?;
         Some((node, Self { depth: self.depth.checked_sub(1)?, ..self }))
     }
 

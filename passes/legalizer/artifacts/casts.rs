@@ -3,6 +3,7 @@
 use super::super::Legalizer;
 use super::super::known_bits::KnownBits;
 use super::Combined;
+use super::unmerges::reinterpretation;
 use crate::edit::generic::{Node, Value, Values, low_mask};
 use crate::mir::Type;
 use crate::target::op;
@@ -126,7 +127,7 @@ impl Legalizer<'_> {
         let (offset, size) = (self.func[node.id].bit_count()?, merge.source()?.bits());
         let part = *merge.srcs.get((offset / size) as usize).filter(|_| offset % size + result.bits() <= size)?;
         fresh.push(match result.bits() == size {
-            true => self.op(super::unmerges::reinterpretation(part.ty, result.ty), result, &[part]),
+            true => self.op(reinterpretation(part.ty, result.ty), result, &[part]),
             false => self.op_with_bits(op::G_EXTRACT, result, part, offset % size),
         });
         Some(Combined::Replaced)

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Legalizer;
 use super::query::{Action, Query};
 use super::tracker::is_artifact;
-use crate::edit::generic::{MAX_CHAIN, Value, Values};
+use crate::edit::generic::{MAX_CHAIN, Value, Values, Watcher};
 use crate::mir::{Constraint, InstId, Site, Type};
 use crate::target::{Opcode, op};
 
@@ -57,7 +57,7 @@ impl Legalizer<'_> {
                     pending.extend(user.defs().find_map(|copy| copy.reg.virt()).zip(copies_left.checked_sub(1)));
                 } else if is_artifact(user.opcode) && !matches!(user.opcode, op::G_MERGE_VALUES | op::G_CONCAT_VECTORS)
                 {
-                    crate::edit::generic::Watcher::changed(&mut self.watcher, self.func, id);
+                    self.watcher.changed(self.func, id);
                 }
             }
         }

@@ -1,5 +1,7 @@
 //! Packs an image address: 16-bit parts in pairs, and then as many dwords into a tuple as the encoding demands.
 
+use std::ops::Range;
+
 use super::super::Legalizer;
 use super::Call;
 use crate::edit::generic::{S16, S32, V2S16, Value, Values};
@@ -14,8 +16,7 @@ impl Legalizer<'_> {
     /// Returns the operand that says which parts of the address are 16 bits wide.
     pub(super) fn pack_address(&mut self, call: &mut Call) -> Option<Operand> {
         let (info, target) = (call.info, self.cx.target);
-        let values =
-            |range: std::ops::Range<usize>| range.map(|index| self.argument(call, index)).collect::<Option<Values>>();
+        let values = |range: Range<usize>| range.map(|index| self.argument(call, index)).collect::<Option<Values>>();
         let extras = values(info.vaddr_start..info.gradient_start)?;
         let gradients = values(info.gradient_start..info.coord_start)?;
         let coordinates = values(info.coord_start..info.vaddr_end)?;

@@ -74,17 +74,21 @@ impl<'a> Access<'a> {
         self.target.has(feature::CI_INSTS)
     }
 
+    fn has_size(&self) -> bool {
+        self.stored.bits().is_power_of_two() || (self.stored.bits() == 3 * DWORD && self.moves_three_dwords())
+    }
+
     fn is_aligned_to(&self, bits: u32) -> bool {
         self.align.bytes() >= u64::from(bits.div_ceil(8))
     }
 
     fn is_legal(&self) -> bool {
         let bits = self.stored.bits();
-        let has_size = (bits >= 8 && bits.is_power_of_two()) || (bits == 3 * DWORD && self.moves_three_dwords());
+
         let is_aligned = self.is_aligned_to(bits.min(DWORD)) || self.tolerates_misalignment;
         let fits = bits == self.held.bits() || (self.held.bits() == DWORD && !self.held.is_vector());
-        has_size
-            && bits <= self.widest
+        self.has_size()
+            && (8..=self.widest).contains(&bits)
             && is_aligned
             && fits
             && self.held.fills_registers(self.target)
@@ -113,9 +117,9 @@ impl<'a> Access<'a> {
     /// A load of an odd size may read on to the end of its aligned block.
     fn rounded_up(&self) -> Option<Action> {
         let bits = self.stored.bits();
-        let is_odd = !bits.is_power_of_two() && !(bits == 3 * DWORD && self.moves_three_dwords());
+
         let has_room = bits < self.widest && self.is_aligned_to(bits.next_power_of_two());
-        (self.is_load && is_odd && has_room).then_some(Action::Overread)
+        (self.is_load && !self.has_size() && has_room).then_some(Action::Overread)
     }
 
     fn in_pieces(&self) -> Option<Action> {

@@ -5,7 +5,7 @@ mod registers;
 
 use self::registers::MAX_TUPLE;
 use super::query::Rule::{self, *};
-use super::query::Slot::{self, Main, Other};
+use super::query::Slot::{Main, Other};
 use super::query::{Action, Query};
 use crate::edit::generic::{DWORD, S1, S16, S32, S64, V2S16, V2S32, V4S16};
 use crate::mir::{AddressSpace, Type};
@@ -239,7 +239,7 @@ fn both_fill_registers(q: &Query) -> bool {
 
 fn in_64_bit_pieces(q: &Query) -> Option<Action> {
     let pieces = q.main.bits().div_ceil(S64.bits());
-    Some(Action::Fewer(Slot::Main, q.main.with_count((q.main.lanes() + 1) / pieces)))
+    Some(Action::Fewer(Main, q.main.with_count((q.main.lanes() + 1) / pieces)))
 }
 
 /// Takes a vector of dwords that no tuple fits to 16 elements, or to pieces of 32.
@@ -247,7 +247,7 @@ fn to_a_dword_tuple(q: &Query) -> Option<Action> {
     match q.main.lanes() {
         _ if q.main.lane() != S32 => None,
         2..16 => Some(Action::More(S32.with_count(16))),
-        33.. => Some(Action::Fewer(Slot::Main, S32.with_count(32))),
+        33.. => Some(Action::Fewer(Main, S32.with_count(32))),
         _ => None,
     }
 }

@@ -1,6 +1,6 @@
 //! The values of constants of up to 128 bits.
 
-use super::{MAX_CHAIN, Value};
+use super::{MAX_CHAIN, Node, Value};
 use crate::mir::{Function, Operand};
 use crate::target::op;
 
@@ -59,8 +59,7 @@ impl Function {
 
     /// What `value` is, if `read` finds a constant behind its copies, truncations and extensions.
     pub fn traced(&self, value: Value, read: fn(&Self, Value) -> Option<Constant>) -> Option<Constant> {
-        let cast =
-            |node: &super::Node| node.is_extension() || matches!(node.opcode, op::G_TRUNC | op::G_INTTOPTR | op::COPY);
+        let cast = |node: &Node| node.is_extension() || matches!(node.opcode, op::G_TRUNC | op::G_INTTOPTR | op::COPY);
         let first = self.producer(value).filter(cast);
         let casts = std::iter::successors(first, |node| self.producer(node.source()?).filter(cast));
         let casts: Vec<_> = casts.take(MAX_CHAIN).collect();

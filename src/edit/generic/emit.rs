@@ -1,5 +1,7 @@
 //! Makes generic instructions, and tells a watcher of each edit.
 
+use std::cmp::Ordering;
+
 use smallvec::SmallVec;
 
 use super::{Constant, Node, Value, Values};
@@ -171,9 +173,9 @@ impl<'f, W: Watcher> Emitter<'f, W> {
     pub fn resize(&mut self, extension: Opcode, dst: impl Into<Dst>, src: Value) -> Value {
         let dst = dst.into();
         let opcode = match dst.ty().bits().cmp(&src.bits()) {
-            std::cmp::Ordering::Greater => extension,
-            std::cmp::Ordering::Less => op::G_TRUNC,
-            std::cmp::Ordering::Equal => op::COPY,
+            Ordering::Greater => extension,
+            Ordering::Less => op::G_TRUNC,
+            Ordering::Equal => op::COPY,
         };
         self.op(opcode, dst, &[src])
     }
