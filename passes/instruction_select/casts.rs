@@ -31,6 +31,12 @@ pub fn truncate(s: &mut Selector, node: &Node) -> Option<()> {
 
 pub fn extend_anyhow(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, [src]) = node.operands().filter(|(result, _)| result.ty.is_scalar() && result.bits() <= 2 * DWORD)?;
+    if (src.ty, result.ty, s.bank(src)?) == (S16, S64, RegBank::Vgpr) {
+        let high = s.temporary(op::V_MOV_B32_e32, &[imm(0)]);
+        let low = s.copy_as(class::VGPR_32, src);
+        s.sequence(result.reg, DWORD, &[low, high])?;
+        return s.settle(src).and(s.settle(result));
+    }
     let is_from_half = src.ty == S16 && s.is_in_half(src);
     if result.bits() <= DWORD && !is_from_half {
         return copies::reinterpret(s, node);

@@ -1,7 +1,7 @@
 //! The step that puts simpler instructions in the place of one.
 
 use super::Legalizer;
-use crate::edit::generic::{Dst, Node, S32, Value, Values};
+use crate::edit::generic::{Dst, Node, S32, Value, Values, reinterpretation};
 use crate::mir::Type;
 use crate::target::op;
 
@@ -80,7 +80,9 @@ impl Legalizer<'_> {
                 let count = src.ty.lanes().min(result.ty.lanes());
                 let piece = |ty: Type| ty.lanes().is_multiple_of(count).then(|| ty.with_count(ty.lanes() / count));
                 let (from, to) = (piece(src.ty)?, piece(result.ty)?);
-                self.unmerge(from, src).into_iter().map(|piece| self.op(op::G_BITCAST, to, &[piece])).collect()
+                let cast = Some(reinterpretation(from, to))
+                    .filter(|&cast| cast == op::G_BITCAST || count == src.ty.lanes().max(result.ty.lanes()))?;
+                self.unmerge(from, src).into_iter().map(|piece| self.op(cast, to, &[piece])).collect()
             }
         };
         self.merge(result, &pieces);
@@ -90,7 +92,7 @@ impl Legalizer<'_> {
     fn lower_extract(&mut self, node: &Node) -> Option<()> {
         let (result, [src]) = node.operands()?;
         let (offset, lane) = (self.func[node.id].bit_count()?, src.ty.lane());
-        if src.ty.is_vector() && offset.is_multiple_of(lane.bits()) && result.ty.divides_into(lane) {
+        if src.ty.is_vector() && offset.is_multiple_of(lane.bits()) && result.ty.lane() == lane {
             let elements: Values = self.unmerge(lane, src);
             match *elements.get((offset / lane.bits()) as usize..((offset + result.bits()) / lane.bits()) as usize)? {
                 [element] => self.op(op::COPY, result, &[element]),

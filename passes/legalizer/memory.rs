@@ -34,11 +34,11 @@ impl Legalizer<'_> {
             return Some(());
         }
         let wide = match value.ty {
-            ty if ty.bits() > bits => return None,
             ty if ty.is_vector() => ty.with_count(ty.lanes().next_power_of_two()),
             ty => Type::scalar(ty.bits().next_power_of_two()),
         };
-        let loaded = self.load(op::G_LOAD, wide, address, access.part(0, wide));
+        let loaded =
+            self.load(op::G_LOAD, Some(wide).filter(|wide| wide.bits() == bits)?, address, access.part(0, wide));
         match value.ty {
             ty if !ty.is_vector() => self.op(op::G_TRUNC, value, &[loaded]),
             ty if ty.fills_registers(self.cx.target) => self.op_with_bits(op::G_EXTRACT, value, loaded, 0),

@@ -40,9 +40,6 @@ pub const PASS: Pass = Pass {
 
 type Legalizer<'f> = Emitter<'f, Tracker>;
 
-/// A few rounds settle any real function. Some types send llc's rules in circles.
-const MAX_ROUNDS: usize = 64;
-
 fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
     if !func.props.contains(Props::FAILED_ISEL) {
         let tracker = Tracker::new(cx, func);
@@ -57,14 +54,13 @@ fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
 impl Legalizer<'_> {
     /// Empties both worklists, or names the instruction that stands in the way.
     fn settle(&mut self) -> Result<(), InstId> {
-        for _ in 0..MAX_ROUNDS {
+        loop {
             self.apply_rules()?;
             self.combine_artifacts()?;
             if self.watcher.insts.is_empty() {
                 return Ok(());
             }
         }
-        self.watcher.insts.pop().map_or(Ok(()), Err)
     }
 
     fn apply_rules(&mut self) -> Result<(), InstId> {

@@ -8,14 +8,16 @@ use crate::edit::generic::{Request, Watcher};
 use crate::mir::{Context, Function, InstId};
 use crate::target::{Opcode, op};
 
-/// The steps allowed for each operand of the input, far more than the widest vector takes.
-const STEPS_PER_OPERAND: usize = 1 << 12;
+/// Some types send the rules in circles. These bounds, for each byte and element of the input's operands, end that.
+const STEPS_PER_PART: usize = 1 << 11;
+const NEW_INSTS_PER_PART: usize = 1 << 5;
 
 pub struct Tracker {
     pub insts: Worklist,
     pub artifacts: Worklist,
     pub reusable: Reusable,
     steps_left: usize,
+    new_insts_left: usize,
 }
 
 /// Whether `opcode` only changes how bits are held, so that it may cancel against another.
@@ -36,12 +38,15 @@ pub fn is_artifact(opcode: Opcode) -> bool {
 
 impl Tracker {
     pub fn new(cx: &Context, func: &Function) -> Self {
-        let operands: usize = func.all_insts().map(|id| func[id].operands.len()).sum();
+        let values = func.all_insts().flat_map(|id| &func[id].operands).filter_map(|operand| func.value(operand));
+        let parts =
+            func.inst_count() + values.map(|value| (value.ty.bytes() + value.ty.lanes()) as usize).sum::<usize>();
         let mut tracker = Self {
             insts: Worklist::default(),
             artifacts: Worklist::default(),
             reusable: Reusable::of(cx, func),
-            steps_left: operands.saturating_mul(STEPS_PER_OPERAND),
+            steps_left: parts.saturating_mul(STEPS_PER_PART),
+            new_insts_left: parts.saturating_mul(NEW_INSTS_PER_PART),
         };
         // Users come off the stacks before what they use, so that dead code goes without being legalized.
         for block in Orders::of(func).post.into_iter().rev() {
@@ -60,7 +65,7 @@ impl Tracker {
 
     /// Counts a step on `id`, and blames it once there have been too many.
     pub fn spend(&mut self, id: InstId) -> Result<(), InstId> {
-        self.steps_left = self.steps_left.checked_sub(1).ok_or(id)?;
+        self.steps_left = self.steps_left.checked_sub(1).filter(|_| self.new_insts_left > 0).ok_or(id)?;
         Ok(())
     }
 }
@@ -71,6 +76,7 @@ impl Watcher for Tracker {
     }
 
     fn inserted(&mut self, func: &mut Function, id: InstId) {
+        self.new_insts_left = self.new_insts_left.saturating_sub(1);
         self.reusable.placed(func, id);
         self.changed(func, id);
     }

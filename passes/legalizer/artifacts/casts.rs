@@ -3,8 +3,8 @@
 use super::super::Legalizer;
 use super::super::known_bits::KnownBits;
 use super::Combined;
-use super::unmerges::reinterpretation;
-use crate::edit::generic::{Node, Value, Values, low_mask};
+
+use crate::edit::generic::{Node, Value, Values, low_mask, reinterpretation};
 use crate::mir::Type;
 use crate::target::op;
 

@@ -5,19 +5,8 @@ use std::cmp::Ordering;
 use super::super::Legalizer;
 use super::super::query::{Action, Slot};
 use super::Combined;
-use crate::edit::generic::{Node, Value, Values};
-use crate::mir::Type;
+use crate::edit::generic::{Node, Value, Values, reinterpretation};
 use crate::target::{Opcode, op};
-
-/// The opcode that changes a value's type and not its bits.
-pub fn reinterpretation(from: Type, to: Type) -> Opcode {
-    match () {
-        () if from == to => op::COPY,
-        () if to.is_pointer() => op::G_INTTOPTR,
-        () if from.is_pointer() => op::G_PTRTOINT,
-        () => op::G_BITCAST,
-    }
-}
 
 impl Legalizer<'_> {
     pub(super) fn combine_unmerge(&mut self, node: &Node, fresh: &mut Values) -> Option<Combined> {

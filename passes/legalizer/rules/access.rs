@@ -36,7 +36,7 @@ fn to_one_register(q: &Query) -> Option<Action> {
     Some(Action::More(q.main.with_count(DWORD.div_ceil(q.main.lane_bits()))))
 }
 
-/// A plain access to flat, global, constant or private memory. There are no rules for others.
+/// A plain access to flat, global, constant or private memory, or an aligned one of up to a dword to local memory.
 struct Access<'a> {
     target: &'a Target,
     is_load: bool,
@@ -59,11 +59,16 @@ impl<'a> Access<'a> {
             AddressSpace::GLOBAL | AddressSpace::CONSTANT => {
                 (if is_load { 512 } else { 128 }, feature::UNALIGNED_BUFFER_ACCESS)
             }
+            AddressSpace::LOCAL
+                if memory.ty?.bits() <= DWORD && memory.align().bytes() >= memory.ty?.bytes().into() =>
+            {
+                (DWORD, feature::UNALIGNED_DS_ACCESS)
+            }
             AddressSpace::PRIVATE => scratch(target.uses_flat_scratch()),
             AddressSpace::FLAT => scratch(target.has(feature::GFX9_INSTS)),
             _ => return None,
         };
-        let is_resource = q.main.lane().space() == Some(AddressSpace::BUFFER_RESOURCE);
+        let is_resource = q.main.lane().is_pointer() && q.main.lane_bits() > 64;
         let stored =
             memory.ty.filter(|ty| (1..=q.main.bits().next_multiple_of(8)).contains(&ty.bits()) && !is_resource)?;
         let tolerates_misalignment = target.has(unaligned) && target.has(feature::UNALIGNED_ACCESS_MODE);

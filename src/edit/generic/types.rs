@@ -1,6 +1,7 @@
 //! Names for common types, and the questions that rules ask of a type.
 
 use crate::mir::{AddressSpace, Element, Type};
+use crate::target::{Opcode, op};
 
 pub const S1: Type = Type::scalar(1);
 pub const S16: Type = Type::scalar(16);
@@ -13,6 +14,16 @@ pub const V2S32: Type = S32.with_count(2);
 /// The bits of one register.
 pub const DWORD: u32 = 32;
 pub const HALF: u32 = DWORD / 2;
+
+/// The opcode that changes a value's type and not its bits.
+pub fn reinterpretation(from: Type, to: Type) -> Opcode {
+    match () {
+        () if from == to => op::COPY,
+        () if to.is_pointer() => op::G_INTTOPTR,
+        () if from.is_pointer() => op::G_PTRTOINT,
+        () => op::G_BITCAST,
+    }
+}
 
 impl Type {
     pub const fn pointer(space: AddressSpace) -> Self {
