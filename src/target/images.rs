@@ -69,6 +69,8 @@ impl ImageOperation {
             found.packed |= is("pk");
             found.sampler |= is_any(&["sample", "gather4", "gather4h", "getlod", "lod"]);
             found.gather4 |= is_any(&["gather4", "gather4h", "msaa"]);
+            // `msaa.load.x` reads one sample, like any load.
+            found.gather4 &= !is("x");
             found.no_return |= is_any(&["store", "nortn"]);
             found.bvh |= is_any(&["bvh", "bvh64", "bvh8"]);
             found.extra_arguments += usize::from(is_any(&["o", "b", "c"]));
