@@ -6,6 +6,7 @@ use super::spill::Direction;
 use super::survey::Survey;
 use crate::analysis::reserved::Reserved;
 use crate::analysis::stack::StackRules;
+use crate::analysis::units::RegUnits;
 use crate::analysis::usage::Usage;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::edit::builder::Builder;
@@ -20,6 +21,7 @@ pub struct Lowering<'a> {
     pub rules: StackRules,
     pub survey: Survey,
     pub reserved: Reserved,
+    pub callee_saved: RegUnits,
     pub parking: Parking,
     pub scavenger: Scavenger<'a>,
     pub bases: Bases,
@@ -62,6 +64,7 @@ impl<'a> Lowering<'a> {
             rules: StackRules::of(cx, func),
             survey: Survey::of(cx, func),
             reserved: Reserved::of(cx, func),
+            callee_saved: RegUnits::of(cx.callee_saved(func)),
             parking: Parking::default(),
             scavenger: Scavenger::new(cx),
             bases: Bases::default(),

@@ -2,8 +2,8 @@
 
 use super::effects::CallMask;
 use super::units::RegUnits;
-use crate::mir::{AddressKind, Context, Function, InstId, Operand, RegFlags};
-use crate::target::PhysReg;
+use crate::mir::{AddressKind, Context, Function, InstId, Operand, Reg, RegFlags, RegOperand};
+use crate::target::{InstProps, PhysReg};
 
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
@@ -23,19 +23,16 @@ impl Usage {
 
     #[inline]
     pub fn note(&mut self, cx: &Context, func: &Function, inst: InstId) {
-        let mut is_call = false;
         for operand in &func[inst].operands {
-            match operand {
-                Operand::Reg(operand) if !operand.flags.intersects(RegFlags::DEBUG | RegFlags::DEF) => {
-                    self.read.add(operand.reg.phys().unwrap_or(PhysReg::NONE));
+            match *operand {
+                Operand::Reg(RegOperand { reg: Reg::Phys(reg), flags, .. }) if !flags.contains(RegFlags::DEBUG) => {
+                    // Nobody sees what a call that never comes back writes.
+                    let is_written = flags.contains(RegFlags::DEF) && !is_last_call(cx, func, inst);
+                    if is_written { self.written.add(reg) } else { self.read.add(reg) }
                 }
-                Operand::Address(_) => is_call = cx.is_call(func, inst),
                 _ => CallMask::of(cx.release, func, operand).into_iter().for_each(|mask| self.note_mask(mask)),
             }
         }
-        // Nobody sees what a call that never comes back writes.
-        let defs = if is_call && never_returns(cx, func, inst) { &mut self.read } else { &mut self.written };
-        func[inst].defs().filter_map(|def| def.reg.phys()).for_each(|reg| defs.add(reg));
     }
 
     fn note_mask(&mut self, mask: CallMask) {
@@ -63,6 +60,11 @@ impl Usage {
     fn is_clobbered(&self, reg: PhysReg) -> bool {
         self.clobbered.overlaps(reg) || self.always_listed.as_ref().is_some_and(|listed| !listed.contains(&reg))
     }
+}
+
+#[inline]
+fn is_last_call(cx: &Context, func: &Function, inst: InstId) -> bool {
+    cx.desc(&func[inst]).props().contains(InstProps::CALL) && never_returns(cx, func, inst)
 }
 
 fn never_returns(cx: &Context, func: &Function, call: InstId) -> bool {

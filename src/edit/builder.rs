@@ -22,11 +22,13 @@ impl<'f> Builder<'f> {
         Self { target: cx.target, cursor }
     }
 
-    /// Starts an instruction, which has its opcode's implicit operands already.
+    /// Starts an instruction, which will get its opcode's implicit operands.
     #[inline]
     pub fn build(&mut self, opcode: Opcode) -> Draft<'_, 'f> {
         let desc = self.target.desc(opcode);
-        Draft { inst: Inst::with_implicit_operands(opcode, desc), desc, builder: self }
+        let mut inst = Inst::new(opcode);
+        inst.operands.reserve_exact(desc.num_operands() + desc.implicit_defs().len() + desc.implicit_uses().len());
+        Draft { inst, desc, has_implied: false, builder: self }
     }
 }
 
@@ -50,12 +52,18 @@ pub struct Draft<'b, 'f> {
     builder: &'b mut Builder<'f>,
     desc: InstDesc,
     inst: Inst,
+    /// The opcode's implicit operands go in as late as can be, so that explicit ones are simply appended.
+    has_implied: bool,
 }
 
 impl Draft<'_, '_> {
     /// Adds the next operand. A bare register is a plain use.
     #[inline]
     pub fn arg(mut self, operand: impl Into<Operand>) -> Self {
+        let operand = operand.into();
+        if operand.is_implicit() {
+            self.add_implied();
+        }
         self.inst.add(self.desc, operand);
         self
     }
@@ -93,11 +101,13 @@ impl Draft<'_, '_> {
 
     /// Marks the definition of `reg` dead.
     pub fn dead(mut self, reg: PhysReg) -> Self {
+        self.add_implied();
         self.inst.mark_dead(reg);
         self
     }
 
     pub fn memory(mut self, memory: MemOperand) -> Self {
+        self.inst.memory.reserve_exact(1);
         self.inst.memory.push(memory);
         self
     }
@@ -109,12 +119,21 @@ impl Draft<'_, '_> {
 
     /// See [`Inst::narrow_vcc`].
     pub fn narrow_vcc(mut self) -> Self {
+        self.add_implied();
         self.inst.narrow_vcc(self.builder.target);
         self
     }
 
     #[inline]
-    pub fn emit(self) -> InstId {
+    pub fn emit(mut self) -> InstId {
+        self.add_implied();
         self.builder.cursor.insert(self.inst)
+    }
+
+    #[inline]
+    fn add_implied(&mut self) {
+        if !std::mem::replace(&mut self.has_implied, true) {
+            self.inst.add_implicit_operands(self.desc);
+        }
     }
 }

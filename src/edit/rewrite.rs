@@ -1,18 +1,9 @@
 //! Changes to one instruction's operands that several passes make.
 
 use crate::mir::{Inst, Operand, Reg, RegFlags, RegOperand};
-use crate::target::{InstDesc, Opcode, PhysReg, Target, reg};
+use crate::target::{InstDesc, PhysReg, Target, reg};
 
 impl Inst {
-    /// An instruction with only the operands that its opcode implies.
-    #[inline]
-    pub fn with_implicit_operands(opcode: Opcode, desc: InstDesc) -> Self {
-        let mut inst = Self::new(opcode);
-        inst.operands.reserve_exact(desc.num_operands() + desc.implicit_defs().len() + desc.implicit_uses().len());
-        inst.add_implicit_operands(desc);
-        inst
-    }
-
     /// Appends the definitions, then the uses, that `desc` implies.
     #[inline]
     pub fn add_implicit_operands(&mut self, desc: InstDesc) {

@@ -69,12 +69,16 @@ impl<'a> Scavenger<'a> {
         self.position
     }
 
+    pub fn callers_values(&mut self, func: &Function) -> &CallersValues {
+        self.callers_values.get_or_insert_with(|| CallersValues::of(&self.cx, func))
+    }
+
     /// What is live at the position. A register that is added stays taken until its definition is passed.
     pub fn live(&mut self, func: &Function) -> &mut RegUnits {
         let mut reached = self.reached.unwrap_or_else(|| {
-            let callers_values = self.callers_values.get_or_insert_with(|| CallersValues::of(&self.cx, func));
-            self.live = callers_values.live_out(&self.cx, func, self.position.block);
-            Position::end_of(self.position.block)
+            let (cx, block) = (self.cx, self.position.block);
+            self.live = self.callers_values(func).live_out(&cx, func, block);
+            Position::end_of(block)
         });
         while reached != self.position
             && let Some(inst) = func.bundle_before(reached)

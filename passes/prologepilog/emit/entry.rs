@@ -24,6 +24,8 @@ const FLAT_SCRATCH_HIGH: i16 = hardware_field(21, 0, 32);
 /// Zero on a graphics queue.
 const QUEUE_ENGINE: i16 = hardware_field(24, 8, 2);
 const REPLAY_MODE: i16 = hardware_field(1, 25, 1);
+/// The most blocks of VGPRs that a wave can take as it runs.
+const DYNAMIC_VGPR_BLOCKS: u64 = 8;
 /// The bit of a descriptor's last dword that tells a stride of 64 lanes from one of 32.
 const WAVE64_STRIDE_BIT: i64 = 21;
 
@@ -57,7 +59,7 @@ pub fn emit(lowering: &mut Lowering, plan: &FramePlan, block: BlockId) -> Result
         entry.init_flat_scratch(wave_offset)?;
     }
     if let Some(descriptor) = descriptor {
-        entry.init_descriptor(descriptor, given_descriptor, wave_offset);
+        entry.init_descriptor(descriptor, given_descriptor, wave_offset)?;
     }
     if target.has(feature::WAIT_XCNT) && target.release().sets_replay_mode() {
         // Waits are inserted on the understanding that several groups of accesses can be replayed.
@@ -73,6 +75,14 @@ impl Entry<'_, '_> {
 
     fn preloaded(&self, value: Preloaded) -> Option<PhysReg> {
         self.lowering.func.info.arguments.register(value)
+    }
+
+    /// A value without which scratch cannot be set up. `key` is its name in the header.
+    fn required(&self, value: Preloaded, key: &str) -> Result<PhysReg> {
+        let lenient = self.lowering.cx.release.does_without_scratch_arguments().then_some(PhysReg::NONE);
+        self.preloaded(value).or(lenient).ok_or_else(|| {
+            Diagnostic::error(format!("scratch is set up from `{key}`, which `argumentInfo` does not name"))
+        })
     }
 
     fn receive(&mut self, reg: PhysReg) {
@@ -162,9 +172,8 @@ impl Entry<'_, '_> {
 
     /// On a compute queue, the frame starts above room for every block of VGPRs but the first.
     fn set_pointers_above_trap_area(&mut self, first_sp: Option<i64>) {
-        let Lowering { cx, func, .. } = &mut *self.lowering;
-        let block = func.info.dynamic_vgpr_block_size;
-        let bytes = 4 * u64::from(cx.target.vgpr_file(Some(block)).most(1).saturating_sub(block));
+        let func = &mut *self.lowering.func;
+        let bytes = 4 * (DYNAMIC_VGPR_BLOCKS - 1) * u64::from(func.info.dynamic_vgpr_block_size);
         let room = func.frame.max_alignment.round_up(bytes).unwrap_or(0) as u32;
         func.info.scratch_reserved_for_dynamic_vgprs = room;
         let (sp, fp) = (func.info.stack_pointer, func.info.frame_pointer);
@@ -194,7 +203,7 @@ impl Entry<'_, '_> {
         let base = if let Some(table) = self.table_pointer() {
             self.load_flat_scratch_base(table)?
         } else {
-            let given = self.preloaded(Preloaded::FlatScratchInit).unwrap_or(PhysReg::NONE);
+            let given = self.required(Preloaded::FlatScratchInit, "flatScratchInit")?;
             self.receive(given);
             given
         };
@@ -248,10 +257,18 @@ impl Entry<'_, '_> {
         if cx.target.generation() >= Generation::Gfx8 { bytes } else { bytes / 4 }
     }
 
-    fn init_descriptor(&mut self, descriptor: PhysReg, given: Option<PhysReg>, wave_offset: PhysReg) {
+    fn init_descriptor(&mut self, descriptor: PhysReg, given: Option<PhysReg>, wave_offset: PhysReg) -> Result {
         match (self.table_pointer(), given) {
+            (Some(_), _)
+                if descriptor == reg::PRIVATE_RSRC_REG
+                    && !self.lowering.cx.release.does_without_scratch_arguments() =>
+            {
+                return Err(Diagnostic::error(
+                    "the scratch descriptor is loaded into `scratchRSrcReg`, which the header does not name",
+                ));
+            }
             (Some(table), _) => self.load_descriptor(descriptor, table),
-            (None, None) => self.compose_descriptor(descriptor),
+            (None, None) => self.compose_descriptor(descriptor)?,
             (None, Some(given)) if given != descriptor => {
                 _ = self.at().build(op::COPY).def(descriptor).kill(given).emit()
             }
@@ -261,6 +278,7 @@ impl Entry<'_, '_> {
         let mut at = self.at();
         at.build(op::S_ADD_U32).def(low).arg(low).arg(wave_offset).implicit_def(descriptor).emit();
         at.build(op::S_ADDC_U32).def(high).arg(high).imm(0).implicit_def(descriptor).dead(reg::SCC).emit();
+        Ok(())
     }
 
     fn load_descriptor(&mut self, descriptor: PhysReg, table: PhysReg) {
@@ -276,16 +294,27 @@ impl Entry<'_, '_> {
     }
 
     /// The address comes from Mesa or from the linker, and the rest is constant.
-    fn compose_descriptor(&mut self, descriptor: PhysReg) {
-        let pair = part(descriptor, sub::SUB0_SUB1);
-        let pointer = self.preloaded(Preloaded::ImplicitBufferPtr).unwrap_or(PhysReg::NONE);
-        if !self.is_mesa_shader() {
+    fn compose_descriptor(&mut self, descriptor: PhysReg) -> Result {
+        if self.is_mesa_shader() {
+            self.take_mesa_address(descriptor)?;
+        } else {
             for (sub, symbol) in [(sub::SUB0, "SCRATCH_RSRC_DWORD0"), (sub::SUB1, "SCRATCH_RSRC_DWORD1")] {
                 let name = self.lowering.func.names.intern(symbol);
                 let address = Address { kind: AddressKind::External, name, offset: 0, flags: TargetFlags::default() };
                 self.set_descriptor_part(descriptor, sub, Operand::Address(address));
             }
-        } else if self.lowering.cx.ir.calling_conv.is_compute() {
+        }
+        let (size, flags) = (u32::MAX, self.lowering.cx.target.scratch_descriptor_flags());
+        self.set_descriptor_part(descriptor, sub::SUB2, Operand::Imm(size.into()));
+        self.set_descriptor_part(descriptor, sub::SUB3, Operand::Imm(flags.into()));
+        Ok(())
+    }
+
+    /// A compute shader is given the address, and any other a pointer to it.
+    fn take_mesa_address(&mut self, descriptor: PhysReg) -> Result {
+        let pair = part(descriptor, sub::SUB0_SUB1);
+        let pointer = self.required(Preloaded::ImplicitBufferPtr, "implicitBufferPtr")?;
+        if self.lowering.cx.ir.calling_conv.is_compute() {
             self.at().build(op::S_MOV_B64).def(pair).arg(pointer).implicit_def(descriptor).emit();
         } else {
             let mut at = self.at();
@@ -293,9 +322,7 @@ impl Entry<'_, '_> {
             load.implicit_def(descriptor).memory(constant_load(64)).emit();
             self.receive(pointer);
         }
-        let (size, flags) = (u32::MAX, self.lowering.cx.target.scratch_descriptor_flags());
-        self.set_descriptor_part(descriptor, sub::SUB2, Operand::Imm(size.into()));
-        self.set_descriptor_part(descriptor, sub::SUB3, Operand::Imm(flags.into()));
+        Ok(())
     }
 
     fn set_descriptor_part(&mut self, descriptor: PhysReg, sub: SubReg, value: Operand) {

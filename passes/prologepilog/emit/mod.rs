@@ -8,14 +8,13 @@ mod prologue;
 use super::Result;
 use super::lowering::{Ends, Lowering};
 use super::plan::{FramePlan, Role};
-use crate::analysis::liveness::CallersValues;
 
 pub fn prologues_and_epilogues(lowering: &mut Lowering, plan: &FramePlan, ends: &Ends) -> Result {
     match plan.role {
         Role::Naked => Ok(()),
         Role::Entry => ends.prologues.iter().try_for_each(|&block| entry::emit(lowering, plan, block)),
         Role::Chain | Role::Callable | Role::WholeWave => {
-            let callers = CallersValues::of(&lowering.cx, lowering.func);
+            let callers = lowering.scavenger.callers_values(lowering.func).clone();
             ends.prologues.iter().try_for_each(|&block| prologue::emit(lowering, plan, &callers, block))?;
             ends.epilogues.iter().try_for_each(|&block| epilogue::emit(lowering, plan, &callers, block))
         }

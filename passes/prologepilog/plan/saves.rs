@@ -53,7 +53,7 @@ impl Saves {
             return Ok(Self::default());
         }
         let clobbered = lowering.clobbered_callee_saved();
-        let taken = RegUnits::of(lowering.cx.callee_saved(lowering.func));
+        let taken = lowering.callee_saved.clone();
         Chooser { lowering, clobbered, taken, lanes: None, saves: Self::default() }.choose()
     }
 

@@ -83,7 +83,7 @@ impl Lowering<'_> {
             if let Some(source) = source.filter(|source| source.reg != sum.destination) {
                 self.at(site.place).build(op::COPY).def(sum.destination).arg(source).emit();
             }
-            self.func.remove(site.inst);
+            self.func.erase(site.inst);
         }
         Ok(())
     }
@@ -114,7 +114,7 @@ impl Lowering<'_> {
     fn reduce_to_move(&mut self, Sum { site, destination, other, .. }: Sum) {
         let source = self.operand(site, other);
         if source.as_reg().is_some_and(|source| source.reg == destination) {
-            self.func.remove(site.inst);
+            self.func.erase(site.inst);
             return;
         }
         let mut inst = self.func.inst_mut(site.inst);

@@ -90,7 +90,7 @@ impl Lowering<'_> {
             let access = at.build(plain).args(data).args(descriptor).args(base).imm(total).imm(policy).imm(swizzle);
             memory.into_iter().fold(access.args(kept_half), |access, memory| access.memory(memory)).emit();
         }
-        self.func.remove(site.inst);
+        self.func.erase(site.inst);
         Ok(Outcome::Replaced)
     }
 
@@ -117,7 +117,7 @@ impl Lowering<'_> {
             (_, Reader::Scalar) => self.scale_and_add_in_sgpr(scaling)?,
         };
         if scaling.is_move {
-            self.func.remove(site.inst);
+            self.func.erase(site.inst);
             return Ok(Outcome::Replaced);
         }
         self.substitute(site, killed(address));

@@ -61,17 +61,16 @@ impl Lowering<'_> {
         // M0 stands for any SGPR, and as it is reserved it does not sway the scavenger.
         self.substitute(site, reg::M0);
         if self.accepts(site, site.operand, reg::M0.into()) {
-            self.compute_in_sgpr(site)?;
+            self.compute_in_sgpr(site)
         } else {
-            self.compute_in_vgpr(site)?;
+            self.compute_in_vgpr(site).map(|()| Outcome::Edited)
         }
-        Ok(Outcome::Edited)
     }
 
-    fn compute_in_sgpr(&mut self, site: Site) -> Result {
+    fn compute_in_sgpr(&mut self, site: Site) -> Result<Outcome> {
         if let (Some(base), 0) = (site.base, site.offset) {
             self.substitute(site, base);
-            return Ok(());
+            return Ok(Outcome::Edited);
         }
         match (self.try_scavenge(class::SReg_32_XM0, site.inst), site.base) {
             (Some(sgpr), Some(base)) => {
@@ -84,9 +83,25 @@ impl Lowering<'_> {
                 self.at(site.place).build(op::S_MOV_B32).def(sgpr).imm(site.offset).emit();
             }
             (None, Some(base)) => self.move_base_for_a_moment(site, base),
-            (None, None) => return Err(Diagnostic::error("this stack address needs an SGPR, and none is free")),
+            (None, None) => return self.access_by_vector_address(site),
         }
-        Ok(())
+        Ok(Outcome::Edited)
+    }
+
+    /// The last resort of an access. llc drops the access's own offset and its memory operands.
+    fn access_by_vector_address(&mut self, site: Site) -> Result<Outcome> {
+        let (target, inst) = (self.cx.target, &self.func[site.inst]);
+        let is_allowed = self.cx.release.falls_back_to_vector_addresses() && target.has_flat_scratch_svs_mode();
+        let Some(opcode) = target.sibling(inst.opcode, OpcodeMap::SvFromSs).filter(|_| is_allowed) else {
+            return Err(Diagnostic::error("this stack address needs an SGPR, and none is free"));
+        };
+        let (data, policy) = (inst.operands.first().copied(), self.named(site, OpName::Cpol));
+        let vgpr = self.scavenge(class::VGPR_32, site.inst)?;
+        let mut at = self.at(site.place);
+        at.build(op::V_MOV_B32_e32).def(vgpr).imm(site.offset).emit();
+        at.build(opcode).args(data).arg(vgpr).imm(0).args(policy).emit();
+        self.func.erase(site.inst);
+        Ok(Outcome::Replaced)
     }
 
     fn compute_in_vgpr(&mut self, site: Site) -> Result {

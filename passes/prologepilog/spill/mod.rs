@@ -137,7 +137,7 @@ impl Lowering<'_> {
             Spill::Vector(kind) => self.spill_vector(pseudo, kind),
         }
         .map_err(|error| error.at(place.span))?;
-        self.func.remove(id);
+        self.func.erase(id);
         Ok(())
     }
 

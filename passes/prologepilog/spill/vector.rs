@@ -89,6 +89,9 @@ impl Lowering<'_> {
         let needs_relay = transfer.reg.bank() == Bank::Agpr && !target.has_gfx90a_insts();
         let relay = needs_relay.then(|| self.func.info.vgpr_for_agpr_copy.unwrap_or(PhysReg::NONE));
         let total = transfer.reg.dwords();
+        if total == 0 {
+            return Err(Diagnostic::error("$noreg cannot be saved"));
+        }
         let step = match transfer.shape {
             Shape::Block { .. } => total,
             _ if is_flat && !needs_relay => total.min(4),

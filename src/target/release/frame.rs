@@ -158,6 +158,16 @@ impl Release {
         self.since(22)
     }
 
+    /// Scratch is set up from `$noreg` if the header names no register for it; later, llc crashes.
+    pub(crate) fn does_without_scratch_arguments(self) -> bool {
+        !self.since(22)
+    }
+
+    /// With no base register and no free SGPR, a scratch access takes its address in a VGPR; before, llc gave up.
+    pub(crate) fn falls_back_to_vector_addresses(self) -> bool {
+        self.since(22)
+    }
+
     /// The load of a tuple that is partly parked in registers also reads the tuple.
     pub(crate) fn keeps_partly_reloaded_tuple_live(self) -> bool {
         self.since(22)
