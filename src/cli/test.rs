@@ -11,7 +11,7 @@ use walkdir::WalkDir;
 
 use super::console::{Console, Failure, write_file};
 use super::{FAILED, SUCCESS, Status, run_captured};
-use crate::diagnostic::{Color, Diagnostic};
+use crate::diagnostic::{Color, Diagnostic, Source};
 use crate::driver::TargetArgs;
 use crate::lit::{self, Tool, Verdict};
 use crate::target::Release;
@@ -51,6 +51,10 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     let release = args.target.read_options()?.release.or(console.default_release);
     let tool = |words: &[String], stdin: &str| run_captured(&with_defaults(words, release, &args.target), stdin);
     let paths = find_tests(&args.paths)?;
+    if args.update && release.is_none() {
+        let note = Diagnostic::note("a RUN line that names no release takes the oldest that fits its file");
+        console.report(Source::new("", ""), [&note.help("choose another with --llvm=N")]);
+    }
     let progress = if console.stderr_is_terminal() { progress_bar(paths.len()) } else { ProgressBar::hidden() };
     let run_one = |path: PathBuf| {
         let finished = run_test(path, &args, &tool);

@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::listing::Listing;
 use super::printed::{Printed, print_both};
 use super::{Changes, Diff, Figures, FunctionDiff, Ignored, Input, Side, Sides, Status, header, pair_by_name, rows};
 use crate::analysis::resources::{self, Summary};
@@ -11,10 +10,18 @@ use crate::mir::{Context, Function};
 use crate::report::FramePicture;
 use crate::text::File;
 
-pub fn compare_files(files: Sides<&File>, ignored: Ignored) -> Result<Diff, (Side, Diagnostic)> {
+/// Whether to draw the frames of the functions that differ, which only a page shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Frames {
+    Drawn,
+    Omitted,
+}
+
+pub fn compare_files(files: Sides<&File>, ignored: Ignored, frames: Frames) -> Result<Diff, (Side, Diagnostic)> {
     let pairs = pair_by_name(files.map(|file| (0..file.len()).map(|index| file.name(index)).collect()));
     // Collected whole, so that the error shown is the first in the file and not the first to be found.
-    let compared: Vec<_> = pairs.par_iter().map(|&(name, at)| compare_function(files, name, at, ignored)).collect();
+    let compared: Vec<_> =
+        pairs.par_iter().map(|&(name, at)| compare_function(files, name, at, ignored, frames)).collect();
     let (mut functions, mut summaries): (Vec<_>, Vec<_>) = compared.into_iter().collect::<Result<_, _>>()?;
     for side in [Side::Old, Side::New] {
         // The call graph is followed in each file's own order.
@@ -37,9 +44,11 @@ fn compare_function(
     name: &str,
     indices: Sides<Option<usize>>,
     ignored: Ignored,
+    frames: Frames,
 ) -> Result<(FunctionDiff, Sides<Option<Summary>>), (Side, Diagnostic)> {
     let read = |side: Side| indices[side].map(|index| files[side].read(index)).transpose().map_err(|e| (side, e));
-    let mut functions = Sides::try_from_fn(read)?;
+    let Sides { old, new } = Sides::in_parallel(read);
+    let mut functions = Sides { old: old?, new: new? };
     let summaries = each(&functions, Summary::of);
     let printed = match (&mut functions.old, &mut functions.new) {
         (Some(old), Some(new)) => print_both(Sides { old, new }),
@@ -48,8 +57,8 @@ fn compare_function(
             .map(Option::unwrap_or_default),
     };
     let mut diff =
-        FunctionDiff::new(name, each(&functions, |_, func| Figures::of(func)), compare_printed(&printed, ignored));
-    if diff.status != Status::Same {
+        FunctionDiff::new(name, each(&functions, |_, func| Figures::of(func)), compare_printed(printed, ignored));
+    if frames == Frames::Drawn && diff.status != Status::Same {
         diff.frames = each(&functions, FramePicture::of).map(Option::unwrap_or_default);
     }
     Ok((diff, summaries))
@@ -59,13 +68,15 @@ fn each<T>(functions: &Sides<Option<(Context, Function)>>, of: impl Fn(&Context,
     functions.as_ref().map(|read| read.as_ref().map(|(cx, func)| of(cx, func)))
 }
 
-fn compare_printed(printed: &Sides<Printed>, ignored: Ignored) -> Changes {
+fn compare_printed(mut printed: Sides<Printed>, ignored: Ignored) -> Changes {
     if printed.as_ref().map(|printed| (&printed.header, &printed.body)).agree() {
         return Changes::default();
     }
-    let headers = header::flatten(printed.as_ref().map(|printed| &*printed.header));
-    let texts =
-        Sides::from_fn(|side| [&headers[side], &printed[side].body].map(|text| printed[side].with_declared_ids(text)));
-    let listings = texts.as_ref().map(|[header, body]| Listing::new(header, body, ignored));
-    rows::compare(listings.as_ref())
+    let mut headers = header::flatten(printed.as_ref().map(|printed| &*printed.header));
+    let mut bodies = Sides::from_fn(|side| std::mem::take(&mut printed[side].body));
+    for side in [Side::Old, Side::New] {
+        printed[side].restore_ids(&mut headers[side]);
+        printed[side].restore_ids(&mut bodies[side]);
+    }
+    rows::compare(headers, bodies, ignored)
 }

@@ -23,38 +23,46 @@ pub struct Name<'t> {
     pub spelling: &'t str,
 }
 
-/// The stretches of `text` between the `separator`s that no bracket or quote encloses.
-pub fn split_outside(text: &str, separator: u8) -> impl Iterator<Item = &str> {
-    let mut rest = Some(text);
+/// The stretches of `text` between the `SEPARATOR`s that no parenthesis or quote encloses.
+fn split_outside<const SEPARATOR: u8>(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
     std::iter::from_fn(move || {
-        let text = rest.take()?;
-        let (mut depth, mut is_quoted) = (0usize, false);
-        for (at, byte) in text.bytes().enumerate() {
+        let text = rest.trim_ascii_start();
+        let end = unenclosed::<SEPARATOR>(text.as_bytes());
+        rest = text.get(end + 1..).unwrap_or_default();
+        (!text.is_empty()).then(|| text[..end].trim_ascii_end())
+    })
+}
+
+fn unenclosed<const SEPARATOR: u8>(text: &[u8]) -> usize {
+    let (mut at, mut depth) = (0, 0usize);
+    while let Some(&byte) = text.get(at) {
+        // Most bytes are letters and digits, which sort after all that matter here.
+        if byte <= b',' {
             match byte {
-                b'"' => is_quoted = !is_quoted,
-                _ if is_quoted => {}
-                // Words are cut inside brackets too, so that the names in a memory operand stand alone.
-                b'(' if separator != b' ' => depth += 1,
+                b'"' => at += quoted_length(&text[at..]) - 1,
+                b'(' => depth += 1,
                 b')' => depth = depth.saturating_sub(1),
-                _ if byte == separator && depth == 0 => {
-                    rest = Some(&text[at + 1..]);
-                    return Some(&text[..at]);
-                }
+                _ if byte == SEPARATOR && depth == 0 => break,
                 _ => {}
             }
         }
-        Some(text)
-    })
-    .map(str::trim_ascii)
-    .filter(|part| !part.is_empty())
+        at += 1;
+    }
+    at
+}
+
+/// Of the string that `text` starts with, quotes included. MIR escapes a quote as `\22`.
+fn quoted_length(text: &[u8]) -> usize {
+    memchr::memchr_iter(b'"', text).nth(1).map_or(text.len(), |close| close + 1)
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    split_outside(text, b' ')
+    split_outside::<b' '>(text)
 }
 
 pub fn operands(text: &str) -> impl Iterator<Item = &str> {
-    split_outside(text, b',')
+    split_outside::<b','>(text)
 }
 
 /// Where `part`, a slice of `whole`, lies in it.
@@ -86,37 +94,47 @@ impl<'t> Instruction<'t> {
         let Some(opcode) = opcode else { return Self { operands: line, ..Self::default() } };
         let (equals, at) = (equals.unwrap_or_default(), place(opcode, line));
         let rest = &line[at.end..];
-        let colons =
-            memchr::memmem::find(rest.as_bytes(), b" :: ").and_then(|_| words(rest).find(|&word| word == "::"));
-        let colons = colons.map_or(rest.len()..rest.len(), |colons| place(colons, rest));
-        let (operands, memory) = (&rest[..colons.start], &rest[colons.end..]);
+        // Only the text of inline assembly could hold the colons too, and it comes first.
+        let text_end = if opcode.starts_with("INLINEASM") { unenclosed::<b','>(rest.as_bytes()) } else { 0 };
+        let mut colons = memchr::memchr_iter(b':', rest.as_bytes()).filter(|&at| at >= text_end);
+        let colons = colons.find(|&at| rest[at..].starts_with(":: ("));
+        let (operands, memory) = colons.map_or((rest, ""), |at| (&rest[..at], &rest[at + "::".len()..]));
         Self { defs: &line[..equals.start], flags: &line[equals.end..at.start], opcode, operands, memory }
     }
 }
 
-/// Splits a word that holds a virtual register, a block or a stack object into what comes before, the name, and the rest.
-pub fn symbolic_name(word: &str) -> Option<(&str, Name<'_>, &str)> {
+/// Splits `text` at the first virtual register, block, stack object or heap address in it.
+pub fn symbolic_name(text: &str) -> Option<(&str, Name<'_>, &str)> {
+    let mut at = 0;
+    loop {
+        at += text.as_bytes()[at..].iter().position(|byte| matches!(byte, b'%' | b'<' | b'"'))?;
+        let (before, text) = text.split_at(at);
+        match name_at(text) {
+            Some((name, rest)) => return Some((before, name, rest)),
+            None if text.starts_with('"') => at += quoted_length(text.as_bytes()),
+            None => at += 1,
+        }
+    }
+}
+
+/// Takes the name that `text` starts with. A label is a block's name with no `%`.
+pub fn name_at(text: &str) -> Option<(Name<'_>, &str)> {
     const NUMBERED: [(&str, NameKind); 5] = [
-        ("bb.", NameKind::Block),
-        ("%bb.", NameKind::Block),
         ("%stack.", NameKind::StackObject),
+        ("%bb.", NameKind::Block),
+        ("bb.", NameKind::Block),
         ("%fixed-stack.", NameKind::FixedObject),
         ("<0x", NameKind::HeapAddress),
     ];
     const FOREIGN: [&str; 5] = ["%ir.", "%ir-block.", "%subreg.", "%const.", "%jump-table."];
-    let (before, text) = word.split_at(word.len() - word.trim_start_matches('(').len());
-    if !text.starts_with(['%', 'b', '<']) {
-        return None;
-    }
-    let numbered = NUMBERED.iter().find_map(|&(prefix, kind)| Some((kind, text.strip_prefix(prefix)?)));
-    let (kind, text) = match numbered {
+    let (kind, text) = match NUMBERED.iter().find_map(|&(prefix, kind)| Some((kind, text.strip_prefix(prefix)?))) {
         Some(numbered) => numbered,
         None if FOREIGN.iter().any(|prefix| text.starts_with(prefix)) => return None,
         None => (NameKind::VirtReg, text.strip_prefix('%')?),
     };
-    let rest = text.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "_-$".contains(c));
-    let spelling = &text[..text.len() - rest.len()];
-    (!spelling.is_empty()).then_some((before, Name { kind, spelling }, rest))
+    let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'$'));
+    let (spelling, rest) = text.split_at(length.count());
+    (!spelling.is_empty()).then_some((Name { kind, spelling }, rest))
 }
 
 /// Takes the numbered register that `text` starts with, such as the `vgpr2` of `vgpr2_vgpr3`.
@@ -131,8 +149,7 @@ pub fn physical_name(text: &str) -> Option<(Name<'_>, &str)> {
 /// For `1835018 /* regdef:VGPR_32 */`, the part of the number that the comment does not repeat, and the comment.
 /// The rest numbers a register class, differently in each release.
 pub fn inline_asm_flag(operand: &str) -> Option<(u16, &str)> {
-    let comment = operand.trim_start_matches(|c: char| c.is_ascii_digit());
-    let is_flag = comment.starts_with(" /* ") && comment.contains(':');
-    let number: u32 = is_flag.then(|| operand[..operand.len() - comment.len()].parse().ok())??;
-    Some((number as u16, comment))
+    let (number, comment) =
+        operand.strip_suffix("*/")?.split_once(" /*").filter(|(_, comment)| comment.contains(':'))?;
+    Some((number.parse::<u32>().ok()? as u16, comment))
 }

@@ -18,16 +18,18 @@ mod sequence;
 mod sides;
 
 use std::collections::VecDeque;
-use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
+use smallvec::SmallVec;
 
 pub use checks::{CheckedFunction, compare_checks};
-pub use code::compare_files;
+pub use code::{Frames, compare_files};
 pub use figures::Figures;
 pub use sides::{Side, Sides};
 
+use crate::diagnostic::Span;
 use crate::report::FramePicture;
 
 bitflags::bitflags! {
@@ -74,7 +76,7 @@ pub struct FunctionDiff {
     pub status: Status,
     pub figures: Sides<Option<Figures>>,
     pub changes: Changes,
-    /// Empty unless the function differs.
+    /// Empty unless they were asked for and the function differs.
     pub frames: Sides<FramePicture>,
 }
 
@@ -107,9 +109,18 @@ pub struct Row {
 }
 
 pub struct Cell {
-    pub text: Box<str>,
-    /// The operands that changed, in order.
-    pub marks: Vec<Range<usize>>,
+    source: Arc<String>,
+    line: Span,
+    marks: Marks,
+}
+
+/// Where in a line the operands that changed lie, in order.
+type Marks = SmallVec<[Span; 2]>;
+
+impl Cell {
+    fn text(&self) -> &str {
+        &self.source[self.line.range()]
+    }
 }
 
 /// Each name, with its index on each side that has it. A name that repeats is paired in order.

@@ -38,19 +38,23 @@ struct Votes {
 impl<'l, 't> Naming<'l, 't> {
     pub fn find(listings: Sides<&'l Listing<'t>>) -> Self {
         let mut naming = Self { listings, partners: listings.map(|listing| vec![None; listing.names.len()]) };
-        let lines = listings.map(|listing| listing.header.iter().chain(&listing.body).collect::<Vec<_>>());
+        let mut lines = listings.map(|listing| listing.header.iter().chain(&listing.body).collect::<Vec<_>>());
         let mut live_ins = Vec::new();
         for round in [Round::Origins, Round::Shapes, Round::Heads] {
-            if !naming.partners.old.contains(&None) || !naming.partners.new.contains(&None) {
-                return naming;
+            for side in [Side::Old, Side::New] {
+                lines[side].retain(|line| naming.can_vote(side, line, round));
+            }
+            if lines.old.is_empty() || lines.new.is_empty() {
+                break;
             }
             let keys = Sides::from_fn(|side| naming.keys(side, &lines[side], round));
             let pairs = common_pairs(keys.as_ref().map(Vec::as_slice));
             let (unordered, ordered): (Vec<_>, Vec<_>) = pairs
+                .into_iter()
                 .map(|pair| Sides::from_fn(|side| lines[side][pair[side]]))
                 .partition(|pair| pair.old.role == Role::LiveIns);
             naming.elect(ordered, round);
-            live_ins = unordered;
+            live_ins.extend(unordered);
         }
         naming.pair_declarations();
         naming.pair_by_spelling();
@@ -79,7 +83,11 @@ impl<'l, 't> Naming<'l, 't> {
                 (&Atom::Name(old), &Atom::Name(new)) => self.partner(Side::Old, old) == Some(new),
                 (old, new) => old == new,
             };
-            old.defines == new.defines && atoms.map(<[_]>::len).agree() && atoms.old.iter().zip(atoms.new).all(same)
+            let is_same = match (atoms.old, atoms.new) {
+                ([], []) => old.text == new.text,
+                (old, new) => old.len() == new.len() && old.iter().zip(new).all(same),
+            };
+            is_same && old.defines == new.defines
         };
         let items = Sides::from_fn(|side| self.listings[side].items(lines[side]));
         if !items.map(<[_]>::len).agree() || lines.old.role != lines.new.role {
@@ -94,6 +102,12 @@ impl<'l, 't> Naming<'l, 't> {
             items
         });
         sorted.old.into_iter().zip(sorted.new).all(is_equal)
+    }
+
+    fn can_vote(&self, side: Side, line: &Line, round: Round) -> bool {
+        let counts = |defines| defines || round != Round::Heads || line.role == Role::LiveIns;
+        let mut names = self.listings[side].names_in(line);
+        line.has_names && names.any(|(id, defines)| counts(defines) && self.partner(side, id).is_none())
     }
 
     fn keys(&self, side: Side, lines: &[&Line], round: Round) -> Vec<u64> {
@@ -193,14 +207,15 @@ impl<'l, 't> Naming<'l, 't> {
 /// For each name, a hash of the first line to define it. A label is known by its block's first instruction.
 fn origins(listing: &Listing) -> Vec<u64> {
     let mut origins: Vec<u64> = listing.names.iter().map(|name| hash(name.kind)).collect();
-    let mut next_instruction = 0;
+    let mut next_instruction = None;
     for line in listing.declarations.iter().chain(&listing.body).rev() {
-        let shape = if line.role == Role::Label { next_instruction } else { listing.shape(line) };
         if line.role == Role::Instruction {
-            next_instruction = shape;
+            next_instruction = Some(line);
         }
+        let origin = if line.role == Role::Label { next_instruction.unwrap_or(line) } else { line };
+        let mut shape = None;
         for (place, (id, _)) in listing.names_in(line).take_while(|&(_, defines)| defines).enumerate() {
-            origins[id] = hash((shape, place));
+            origins[id] = hash((*shape.get_or_insert_with(|| listing.shape(origin)), place));
         }
     }
     origins

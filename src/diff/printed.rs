@@ -1,6 +1,5 @@
 //! A function printed in one way, whatever way it was written and whichever release wrote it.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
@@ -45,10 +44,10 @@ impl Printed {
         Self { header, body, renumbered: func.frame.objects().filter_map(spellings).collect() }
     }
 
-    /// `text` with the stack objects named as in the file, where the reader will look for them.
-    pub fn with_declared_ids<'t>(&self, text: &'t str) -> Cow<'t, str> {
+    /// Names the stack objects in `text` as in the file, where the reader will look for them.
+    pub fn restore_ids(&self, text: &mut String) {
         if self.renumbered.is_empty() {
-            return text.into();
+            return;
         }
         let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
         for start in memchr::memchr_iter(b'%', text.as_bytes()) {
@@ -59,7 +58,7 @@ impl Printed {
                 copied = end;
             }
         }
-        (out + &text[copied..]).into()
+        *text = out + &text[copied..];
     }
 }
 

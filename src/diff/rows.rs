@@ -1,15 +1,16 @@
 //! Sets two listings side by side, pairs the lines that are versions of each other, and marks what changed in them.
 
-use std::ops::Range;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
-use super::lexer::place;
 use super::listing::{Line, Listing, Role, hash};
 use super::naming::Naming;
 use super::sequence::{Stretch, common_pairs, likeliest_pairs, with_gaps};
 use super::sides::{Side, Sides};
-use super::{Cell, Changes, Row, Status};
+use super::{Cell, Changes, Ignored, Marks, Row, Status};
+use crate::diagnostic::Span;
 
 /// Weighing each line of a gap against each other is quadratic, so a larger gap is cut at equal opcodes first.
 const MAX_WEIGHINGS: usize = 1024;
@@ -17,36 +18,43 @@ const MAX_WEIGHINGS: usize = 1024;
 /// For the same reason, only so many operands of a line count towards its likeness to another.
 const MAX_ITEMS_WEIGHED: usize = 24;
 
-pub fn compare(listings: Sides<&Listing>) -> Changes {
-    let naming = Naming::find(listings);
-    let mut header = Rows { naming: &naming, rows: Vec::new() };
-    header.align(listings.map(|listing| &listing.header[..]));
+/// The texts are those of [`Listing::new`].
+pub fn compare(headers: Sides<String>, bodies: Sides<String>, ignored: Ignored) -> Changes {
+    let (headers, bodies) = (headers.map(Arc::new), bodies.map(Arc::new));
+    let listings = Sides::in_parallel(|side| Listing::new(&headers[side], &bodies[side], ignored));
+    let naming = Naming::find(listings.as_ref());
+    let keys = Sides::from_fn(|side| {
+        let (listing, meaning) = (&listings[side], naming.meaning(side));
+        listing.items.iter().map(|item| listing.item_key(item, &meaning)).collect()
+    });
+    let mut header = Rows { naming: &naming, keys: &keys, texts: &headers, rows: Vec::new() };
+    header.align(listings.as_ref().map(|listing| &listing.header[..]));
     naming.declarations().into_iter().for_each(|lines| header.push(lines));
     header.rows.retain(|row| row.status != Status::Same);
-    let mut body = Rows { naming: &naming, rows: Vec::new() };
-    body.align(listings.map(|listing| &listing.body[..]));
+    let rows = Vec::with_capacity(listings.old.body.len().max(listings.new.body.len()));
+    let mut body = Rows { texts: &bodies, rows, ..header };
+    body.align(listings.as_ref().map(|listing| &listing.body[..]));
     if body.rows.iter().all(|row| row.status == Status::Same) {
         body.rows = Vec::new();
     }
     Changes { header: header.rows, body: body.rows }
 }
 
-struct Rows<'n, 'l, 't> {
-    naming: &'n Naming<'l, 't>,
+struct Rows<'a> {
+    naming: &'a Naming<'a, 'a>,
+    /// The hash of each item of a listing, under the naming.
+    keys: &'a Sides<Vec<u64>>,
+    /// What the lines are slices of.
+    texts: &'a Sides<Arc<String>>,
     rows: Vec<Row>,
 }
 
 type Lines<'a> = Sides<&'a [Line<'a>]>;
 
-impl Rows<'_, '_, '_> {
+impl Rows<'_> {
     fn align(&mut self, lines: Lines) {
-        let naming = self.naming;
-        let keys = Sides::from_fn(|side| {
-            lines[side]
-                .iter()
-                .map(|line| naming.listings[side].line_key(line, &naming.meaning(side)))
-                .collect::<Vec<_>>()
-        });
+        let key = |side, line: &Line| line.key(self.item_keys(side, line).iter().copied());
+        let keys = Sides::from_fn(|side| lines[side].iter().map(|line| key(side, line)).collect::<Vec<_>>());
         self.lay_out(lines, common_pairs(keys.as_ref().map(Vec::as_slice)), Self::align_gap);
     }
 
@@ -61,11 +69,16 @@ impl Rows<'_, '_, '_> {
     }
 
     fn align_by_likeness(&mut self, lines: Lines) {
-        let keys = Sides::from_fn(|side| lines[side].iter().map(|line| self.item_keys(side, line)).collect::<Vec<_>>());
-        let pairs = likeliest_pairs(lines.map(<[_]>::len), |at| {
-            likeness(Sides::from_fn(|side| &lines[side][at[side]]), Sides::from_fn(|side| &keys[side][at[side]][..]))
-        });
-        self.lay_out(lines, pairs, Self::push_unpaired);
+        let weigh = |at: Sides<usize>| {
+            let pair = Sides::from_fn(|side| &lines[side][at[side]]);
+            likeness(pair, Sides::from_fn(|side| self.item_keys(side, pair[side])))
+        };
+        match (lines.old, lines.new) {
+            ([], _) | (_, []) => self.push_unpaired(lines),
+            ([old], [new]) if weigh(Sides::default()) > 0 => self.push(Sides { old, new }.map(Some)),
+            ([_], [_]) => self.push_unpaired(lines),
+            _ => self.lay_out(lines, likeliest_pairs(lines.map(<[_]>::len), weigh), Self::push_unpaired),
+        }
     }
 
     fn lay_out(
@@ -95,37 +108,40 @@ impl Rows<'_, '_, '_> {
             None => (Status::Added, Sides::default()),
         };
         let cells = Sides::from_fn(|side| {
-            lines[side].map(|line| Cell { text: line.text.into(), marks: std::mem::take(&mut marks[side]) })
+            lines[side].map(|line| Cell {
+                source: self.texts[side].clone(),
+                line: Span::of(line.text, &self.texts[side]),
+                marks: std::mem::take(&mut marks[side]),
+            })
         });
         let is_label = lines.new.or(lines.old).is_some_and(|line| line.role == Role::Label);
         self.rows.push(Row { status, cells, is_label });
     }
 
     /// Where in each line the items stand that the other lacks.
-    fn marks(&self, lines: Sides<&Line>) -> Sides<Vec<Range<usize>>> {
+    fn marks(&self, lines: Sides<&Line>) -> Sides<Marks> {
         let keys = Sides::from_fn(|side| self.item_keys(side, lines[side]));
-        let mut is_kept = keys.as_ref().map(|keys| vec![false; keys.len()]);
+        let mut is_kept: Sides<SmallVec<[bool; MAX_ITEMS_WEIGHED]>> = keys.map(|keys| smallvec![false; keys.len()]);
         if lines.old.role == Role::LiveIns {
-            let sets = keys.as_ref().map(|keys| keys.iter().collect::<FxHashSet<_>>());
-            is_kept = keys
-                .as_ref()
-                .map(|keys| keys.iter().map(|key| sets.old.contains(key) && sets.new.contains(key)).collect());
-        } else if keys.as_ref().map(Vec::len).agree() {
-            is_kept = Sides::from_fn(|_| keys.old.iter().zip(&keys.new).map(|(old, new)| old == new).collect());
+            let sets = keys.map(|keys| keys.iter().collect::<FxHashSet<_>>());
+            is_kept =
+                keys.map(|keys| keys.iter().map(|key| sets.old.contains(key) && sets.new.contains(key)).collect());
+        } else if keys.map(<[_]>::len).agree() {
+            is_kept = Sides::from_fn(|_| keys.old.iter().zip(keys.new).map(|(old, new)| old == new).collect());
         } else {
-            for at in common_pairs(keys.as_ref().map(Vec::as_slice)) {
+            for at in common_pairs(keys) {
                 (is_kept.old[at.old], is_kept.new[at.new]) = (true, true);
             }
         }
         Sides::from_fn(|side| {
             let items = self.naming.listings[side].items(lines[side]).iter().zip(&is_kept[side]);
-            items.filter(|&(_, &is_kept)| !is_kept).map(|(item, _)| place(item.text, lines[side].text)).collect()
+            let changed = items.filter(|&(item, &is_kept)| !is_kept && !item.text.is_empty());
+            changed.map(|(item, _)| Span::of(item.text, lines[side].text)).collect()
         })
     }
 
-    fn item_keys(&self, side: Side, line: &Line) -> Vec<u64> {
-        let (listing, meaning) = (self.naming.listings[side], self.naming.meaning(side));
-        listing.items(line).iter().map(|item| listing.item_key(item, &meaning)).collect()
+    fn item_keys(&self, side: Side, line: &Line) -> &[u64] {
+        &self.keys[side][line.items.clone()]
     }
 }
 

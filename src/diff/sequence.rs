@@ -1,16 +1,46 @@
 //! Aligns two sequences.
 
+use std::convert::Infallible;
 use std::ops::Range;
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use rustc_hash::FxHashSet;
+use similar::algorithms::{DiffHook, myers};
 
 use super::sides::Sides;
 
+/// Up to this many pairs of keys, trying them all costs less than setting up Myers's search.
+const MAX_TRIED: usize = 256;
+
 /// The places of the keys that the sequences have in common, in order.
-pub fn common_pairs(keys: Sides<&[u64]>) -> impl Iterator<Item = Sides<usize>> + use<> {
-    let equal =
-        capture_diff_slices(Algorithm::Myers, keys.old, keys.new).into_iter().filter(|op| op.tag() == DiffTag::Equal);
-    equal.flat_map(|op| op.old_range().zip(op.new_range())).map(|(old, new)| Sides { old, new })
+pub fn common_pairs(keys: Sides<&[u64]>) -> Vec<Sides<usize>> {
+    if keys.old.len().saturating_mul(keys.new.len()) <= MAX_TRIED {
+        return likeliest_pairs(keys.map(<[_]>::len), |at| u32::from(keys.old[at.old] == keys.new[at.new]));
+    }
+    // The search is slow where much has changed, but most changed lines have no equal at all and can be left out.
+    let sets = keys.map(|keys| keys.iter().collect::<FxHashSet<_>>());
+    let shared = |keys: &[u64], other: &FxHashSet<&u64>| -> (Vec<usize>, Vec<u64>) {
+        keys.iter().enumerate().filter(|(_, key)| other.contains(key)).map(|(at, &key)| (at, key)).unzip()
+    };
+    let ((old_places, old), (new_places, new)) = (shared(keys.old, &sets.new), shared(keys.new, &sets.old));
+    let mut pairs = Pairs { places: Sides { old: old_places, new: new_places }, found: Vec::new() };
+    let Ok(()) = myers::diff(&mut pairs, &old, 0..old.len(), &new, 0..new.len());
+    pairs.found
+}
+
+struct Pairs {
+    /// Where each key that is searched stands in the whole sequence.
+    places: Sides<Vec<usize>>,
+    found: Vec<Sides<usize>>,
+}
+
+impl DiffHook for Pairs {
+    type Error = Infallible;
+
+    fn equal(&mut self, old: usize, new: usize, length: usize) -> Result<(), Infallible> {
+        let places = self.places.old[old..].iter().zip(&self.places.new[new..]).take(length);
+        self.found.extend(places.map(|(&old, &new)| Sides { old, new }));
+        Ok(())
+    }
 }
 
 /// A stretch of an alignment.
@@ -45,7 +75,7 @@ pub fn likeliest_pairs(lengths: Sides<usize>, likeness: impl Fn(Sides<usize>) ->
             best[cell(old, new)] = paired.max(best[cell(old + 1, new)]).max(best[cell(old, new + 1)]);
         }
     }
-    let mut pairs = Vec::new();
+    let mut pairs = Vec::with_capacity(lengths.old.min(lengths.new));
     let (mut old, mut new) = (0, 0);
     while old < lengths.old && new < lengths.new {
         let gain = likeness(Sides { old, new });

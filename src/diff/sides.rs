@@ -21,6 +21,15 @@ impl<T> Sides<T> {
         Self { old: make(Side::Old), new: make(Side::New) }
     }
 
+    /// Makes both at once, which matters where a file is one large function.
+    pub fn in_parallel(make: impl Fn(Side) -> T + Sync) -> Self
+    where
+        T: Send,
+    {
+        let (old, new) = rayon::join(|| make(Side::Old), || make(Side::New));
+        Self { old, new }
+    }
+
     pub fn try_from_fn<E>(mut make: impl FnMut(Side) -> Result<T, E>) -> Result<Self, E> {
         Ok(Self { old: make(Side::Old)?, new: make(Side::New)? })
     }

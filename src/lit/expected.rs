@@ -46,7 +46,10 @@ pub fn checked_functions(text: &str, prefixes: &[&str]) -> Result<Vec<CheckedFun
             }
             if registers.contains(&found[1]) { format!("%{}", &found[1]) } else { found[0].to_owned() }
         };
-        body.extend([&VARIABLE.replace_all(pattern, as_register), "\n"]);
+        // FileCheck takes a run of blanks for one. The indentation is kept only to be shown.
+        let (indentation, code) = pattern.split_at(pattern.len() - pattern.trim_start().len());
+        let code = code.split_whitespace().collect::<Vec<_>>().join(" ");
+        body.extend([indentation, &VARIABLE.replace_all(&code, as_register), "\n"]);
     }
     Ok(functions)
 }

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::console::{Console, Failure, Input, write_file};
 use super::{FAILED, Format, SUCCESS, Status, TROUBLE};
 use crate::diagnostic::{Color, Diagnostic};
-use crate::diff::{self, Diff, Ignored, Side, Sides, render};
+use crate::diff::{self, Diff, Frames, Ignored, Side, Sides, render};
 use crate::driver::{self, LlcArgs, Options};
 use crate::lit;
 use crate::target::Release;
@@ -167,10 +167,12 @@ impl Command<'_> {
 
     fn compare_code(&mut self, inputs: Sides<&Input>) -> Result<Diff, Fault> {
         let files = self.open(inputs)?;
-        let diff = diff::compare_files(files.as_ref(), self.args.ignored());
-        for file in [&files.old, &files.new].into_iter().filter(|file| file.len() > 0) {
-            self.console.report(file.source(), &file.notes());
-        }
+        let frames = if self.args.format == Format::Html { Frames::Drawn } else { Frames::Omitted };
+        let diff = diff::compare_files(files.as_ref(), self.args.ignored(), frames);
+        let Sides { old, mut new } = files.as_ref().map(|file| if file.len() > 0 { file.notes() } else { Vec::new() });
+        new.retain(|note| !old.contains(note));
+        self.console.report(files.old.source(), &old);
+        self.console.report(files.new.source(), &new);
         diff
     }
 
@@ -184,11 +186,11 @@ impl Command<'_> {
 
     fn write(&mut self, diff: &Diff) -> Result<(), Failure> {
         let file = self.args.llc.output.as_ref().filter(|path| *path != "-");
-        let text = match self.args.format {
+        let pieces = match self.args.format {
             Format::Text => render::text(diff, if file.is_some() { Color::Plain } else { self.console.stdout_color() }),
-            Format::Json => render::json(diff),
-            Format::Html => render::html(diff),
+            Format::Json => vec![render::json(diff)],
+            Format::Html => vec![render::html(diff)],
         };
-        file.map_or_else(|| self.console.print(&text), |path| write_file(path, &[&text]))
+        file.map_or_else(|| self.console.print_pieces(&pieces), |path| write_file(path, &pieces))
     }
 }

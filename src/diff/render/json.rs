@@ -55,7 +55,7 @@ fn function(function: &FunctionDiff) -> Function<'_> {
 
 fn change<'d>(row: &'d Row, part: &'static str, block: Option<&'d str>) -> Change<'d> {
     let line = |cell: &'d Cell| Line {
-        text: cell.text.trim(),
+        text: cell.text().trim(),
         marked: cell.pieces().filter_map(|(piece, is_marked)| is_marked.then_some(piece)).collect(),
     };
     Change { kind: row.status, part, block, lines: row.cells.as_ref().map(|cell| cell.as_ref().map(line)) }

@@ -90,9 +90,10 @@ impl FunctionDiff {
 impl Cell {
     /// The text in pieces, each with whether it is marked.
     fn pieces(&self) -> impl Iterator<Item = (&str, bool)> {
-        let bounds = || self.marks.iter().flat_map(|mark| [mark.start, mark.end]);
-        let ranges = [0].into_iter().chain(bounds()).zip(bounds().chain([self.text.len()]));
-        ranges.map(|(start, end)| &self.text[start..end]).zip([false, true].into_iter().cycle())
+        let (text, mut start) = (self.text(), 0);
+        let ends = self.marks.iter().flat_map(|mark| [(mark.range().start, false), (mark.range().end, true)]);
+        ends.chain([(text.len(), false)])
+            .map(move |(end, is_marked)| (&text[std::mem::replace(&mut start, end)..end], is_marked))
     }
 }
 
@@ -100,7 +101,7 @@ impl Row {
     /// The block that it opens, if it is a label.
     fn label(&self) -> Option<&str> {
         let cell = self.cells.new.as_ref().or(self.cells.old.as_ref()).filter(|_| self.is_label)?;
-        cell.text.split_whitespace().next().map(|label| label.trim_end_matches(':'))
+        cell.text().split_whitespace().next().map(|label| label.trim_end_matches(':'))
     }
 }
 

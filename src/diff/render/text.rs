@@ -14,16 +14,16 @@ const PLACE: Style = AnsiColor::Cyan.on_default();
 const OLD: Style = AnsiColor::Red.on_default();
 const NEW: Style = AnsiColor::Green.on_default();
 
-pub fn text(diff: &Diff, color: Color) -> String {
+/// In pieces, which a large diff is spared joining.
+pub fn text(diff: &Diff, color: Color) -> Vec<String> {
     let write = |part: &dyn Fn(&mut Writer) -> fmt::Result| {
         let mut writer = Writer { out: String::new(), color };
         // Writing to a string cannot fail.
         let _ = part(&mut writer);
         writer.out
     };
-    let mut out = write(&|writer| writer.opening(diff));
-    out.par_extend(diff.functions.par_iter().map(|function| write(&|writer| writer.changes(function))));
-    out
+    let changes = diff.functions.par_iter().map(|function| write(&|writer| writer.changes(function)));
+    rayon::iter::once(write(&|writer| writer.opening(diff))).chain(changes).collect()
 }
 
 struct Writer {
@@ -66,7 +66,7 @@ impl Writer {
         self.out.push('\n');
         for row in rows {
             match (row.status, &row.cells.old, &row.cells.new) {
-                (Status::Same, _, Some(new)) => self.out.extend(["  ", &new.text, "\n"]),
+                (Status::Same, _, Some(new)) => self.out.extend(["  ", new.text(), "\n"]),
                 (_, old, new) => {
                     old.iter().try_for_each(|old| self.line("- ", OLD, old))?;
                     new.iter().try_for_each(|new| self.line("+ ", NEW, new))?;
@@ -76,21 +76,33 @@ impl Writer {
         Ok(())
     }
 
-    /// Without colour, a line of carets marks the operands.
     fn line(&mut self, sign: &str, style: Style, cell: &Cell) -> fmt::Result {
+        if self.color == Color::Plain {
+            self.out.extend([sign, cell.text(), "\n"]);
+            self.carets(cell);
+            return Ok(());
+        }
         self.styled(style, sign)?;
         for (piece, is_marked) in cell.pieces() {
             self.styled(if is_marked { style.invert() } else { style }, piece)?;
         }
-        self.out.push('\n');
-        if self.color == Color::Plain && !cell.marks.is_empty() {
-            self.out += "? ";
-            for (piece, is_marked) in cell.pieces().take(2 * cell.marks.len()) {
-                self.out.extend(piece.chars().map(|_| if is_marked { '^' } else { ' ' }));
-            }
-            self.out.push('\n');
+        self.out.write_char('\n')
+    }
+
+    /// Marks the operands where there is no colour to do it.
+    fn carets(&mut self, cell: &Cell) {
+        const BLANKS: &str = "                                ";
+        const CARETS: &str = "^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^";
+        if cell.marks.is_empty() {
+            return;
         }
-        Ok(())
+        self.out += "? ";
+        for (piece, is_marked) in cell.pieces().take(2 * cell.marks.len()) {
+            let fill = if is_marked { CARETS } else { BLANKS };
+            let width = if piece.is_ascii() { piece.len() } else { piece.chars().count() };
+            self.out.extend(std::iter::repeat_n(fill, width / fill.len()).chain([&fill[..width % fill.len()]]));
+        }
+        self.out.push('\n');
     }
 }
 
