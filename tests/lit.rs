@@ -82,6 +82,7 @@ fn run_lines_give_lits_verdicts() {
         ("FAIL", "RUN: false\nRUN: true"),
         ("FAIL", "RUN: false && true"),
         ("FAIL", "RUN: true \\"),
+        ("FAIL", "RUN: true\r(with old line endings)"),
         ("FAIL", "no line says what to run"),
         ("UNSUPPORTED", "REQUIRES: asserts\nRUN: true"),
         ("UNSUPPORTED", "UNSUPPORTED: !asserts\nRUN: true"),

@@ -138,6 +138,10 @@ fn statements(text: &str) -> Result<Vec<Statement<'_>>, Diagnostic> {
         match (keyword, value.trim()) {
             ("END.", "") => break,
             ("END.", _) => continue,
+            (_, value) if value.contains('\r') => {
+                let error = Diagnostic::error("a line ends in a carriage return alone").at(Span::of(keyword, text));
+                return Err(error.help("save the file with LF or CRLF line endings"));
+            }
             _ => {}
         }
         line += text[counted..span.range().start].matches('\n').count() as i64;

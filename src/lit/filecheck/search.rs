@@ -15,7 +15,7 @@ use super::pattern::{Pattern, Piece};
 use super::posix::{RegexId, Regexes};
 use crate::diagnostic::Diagnostic;
 
-/// Steps allowed to one search, beyond [`STEPS_PER_BYTE`]: about a second's worth.
+/// Steps allowed to one search, beyond [`STEPS_PER_BYTE`], so that no pattern can hang a test.
 const BASE_STEPS: usize = 50_000_000;
 const STEPS_PER_BYTE: usize = 1000;
 
