@@ -6,7 +6,7 @@ use super::action::{self, Action, Computation, Opaque, Pseudo, Transfer};
 use super::convention::{Registers, is_allocatable};
 use super::machine::Active;
 use super::pairing::whole_wave_registers;
-use super::places::{Class, DWORD, Place, half_of, is_vector};
+use super::places::{Class, Place, half_of, is_vector};
 use super::pointers::ADDRESS;
 use super::run::Checker;
 use super::store::Cell;
@@ -220,6 +220,11 @@ impl Checker<'_> {
     /// Runs an original instruction that has no counterpart.
     pub fn run_replaced(&mut self, before: &Function, inst: &Inst, action: Action) {
         match action {
+            Action::Compute(Computation::Move | Computation::Arithmetic(_)) if reads_undefined(inst) => {
+                for reg in inst.defs().filter_map(|def| def.reg.phys()) {
+                    (0..reg.dwords()).for_each(|dword| self.before().set(reg, dword, Value::Undefined));
+                }
+            }
             Action::Compute(computation) => self.before().compute(inst, computation, Traits::VAGUE),
             Action::Pseudo(Pseudo::Spill(Transfer::Store, _))
                 if inst.regs().next().is_some_and(RegOperand::is_undef) =>
@@ -238,9 +243,9 @@ impl Checker<'_> {
     fn mirror_slot(&mut self, inst: &Inst) -> Option<()> {
         let spill = self.before().spill_of(inst)?;
         let address = self.world.address_of(spill.object);
-        for offset in (0..spill.reg.dwords()).map(|dword| spill.offset.wrapping_add(DWORD * i64::from(dword))) {
-            let ours = self.world.places.spill_slot(spill.object, offset);
-            match self.world.terms.spot(address).map(|spot| self.world.places.memory(spot.plus(offset))) {
+        for offset in (0..spill.reg.dwords()).map(|dword| spill.offset_of(dword)) {
+            let ours = self.world.places.spill_slot(spill.object, offset, spill.reg);
+            match self.world.terms.spot(address).map(|spot| self.world.places.memory(spot.plus(offset), spill.reg)) {
                 Some(theirs) => self.adopt((ours, theirs), Class::Running),
                 None => self.state.before.store.set(ours, Cell::default()),
             }
@@ -336,6 +341,10 @@ fn depends_on_exec(inst: &Inst, action: Action) -> bool {
         Action::Call | Action::Exit(_) => true,
         _ => inst.regs().filter_map(|operand| operand.reg.phys()).any(|reg| is_vector(reg) || reg.overlaps(reg::EXEC)),
     }
+}
+
+fn reads_undefined(inst: &Inst) -> bool {
+    inst.uses().any(|used| used.is_undef() && !used.is_implicit())
 }
 
 fn read_register(operand: &RegOperand) -> Option<PhysReg> {

@@ -107,8 +107,9 @@ impl Terms {
         };
         let mut result = self.apply(logic.op(), left, right);
         let within = bounds & (Traits::WITHIN_LOW | Traits::WITHIN_HIGH);
-        let entry = self.diagrams.variables.iter().find(|variable| variable.traits().intersects(within));
-        if let Some(&entry) = entry.filter(|_| !within.is_empty()) {
+        // The dwords of the entry's EXEC are the first variables.
+        let mut entry = self.diagrams.variables.iter().take(Traits::WITHIN.len());
+        if let Some(&entry) = entry.find(|variable| variable.traits().intersects(within)) {
             let variable = self.declare(result);
             result = self.node(variable, Value::ZERO, entry);
         }

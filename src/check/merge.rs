@@ -6,14 +6,20 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::machine::{Mask, Side, State, World};
+use super::machine::{Mask, State, World};
 use super::masks::Logic;
 use super::places::Place;
 use super::store::{Cell, LANES, StepId};
-use super::value::{Traits, Value};
+use super::value::{Op, Traits, Value};
 
 /// What a merged value takes over from any of its cases.
 const CARRIED: Traits = Traits::PER_LANE.union(Traits::VAGUE);
+
+/// What a merged value takes over from `case`. Merging hides which half of a dword is of no use.
+fn carried(world: &World, case: Value) -> Traits {
+    let halves = world.terms.operands(Op::Pack, case);
+    case.traits() & CARRIED | halves.map_or(Traits::empty(), |_| Traits::VAGUE)
+}
 
 /// Numbers the merged values of one sweep.
 #[derive(Default)]
@@ -55,7 +61,7 @@ impl Merges {
         if is_mask(one) && is_mask(other) && traits.contains(Traits::MASK) {
             return world.terms.choose(path, one, other);
         }
-        self.fresh(traits & CARRIED | one.traits() & other.traits() & Traits::UNSET)
+        self.fresh(carried(world, one) | carried(world, other) | one.traits() & other.traits() & Traits::UNSET)
     }
 }
 
@@ -103,10 +109,6 @@ pub struct Loop {
     /// For the lowered function, and for the original.
     cells: [BTreeMap<Place, CellGuess>; 2],
     groups: u32,
-}
-
-fn sides(state: &State) -> [&Side; 2] {
-    [&state.after, &state.before]
 }
 
 /// The bits in which two masks differ.
@@ -182,7 +184,11 @@ impl Loop {
                 revision.cell(world, guess, head.store.get(place), back.store.get(place));
             }
         }
-        let mut changed = revision.changed;
+        revision.changed | self.revise_exec(world, outside, first, next)
+    }
+
+    fn revise_exec(&mut self, world: &mut World, outside: Mask, first: Mask, next: Mask) -> bool {
+        let mut changed = false;
         for (dword, guess) in self.exec.iter_mut().enumerate() {
             let needed = match next[dword] {
                 next if *guess == ExecGuess::Unchanged && next == first[dword] => ExecGuess::Unchanged,
@@ -246,7 +252,7 @@ impl Revision<'_> {
         let was = if guess == Guess::Unread { Guess::Unchanged } else { guess };
         *self.splits.entry((was, read_head, read_back)).or_insert_with(|| {
             *self.groups += 1;
-            Guess::Group(*self.groups, read_back.traits() & CARRIED)
+            Guess::Group(*self.groups, carried(world, read_back))
         })
     }
 

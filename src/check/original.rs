@@ -2,9 +2,8 @@
 
 use super::action::{self, Pseudo, Spilled, Transfer};
 use super::machine::Machine;
-use super::places::{Class, DWORD, Place, half_of};
-use super::store::Cell;
-use super::value::{Half, STACK_ALIGNMENT, Value};
+use super::places::{Class, DWORD, Place};
+use super::value::{STACK_ALIGNMENT, Value};
 use crate::mir::{FrameIndex, Function, Inst, Operand};
 use crate::target::{OpName, PhysReg};
 
@@ -13,6 +12,12 @@ pub struct Spill {
     pub reg: PhysReg,
     pub object: FrameIndex,
     pub offset: i64,
+}
+
+impl Spill {
+    pub fn offset_of(&self, dword: u32) -> i64 {
+        self.offset.wrapping_add(DWORD * i64::from(dword))
+    }
 }
 
 impl Machine<'_, '_> {
@@ -59,7 +64,7 @@ impl Machine<'_, '_> {
 
     /// A slot for scalars is modelled as one dword with a lane for each.
     fn spill_scalars(&mut self, spill: &Spill, transfer: Transfer) {
-        let slot = self.world.places.spill_slot(spill.object, spill.offset);
+        let slot = self.world.places.spill_slot(spill.object, spill.offset, spill.reg);
         for dword in 0..spill.reg.dwords() {
             match transfer {
                 Transfer::Store => {
@@ -76,27 +81,18 @@ impl Machine<'_, '_> {
 
     fn spill_vectors(&mut self, spill: &Spill, transfer: Transfer) {
         for dword in 0..spill.reg.dwords() {
-            let slot = self.world.places.spill_slot(spill.object, spill.offset.wrapping_add(DWORD * i64::from(dword)));
-            self.transfer(transfer, (spill.reg, dword), (slot, Half::Low));
+            let slot = self.world.places.spill_slot(spill.object, spill.offset_of(dword), spill.reg);
+            self.transfer(transfer, spill.reg, dword, slot);
         }
     }
 
-    /// Moves the active lanes between a register and memory. A 16-bit register meets the given half of the dword.
-    pub fn transfer(&mut self, transfer: Transfer, (reg, dword): (PhysReg, u32), (memory, half): (Place, Half)) {
-        let is_half = half_of(reg).is_some();
+    /// Moves the active lanes between one dword of a register and memory.
+    pub fn transfer(&mut self, transfer: Transfer, reg: PhysReg, dword: u32, memory: Place) {
         for &class in self.side.active.classes() {
-            let stored = self.side.store.get(memory.of(class)).copied();
             match transfer {
-                Transfer::Load if is_half => {
-                    let part = stored.map(|whole| self.world.terms.half(whole, half));
-                    self.write(reg, dword, class, part);
-                }
-                Transfer::Load => self.write(reg, dword, class, stored),
+                Transfer::Load => self.write(reg, dword, class, self.side.store.get(memory.of(class)).copied()),
                 Transfer::Store => {
-                    let mut data: Cell = self.read(reg, dword, class);
-                    if is_half {
-                        data = stored.zip(&data, |whole, part| self.world.terms.with_half(whole, half, part));
-                    }
+                    let data = self.read(reg, dword, class);
                     self.write_active(memory.of(class), data);
                 }
             }

@@ -163,6 +163,7 @@ impl<'a> Pairer<'a> {
         self.partners.clear();
         let mut next = 0;
         for &line in old {
+            self.require_objects(line)?;
             if !self.survives(line) {
                 self.partners.push(None);
                 continue;
@@ -176,6 +177,19 @@ impl<'a> Pairer<'a> {
             next = partner + 1;
         }
         Ok(())
+    }
+
+    /// Only a spill slot may be gone, as spills can go to registers.
+    fn require_objects(&self, (inst, action): Line) -> Result<(), Finding> {
+        let mut objects = self.before[inst].operands.iter().filter_map(Operand::frame_index);
+        let is_gone =
+            |&index: &FrameIndex| matches!(index, FrameIndex::Stack(_)) && self.objects.lowered(index).is_none();
+        match objects.find(is_gone).filter(|_| !matches!(action, Action::Pseudo(Pseudo::Spill(..)))) {
+            Some(_) => {
+                Err(Finding::new(Kind::Unpaired, self.after.span, "it lacks a stack object that the original uses"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Frame code can look just like an original instruction. One that can be computed is then left unpaired.

@@ -52,6 +52,11 @@ pub fn half_of(reg: PhysReg) -> Option<Half> {
     (units.len() == 1).then_some(if units.start.is_multiple_of(2) { Half::Low } else { Half::High })
 }
 
+/// The bytes of memory that each dword of `reg` takes.
+pub fn bytes_moved(reg: PhysReg) -> i64 {
+    DWORD.min((reg.bits() / u8::BITS).into())
+}
+
 /// The number of a register's first dword, among those of all banks.
 pub fn slot_of(reg: PhysReg) -> usize {
     reg.unit_range().start / 2
@@ -61,10 +66,13 @@ pub struct Places {
     by_slot: Vec<Option<Place>>,
     /// The 32-bit registers in use. Theirs are the first places, in this order.
     registers: Vec<PhysReg>,
-    memory: BTreeMap<Spot, Place>,
+    /// By address and size.
+    memory: BTreeMap<(Spot, i64), Place>,
     anchors: SmallVec<[Option<Anchor>; 2]>,
+    /// Whether any place in memory is not an aligned dword.
+    is_ragged: bool,
     /// The original function's spill slots, which have no address yet.
-    spill_slots: FxHashMap<FrameIndex, BTreeMap<i64, Place>>,
+    spill_slots: FxHashMap<FrameIndex, BTreeMap<(i64, i64), Place>>,
     count: usize,
 }
 
@@ -75,6 +83,7 @@ impl Places {
             registers: Vec::new(),
             memory: BTreeMap::new(),
             anchors: SmallVec::new(),
+            is_ragged: false,
             spill_slots: FxHashMap::default(),
             count: 0,
         }
@@ -115,37 +124,41 @@ impl Places {
         self.registers.get(place.index() / Class::BOTH.len()).copied()
     }
 
-    pub fn memory(&mut self, dword: Spot) -> Place {
-        *self.memory.entry(dword).or_insert_with(|| {
-            if !self.anchors.contains(&dword.anchor) {
-                self.anchors.push(dword.anchor);
+    /// The place of the dword at `spot`, or of the two bytes there if `reg` is a half.
+    pub fn memory(&mut self, spot: Spot, reg: PhysReg) -> Place {
+        *self.memory.entry((spot, bytes_moved(reg))).or_insert_with(|| {
+            if !self.anchors.contains(&spot.anchor) {
+                self.anchors.push(spot.anchor);
             }
+            self.is_ragged |= bytes_moved(reg) != DWORD || spot.offset % DWORD != 0;
             Self::fresh(&mut self.count)
         })
     }
 
-    /// The dwords in use that may share a byte with `bytes` from `spot`.
+    /// The places in use that may share a byte with `bytes` from `spot`.
     pub fn overlapping(&self, spot: Spot, bytes: Range<i64>) -> impl Iterator<Item = Place> {
-        self.anchors.iter().flat_map(move |&anchor| {
+        let reaches = self.anchors.iter().filter_map(move |&anchor| {
             let origin = Spot { anchor, offset: 0 };
-            let reach = spot.above(origin).map(|(least, most)| {
-                origin.plus(least).plus(bytes.start).plus(1 - DWORD)..origin.plus(most).plus(bytes.end)
-            });
-            let reach = reach.filter(|reach| reach.start < reach.end);
-            reach.into_iter().flat_map(|reach| self.memory.range(reach).map(|(_, &place)| place))
+            let (least, most) = spot.above(origin)?;
+            Some(origin.plus(least).plus(bytes.start)..origin.plus(most).plus(bytes.end))
+        });
+        reaches.filter(|reach| reach.start < reach.end).flat_map(|reach| {
+            let near = self.memory.range((reach.start.plus(-DWORD), 0)..(reach.end, 0));
+            near.filter(move |&(&(start, size), _)| start.plus(size) > reach.start).map(|(_, &place)| place)
         })
     }
 
-    pub fn spill_slot(&mut self, object: FrameIndex, offset: i64) -> Place {
-        *self.spill_slots.entry(object).or_default().entry(offset).or_insert_with(|| Self::fresh(&mut self.count))
+    pub fn spill_slot(&mut self, object: FrameIndex, offset: i64, reg: PhysReg) -> Place {
+        let parts = self.spill_slots.entry(object).or_default();
+        *parts.entry((offset, bytes_moved(reg))).or_insert_with(|| Self::fresh(&mut self.count))
     }
 
     pub fn spill_slots_of(&self, object: FrameIndex) -> impl Iterator<Item = Place> {
         self.spill_slots.get(&object).into_iter().flat_map(|dwords| dwords.values().copied())
     }
 
-    /// Whether one byte may go by two addresses.
+    /// Whether two places may share a byte.
     pub fn has_aliases(&self) -> bool {
-        self.anchors.len() > 1
+        self.anchors.len() > 1 || self.is_ragged
     }
 }

@@ -16,7 +16,7 @@ use crate::target::PhysReg;
 
 /// A function may take this many sweeps, or more if all of them come to no more than `STEP_LIMIT` steps.
 const SWEEP_LIMIT: usize = 32;
-const STEP_LIMIT: usize = 1 << 20;
+const STEP_LIMIT: usize = 1 << 18;
 
 pub struct Checker<'a> {
     pub world: World<'a>,

@@ -5,10 +5,10 @@ use std::ops::Range;
 use super::action::{self, Action, Opaque, Transfer, Width};
 use super::arithmetic::Spot;
 use super::layout::extent;
-use super::places::{Class, DWORD, Place};
+use super::places::{Class, DWORD, Place, bytes_moved};
 use super::run::Checker;
 use super::store::{Cell, lanes_of};
-use super::value::{Half, Traits, Value};
+use super::value::{Traits, Value};
 use super::verdict::{Finding, Kind};
 use crate::mir::{FrameIndex, Inst, MemBase, ObjectKind, Operand};
 use crate::target::{OpName, PhysReg, reg};
@@ -110,15 +110,9 @@ impl Checker<'_> {
     /// Moves the data, unless the access is of a shape that cells cannot follow.
     fn follow(&mut self, access: &Access, author: Author) -> Option<()> {
         let (reg, moved) = access.data?;
-        let within = access.spot.offset.rem_euclid(DWORD);
-        let half = match (within, reg.bits()) {
-            (0, _) => Half::Low,
-            (2, 16) => Half::High,
-            _ => return None,
-        };
         for dword in lanes_of(moved.into()).map(|dword| dword as u32).filter(|&dword| dword < reg.dwords()) {
-            let spot = access.spot.plus(DWORD * i64::from(dword) - within);
-            let place = self.world.places.memory(spot);
+            let spot = access.spot.plus(DWORD * i64::from(dword));
+            let place = self.world.places.memory(spot, reg);
             let is_unwritten = |class| *self.state.after.store.get(place.of(class)) == Cell::default();
             if access.transfer == Transfer::Load
                 && author == Author::Either
@@ -128,10 +122,10 @@ impl Checker<'_> {
                 self.after().set(reg, dword, made);
                 continue;
             }
-            self.after().transfer(access.transfer, (reg, dword), (place, half));
+            self.after().transfer(access.transfer, reg, dword, place);
             if access.transfer == Transfer::Store && self.world.places.has_aliases() {
                 let aliases: Vec<Place> =
-                    self.world.places.overlapping(spot, 0..DWORD).filter(|&other| other != place).collect();
+                    self.world.places.overlapping(spot, 0..bytes_moved(reg)).filter(|&other| other != place).collect();
                 self.spoil(&aliases);
             }
         }

@@ -1,5 +1,7 @@
 //! The places that a pair of functions needs, and what they hold on entry.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::action::{Action, Pseudo};
@@ -114,7 +116,7 @@ fn places(
     [reg::EXEC, reg::SCC, after.info.stack_pointer].into_iter().for_each(|reg| places.add(reg));
     let name =
         |places: &mut Places, inst: &Inst| inst.regs().filter_map(|reg| reg.reg.phys()).for_each(|reg| places.add(reg));
-    let mut masks = Vec::new();
+    let mut calls = FxHashMap::default();
     for &step in &program.steps {
         if let (Step::Paired(inst, ..) | Step::Replaced(inst, _), Some(before)) = (step, before) {
             name(&mut places, &before[inst]);
@@ -122,21 +124,18 @@ fn places(
         let Some(inst) = step.after().map(|inst| &after[inst]) else { continue };
         name(&mut places, inst);
         if step.action() == Action::Call && convention.role != Role::Entry {
-            let mask =
-                inst.operands.iter().find(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)));
-            if !masks.contains(&mask) {
-                masks.truncate(MASKS_REMEMBERED);
-                masks.push(mask);
-                let survives = convention.survivors(cx, after, inst);
-                // One VGPR stands for all that a call with every lane active would spoil.
-                let unnamed = |&reg: &PhysReg| !survives(reg) && places.register(reg, 0).is_none();
-                let witness = (0..=u8::MAX.into()).rev().map(PhysReg::vgpr).find(unnamed).filter(|_| masks.len() == 1);
-                let lost = convention.saved.iter().copied().filter(|&reg| !survives(reg));
-                lost.chain(witness).for_each(|reg| places.add(reg));
-            }
+            let is_mask = |operand: &&Operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_));
+            calls.entry(inst.operands.iter().find(is_mask)).or_insert(inst);
         }
     }
+    let mut exposed = BTreeSet::new();
+    for call in calls.into_values() {
+        let survives = convention.survivors(cx, after, call);
+        // One VGPR stands for all that a call with every lane active would spoil.
+        let unnamed = |reg: &PhysReg| !survives(*reg) && places.register(*reg, 0).is_none();
+        exposed.extend((0..=u8::MAX.into()).map(PhysReg::vgpr).find(unnamed));
+        exposed.extend(convention.saved.iter().copied().filter(|&reg| !survives(reg)));
+    }
+    exposed.into_iter().for_each(|reg| places.add(reg));
     places
 }
-
-const MASKS_REMEMBERED: usize = 4;
