@@ -173,12 +173,14 @@ impl Loop {
             splits: FxHashMap::default(),
             changed: false,
         };
-        for (side, ((head, back), guesses)) in sides(head).into_iter().zip(sides(back)).zip(&mut self.cells).enumerate()
+        let [lowered, original] = &mut self.cells;
+        // The lowered function's EXEC has guesses of its own, which the original's then follows.
+        let exec = world.exec.clone();
+        for (head, back, guesses, exempt) in
+            [(&head.after, &back.after, lowered, &exec[..]), (&head.before, &back.before, original, &[])]
         {
-            for place in head.store.differences(&back.store) {
-                if side != 0 || !world.exec.contains(&place) {
-                    guesses.entry(place).or_default();
-                }
+            for place in head.store.differences(&back.store).into_iter().filter(|place| !exempt.contains(place)) {
+                guesses.entry(place).or_default();
             }
             for (&place, guess) in guesses {
                 revision.cell(world, guess, head.store.get(place), back.store.get(place));
