@@ -23,7 +23,8 @@ pub fn forms(opcode: Opcode) -> Option<Forms> {
     Some(Forms { scalar, scalar_pair, vector, half })
 }
 
-/// An operation, one that feeds it, the vector instruction that does both, and who has it. The first that fits is taken.
+/// An operation, one that feeds it, the vector instruction that does both, and the first generation to have that.
+/// The first row that fits is taken.
 const FUSED: [(Opcode, Opcode, Opcode, Generation); 4] = [
     (op::G_OR, op::G_AND, op::V_AND_OR_B32_e64, Generation::Gfx9),
     (op::G_OR, op::G_OR, op::V_OR3_B32_e64, Generation::Gfx9),
