@@ -21,6 +21,11 @@ impl Target {
         if self.uses_flat_scratch() { 1 } else { self.wave_size() }
     }
 
+    /// A scratch access may have both a scalar and a vector address.
+    pub fn has_flat_scratch_svs_mode(&self) -> bool {
+        self.has_gfx940_insts() || self.generation() >= Generation::Gfx11
+    }
+
     /// Whether `offset` fits the instructions by which this target reaches the stack.
     pub fn is_scratch_offset(&self, offset: i64) -> bool {
         if self.uses_flat_scratch() { self.is_flat_scratch_offset(offset) } else { self.is_buffer_offset(offset) }
