@@ -63,7 +63,7 @@ impl Printed {
 }
 
 /// Prints both as the earlier of their releases would, since it has the header keys that both know.
-pub fn print_both(mut functions: Sides<&mut (Context, Function)>) -> Sides<Printed> {
+pub fn print_both(functions: Sides<&mut (Context, Function)>) -> Sides<Printed> {
     let contexts = functions.as_ref().map(|(cx, _)| *cx);
     let Sides { old, new } = contexts.map(|cx| cx.release);
     let release = Release::ALL.into_iter().find(|&release| release == old || release == new).unwrap_or(old);
