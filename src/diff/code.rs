@@ -10,6 +10,9 @@ use crate::mir::{Context, Function};
 use crate::report::FramePicture;
 use crate::text::File;
 
+/// What is wrong with one side.
+pub type Fault = (Side, Diagnostic);
+
 /// Whether to draw the frames of the functions that differ, which only a page shows.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Frames {
@@ -17,7 +20,7 @@ pub enum Frames {
     Omitted,
 }
 
-pub fn compare_files(files: Sides<&File>, ignored: Ignored, frames: Frames) -> Result<Diff, (Side, Diagnostic)> {
+pub fn compare_files(files: Sides<&File>, ignored: Ignored, frames: Frames) -> Result<Diff, Fault> {
     let pairs = pair_by_name(files.map(|file| (0..file.len()).map(|index| file.name(index)).collect()));
     // Collected whole, so that the error shown is the first in the file and not the first to be found.
     let compared: Vec<_> =
@@ -45,7 +48,7 @@ fn compare_function(
     indices: Sides<Option<usize>>,
     ignored: Ignored,
     frames: Frames,
-) -> Result<(FunctionDiff, Sides<Option<Summary>>), (Side, Diagnostic)> {
+) -> Result<(FunctionDiff, Sides<Option<Summary>>), Fault> {
     let read = |side: Side| indices[side].map(|index| files[side].read(index)).transpose().map_err(|e| (side, e));
     let Sides { old, new } = Sides::in_parallel(read);
     let mut functions = Sides { old: old?, new: new? };

@@ -25,7 +25,7 @@ use serde::Serialize;
 use smallvec::SmallVec;
 
 pub use checks::{CheckedFunction, compare_checks};
-pub use code::{Frames, compare_files};
+pub use code::{Fault, Frames, compare_files};
 pub use figures::Figures;
 pub use sides::{Side, Sides};
 

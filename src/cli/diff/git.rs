@@ -6,11 +6,11 @@ use std::path::Path;
 
 use similar::TextDiff;
 
-use super::{Command, Fault};
+use super::Command;
 use crate::cli::Format;
 use crate::cli::console::{Failure, Input};
 use crate::diagnostic::Diagnostic;
-use crate::diff::{Diff, Side, Sides};
+use crate::diff::{Diff, Fault, Side, Sides};
 use crate::lit;
 
 pub enum Request<'a> {

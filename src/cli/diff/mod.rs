@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use super::console::{Console, Failure, Input, write_file};
 use super::{FAILED, Format, SUCCESS, Status, TROUBLE};
 use crate::diagnostic::{Color, Diagnostic};
-use crate::diff::{self, Diff, Frames, Ignored, Side, Sides, render};
+use crate::diff::{self, Diff, Fault, Frames, Ignored, Side, Sides, render};
 use crate::driver::{self, LlcArgs, Options};
 use crate::lit;
 use crate::target::Release;
@@ -50,9 +50,6 @@ enum Ignorable {
     /// A consistent renaming of SGPRs, VGPRs and AGPRs
     Registers,
 }
-
-/// What is wrong with one side.
-type Fault = (Side, Diagnostic);
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     let paths: Vec<&Path> = args.llc.input.iter().chain(&args.more).map(PathBuf::as_path).collect();
