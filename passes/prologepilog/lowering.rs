@@ -104,6 +104,7 @@ impl<'a> Lowering<'a> {
         self.bases = Bases { locals, fixed };
     }
 
+    #[inline]
     pub fn at(&mut self, Place { position, debug_location, span }: Place) -> Builder<'_> {
         Builder::new(&self.cx, Cursor { func: self.func, position, flags: InstFlags::empty(), debug_location, span })
     }

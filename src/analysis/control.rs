@@ -41,8 +41,11 @@ impl Function {
     /// The instruction, or the head of the bundle, that ends at `position`.
     #[inline]
     pub fn bundle_before(&self, position: Position) -> Option<InstId> {
-        std::iter::successors(self.inst_before(position), |&inst| self.prev_inst(inst))
-            .find(|&inst| !self[inst].is_inside_bundle())
+        let mut inst = self.inst_before(position)?;
+        while self[inst].is_inside_bundle() {
+            inst = self.prev_inst(inst)?;
+        }
+        Some(inst)
     }
 
     /// The instructions and bundle heads before `position` in its block, nearest first.

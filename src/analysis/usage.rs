@@ -3,7 +3,7 @@
 use super::effects::CallMask;
 use super::units::RegUnits;
 use crate::mir::{AddressKind, Context, Function, InstId, Operand, Reg, RegFlags, RegOperand};
-use crate::target::{InstProps, PhysReg};
+use crate::target::PhysReg;
 
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
@@ -64,7 +64,8 @@ impl Usage {
 
 #[inline]
 fn is_last_call(cx: &Context, func: &Function, inst: InstId) -> bool {
-    cx.desc(&func[inst]).props().contains(InstProps::CALL) && never_returns(cx, func, inst)
+    let names_global = func[inst].operands.iter().any(|operand| matches!(operand, Operand::Address(_)));
+    names_global && cx.is_call(func, inst) && never_returns(cx, func, inst)
 }
 
 fn never_returns(cx: &Context, func: &Function, call: InstId) -> bool {

@@ -9,26 +9,31 @@ use std::ops::{Deref, DerefMut};
 use crate::mir::{
     Context, Cursor, FrameIndex, Inst, InstFlags, InstId, MemOperand, Operand, Reg, RegFlags, RegOperand,
 };
-use crate::target::{InstDesc, Opcode, PhysReg, Target};
+use crate::target::{InstDesc, Opcode, PhysReg, Target, op};
 
 /// A cursor that knows the target's opcodes.
 pub struct Builder<'f> {
     pub target: &'f Target,
     cursor: Cursor<'f>,
+    /// What a [`Draft`] has so far. An instruction is large, so it stays here while the draft is passed along.
+    pending: Inst,
 }
 
 impl<'f> Builder<'f> {
+    #[inline]
     pub fn new(cx: &Context<'f>, cursor: Cursor<'f>) -> Self {
-        Self { target: cx.target, cursor }
+        Self { target: cx.target, cursor, pending: Inst::new(op::COPY) }
     }
 
     /// Starts an instruction, which will get its opcode's implicit operands.
     #[inline]
     pub fn build(&mut self, opcode: Opcode) -> Draft<'_, 'f> {
         let desc = self.target.desc(opcode);
-        let mut inst = Inst::new(opcode);
-        inst.operands.reserve_exact(desc.num_operands() + desc.implicit_defs().len() + desc.implicit_uses().len());
-        Draft { inst, desc, has_implied: false, builder: self }
+        self.pending = Inst::new(opcode);
+        self.pending
+            .operands
+            .reserve_exact(desc.num_operands() + desc.implicit_defs().len() + desc.implicit_uses().len());
+        Draft { desc, has_implied: false, builder: self }
     }
 }
 
@@ -51,7 +56,6 @@ impl DerefMut for Builder<'_> {
 pub struct Draft<'b, 'f> {
     builder: &'b mut Builder<'f>,
     desc: InstDesc,
-    inst: Inst,
     /// The opcode's implicit operands go in as late as can be, so that explicit ones are simply appended.
     has_implied: bool,
 }
@@ -64,7 +68,7 @@ impl Draft<'_, '_> {
         if operand.is_implicit() {
             self.add_implied();
         }
-        self.inst.add(self.desc, operand);
+        self.builder.pending.add(self.desc, operand);
         self
     }
 
@@ -102,38 +106,38 @@ impl Draft<'_, '_> {
     /// Marks the definition of `reg` dead.
     pub fn dead(mut self, reg: PhysReg) -> Self {
         self.add_implied();
-        self.inst.mark_dead(reg);
+        self.builder.pending.mark_dead(reg);
         self
     }
 
-    pub fn memory(mut self, memory: MemOperand) -> Self {
-        self.inst.memory.reserve_exact(1);
-        self.inst.memory.push(memory);
+    pub fn memory(self, memory: MemOperand) -> Self {
+        self.builder.pending.memory.reserve_exact(1);
+        self.builder.pending.memory.push(memory);
         self
     }
 
-    pub fn flags(mut self, flags: InstFlags) -> Self {
-        self.inst.flags |= flags;
+    pub fn flags(self, flags: InstFlags) -> Self {
+        self.builder.pending.flags |= flags;
         self
     }
 
     /// See [`Inst::narrow_vcc`].
     pub fn narrow_vcc(mut self) -> Self {
         self.add_implied();
-        self.inst.narrow_vcc(self.builder.target);
+        self.builder.pending.narrow_vcc(self.builder.target);
         self
     }
 
     #[inline]
     pub fn emit(mut self) -> InstId {
         self.add_implied();
-        self.builder.cursor.insert(self.inst)
+        self.builder.cursor.insert(std::mem::replace(&mut self.builder.pending, Inst::new(op::COPY)))
     }
 
     #[inline]
     fn add_implied(&mut self) {
         if !std::mem::replace(&mut self.has_implied, true) {
-            self.inst.add_implicit_operands(self.desc);
+            self.builder.pending.add_implicit_operands(self.desc);
         }
     }
 }

@@ -68,6 +68,10 @@ impl Lowering<'_> {
         self.scavenger.enter(block);
         let mut position = Position::end_of(block);
         while let Some(inst) = self.func.bundle_before(position) {
+            if self.func[inst].operands.iter().all(|operand| operand.frame_index().is_none()) {
+                position.before = Some(inst);
+                continue;
+            }
             self.scavenger.retreat_to(position);
             if self.resolve_operands(inst)? == Outcome::Edited {
                 position.before = self.func.bundle_before(position);

@@ -48,6 +48,9 @@ struct Piece {
 
 impl Transfer {
     fn part(&self, start: u32, dwords: u32) -> PhysReg {
+        if dwords == self.reg.dwords() {
+            return self.reg;
+        }
         SubReg::from_channels(start, dwords).and_then(|sub| self.reg.sub(sub)).unwrap_or(self.reg)
     }
 
@@ -154,7 +157,9 @@ impl Mover<'_, '_> {
                 self.access(relay, rest)?;
                 self.lowering.at(self.place).build(op::V_ACCVGPR_WRITE_B32_e64).def(part).kill(relay).emit()
             }
-            (None, Direction::Load) if self.opcode(rest.dwords)? == op::SCRATCH_LOAD_USHORT_SADDR => {
+            (None, Direction::Load)
+                if transfer.shape == Shape::Half && self.opcode(rest.dwords)? == op::SCRATCH_LOAD_USHORT_SADDR =>
+            {
                 self.load_half_widely(rest)?
             }
             (None, _) => {
