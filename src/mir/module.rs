@@ -61,6 +61,8 @@ pub struct IrFunction {
     pub is_declaration: bool,
     /// It is `internal` or `private`.
     pub has_local_linkage: bool,
+    /// It is local and `norecurse`, and the module only calls it, never in tail position.
+    pub has_only_known_callers: bool,
     /// Its body calls something other than an intrinsic, or has inline assembly with an AGPR constraint.
     pub may_use_agprs: bool,
     /// Its `!reqd_work_group_size`.

@@ -229,7 +229,8 @@ impl Chooser<'_, '_> {
 
 impl Lowering<'_> {
     fn clobbered_callee_saved(&self) -> Vec<PhysReg> {
-        if self.cx.ir.attributes.has("naked") {
+        // Callers that are all known learn what it really clobbers, so it keeps nothing for them.
+        if self.cx.ir.attributes.has("naked") || self.cx.ir.has_only_known_callers {
             return Vec::new();
         }
         let saves_all = self.func.props.contains(Props::CALLS_UNWIND_INIT);

@@ -1,5 +1,6 @@
 //! Scans the IR module for the few things that MIR leans on. It does not check the module, as llc does.
 
+mod callers;
 mod echo;
 mod function_metadata;
 mod locals;
@@ -176,6 +177,7 @@ impl<'a> Scan<'a> {
             ir.module.functions.push(function);
             ir.places.push(places);
         }
+        callers::mark_known_callers(file, &mut ir);
         ir.module.flags = ir.metadata.module_flags();
         let has_debug_info = ir.module.flag("Debug Info Version") == Some(3);
         ir.metadata.number(file, ir.places.iter().map(|places| places.body), has_debug_info);
