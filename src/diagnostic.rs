@@ -172,6 +172,11 @@ impl Diagnostic {
         self.0.span
     }
 
+    /// Whether it fails the run.
+    pub(crate) fn is_fatal(&self) -> bool {
+        matches!(self.0.severity, Severity::Error | Severity::Unsupported)
+    }
+
     /// How much it matters.
     pub fn severity(&self) -> Severity {
         self.0.severity

@@ -95,3 +95,21 @@ proptest! {
         }
     }
 }
+
+/// A function this large is read and printed in parallel, until a virtual register or a mistake turns up.
+#[test]
+fn a_large_function_reads_as_a_small_one_does() {
+    let block = |number: usize| {
+        let symbol = format!("    $sgpr0 = S_MOV_B32 &s{}, pre-instr-symbol <mcsymbol m{number}>\n", number % 7);
+        let bundle = "    BUNDLE {\n      S_NOP 1\n    }\n".repeat(30);
+        format!("  bb.{number}:\n    successors: %bb.{}(0x80000000)\n  \n{symbol}{bundle}  \n", number + 1)
+    };
+    for last in ["SI_RETURN", "%0:vgpr_32 = IMPLICIT_DEF"] {
+        let body = (0..300).map(block).collect::<String>() + &format!("  bb.300:\n    {last}\n");
+        let flags = ["--llvm=22", "-run-pass=none"];
+        let output = run(&format!("name: f\nbody: |\n{body}"), &flags).unwrap();
+        assert!(output.ends_with(&format!("|\n{body}...\n")));
+        let messages = run(&format!("name: f\nbody: |\n{}", body.replace("m200>", "m200")), &flags).unwrap_err();
+        assert!(messages.contains(&format!("input.mir:{}:", 6 + 200 * 95)), "{messages}");
+    }
+}

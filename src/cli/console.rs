@@ -129,7 +129,7 @@ fn read_limited(reader: impl Read, expected: u64) -> io::Result<String> {
     Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)))
 }
 
-fn write_pieces(writer: &mut impl Write, pieces: &[impl AsRef<str>]) -> io::Result<()> {
+pub fn write_pieces(writer: &mut impl Write, pieces: &[impl AsRef<str>]) -> io::Result<()> {
     let bytes = pieces.iter().map(|piece| piece.as_ref().as_bytes());
     let mut slices: Vec<_> = bytes.filter(|bytes| !bytes.is_empty()).map(IoSlice::new).collect();
     let mut left = &mut slices[..];
@@ -143,21 +143,25 @@ fn write_pieces(writer: &mut impl Write, pieces: &[impl AsRef<str>]) -> io::Resu
 }
 
 /// Replaces a file in one step, so that a failure leaves it as it was. A device or a pipe is just written to.
-pub fn write_file(path: &Path, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
+pub fn replace_file(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<(), Failure> {
     let write = || {
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return write_pieces(&mut fs::File::create(path)?, pieces);
+            return fill(&mut fs::File::create(path)?);
         }
         // Through a symbolic link, its target is the file to replace.
         let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
         let create = |temporary: &Path| fs::File::create_new(temporary);
         let mut temporary = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-        write_pieces(temporary.as_file_mut(), pieces)?;
+        fill(temporary.as_file_mut())?;
         if let Some(existing) = existing {
             temporary.as_file().set_permissions(existing.permissions())?;
         }
         temporary.persist(&path).map(drop).map_err(|failed| failed.error)
     };
     write().map_err(|error| io_failure("write", path.display(), &error))
+}
+
+pub fn write_file(path: &Path, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
+    replace_file(path, |file| write_pieces(file, pieces))
 }

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::console::{Console, Failure, write_file};
+use super::console::{Console, Failure, replace_file, write_pieces};
 use super::{FAILED, SUCCESS, Status};
+use crate::diagnostic::Diagnostic;
 use crate::driver::{self, LlcArgs, Options};
 use crate::passes::PASSES;
 
@@ -23,15 +24,14 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     let mut options = Options::from_args(&args.llc)?;
     options.read.release = options.read.release.or(console.default_release);
     let input = console.read(args.llc.input.as_deref().unwrap_or(Path::new("-")))?;
-    let outcome = driver::run(input.source(), &options);
+    let outcome =
+        driver::run_into(input.source(), &options, |output| match args.llc.output.filter(|path| path != "-") {
+            Some(path) => replace_file(&path, |file| output.write(&mut |pieces| write_pieces(file, pieces))),
+            None => output.write(&mut |pieces| console.print_pieces(pieces)),
+        });
     console.eprint(&outcome.log);
     console.report(input.source(), &outcome.diagnostics);
-    let Some(pieces) = outcome.pieces else { return Ok(FAILED) };
-    match args.llc.output.filter(|path| path != "-") {
-        Some(path) => write_file(&path, &pieces)?,
-        None => console.print_pieces(&pieces)?,
-    }
-    Ok(SUCCESS)
+    Ok(if outcome.diagnostics.iter().any(Diagnostic::is_fatal) { FAILED } else { SUCCESS })
 }
 
 fn pass_list() -> String {

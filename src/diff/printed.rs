@@ -32,10 +32,9 @@ pub struct Printed {
 
 impl Printed {
     pub fn of(cx: &Context, func: &Function) -> Self {
-        let mut header: String = Printer::new(cx, func).document().into_iter().collect();
-        let (before, body) = header.split_once("\nbody:").unwrap_or((&header, ""));
-        let body = body.trim_start_matches([' ', '|']).trim_end_matches("...\n").to_owned();
-        header.truncate(before.len());
+        let (printer, mut header, mut body) = (Printer::new(cx, func), String::from("---"), String::from("\n"));
+        printer.header(&mut header);
+        printer.blocks(&mut body, func.blocks());
         let spellings = |(index, object): (FrameIndex, &StackObject)| {
             let sigil = if matches!(index, FrameIndex::Fixed(_)) { "%fixed-stack." } else { "%stack." };
             let (printed, (declared, _)) = (func.frame.printed_id(index), object.declared?);

@@ -2,22 +2,24 @@
 
 mod arguments;
 mod options;
+mod output;
 
 use std::fmt::Write;
 use std::time::Duration;
 
 pub use arguments::{LlcArgs, TargetArgs, llc_spelling_to_clap, release};
 pub use options::Options;
+use output::Document;
+pub use output::Output;
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::pipeline::Record;
-use crate::text::{File, Printer};
+use crate::text::File;
 
 /// What a [`run`] gave.
 #[derive(Debug)]
 pub struct Outcome {
-    /// The output, not yet joined. None if the run failed.
-    pub(crate) pieces: Option<Vec<String>>,
+    output: Option<String>,
     pub(crate) diagnostics: Vec<Diagnostic>,
     pub(crate) log: String,
     times: Times,
@@ -26,7 +28,7 @@ pub struct Outcome {
 impl Outcome {
     /// The resulting MIR, unless the run failed.
     pub fn output(&self) -> Option<String> {
-        self.pieces.as_ref().map(|pieces| pieces.concat())
+        self.output.clone()
     }
 
     /// Errors, warnings and notes, in the order of the functions.
@@ -58,44 +60,57 @@ impl Outcome {
 /// # Ok::<(), mirpass::Diagnostic>(())
 /// ```
 pub fn run(source: Source<'_>, options: &Options) -> Outcome {
-    let pipeline = &options.pipeline;
-    let mut whole = Record::default();
-    let file = match pipeline.timed("read", &mut whole, || options.open(source)) {
-        Ok(file) => file,
-        Err(error) => {
-            return Outcome { pieces: None, diagnostics: vec![error], log: String::new(), times: Times::default() };
-        }
-    };
-    let mut module = String::new();
-    pipeline.timed("print", &mut whole, || file.print_module(&mut module));
-
-    let (mut pieces, mut times) = (vec![module], Times::default());
-    times.add(&whole.times);
-    whole.diagnostics = file.notes();
-    for (document, mut record) in file.map(|index| run_function(&file, index, options)) {
-        pieces.extend(document);
-        whole.diagnostics.append(&mut record.diagnostics);
-        whole.dumps += &record.dumps;
-        times.add(&record.times);
-    }
-    if pipeline.time {
-        times.print(&mut whole.dumps);
-    }
-    Outcome { pieces: (!whole.has_failed()).then_some(pieces), diagnostics: whole.diagnostics, log: whole.dumps, times }
+    let mut output = None;
+    let outcome = run_into(source, options, |result| {
+        let text = output.insert(String::new());
+        result.write(&mut |pieces| {
+            text.extend(pieces.iter().map(String::as_str));
+            Ok(())
+        })
+    });
+    Outcome { output, ..outcome }
 }
 
-fn run_function(file: &File, index: usize, options: &Options) -> (Vec<String>, Record) {
+/// Like [`run`], but the result, if there is one, goes to `deliver`, whose error fails the run.
+pub fn run_into(source: Source, options: &Options, deliver: impl FnOnce(Output) -> Result<(), Diagnostic>) -> Outcome {
+    let pipeline = &options.pipeline;
+    let (mut whole, mut times) = (Record::default(), Times::default());
+    match pipeline.timed("read", &mut whole, || options.open(source)) {
+        Err(error) => whole.diagnostics.push(error),
+        Ok(file) => {
+            whole.diagnostics = file.notes();
+            let mut documents = Vec::with_capacity(file.len());
+            for (document, mut record) in file.map(|index| run_function(&file, index, options)) {
+                documents.extend(document);
+                whole.diagnostics.append(&mut record.diagnostics);
+                whole.dumps += &record.dumps;
+                times.add(&record.times);
+            }
+            if !whole.has_failed() {
+                let output = Output { file: &file, documents, detail: options.detail };
+                let delivered = pipeline.timed("print", &mut whole, || deliver(output));
+                whole.diagnostics.extend(delivered.err());
+            }
+        }
+    }
+    if pipeline.time {
+        times.add(&whole.times);
+        times.print(&mut whole.dumps);
+    }
+    Outcome { output: None, diagnostics: whole.diagnostics, log: whole.dumps, times }
+}
+
+fn run_function<'f>(file: &'f File, index: usize, options: &Options) -> (Option<Document<'f>>, Record) {
     let (pipeline, mut record) = (&options.pipeline, Record::default());
     let (cx, mut func) = match pipeline.timed("read", &mut record, || file.read(index)) {
         Ok(read) => read,
-        Err(error) => return (Vec::new(), Record { diagnostics: vec![error], ..record }),
+        Err(error) => return (None, Record { diagnostics: vec![error], ..record }),
     };
     pipeline.run(&cx, &mut func, &mut record);
     if record.has_failed() {
-        return (Vec::new(), record);
+        return (None, record);
     }
-    let print = || Printer::new(&cx, &func).with_detail(options.detail).document();
-    (pipeline.timed("print", &mut record, print), record)
+    (Some(pipeline.timed("print", &mut record, || Document::new(cx, func, options.detail))), record)
 }
 
 /// The time of each stage, summed over functions and so over threads.

@@ -14,6 +14,7 @@ pub struct Context<'a> {
 }
 
 impl Context<'_> {
+    #[inline(always)]
     pub fn desc(&self, inst: &Inst) -> InstDesc {
         self.target.desc(inst.opcode)
     }

@@ -7,8 +7,8 @@ use slotmap::SlotMap;
 
 use super::layout::{Insts, Layout};
 use super::{
-    Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Operands, Position, SideTables, Successor,
-    Uses, VirtReg, VirtRegs,
+    Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Position, SideTables, Successor, Uses, VirtReg,
+    VirtRegs,
 };
 use crate::diagnostic::{Diagnostic, Span};
 use crate::target::PhysReg;
@@ -181,7 +181,7 @@ impl Function {
         }
         self.layout.unlink(id);
         if let Some(uses) = &mut self.uses {
-            uses.removed(id, &inst);
+            uses.removed(id);
         }
         Some(inst)
     }
@@ -205,7 +205,7 @@ impl Function {
     #[inline]
     pub fn inst_mut(&mut self, id: InstId) -> InstMut<'_> {
         let inst = &mut self.insts[id];
-        let tracked = self.uses.as_mut().map(|uses| (uses, inst.operands.clone()));
+        let tracked = self.uses.as_mut().map(|uses| (uses, inst.operands.len()));
         InstMut { id, inst, tracked }
     }
 }
@@ -213,7 +213,7 @@ impl Function {
 pub struct InstMut<'f> {
     id: InstId,
     inst: &'f mut Inst,
-    tracked: Option<(&'f mut Uses, Operands)>,
+    tracked: Option<(&'f mut Uses, usize)>,
 }
 
 impl Deref for InstMut<'_> {
@@ -232,8 +232,8 @@ impl DerefMut for InstMut<'_> {
 
 impl Drop for InstMut<'_> {
     fn drop(&mut self) {
-        if let Some((uses, old)) = &mut self.tracked {
-            uses.changed(self.id, old, self.inst);
+        if let Some((uses, old_len)) = &mut self.tracked {
+            uses.changed(self.id, *old_len, self.inst);
         }
     }
 }

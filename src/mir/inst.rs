@@ -3,7 +3,7 @@
 use bitflags::bitflags;
 use smallvec::SmallVec;
 
-use super::{MemOperand, Operand, RegFlags, RegOperand, Symbol};
+use super::{Address, MemOperand, Operand, RegFlags, RegOperand, Symbol};
 use crate::diagnostic::Span;
 use crate::target::{InstDesc, OpName, Opcode, op};
 
@@ -142,35 +142,31 @@ impl Inst {
 
     /// Adds an operand where llc would: an explicit one goes before the implicit registers, and takes the
     /// tie and the early clobber that `desc` asks for in that place. Returns its index.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, desc: InstDesc, operand: impl Into<Operand>) -> usize {
-        let mut operand = operand.into();
-        let is_debug = self.is_debug();
+        let (mut operand, mut index) = (operand.into(), self.operands.len());
+        let is_explicit = !operand.is_implicit();
+        if is_explicit && self.operands.last().is_some_and(Operand::is_implicit) && !self.is_inline_asm() {
+            index = self.operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1);
+        }
+        let mut tied_def = None;
         if let Operand::Reg(reg) = &mut operand {
             reg.tied = None;
-            if is_debug && reg.is_use() {
+            if self.is_debug() && reg.is_use() {
                 reg.flags |= RegFlags::DEBUG;
             }
+            if let Some(slot) = is_explicit.then(|| desc.operand(index)).flatten() {
+                tied_def = slot.tied_to().filter(|_| reg.is_use());
+                if slot.early_clobber() {
+                    reg.flags |= RegFlags::EARLY_CLOBBER;
+                }
+            }
         }
-        let end = self.operands.len();
-        if operand.is_implicit() {
+        if index == self.operands.len() {
             self.operands.push(operand);
-            return end;
+        } else {
+            self.insert(index, operand);
         }
-        let index = match self.operands.last() {
-            Some(last) if last.is_implicit() && !self.is_inline_asm() => {
-                self.operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1)
-            }
-            _ => end,
-        };
-        let mut tied_def = None;
-        if let (Operand::Reg(reg), Some(slot)) = (&mut operand, desc.operand(index)) {
-            tied_def = slot.tied_to().filter(|_| reg.is_use());
-            if slot.early_clobber() {
-                reg.flags |= RegFlags::EARLY_CLOBBER;
-            }
-        }
-        self.insert(index, operand);
         if let Some(def) = tied_def {
             self.tie(def, index);
         }
@@ -178,13 +174,9 @@ impl Inst {
     }
 
     /// Puts an operand at `index`, keeping the ties of those that move.
-    #[inline]
     pub fn insert(&mut self, index: usize, operand: Operand) {
-        if index >= self.operands.len() {
-            return self.operands.push(operand);
-        }
         self.move_ties(|tied| if usize::from(tied) >= index { tied.saturating_add(1) } else { tied });
-        self.operands.insert(index, operand);
+        self.operands.insert(index.min(self.operands.len()), operand);
     }
 
     /// Takes out the operand at `index`, keeping the ties of those that move.
@@ -204,6 +196,21 @@ impl Inst {
     pub fn untie(&mut self, index: usize) {
         let mut take = |index| self.operands.get_mut(index).and_then(Operand::as_reg_mut).and_then(|r| r.tied.take());
         take(index).and_then(|partner| take(usize::from(partner)));
+    }
+
+    /// Every name that it holds, for moving it to a function with other [`Names`](super::Names).
+    pub fn symbols_mut(&mut self) -> impl Iterator<Item = &mut Symbol> {
+        let of_operands = self.operands.iter_mut().filter_map(|operand| match operand {
+            Operand::Address(Address { name, .. }) | Operand::WideInt { digits: name, .. } => Some(name),
+            Operand::Metadata(text) | Operand::Cfi(text) => Some(text),
+            _ => None,
+        });
+        let of_memory = self.memory.iter_mut().flat_map(MemOperand::symbols_mut);
+        let attached = self.attachments.iter_mut().flat_map(|all| {
+            let Attachments { pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra, .. } = &mut **all;
+            [pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra].into_iter().flatten()
+        });
+        of_operands.chain(of_memory).chain(attached).chain(&mut self.debug_location)
     }
 
     fn move_ties(&mut self, moved: impl Fn(u16) -> u16) {

@@ -70,6 +70,15 @@ impl MemOperand {
         Self { flags, ty, base, offset: 0, base_align, space, scope, ordering, failure_ordering, metadata }
     }
 
+    pub(super) fn symbols_mut(&mut self) -> impl Iterator<Item = &mut Symbol> {
+        let of_base = match &mut self.base {
+            MemBase::Value(IrName::Named(name)) | MemBase::Global(IrName::Named(name)) => Some(name),
+            MemBase::Constant(text) | MemBase::Other(text) => Some(text),
+            _ => None,
+        };
+        of_base.into_iter().chain(&mut self.scope).chain(&mut self.metadata)
+    }
+
     pub fn align(&self) -> Align {
         self.base_align.at_offset(self.offset)
     }

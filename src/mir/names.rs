@@ -17,6 +17,10 @@ pub struct Names {
 }
 
 impl Names {
+    pub fn len(&self) -> usize {
+        self.strings.len()
+    }
+
     pub fn intern(&mut self, name: &str) -> Symbol {
         if let Some(&symbol) = self.symbols.get(name) {
             return symbol;

@@ -44,6 +44,11 @@ pub struct RegListId(u32);
 pub struct ShuffleMaskId(u32);
 
 impl SideTables {
+    /// Whether any operand keeps its contents here.
+    pub fn holds_operands(&self) -> bool {
+        !self.reg_lists.is_empty() || !self.shuffle_masks.is_empty()
+    }
+
     pub fn add_reg_list(&mut self, regs: Vec<PhysReg>) -> RegListId {
         self.reg_lists.push(regs);
         RegListId(self.reg_lists.len() as u32 - 1)

@@ -178,14 +178,14 @@ impl Uses {
         self.relink(id, inst, |_, _, _| None);
     }
 
-    pub(super) fn removed(&mut self, id: InstId, _inst: &Inst) {
+    pub(super) fn removed(&mut self, id: InstId) {
         self.owned.remove(id).into_iter().flatten().for_each(|link| self.unlink(link));
     }
 
-    pub(super) fn changed(&mut self, id: InstId, old: &[Operand], inst: &Inst) {
+    pub(super) fn changed(&mut self, id: InstId, old_len: usize, inst: &Inst) {
         // An operand that slides because others come or go keeps its place in the chain. One that is
         // overwritten, as in commuting, does not.
-        let may_slide = old.len() != inst.operands.len();
+        let may_slide = old_len != inst.operands.len();
         self.relink(id, inst, |links, left, (index, key)| {
             let candidates = left.iter().map(|&link| &links[link]);
             let mut in_reach = candidates.take_while(|link| may_slide || link.site.index <= index);

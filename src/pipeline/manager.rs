@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use super::{ExternalPass, MachineFunction, Pass};
-use crate::diagnostic::{Diagnostic, Severity};
+use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, Props};
 use crate::text::{Detail, print_function, prop_key};
 use crate::verify::verify;
@@ -84,9 +84,7 @@ pub struct Record {
 
 impl Record {
     pub fn has_failed(&self) -> bool {
-        self.diagnostics
-            .iter()
-            .any(|diagnostic| matches!(diagnostic.severity(), Severity::Error | Severity::Unsupported))
+        self.diagnostics.iter().any(Diagnostic::is_fatal)
     }
 }
 

@@ -15,6 +15,7 @@ mod intrinsics;
 mod layout;
 mod masks;
 mod opcodes;
+mod register_names;
 mod registers;
 mod release;
 mod sub_registers;

@@ -44,17 +44,6 @@ impl Bank {
     pub fn unit_range(self) -> Range<usize> {
         2 * self.slots().start as usize..2 * self.slots().end as usize
     }
-
-    /// What its registers' names start with.
-    pub fn prefix(self) -> &'static str {
-        match self {
-            Self::Special => "",
-            Self::Ttmp => "ttmp",
-            Self::Sgpr => "sgpr",
-            Self::Agpr => "agpr",
-            Self::Vgpr => "vgpr",
-        }
-    }
 }
 
 /// A 16-bit half of a register. Two registers overlap when they share one.
@@ -207,14 +196,7 @@ impl PhysReg {
             let name = data::SPECIALS.get(data::SPECIAL_NAME_OF[usize::from(self.0)]);
             return out.push_str(if self == Self::NONE { "noreg" } else { name });
         }
-        let first = self.index();
-        for index in first..first + self.dwords() {
-            if index != first {
-                out.push('_');
-            }
-            out.push_str(bank.prefix());
-            out.push_str(itoa::Buffer::new().format(index));
-        }
+        out.push_str(super::register_names::of_tuple(bank, self.index(), self.dwords()));
         if self.bits() == 16 {
             out.push_str(if self.unit_range().start.is_multiple_of(2) { "_lo16" } else { "_hi16" });
         }

@@ -82,13 +82,21 @@ impl<'a> Scanner<'a> {
         self.skip_blanks();
     }
 
-    #[inline]
+    #[inline(always)]
     fn skip_blanks(&mut self) {
+        // Nearly every token is followed by nothing or by one space.
+        self.at += usize::from(self.peek() == Some(b' '));
+        if matches!(self.peek(), Some(b' ' | b'\t' | b'\r' | b'/')) {
+            self.skip_more_blanks();
+        }
+    }
+
+    #[inline(never)]
+    fn skip_more_blanks(&mut self) {
         loop {
-            match self.peek() {
-                Some(b' ' | b'\t' | b'\r') => self.at += 1,
-                Some(b'/') if self.scan((tag("/*"), take_until("*/"), tag("*/"))).is_some() => {}
-                _ => return,
+            self.at += self.rest().iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
+            if self.peek() != Some(b'/') || self.scan((tag("/*"), take_until("*/"), tag("*/"))).is_none() {
+                return;
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::text::spelling::push_integer;
 use crate::text::successors::{are_equally_likely, guessed_successors};
 
 impl Printer<'_> {
-    pub(super) fn blocks(&self, out: &mut String, blocks: &[BlockId]) {
+    pub fn blocks(&self, out: &mut String, blocks: &[BlockId]) {
         for &block in blocks {
             if Some(block) != self.func.entry() {
                 out.push_str("  \n");
@@ -104,7 +104,10 @@ impl Printer<'_> {
             let flags = self.func[inst].flags;
             let (follows, is_followed) =
                 (flags.contains(InstFlags::BUNDLED_PRED), flags.contains(InstFlags::BUNDLED_SUCC));
-            out.push_str(if follows { "      " } else { "    " });
+            out.push_str("    ");
+            if follows {
+                out.push_str("  ");
+            }
             self.inst(out, inst);
             match (follows, is_followed) {
                 (false, true) => out.push_str(" {\n"),

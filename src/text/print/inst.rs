@@ -14,33 +14,28 @@ impl Printer<'_> {
         let (desc, defs) = (self.cx.desc(inst), inst.leading_defs());
         let shows_ties = has_unusual_ties(inst, desc);
         let mut comments = inline_asm::Comments::new(inst, self.numbering());
-        let mut typed = 0;
-        let mut operand = |out: &mut String, index| {
+        let (mut typed, props) = (0, desc.props());
+        if defs == 0 {
+            opcode(out, inst);
+        }
+        for index in 0..inst.operands.len() {
+            match index {
+                0 if defs > 0 => {}
+                _ if index == defs => out.push(' '),
+                _ => out.push_str(", "),
+            }
             let shows_type = self.shows_type(inst, desc, index, &mut typed);
             self.decorated_operand(
                 out,
                 inst,
                 index,
-                Decoration { is_result: index < defs, shows_ties, shows_type, props: desc.props() },
+                Decoration { is_result: index < defs, shows_ties, shows_type, props },
             );
             comments.write(out, index);
-        };
-
-        for index in 0..defs {
-            operand(out, index);
-            out.push_str(if index + 1 < defs { ", " } else { " = " });
-        }
-        if !inst.flags.difference(InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC).is_empty() {
-            let flags = INST_FLAGS.iter().filter(|(_, flag)| inst.flags.contains(*flag));
-            flags.for_each(|(word, _)| out.extend([word, " "]));
-        }
-        out.push_str(inst.opcode.name());
-        for index in defs..inst.operands.len() {
-            if index > defs {
-                out.push(',');
+            if index + 1 == defs {
+                out.push_str(" = ");
+                opcode(out, inst);
             }
-            out.push(' ');
-            operand(out, index);
         }
         if inst.attachments.is_some() || inst.debug_location.is_some() {
             self.attachments(out, inst);
@@ -98,6 +93,14 @@ impl Printer<'_> {
             }
         }
     }
+}
+
+fn opcode(out: &mut String, inst: &Inst) {
+    if !inst.flags.difference(InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC).is_empty() {
+        let flags = INST_FLAGS.iter().filter(|(_, flag)| inst.flags.contains(*flag));
+        flags.for_each(|(word, _)| out.extend([word, " "]));
+    }
+    out.push_str(inst.opcode.name());
 }
 
 /// Ties are written only where the opcode would not give exactly these.

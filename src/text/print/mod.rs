@@ -12,7 +12,7 @@ use bitvec::vec::BitVec;
 use rayon::prelude::*;
 
 use super::yaml::Writer;
-use crate::mir::{BlockId, Context, Function};
+use crate::mir::{Context, Function};
 use crate::target::Release;
 
 /// Whether what can be inferred is written too.
@@ -24,13 +24,18 @@ pub enum Detail {
     Simplified,
 }
 
-/// A function with more instructions than this is printed in parallel, in runs of blocks of about so many.
-const INSTS_PER_RUN: usize = 8192;
+/// A streamed function is printed in parallel, in runs of blocks of about so many instructions.
+const INSTS_PER_RUN: usize = 2048;
 const BYTES_PER_INST: usize = 128;
+const HEADER_BYTES: usize = 6 << 10;
 
 /// Writes the function's whole document, from `---` to `...`.
 pub fn print_function(out: &mut String, cx: &Context, func: &Function, detail: Detail) {
-    out.extend(Printer::new(cx, func).with_detail(detail).document());
+    let printer = Printer::new(cx, func).with_detail(detail);
+    out.reserve(HEADER_BYTES + func.inst_count() * BYTES_PER_INST);
+    printer.opening(out);
+    printer.blocks(out, func.blocks());
+    out.push_str(printer.ending());
 }
 
 pub struct Printer<'a> {
@@ -61,31 +66,34 @@ impl<'a> Printer<'a> {
         self.cx.target.release()
     }
 
-    /// The document in pieces, which a large function is spared joining.
-    pub fn document(&self) -> Vec<String> {
-        const HEADER_BYTES: usize = 4096;
-        let (blocks, runs) = (self.func.blocks(), self.func.inst_count().div_ceil(INSTS_PER_RUN).max(1));
-        let run_bytes = self.func.inst_count() / runs * BYTES_PER_INST;
-        let mut first = String::with_capacity(HEADER_BYTES + run_bytes);
-        first.push_str("---");
-        self.header(&mut first);
-        let has_body = !blocks.is_empty() || self.detail == Detail::Full;
-        if has_body {
-            first.push_str("\nbody:             |");
+    /// Hands the document to `write` a few pieces at a time, so that it never has to exist whole.
+    pub fn stream<E>(&self, write: &mut dyn FnMut(&[String]) -> Result<(), E>) -> Result<(), E> {
+        let mut opening = String::new();
+        self.opening(&mut opening);
+        write(&[opening])?;
+        let blocks = self.func.blocks();
+        let per_run = (blocks.len() * INSTS_PER_RUN).div_ceil(self.func.inst_count().max(1)).max(1);
+        let mut pieces = vec![String::new(); 4 * rayon::current_num_threads()];
+        for wave in blocks.chunks(per_run * pieces.len()) {
+            pieces.iter_mut().for_each(String::clear);
+            wave.par_chunks(per_run).zip(&mut pieces).for_each(|(run, piece)| self.blocks(piece, run));
+            write(&pieces)?;
         }
-        first.push('\n');
-        let end = if has_body && self.cx.release.ends_body_with_empty_line() { "\n...\n" } else { "...\n" };
-        if runs == 1 {
-            self.blocks(&mut first, blocks);
-            return vec![first + end];
-        }
-        let print_run = |run: &[BlockId]| {
-            let mut piece = String::with_capacity(run_bytes);
-            self.blocks(&mut piece, run);
-            piece
-        };
-        let body: Vec<_> = blocks.par_chunks(blocks.len().div_ceil(runs)).map(print_run).collect();
-        [first].into_iter().chain(body).chain([end.into()]).collect()
+        write(&[self.ending().into()])
+    }
+
+    fn has_body(&self) -> bool {
+        self.func.entry().is_some() || self.detail == Detail::Full
+    }
+
+    fn opening(&self, out: &mut String) {
+        out.push_str("---");
+        self.header(out);
+        out.push_str(if self.has_body() { "\nbody:             |\n" } else { "\n" });
+    }
+
+    fn ending(&self) -> &'static str {
+        if self.has_body() && self.cx.release.ends_body_with_empty_line() { "\n...\n" } else { "...\n" }
     }
 
     /// Every key but `body`, each after a line break.

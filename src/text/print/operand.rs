@@ -24,7 +24,7 @@ pub struct Decoration {
 }
 
 impl Printer<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn decorated_operand(&self, out: &mut String, inst: &Inst, index: usize, decoration: Decoration) {
         match inst.operands[index] {
             Operand::Reg(ref reg) => self.reg_operand(out, reg, decoration),
@@ -42,7 +42,7 @@ impl Printer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn reg_operand(&self, out: &mut String, operand: &RegOperand, decoration: Decoration) {
         match (operand.is_implicit(), operand.is_def()) {
             (true, true) => out.push_str("implicit-def "),
@@ -80,7 +80,7 @@ impl Printer<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn reg(&self, out: &mut String, reg: Reg) {
         match reg {
             Reg::Phys(reg) => {

@@ -1,12 +1,11 @@
-//! Blocks: their labels, successors, live-ins and bundles.
+//! Blocks' labels, and references to them.
 
 use super::Reader;
 use crate::diagnostic::Span;
-use crate::mir::{Align, Block, BlockId, InstFlags, InstId, IrName, LiveIn, Position, Section, Successor};
+use crate::mir::{Align, Block, BlockId, IrName, Section};
 use crate::text::Result;
 use crate::text::documents::Parts;
 use crate::text::scanner::Scanner;
-use crate::text::successors::{guessed_successors, normalize};
 
 impl<'a> Reader<'a> {
     /// Defines every block, so that all else can name them. Gives the text after each label.
@@ -106,93 +105,6 @@ impl<'a> Reader<'a> {
             _ => Ok(*block),
         }
     }
-
-    pub(super) fn bodies(&mut self, contents: Vec<Scanner>, line_count: usize) -> Result<()> {
-        // Passes add instructions, and growing would copy them all.
-        self.func.reserve(line_count + line_count / 8 + 32);
-        for (index, mut s) in contents.into_iter().enumerate() {
-            let block = self.func.blocks()[index];
-            let lists_successors = self.block_lists(&mut s, block)?;
-            self.instructions(&mut s, block)?;
-            if !lists_successors {
-                self.guess_successors(block);
-            }
-        }
-        Ok(())
-    }
-
-    /// Says whether there was a list of successors, even an empty one.
-    fn block_lists(&mut self, s: &mut Scanner, block: BlockId) -> Result<bool> {
-        let mut lists_successors = false;
-        loop {
-            s.skip_lines();
-            if s.keyword("successors") {
-                lists_successors = true;
-                list_to_line_end(s, |s| self.successor(s, block))?;
-                normalize(&mut self.func[block].successors);
-            } else if s.keyword("liveins") {
-                list_to_line_end(s, |s| {
-                    let reg = self.phys_reg(s)?;
-                    let lanes = if s.eat(b':') { s.bit_pattern()? } else { LiveIn::ALL_LANES };
-                    self.func[block].live_ins.push(LiveIn { reg, lanes });
-                    Ok(())
-                })?;
-            } else {
-                return Ok(lists_successors);
-            }
-        }
-    }
-
-    fn successor(&mut self, s: &mut Scanner, from: BlockId) -> Result<()> {
-        let block = self.block_reference(s)?;
-        let before = *s;
-        let weight = if s.peek() == Some(b'(') { s.parenthesized(Scanner::bit_pattern)? } else { 0 };
-        let weight = u32::try_from(weight).map_err(|_| before.error("a probability has at most 32 bits"))?;
-        self.func.add_successor(from, Successor { block, probability: Some(weight).filter(|&w| w != u32::MAX) });
-        Ok(())
-    }
-
-    fn guess_successors(&mut self, from: BlockId) {
-        for block in guessed_successors(&self.cx, &self.func, from) {
-            self.func.add_successor(from, Successor { block, probability: None });
-        }
-        normalize(&mut self.func[from].successors);
-    }
-
-    fn instructions(&mut self, s: &mut Scanner, block: BlockId) -> Result<()> {
-        // The open bundle's brace, and its last instruction.
-        let mut bundle: Option<(Scanner, InstId)> = None;
-        while s.peek().is_some() {
-            if s.peek() == Some(b'}') {
-                bundle.take().ok_or_else(|| s.error("this '}' closes no bundle"))?;
-                s.advance(1);
-            } else {
-                let mut inst = self.inst(s)?;
-                if let Some((_, last)) = bundle {
-                    self.func.inst_mut(last).flags |= InstFlags::BUNDLED_SUCC;
-                    inst.flags |= InstFlags::BUNDLED_PRED;
-                }
-                let id = self.func.insert(Position::end_of(block), inst);
-                bundle = match (bundle, s.peek()) {
-                    (Some(_), Some(b'{')) => return Err(s.error("bundles cannot nest")),
-                    (None, Some(b'{')) => Some((*s, id)).filter(|_| s.eat(b'{')),
-                    (open, _) => s.expect_line_end().map(|()| open.map(|(brace, _)| (brace, id)))?,
-                };
-            }
-            s.skip_lines();
-        }
-        bundle.map_or(Ok(()), |(brace, _)| Err(brace.error("this bundle is never closed")))
-    }
-}
-
-fn list_to_line_end(s: &mut Scanner, mut item: impl FnMut(&mut Scanner) -> Result<()>) -> Result<()> {
-    s.expect(b':')?;
-    let mut more = !s.at_line_end();
-    while more {
-        item(s)?;
-        more = s.eat(b',');
-    }
-    s.expect_line_end()
 }
 
 pub fn alignment(s: &mut Scanner) -> Result<Align> {

@@ -6,7 +6,7 @@ use super::Reader;
 use super::register::Role;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Attachments, Inst, InstFlags, Operand, Reg, RegOperand};
-use crate::target::{InstDesc, InstProps, Opcode, PhysReg, Release, op, reg};
+use crate::target::{InstDesc, InstProps, Opcode, PhysReg, Release, reg};
 use crate::text::Result;
 use crate::text::scanner::Scanner;
 use crate::text::spelling::INST_FLAGS;
@@ -38,6 +38,7 @@ const ATTACHMENTS: &[(&str, Attachment)] = &[
 ];
 
 impl Reader<'_> {
+    #[inline(always)]
     pub(super) fn inst(&mut self, s: &mut Scanner) -> Result<Inst> {
         let start = s.offset();
         let defs = self.definitions(s)?;
@@ -64,8 +65,6 @@ impl Reader<'_> {
         }
         inst.span = s.span_since(start);
         self.implicit_operands(&mut inst, desc).map_err(|error| error.at(Span { start: end, end }))?;
-        self.facts.has_phis |= inst.is_phi();
-        self.facts.has_fake_uses |= inst.opcode == op::FAKE_USE;
         Ok(inst)
     }
 

@@ -1,6 +1,7 @@
 //! Turns one function's document into a [`Function`].
 
 mod blocks;
+mod bodies;
 mod constants;
 mod frame;
 mod header;
@@ -8,6 +9,7 @@ mod info;
 mod inst;
 mod memory;
 mod operand;
+mod parallel;
 mod register;
 
 use std::cell::OnceCell;
@@ -98,7 +100,7 @@ impl<'a> Reader<'a> {
             self.frame(header)?;
             self.side_tables(header)?;
             self.info(header)?;
-            self.bodies(contents, parts.line_count)?;
+            self.bodies(&contents, parts.line_count)?;
             self.finish(&claims)
         })
     }

@@ -179,7 +179,7 @@ impl Reader<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn phys_reg(&self, s: &mut Scanner) -> Result<PhysReg> {
         let before = *s;
         let name = s.prefix("$").then(|| s.register_name()).flatten();

@@ -1,0 +1,49 @@
+//! A run's result on its way out.
+
+use crate::mir::{Context, Function};
+use crate::text::{Detail, File, Printer, print_function};
+
+/// A function with more instructions than this is printed only as it is written, so that it and its text never
+/// take up memory together.
+const STREAMED_INSTS: usize = 20_000;
+
+pub(super) enum Document<'f> {
+    Printed(String),
+    Large(Box<(Context<'f>, Function)>),
+}
+
+impl<'f> Document<'f> {
+    pub fn new(cx: Context<'f>, func: Function, detail: Detail) -> Self {
+        if func.inst_count() > STREAMED_INSTS {
+            return Self::Large(Box::new((cx, func)));
+        }
+        let mut text = String::new();
+        print_function(&mut text, &cx, &func, detail);
+        text.shrink_to_fit();
+        Self::Printed(text)
+    }
+}
+
+pub struct Output<'f> {
+    pub(super) file: &'f File<'f>,
+    pub(super) documents: Vec<Document<'f>>,
+    pub(super) detail: Detail,
+}
+
+impl Output<'_> {
+    /// Hands the whole text to `write`, in order and in as few calls as memory allows.
+    pub fn write<E>(self, write: &mut dyn FnMut(&[String]) -> Result<(), E>) -> Result<(), E> {
+        let mut pieces = vec![String::new()];
+        self.file.print_module(&mut pieces[0]);
+        for document in self.documents {
+            match document {
+                Document::Printed(text) => pieces.push(text),
+                Document::Large(large) => {
+                    write(&std::mem::take(&mut pieces))?;
+                    Printer::new(&large.0, &large.1).with_detail(self.detail).stream(write)?;
+                }
+            }
+        }
+        write(&pieces)
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads a large function's blocks on several threads.
+//!
+//! Copies of the reader each take a run of blocks, while the reader itself places the runs before those. What is
+//! numbered in order of appearance, as virtual registers are, cannot be read so. At the first such thing, or the first
+//! error, the rest is left to the reader alone.
+
+use rayon::prelude::*;
+
+use super::Reader;
+use super::bodies::Lists;
+use crate::mir::Inst;
+use crate::text::scanner::Scanner;
+
+const LEAST_LINES: usize = 20_000;
+/// Few enough that a run's instructions are still in the cache when they are placed.
+const LINES_PER_RUN: usize = 1024;
+
+#[derive(Default)]
+struct Run {
+    /// Each block's lists, and how many of the instructions are its.
+    blocks: Vec<(Lists, usize)>,
+    insts: Vec<Inst>,
+}
+
+impl Reader<'_> {
+    /// Says how many blocks it has read.
+    pub(super) fn bodies_in_parallel(&mut self, contents: &[Scanner], line_count: usize) -> usize {
+        if line_count < LEAST_LINES || contents.len() < 2 || !self.func.vregs.is_empty() {
+            return 0;
+        }
+        let shared_names = self.func.names.len();
+        let mut copies: Vec<_> = (0..2 * rayon::current_num_threads().min(4)).map(|_| self.copy()).collect();
+        let [mut read, mut reading] = [(); 2].map(|()| Vec::from_iter(copies.iter().map(|_| Run::default())));
+        let per_run = (contents.len() * LINES_PER_RUN).div_ceil(line_count);
+        let mut placed = 0;
+        for wave in contents.chunks(per_run * copies.len()) {
+            let work = wave.par_chunks(per_run).zip(&mut copies).zip(&mut reading);
+            let read_wave = || work.map(|((blocks, copy), run)| copy.read_run(blocks, run)).all(|run| run.is_some());
+            if !rayon::join(read_wave, || self.place(&mut read, &mut placed)).0 {
+                return placed;
+            }
+            for (copy, run) in copies.iter().zip(&mut reading).filter(|(copy, _)| copy.func.names.len() > shared_names)
+            {
+                for symbol in run.insts.iter_mut().flat_map(Inst::symbols_mut) {
+                    *symbol = self.func.names.intern(&copy.func.names[*symbol]);
+                }
+            }
+            std::mem::swap(&mut read, &mut reading);
+        }
+        self.place(&mut read, &mut placed);
+        placed
+    }
+
+    fn copy(&self) -> Self {
+        Self {
+            func: self.func.clone(),
+            blocks: self.blocks.clone(),
+            stack: self.stack.clone(),
+            fixed_stack: self.fixed_stack.clone(),
+            ..Self::new(self.input)
+        }
+    }
+
+    fn read_run(&mut self, blocks: &[Scanner], run: &mut Run) -> Option<()> {
+        for mut s in blocks.iter().copied() {
+            let (lists, before) = (self.lists(&mut s).ok()?, run.insts.len());
+            self.instructions(&mut s, |_, inst| run.insts.push(inst)).ok()?;
+            run.blocks.push((lists, run.insts.len() - before));
+        }
+        let has_numbered = !self.func.vregs.is_empty() || self.func.side.holds_operands();
+        (!has_numbered && self.metadata.definitions().next().is_none()).then_some(())
+    }
+
+    /// Empties `runs` into the function's blocks, from the one at `placed` on.
+    fn place(&mut self, runs: &mut [Run], placed: &mut usize) {
+        for run in runs {
+            let mut insts = run.insts.drain(..);
+            for (lists, count) in run.blocks.drain(..) {
+                let block = self.func.blocks()[*placed];
+                insts.by_ref().take(count).for_each(|inst| self.append(block, inst));
+                self.close(block, lists);
+                *placed += 1;
+            }
+        }
+    }
+}
