@@ -51,11 +51,6 @@ impl Function {
 }
 
 impl Cursor<'_> {
-    #[must_use]
-    pub fn flagged(self, flags: InstFlags) -> Self {
-        Self { flags, ..self }
-    }
-
     /// Takes the debug location and the line of `inst`.
     #[must_use]
     pub fn located_as(self, inst: InstId) -> Self {

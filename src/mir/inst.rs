@@ -110,10 +110,6 @@ impl Inst {
         self.operands.get(desc.index_of(name)?)
     }
 
-    pub fn named_mut(&mut self, desc: InstDesc, name: OpName) -> Option<&mut Operand> {
-        self.operands.get_mut(desc.index_of(name)?)
-    }
-
     pub fn is_debug(&self) -> bool {
         self.is_debug_value() || matches!(self.opcode, op::DBG_INSTR_REF | op::DBG_PHI | op::DBG_LABEL)
     }

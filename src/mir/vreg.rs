@@ -74,11 +74,6 @@ impl VirtRegs {
         self.0.is_empty()
     }
 
-    /// Forgets them all. No operand may name one afterwards.
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = (VirtReg, &VirtRegInfo)> {
         (0..).map(VirtReg).zip(&self.0)
     }

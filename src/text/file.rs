@@ -6,7 +6,7 @@ use super::ir::{self, Additions, IrModule};
 use super::yaml::{self, Keys};
 use super::{Result, documents, map_indices, read, release_choice};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::mir::{CodegenOptions, Context, Function, Global, IrFunction, Module};
+use crate::mir::{CodegenOptions, Context, Function, Global, IrFunction};
 use crate::target::{Release, Target};
 
 /// Several hundred times the largest real file, and small enough for 32-bit offsets.
@@ -113,10 +113,6 @@ impl<'a> File<'a> {
 
     pub fn release(&self) -> Release {
         self.release
-    }
-
-    pub fn module(&self) -> &Module {
-        &self.ir.module
     }
 
     /// The IR module as it is written.
