@@ -13,13 +13,13 @@ const WORD: usize = u64::BITS as usize;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RegUnits(BitArray<[u64; RegUnit::COUNT / WORD]>);
 
-/// The words in which a register's units lie, each with their bits. The widest register fills one word's worth.
-#[inline]
-fn pieces(reg: PhysReg) -> impl Iterator<Item = (usize, u64)> {
+/// The word in which a register's units start, their bits there, and their bits in the next word, which few have.
+/// The widest register fills one word's worth.
+#[inline(always)]
+fn place(reg: PhysReg) -> (usize, u64, Option<u64>) {
     let units = reg.unit_range();
-    let bits = ((1u128 << units.len()) - 1) << (units.start % WORD);
-    let (word, low, high) = (units.start / WORD, bits as u64, (bits >> WORD) as u64);
-    [(word, low)].into_iter().chain((high != 0).then_some((word + 1, high)))
+    let (bits, shift) = (u64::MAX.unbounded_shr((WORD - units.len()) as u32), units.start % WORD);
+    (units.start / WORD, bits << shift, (shift + units.len() > WORD).then(|| bits >> (WORD - shift)))
 }
 
 impl RegUnits {
@@ -40,18 +40,27 @@ impl RegUnits {
 
     #[inline]
     pub fn add(&mut self, reg: PhysReg) {
-        pieces(reg).for_each(|(word, bits)| self.0.data[word] |= bits);
+        let (word, bits, rest) = place(reg);
+        self.0.data[word] |= bits;
+        if let Some(rest) = rest {
+            self.0.data[word + 1] |= rest;
+        }
     }
 
     #[inline]
     pub fn remove(&mut self, reg: PhysReg) {
-        pieces(reg).for_each(|(word, bits)| self.0.data[word] &= !bits);
+        let (word, bits, rest) = place(reg);
+        self.0.data[word] &= !bits;
+        if let Some(rest) = rest {
+            self.0.data[word + 1] &= !rest;
+        }
     }
 
     /// Whether any part of `reg` is in the set.
     #[inline]
     pub fn overlaps(&self, reg: PhysReg) -> bool {
-        pieces(reg).any(|(word, bits)| self.0.data[word] & bits != 0)
+        let (word, bits, rest) = place(reg);
+        self.0.data[word] & bits != 0 || rest.is_some_and(|rest| self.0.data[word + 1] & rest != 0)
     }
 
     /// Adds the parts of a live-in that its lane mask names.
@@ -72,11 +81,16 @@ impl RegUnits {
     }
 
     pub fn add_clobbered(&mut self, mask: CallMask) {
-        self.0 |= !Self::preserved(mask).0;
+        self.combine(&Self::preserved(mask), |ours, preserved| ours | !preserved);
     }
 
     pub fn remove_clobbered(&mut self, mask: CallMask) {
-        self.0 &= Self::preserved(mask).0;
+        self.combine(&Self::preserved(mask), |ours, preserved| ours & preserved);
+    }
+
+    /// Word by word, which is faster than bitvec's operators.
+    fn combine(&mut self, other: &Self, word: impl Fn(u64, u64) -> u64) {
+        self.0.data.iter_mut().zip(other.words()).for_each(|(ours, &theirs)| *ours = word(*ours, theirs));
     }
 
     fn preserved(mask: CallMask) -> Self {
@@ -94,6 +108,6 @@ impl RegUnits {
 
 impl BitOrAssign<&Self> for RegUnits {
     fn bitor_assign(&mut self, other: &Self) {
-        self.0 |= other.0;
+        self.combine(other, |ours, theirs| ours | theirs);
     }
 }

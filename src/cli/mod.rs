@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::{Console, Failure};
 
 use crate::diagnostic::{Color, Diagnostic, Source};
@@ -45,6 +45,12 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    root: Root,
+}
+
+#[derive(Args)]
+struct Root {
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     color: clap::ColorChoice,
@@ -96,7 +102,7 @@ pub fn run_captured(command: &[String], stdin: &str) -> Captured {
 }
 
 fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
-    let root = Cli::command();
+    let root = grammar(&words);
     let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
     let failure_status = if is_named { TROUBLE } else { FAILED };
     let result = default_release(words.first()).and_then(|release| {
@@ -112,6 +118,19 @@ fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
         console.report(Source::new("", ""), [&failure]);
         failure_status
     })
+}
+
+/// Describing the named commands to clap takes time that a small run notices, so a run of passes goes without.
+fn grammar(words: &[OsString]) -> clap::Command {
+    let starts_with_option = words.get(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
+    let is_about_mirpass = |word: &OsString| {
+        word.to_str().is_some_and(|word| matches!(word.trim_start_matches('-'), "h" | "help" | "V" | "version"))
+    };
+    if starts_with_option && !words.iter().any(is_about_mirpass) {
+        Root::augment_args(clap::Command::new("mirpass"))
+    } else {
+        Cli::command()
+    }
 }
 
 /// The inner error is clap's: a mistake, or the help that was asked for.
@@ -151,14 +170,14 @@ fn default_release(program: Option<&OsString>) -> Result<Option<Release>, Failur
 }
 
 fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
-    console.color = match cli.color {
+    console.color = match cli.root.color {
         clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
         clap::ColorChoice::Always => anstream::ColorChoice::Always,
         clap::ColorChoice::Never => anstream::ColorChoice::Never,
     };
     let mut generated = Vec::new();
     match cli.command {
-        None => return passes::run(cli.passes, console),
+        None => return passes::run(cli.root.passes, console),
         Some(Command::Check(args)) => return check::run(args, console),
         Some(Command::Diff(args)) => return diff::run(*args, console),
         Some(Command::Test(args)) => return test::run(args, console),

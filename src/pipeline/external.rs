@@ -6,10 +6,12 @@ use crate::diagnostic::Diagnostic;
 use crate::mir::{self, Context, Function, Inst, InstId, RegOperand};
 use crate::text::Printer;
 
+type Run = dyn Fn(&mut MachineFunction) -> Result<(), Diagnostic> + Send + Sync;
+
 #[derive(Clone)]
 pub struct ExternalPass {
     pub name: &'static str,
-    pub run: Arc<dyn Fn(&mut MachineFunction) -> Result<(), Diagnostic> + Send + Sync>,
+    pub run: Arc<Run>,
 }
 
 /// A function as a pass added with [`Options::add_pass`](crate::Options::add_pass) sees it.

@@ -76,7 +76,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves on by `bytes`, which must end a character, and past the blanks there.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, bytes: usize) {
         self.at += bytes;
         self.skip_blanks();
@@ -102,21 +102,21 @@ impl<'a> Scanner<'a> {
     }
 
     /// The text that `parser` matches here. The blanks after it stay.
-    #[inline]
+    #[inline(always)]
     fn scan(&mut self, mut parser: impl Parser<&'a [u8], Error = ()>) -> Option<&'a str> {
         let (rest, _) = parser.parse(self.rest()).ok()?;
         let end = self.text.len() - rest.len();
         self.text.get(std::mem::replace(&mut self.at, end)..end)
     }
 
-    #[inline]
+    #[inline(always)]
     fn token(&mut self, parser: impl Parser<&'a [u8], Error = ()>) -> Option<&'a str> {
         let token = self.scan(parser)?;
         self.skip_blanks();
         Some(token)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat(&mut self, punctuation: u8) -> bool {
         let found = self.peek() == Some(punctuation);
         if found {
@@ -131,7 +131,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes the start of a token, such as `%bb.`.
-    #[inline]
+    #[inline(always)]
     pub fn prefix(&mut self, prefix: &str) -> bool {
         let found = self.rest().starts_with(prefix.as_bytes());
         if found {
@@ -141,7 +141,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Takes `word` if it is the whole of the next token.
-    #[inline]
+    #[inline(always)]
     pub fn keyword(&mut self, word: &str) -> bool {
         let after = self.rest().strip_prefix(word.as_bytes());
         let found = after.is_some_and(|after| !after.first().is_some_and(|&byte| is_name_byte(byte)));
@@ -169,7 +169,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// A name that a dot ends.
-    #[inline]
+    #[inline(always)]
     pub fn register_name(&mut self) -> Option<&'a str> {
         self.token(take_while1(|byte: u8| CLASSES[usize::from(byte)] == Class::Name))
     }

@@ -28,4 +28,11 @@ fn main() {
     processors::write(&Table::read("processors"), &mut out);
     words::write(&Table::read("words"), &mut out);
     out.finish();
+
+    // A program at a fixed address is spared some 10,000 relocations at each start, which a small run notices.
+    let is = |key, value| std::env::var(key).is_ok_and(|set| set == value);
+    let is_static = std::env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
+    if is("CARGO_CFG_TARGET_OS", "linux") && is("CARGO_CFG_TARGET_ENV", "gnu") && !is_static {
+        println!("cargo::rustc-link-arg-bins=-no-pie");
+    }
 }

@@ -89,22 +89,15 @@ fn write_edited(out: &mut String, file: &str, span: Span, edits: Vec<(Span, Stri
 /// Leaves out carriage returns, and the comments that llc would not write: they may be CHECK lines, which
 /// would then match themselves.
 fn write_uncommented(out: &mut String, text: &str) {
-    let mut at = 0;
-    for found in memchr::memchr2_iter(b';', b'\r', text.as_bytes()) {
-        let (before, rest) = (text.get(at..found).unwrap_or_default(), &text[found..]);
-        if found < at {
+    let is_llcs = |comment: &str| ["; ModuleID", "; Function Attrs"].iter().any(|own| comment.starts_with(own));
+    for line in lines(text) {
+        let content = &line[indentation(line)..];
+        if content.starts_with(';') && out.ends_with('\n') && !is_llcs(content) {
             continue;
-        } else if rest.starts_with('\r') {
-            out.push_str(before);
-            at = found + 1;
-        } else if before.trim_end_matches([' ', '\t']).ends_with('\n')
-            || found == indentation(text) && out.ends_with('\n')
-        {
-            if !["; ModuleID", "; Function Attrs"].iter().any(|own| rest.starts_with(own)) {
-                out.push_str(before);
-                at = found + rest.find('\n').unwrap_or(rest.len());
-            }
+        }
+        match line.strip_suffix("\r\n") {
+            Some(bare) => out.extend([bare, "\n"]),
+            None => out.push_str(line),
         }
     }
-    out.push_str(&text[at..]);
 }

@@ -49,7 +49,11 @@ impl Reader<'_> {
         info.update("isCalleeSavedInfoValid", &mut frame.is_callee_saved_info_valid)?;
         info.update("localFrameSize", &mut frame.local_frame_size)?;
 
-        let object = |node: Option<&Node>| node.map(|node| node.scan(|s| self.frame_reference(s))).transpose();
+        let unfixed = |node: &Node| match node.scan(|s| self.frame_reference(s))? {
+            FrameIndex::Fixed(_) => Err(node.error("expected a '%stack' object")),
+            index => Ok(index),
+        };
+        let object = |node: Option<&Node>| node.map(unfixed).transpose();
         (self.func.frame.stack_protector, self.func.frame.function_context) = (object(protector)?, object(context)?);
         self.func.frame.save_points = self.points(info.take("savePoint"))?;
         self.func.frame.restore_points = self.points(info.take("restorePoint"))?;

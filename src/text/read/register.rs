@@ -93,7 +93,7 @@ fn at_register(s: &Scanner) -> bool {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn reg_flag(s: &mut Scanner) -> Option<RegFlags> {
     match s.peek()? {
         b'i' if s.keyword("implicit") => Some(RegFlags::IMPLICIT),
@@ -107,7 +107,7 @@ fn reg_flag(s: &mut Scanner) -> Option<RegFlags> {
 
 impl Reader<'_> {
     /// A register operand, if one comes next. Its `tied` is the index that the text gives.
-    #[inline]
+    #[inline(always)]
     pub(super) fn reg_operand(&mut self, s: &mut Scanner, role: Role) -> Result<Option<RegOperand>> {
         let before = *s;
         let mut flags = RegFlags::empty();
@@ -138,6 +138,7 @@ impl Reader<'_> {
     }
 
     /// `.sub0`, `:class`, `(tied-def 0)` and `(s32)`.
+    #[inline(never)]
     fn virtual_suffixes(&mut self, s: &mut Scanner, reg: VirtReg, operand: &mut RegOperand) -> Result<()> {
         let release = self.cx.release;
         if s.eat(b'.') {
@@ -169,7 +170,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn reg(&mut self, s: &mut Scanner) -> Result<Reg> {
         match s.peek() {
             Some(b'$') => self.phys_reg(s).map(Reg::Phys),
