@@ -10,11 +10,11 @@ use crate::passes::PASSES;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// List the passes and stop
+    #[arg(long)]
+    list_passes: bool,
     #[command(flatten)]
     llc: LlcArgs,
-    /// List the passes and stop
-    #[arg(long, help_heading = "Options")]
-    list_passes: bool,
 }
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {

@@ -204,6 +204,7 @@ pub mod register {
     pub const HIGH_HALF: u32 = 15;
 
     /// The id of the register that starts at `unit`, if it is of a width that registers have.
+    #[inline]
     pub const fn id(unit: u32, halves: u32) -> Option<u16> {
         let width = match (halves, unit % 2) {
             (1, 0) => LOW_HALF,

@@ -190,6 +190,7 @@ impl PhysReg {
     }
 
     /// Appends its name, without the `$`.
+    #[inline]
     pub fn write_name(self, out: &mut String) {
         let bank = self.bank();
         if bank == Bank::Special {

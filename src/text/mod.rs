@@ -26,7 +26,7 @@ const MAX_NESTING: usize = 64;
 
 /// Maps `0..count`, in parallel if `file` is large enough to pay for starting threads.
 fn map_indices<T: Send>(count: usize, file: &str, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
-    const PARALLEL_BYTES: usize = 128 << 10;
+    const PARALLEL_BYTES: usize = 32 << 10;
     if count > 1 && file.len() > PARALLEL_BYTES {
         (0..count).into_par_iter().map(work).collect()
     } else {

@@ -83,7 +83,7 @@ fn add(states: &mut Vec<State>, name: Option<Symbol>, first_mention: Span, func:
 const OTHER_REFERENCES: [&str; 8] =
     ["%stack.", "%bb.", "%subreg.", "%fixed-stack.", "%const.", "%jump-table.", "%ir.", "%ir-block."];
 
-#[inline]
+#[inline(always)]
 fn at_register(s: &Scanner) -> bool {
     match s.rest() {
         [b'$', ..] | [b'%', b'0'..=b'9', ..] => true,
