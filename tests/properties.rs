@@ -96,12 +96,12 @@ proptest! {
     }
 }
 
-/// A function this large is read and printed in parallel, until a virtual register or a mistake turns up.
+/// A function this large is read, verified and printed in parallel, until a virtual register or a mistake turns up.
 #[test]
 fn a_large_function_reads_as_a_small_one_does() {
     let block = |number: usize| {
         let symbol = format!("    $sgpr0 = S_MOV_B32 &s{}, pre-instr-symbol <mcsymbol m{number}>\n", number % 7);
-        let bundle = "    BUNDLE {\n      S_NOP 1\n    }\n".repeat(30);
+        let bundle = "    BUNDLE {\n      S_NOP 1\n    }\n".repeat(40);
         format!("  bb.{number}:\n    successors: %bb.{}(0x80000000)\n  \n{symbol}{bundle}  \n", number + 1)
     };
     for last in ["SI_RETURN", "%0:vgpr_32 = IMPLICIT_DEF"] {
@@ -109,7 +109,24 @@ fn a_large_function_reads_as_a_small_one_does() {
         let flags = ["--llvm=22", "-run-pass=none"];
         let output = run(&format!("name: f\nbody: |\n{body}"), &flags).unwrap();
         assert!(output.ends_with(&format!("|\n{body}...\n")));
-        let messages = run(&format!("name: f\nbody: |\n{}", body.replace("m200>", "m200")), &flags).unwrap_err();
-        assert!(messages.contains(&format!("input.mir:{}:", 6 + 200 * 95)), "{messages}");
+        for (right, wrong) in [("m200>", "m200"), ("pre-instr-symbol <mcsymbol m200>", "7")] {
+            let messages = run(&format!("name: f\nbody: |\n{}", body.replace(right, wrong)), &flags).unwrap_err();
+            assert!(messages.contains(&format!("input.mir:{}:", 6 + 200 * 125)), "{messages}");
+        }
     }
+}
+
+#[test]
+fn a_large_function_gets_the_frame_of_a_small_one() {
+    let lowered = |filler: &str| {
+        let blocks: String = (1..300).map(|number| format!("  bb.{number}:\n    S_NOP 1\n{filler}")).collect();
+        let first = "    $vgpr40 = V_MOV_B32_e32 0, implicit $exec\n";
+        let last = "    $vgpr56 = V_MOV_B32_e32 0, implicit $exec\n    SI_RETURN implicit $vgpr41\n";
+        let info = "{ stackPtrOffsetReg: '$sgpr32', scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3' }";
+        let text = format!("name: f\nmachineFunctionInfo: {info}\nbody: |\n  bb.0:\n{first}{blocks}{last}");
+        run(&text, &["--llvm=22", "-run-pass=prologepilog"]).unwrap().replace("    S_NOP 0\n", "")
+    };
+    let small = lowered("");
+    assert_eq!(small.matches("BUFFER_STORE").count(), 2);
+    assert_eq!(lowered(&"    S_NOP 0\n".repeat(80)), small);
 }

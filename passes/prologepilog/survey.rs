@@ -1,7 +1,9 @@
 //! The one walk over the input that tells the planner what is in it.
 
+use rayon::prelude::*;
+
 use crate::analysis::usage::Usage;
-use crate::mir::{Context, Function, Inst, InstId, RegOperand};
+use crate::mir::{BlockId, Context, Function, Inst, InstId, RegOperand};
 use crate::target::{PhysReg, op};
 
 #[derive(Default)]
@@ -22,8 +24,26 @@ const ASM_ALIGNS_STACK: i64 = 2;
 
 impl Survey {
     pub fn of(cx: &Context, func: &Function) -> Self {
+        if !func.is_large() {
+            return Self::of_blocks(cx, func, func.blocks());
+        }
+        let runs = func.blocks().par_chunks(func.blocks().len().div_ceil(rayon::current_num_threads()));
+        runs.map(|blocks| Self::of_blocks(cx, func, blocks)).reduce(Self::default, Self::followed_by)
+    }
+
+    fn followed_by(mut self, later: Self) -> Self {
+        self.usage.merge(later.usage);
+        self.call_frames.extend(later.call_frames);
+        self.has_stack_aligning_asm |= later.has_stack_aligning_asm;
+        self.has_whole_wave_spills |= later.has_whole_wave_spills;
+        later.lane_holders.into_iter().for_each(|holder| self.note_lane_holder(Some(&holder.into())));
+        self.last_exit = later.last_exit.or(self.last_exit);
+        self
+    }
+
+    fn of_blocks(cx: &Context, func: &Function, blocks: &[BlockId]) -> Self {
         let mut survey = Self::default();
-        for id in func.all_insts() {
+        for id in blocks.iter().flat_map(|&block| func.insts(block)) {
             let inst = &func[id];
             if matches!(inst.opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN) && !inst.is_inside_bundle() {
                 // It is about to go, so the registers that it names do not count as used.

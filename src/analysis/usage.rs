@@ -35,6 +35,15 @@ impl Usage {
         }
     }
 
+    pub fn merge(&mut self, other: Self) {
+        self.read |= &other.read;
+        self.written |= &other.written;
+        self.clobbered |= &other.clobbered;
+        if let Some(listed) = other.always_listed {
+            self.note_mask(CallMask::Listed(&listed));
+        }
+    }
+
     fn note_mask(&mut self, mask: CallMask) {
         match mask {
             CallMask::Named(..) => self.clobbered.add_clobbered(mask),

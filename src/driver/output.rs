@@ -3,18 +3,15 @@
 use crate::mir::{Context, Function};
 use crate::text::{Detail, File, Printer, print_function};
 
-/// A function with more instructions than this is printed only as it is written, so that it and its text never
-/// take up memory together.
-const STREAMED_INSTS: usize = 20_000;
-
 pub(super) enum Document<'f> {
     Printed(String),
+    /// Printed only as it is written, so that it and its text never take up memory together.
     Large(Box<(Context<'f>, Function)>),
 }
 
 impl<'f> Document<'f> {
     pub fn new(cx: Context<'f>, func: Function, detail: Detail) -> Self {
-        if func.inst_count() > STREAMED_INSTS {
+        if func.is_large() {
             return Self::Large(Box::new((cx, func)));
         }
         let mut text = String::new();
@@ -40,7 +37,10 @@ impl Output<'_> {
                 Document::Printed(text) => pieces.push(text),
                 Document::Large(large) => {
                     write(&std::mem::take(&mut pieces))?;
-                    Printer::new(&large.0, &large.1).with_detail(self.detail).stream(write)?;
+                    let (cx, func) = *large;
+                    Printer::new(&cx, &func).with_detail(self.detail).stream(write)?;
+                    // Freeing it walks every instruction, which nobody need wait for.
+                    rayon::spawn(|| drop(func));
                 }
             }
         }

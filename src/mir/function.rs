@@ -120,6 +120,11 @@ impl Function {
         self.insts.len()
     }
 
+    /// Whether work on it is worth sharing among threads.
+    pub fn is_large(&self) -> bool {
+        self.inst_count() > 20_000
+    }
+
     /// Whether `inst` has not been removed.
     pub fn contains(&self, inst: InstId) -> bool {
         self.insts.contains_key(inst)

@@ -20,11 +20,13 @@ mod site;
 #[cfg(test)]
 mod tests;
 
+use rayon::prelude::*;
+
 use crate::analysis::reserved::Reserved;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Context, Function, InstFlags, InstId, Props};
 use crate::target::{InstProps, op};
-use fault::{Check, Faults};
+use fault::{Check, Fault, Faults};
 use live_physical::PhysicalLiveness;
 use live_virtual::VirtualLiveness;
 use site::Site;
@@ -36,12 +38,35 @@ pub fn verify(cx: &Context, func: &Function) -> Vec<Diagnostic> {
         return Vec::new();
     }
     let reserved = Reserved::of(cx, func);
+    if func.is_large() {
+        let is_well_formed = |inst| {
+            let mut is_sound = true;
+            check_form(&Site::new(cx, func, inst), &reserved, |_| is_sound = false);
+            is_sound
+        };
+        let forms = || func.blocks().par_iter().all(|&block| func.insts(block).all(is_well_formed));
+        if let (faults, true) = rayon::join(|| walk(cx, func, &reserved, Scope::Flow), forms) {
+            return faults;
+        }
+    }
+    walk(cx, func, &reserved, Scope::All)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scope {
+    /// All but each instruction's own form, which needs no order and so can be checked in parallel.
+    Flow,
+    All,
+}
+
+fn walk(cx: &Context, func: &Function, reserved: &Reserved, scope: Scope) -> Vec<Diagnostic> {
     let mut walk = Walk {
         cx,
         func,
-        reserved: &reserved,
+        reserved,
+        scope,
         faults: Faults::new(cx, func),
-        physical: PhysicalLiveness::new(cx, func, &reserved),
+        physical: PhysicalLiveness::new(cx, func, reserved),
         virtuals: VirtualLiveness::new(func),
         has_call_frames: false,
     };
@@ -53,6 +78,7 @@ struct Walk<'a> {
     cx: &'a Context<'a>,
     func: &'a Function,
     reserved: &'a Reserved,
+    scope: Scope,
     faults: Faults<'a>,
     physical: PhysicalLiveness<'a>,
     virtuals: VirtualLiveness<'a>,
@@ -77,9 +103,8 @@ impl<'a> Walk<'a> {
 
     fn inst(&mut self, id: InstId, site: &Site<'a>) {
         self.has_call_frames |= matches!(site.inst.opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN);
-        // The opcode's own rules lean on operands of the right number and kinds.
-        if operands::check(site, self.reserved, |fault| self.faults.at_inst(id, Err(fault))) {
-            self.faults.at_inst(id, check_opcode(site));
+        if self.scope == Scope::All {
+            check_form(site, self.reserved, |fault| self.faults.at_inst(id, Err(fault)));
         }
         if self.func.props.contains(Props::TRACKS_LIVENESS) && !site.inst.is_debug() {
             self.physical.visit(site, &mut self.faults);
@@ -98,6 +123,14 @@ impl<'a> Walk<'a> {
         self.physical.finish(&mut self.faults);
         self.virtuals.finish(&mut self.faults);
         self.faults.into_diagnostics()
+    }
+}
+
+#[inline]
+fn check_form(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) {
+    // The opcode's own rules lean on operands of the right number and kinds.
+    if operands::check(site, reserved, &mut report) {
+        check_opcode(site).unwrap_or_else(report);
     }
 }
 
