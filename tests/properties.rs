@@ -127,6 +127,6 @@ fn a_large_function_gets_the_frame_of_a_small_one() {
         run(&text, &["--llvm=22", "-run-pass=prologepilog"]).unwrap().replace("    S_NOP 0\n", "")
     };
     let small = lowered("");
-    assert_eq!(small.matches("BUFFER_STORE").count(), 2);
+    assert_eq!(small.matches("V_ACCVGPR_WRITE").count(), 2);
     assert_eq!(lowered(&"    S_NOP 0\n".repeat(80)), small);
 }
