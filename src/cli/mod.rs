@@ -83,8 +83,6 @@ enum Format {
 
 /// Runs the `mirpass` program with this process's arguments and standard streams.
 pub fn main() -> ExitCode {
-    // The other threads start while this one reads, and it then works too. If there is a pool already, that serves.
-    _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     execute(std::env::args_os().collect(), &mut Console::new(None)).into()
 }
 
