@@ -28,10 +28,10 @@ fn example() -> String {
     fs::read_to_string(EXAMPLE).unwrap()
 }
 
-fn many_functions() -> String {
+fn functions(count: usize) -> String {
     let function =
         |n: usize| format!("---\nname: f{n}\nbody: |\n  bb.0:\n{}    SI_RETURN\n", "    S_NOP 0\n".repeat(n % 90));
-    (0..400).map(function).collect()
+    (0..count).map(function).collect()
 }
 
 #[test]
@@ -159,14 +159,16 @@ fn a_failed_run_leaves_the_output_file_alone() {
 
 #[test]
 fn the_output_is_the_same_for_any_number_of_threads() {
-    let run = |threads| stdout(mirpass(&LOWER).env("RAYON_NUM_THREADS", threads).write_stdin(many_functions()));
+    let run = |threads| stdout(mirpass(&LOWER).env("RAYON_NUM_THREADS", threads).write_stdin(functions(600)));
     assert_eq!(run("1"), run("7"));
+    let fewer = stdout(mirpass(&LOWER).write_stdin(functions(100)));
+    assert!(run("1").contains(&fewer[fewer.find("\nname:").unwrap()..]));
 }
 
 #[test]
 fn a_closed_pipe_is_silent() {
     let input = tempfile::NamedTempFile::new().unwrap();
-    fs::write(&input, many_functions()).unwrap();
+    fs::write(&input, functions(600)).unwrap();
     let mut command = std::process::Command::new(cargo_bin!());
     let mut child =
         command.args(LOWER).arg(input.path()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();

@@ -57,9 +57,6 @@ impl Console {
             _ => fs::File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len())),
         };
         let text = text.map_err(|error| io_failure("read", &name, &error))?;
-        if self.captured.is_none() {
-            start_threads(text.len());
-        }
         Ok(Input { name, text })
     }
 
@@ -119,18 +116,6 @@ impl Console {
     pub fn stderr_is_terminal(&self) -> bool {
         self.captured.is_none() && io::stderr().is_terminal()
     }
-}
-
-/// Makes this thread one of the workers. A small input gets one more: starting others, or even asking the system how
-/// many would fit, takes longer than they save.
-fn start_threads(input_bytes: usize) {
-    const SMALL: usize = 256 << 10;
-    let mut pool = rayon::ThreadPoolBuilder::new().use_current_thread();
-    if input_bytes < SMALL && std::env::var_os("RAYON_NUM_THREADS").is_none() {
-        pool = pool.num_threads(2);
-    }
-    // The pool that an earlier input started stays.
-    _ = pool.build_global();
 }
 
 fn read_limited(reader: impl Read, expected: u64) -> io::Result<String> {

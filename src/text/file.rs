@@ -3,8 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::ir::{self, Additions, IrModule};
+use super::spread::map_indices;
 use super::yaml::{self, Keys};
-use super::{Result, documents, map_indices, read, release_choice};
+use super::{Result, documents, read, release_choice};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::{CodegenOptions, Context, Function, Global, IrFunction};
 use crate::target::{Release, Target};

@@ -1,6 +1,7 @@
 //! Chooses the release for a file when the user named none.
 
-use super::{ReadOptions, Result, documents, map_indices, yaml};
+use super::spread::map_indices;
+use super::{ReadOptions, Result, documents, yaml};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::target::Release;
 
