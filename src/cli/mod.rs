@@ -83,7 +83,20 @@ enum Format {
 
 /// Runs the `mirpass` program with this process's arguments and standard streams.
 pub fn main() -> ExitCode {
-    execute(std::env::args_os().collect(), &mut Console::new(None)).into()
+    let words: Vec<_> = std::env::args_os().collect();
+    start_threads(&words);
+    execute(words, &mut Console::new(None)).into()
+}
+
+/// For a small file, one more thread starts at once and this one works beside it. Starting others, or even asking
+/// the system how many would fit, takes longer than they save.
+fn start_threads(words: &[OsString]) {
+    let files = words.iter().skip(1).filter(|word| !word.as_encoded_bytes().starts_with(b"-"));
+    let largest = files.filter_map(|file| std::fs::metadata(file).ok()).map(|file| file.len()).max();
+    if largest.is_some_and(|bytes| (crate::text::PARALLEL_BYTES as u64..256 << 10).contains(&bytes)) {
+        // If there is a pool already, that serves.
+        _ = rayon::ThreadPoolBuilder::new().num_threads(2).use_current_thread().build_global();
+    }
 }
 
 /// Runs a `mirpass` command line in process. It starts with the program's name, which may name a release,
