@@ -58,7 +58,7 @@ impl Tracker {
     fn enlist(&mut self, func: &Function, id: InstId) {
         match func[id].opcode {
             opcode if is_artifact(opcode) => self.artifacts.push(id),
-            opcode if opcode.is_generic() => self.insts.push(id),
+            opcode if opcode.is_generic() && !func[id].is_hint() => self.insts.push(id),
             _ => {}
         }
     }

@@ -3,7 +3,6 @@
 use super::super::Legalizer;
 use super::super::known_bits::KnownBits;
 use super::Combined;
-
 use crate::edit::generic::{Node, Value, Values, low_mask, reinterpretation};
 use crate::mir::Type;
 use crate::target::op;

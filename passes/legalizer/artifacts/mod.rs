@@ -14,6 +14,10 @@ use crate::edit::generic::{MAX_CHAIN, Value, Values, Watcher};
 use crate::mir::{Constraint, InstId, Site, Type};
 use crate::target::{Opcode, op};
 
+/// Whenever a value gains a user, llc looks at all its users again, and that sets the order of later steps. Nothing
+/// has changed for them, so a value with more users than this is spared, which keeps the time linear.
+const MOST_USERS_REVISITED: usize = 256;
+
 /// What became of an artifact that was combined.
 enum Combined {
     /// Other instructions define its results, or nothing uses them any more.
@@ -53,7 +57,7 @@ impl Legalizer<'_> {
         while let Some((reg, copies_left)) = pending.pop() {
             for Site { inst: id, .. } in self.func.uses_of(reg) {
                 let user = &self.func[id];
-                if user.opcode == op::COPY || user.is_hint() {
+                if user.passes_value_on() {
                     pending.extend(user.defs().find_map(|copy| copy.reg.virt()).zip(copies_left.checked_sub(1)));
                 } else if is_artifact(user.opcode) && !matches!(user.opcode, op::G_MERGE_VALUES | op::G_CONCAT_VECTORS)
                 {
@@ -77,7 +81,12 @@ impl Legalizer<'_> {
         let sites: SmallVec<[Site; 8]> = self.func.uses_of(old.reg).chain(self.func.debug_uses_of(old.reg)).collect();
         sites.iter().for_each(|&site| self.func.edit_reg(site, |operand| operand.reg = new.into()));
         sites.iter().for_each(|site| self.changed(site.inst));
-        fresh.push(new);
+        if self.func.uses_of(new.reg).nth(MOST_USERS_REVISITED).is_none() {
+            fresh.push(new);
+        } else {
+            let copies = sites.iter().map(|site| &self.func[site.inst]).filter(|user| user.passes_value_on());
+            fresh.extend(copies.filter_map(|copy| self.func.value(copy.operands.first()?)));
+        }
     }
 
     /// What the rules would do with such an instruction.

@@ -89,7 +89,6 @@ impl<'a> Access<'a> {
 
     fn is_legal(&self) -> bool {
         let bits = self.stored.bits();
-
         let is_aligned = self.is_aligned_to(bits.min(DWORD)) || self.tolerates_misalignment;
         let fits = bits == self.held.bits() || (self.held.bits() == DWORD && !self.held.is_vector());
         self.has_size()
@@ -122,7 +121,6 @@ impl<'a> Access<'a> {
     /// A load of an odd size may read on to the end of its aligned block.
     fn rounded_up(&self) -> Option<Action> {
         let bits = self.stored.bits();
-
         let has_room = bits < self.widest && self.is_aligned_to(bits.next_power_of_two());
         (self.is_load && !self.has_size() && has_room).then_some(Action::Overread)
     }

@@ -22,7 +22,7 @@ impl Access {
         // Without a base, the offset is not kept, and the alignment has to account for it.
         let base_align =
             if memory.base == MemBase::Unknown { memory.base_align.at_offset(bytes) } else { memory.base_align };
-        MemOperand { ty: Some(ty), offset: memory.offset.wrapping_add(bytes), base_align, ..memory }
+        MemOperand { ty: Some(ty), offset: memory.offset.saturating_add(bytes), base_align, ..memory }
     }
 }
 

@@ -3,7 +3,6 @@
 mod access;
 mod banks;
 mod constant;
-
 mod emit;
 mod pieces;
 mod retype;

@@ -80,6 +80,11 @@ impl Inst {
         matches!(self.opcode, op::G_ASSERT_SEXT | op::G_ASSERT_ZEXT | op::G_ASSERT_ALIGN)
     }
 
+    /// Whether its result is just its source.
+    pub fn passes_value_on(&self) -> bool {
+        self.opcode == op::COPY || self.is_hint()
+    }
+
     pub fn intrinsic(&self) -> Option<Intrinsic> {
         self.operands.iter().find_map(|operand| if let Operand::Intrinsic(id) = *operand { Some(id) } else { None })
     }
@@ -145,7 +150,7 @@ impl Function {
         let copied = |value: &Value| {
             let inst = &self[self.def_of(value.reg)?];
             let [_, source, ..] = &inst.operands[..] else { return None };
-            (inst.opcode == op::COPY || inst.is_hint()).then(|| self.value(source))?
+            inst.passes_value_on().then(|| self.value(source))?
         };
         std::iter::successors(Some(value), copied).take(MAX_CHAIN).last().unwrap_or(value)
     }
