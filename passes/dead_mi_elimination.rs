@@ -15,14 +15,12 @@ pub const PASS: Pass = Pass {
     name: "dead-mi-elimination",
     summary: "Erase instructions whose results are not used",
     needs: Props::empty(),
+    is_optional: true,
     follows: Some(Release::LLVM_22),
     run,
 };
 
 fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-    if cx.ir.attributes.has("optnone") {
-        return Ok(());
-    }
     func.track_uses();
     let blocks = Orders::of(func).post;
     let (reserved, callers) = (Reserved::of(cx, func), CallersValues::of(cx, func));

@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::lookup::result_site;
+use super::lookup::{MOVE_SEARCH_LIMIT, follow, result_site};
 use super::sequences::Input;
 use super::{Folder, Rewritten, require};
 use crate::mir::{Constraint, InstId, Operand, RegFlags, RegOperand, Site, VirtReg};
@@ -86,7 +86,7 @@ impl Folder<'_> {
         let (_, inputs) = self.uniform_inputs(sequence)?;
         let agprs =
             inputs.iter().map(|input| self.agpr_behind(input.origin)).collect::<Option<SmallVec<[Site; 4]>>>()?;
-        let reader = self.follow(first_reader, |site| {
+        let reader = follow(first_reader, |site| {
             self.copied(site.inst).filter(|read| read.sub.is_none())?;
             self.sole_vgpr_reader(self.result(site.inst)?)
         });
@@ -137,17 +137,7 @@ impl Folder<'_> {
         require(self.cx.target.has_gfx90a_insts() && self.desc(load).num_defs() == 1)?;
         let result =
             self.result(load).filter(|&result| self.legality().is_vgpr(result) && self.func.is_used(result))?;
-        let mut carriers = FxHashSet::default();
-        let mut open: SmallVec<[VirtReg; 4]> = SmallVec::from_iter([result]);
-        while let Some(reg) = open.pop() {
-            for reader in self.func.uses_of(reg) {
-                require(matches!(self.func[reader.inst].opcode, op::COPY | op::REG_SEQUENCE))?;
-                let carrier = self.result(reader.inst)?;
-                if !self.legality().is_agpr(carrier) && carriers.insert(carrier) {
-                    open.push(carrier);
-                }
-            }
-        }
+        let carriers = self.carriers_to_agprs(result)?;
         let before = self.func.vregs[result].constraint;
         self.move_to_agprs(result)?;
         let written = result_site(load);
@@ -157,6 +147,24 @@ impl Folder<'_> {
         }
         carriers.into_iter().for_each(|carrier| _ = self.move_to_agprs(carrier));
         Some(())
+    }
+
+    /// The registers through which `value` reaches AGPRs, if it goes nowhere else.
+    fn carriers_to_agprs(&self, value: VirtReg) -> Option<FxHashSet<VirtReg>> {
+        let mut carriers = FxHashSet::default();
+        let mut open: SmallVec<[VirtReg; 4]> = SmallVec::from_iter([value]);
+        let mut moves_left = MOVE_SEARCH_LIMIT;
+        while let Some(reg) = open.pop() {
+            for reader in self.func.uses_of(reg) {
+                require(matches!(self.func[reader.inst].opcode, op::COPY | op::REG_SEQUENCE))?;
+                moves_left = moves_left.checked_sub(1)?;
+                let carrier = self.result(reader.inst)?;
+                if !self.legality().is_agpr(carrier) && carriers.insert(carrier) {
+                    open.push(carrier);
+                }
+            }
+        }
+        Some(carriers)
     }
 
     fn move_to_agprs(&mut self, reg: VirtReg) -> Rewritten {

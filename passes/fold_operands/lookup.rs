@@ -9,6 +9,8 @@ use crate::target::{ClassDesc, InstDesc, InstProps, OpName, OperandDesc, RegClas
 const EXEC_SEARCH_LIMIT: usize = 20;
 /// How many it looks through, each way, to prove that `$vcc` is free.
 const VCC_SEARCH_LIMIT: usize = 16;
+/// How many moves a value is followed through. llc has no such limit, and so can take quadratic time.
+pub const MOVE_SEARCH_LIMIT: usize = 256;
 
 /// Where an instruction with one result keeps it.
 pub fn result_site(inst: InstId) -> Site {
@@ -105,26 +107,24 @@ impl Folder<'_> {
             && !self.func[inst].flags.contains(InstFlags::NO_FP_EXCEPT)
     }
 
-    /// The instructions after `inst` in its block.
-    pub fn following(&self, inst: InstId) -> impl Iterator<Item = InstId> {
-        std::iter::successors(self.func.next_inst(inst), |&inst| self.func.next_inst(inst))
-    }
-
     /// Whether `later` is sure to run with the lanes that `earlier` ran with.
     pub fn keeps_lanes(&self, earlier: InstId, later: InstId) -> bool {
-        let mut near = self.following(earlier).filter(|&inst| !self.func[inst].is_debug()).take(EXEC_SEARCH_LIMIT + 1);
+        // Backwards, so that only the few readers just after a long run of debug values cross it.
+        let preceding = std::iter::successors(self.func.prev_inst(later), |&inst| self.func.prev_inst(inst));
+        let mut near = preceding.filter(|&inst| !self.func[inst].is_debug()).take(EXEC_SEARCH_LIMIT + 1);
         self.func.block_of(earlier) == self.func.block_of(later)
-            && near.find(|&inst| inst == later || self.func.modifies(self.cx.release, inst, reg::EXEC)) == Some(later)
+            && near.find(|&inst| inst == earlier || self.func.modifies(self.cx.release, inst, reg::EXEC))
+                == Some(earlier)
     }
 
     pub fn is_vcc_free_before(&self, inst: InstId) -> bool {
         self.cx.liveness_near(self.func, self.func.before(inst), reg::VCC, VCC_SEARCH_LIMIT) == Some(false)
     }
+}
 
-    /// Follows `step` from `start` for as long as it leads on. The bound ends a cycle of undefined values.
-    pub fn follow<T: Copy>(&self, start: T, step: impl Fn(T) -> Option<T>) -> T {
-        std::iter::successors(Some(start), |&at| step(at)).take(self.func.inst_count() + 1).last().unwrap_or(start)
-    }
+/// Follows `step` from `start` for as long as it leads on.
+pub fn follow<T: Copy>(start: T, step: impl Fn(T) -> Option<T>) -> T {
+    std::iter::successors(Some(start), |&at| step(at)).take(MOVE_SEARCH_LIMIT).last().unwrap_or(start)
 }
 
 /// Whether `inst` has operands beyond those of its opcode.

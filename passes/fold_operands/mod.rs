@@ -8,6 +8,7 @@ mod agprs;
 mod apply;
 mod fit;
 mod frame;
+mod hash_order;
 mod lookup;
 mod modifiers;
 mod moves;
@@ -17,8 +18,9 @@ mod plan;
 mod sequences;
 mod simplify;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::plan::Plan;
 use crate::analysis::control::Orders;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
@@ -30,17 +32,23 @@ pub const PASS: Pass = Pass {
     name: "si-fold-operands",
     summary: "Fold constants and copies into the instructions that use them",
     needs: Props::empty(),
+    is_optional: true,
     follows: Some(Release::LLVM_22),
     run,
 };
 
 fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-    if cx.ir.attributes.has("optnone") {
-        return Ok(());
-    }
     func.track_uses();
     let blocks = Orders::of(func).pre;
-    let mut folder = Folder { cx, func, next: None, m0: None, physical_reads: None, plan: plan::Plan::default() };
+    let mut folder = Folder {
+        cx,
+        func,
+        next: None,
+        m0: None,
+        physical_reads: None,
+        last_phis: FxHashMap::default(),
+        plan: Plan::default(),
+    };
     blocks.into_iter().for_each(|block| folder.visit_block(block));
     Ok(())
 }
@@ -54,7 +62,9 @@ struct Folder<'a> {
     m0: Option<Operand>,
     /// The physical registers that the function reads, once someone has asked.
     physical_reads: Option<FxHashSet<PhysReg>>,
-    plan: plan::Plan,
+    /// Each block's last PHI, once someone has asked.
+    last_phis: FxHashMap<BlockId, InstId>,
+    plan: Plan,
 }
 
 impl Folder<'_> {

@@ -1,7 +1,7 @@
 //! Output modifiers: a clamp to [0, 1], or a scaling by 2, 4 or 0.5, done by the instruction that makes the value.
 
 use super::fit::untied_form;
-use super::lookup::input_site;
+use super::lookup::{follow, input_site};
 use super::moves::is_same_value;
 use super::{Folder, Rewritten, require};
 use crate::analysis::legality::select;
@@ -150,7 +150,7 @@ impl Folder<'_> {
     }
 
     fn before_copies(&self, reg: VirtReg) -> Reg {
-        self.follow(reg.into(), |reg| {
+        follow(reg.into(), |reg| {
             let def = self.def(reg)?;
             let is_copy = matches!(self.func[def].opcode, op::COPY | op::SUBREG_TO_REG);
             let inputs = self.func[def].operands.get(input_site(def).index..).filter(|_| is_copy)?;

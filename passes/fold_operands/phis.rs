@@ -2,9 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::hash_order::{Part, in_hash_order};
 use super::lookup::result_site;
 use super::{Folder, Rewritten, require};
-use crate::mir::{BlockId, InstId, Position, RegOperand, Site, VirtReg};
+use crate::mir::{BlockId, InstId, Position, RegOperand, Site};
 use crate::target::{InstKind, RegClass, SubReg, class, op, reg};
 
 impl Folder<'_> {
@@ -26,10 +27,16 @@ impl Folder<'_> {
         }
         let moved = self.func.vregs.of_class(class);
         self.func.edit_reg(result_site(phi), |result| result.set_reg(moved));
-        let block = self.func.block_of(phi);
-        let before = self.following(phi).find(|&inst| !self.func[inst].is_phi());
-        self.at(Position { block, before }, phi).build(op::COPY).def(result).arg(moved).emit();
+        let position = self.past_phis_after(phi);
+        self.at(position, phi).build(op::COPY).def(result).arg(moved).emit();
         Some(())
+    }
+
+    /// The first place after `inst` that is not among PHIs.
+    fn past_phis_after(&mut self, inst: InstId) -> Position {
+        let (func, block) = (&*self.func, self.func.block_of(inst));
+        let last = || func.insts(block).take_while(|&inst| func[inst].is_phi()).last().unwrap_or(inst);
+        func.after(if func[inst].is_phi() { *self.last_phis.entry(block).or_insert_with(last) } else { inst })
     }
 
     /// The AGPR that one or two copies bring to `site`.
@@ -49,10 +56,10 @@ impl Folder<'_> {
         let value = self.reg_at(input)?.reg.virt()?;
         let def = self.func.def_of(value);
         let position = match def {
-            Some(def) => Position {
-                block: self.func.block_of(def),
-                before: self.following(def).find(|&inst| !self.opens_block(inst)),
-            },
+            Some(def) => {
+                let start = self.past_phis_after(def);
+                Position { before: self.func.bundles_after(start).find(|&inst| !self.opens_block(inst)), ..start }
+            }
             None => self.cx.first_terminator(self.func, predecessor),
         };
         // A COPY would be folded into one from the SGPR, which gfx908 can do only through yet another VGPR.
@@ -73,11 +80,7 @@ impl Folder<'_> {
         let sets_lanes = inst.opcode != op::COPY
             && !self.cx.is_terminator(self.func, id)
             && self.func.modifies(self.cx.release, id, reg::EXEC);
-        inst.is_phi()
-            || inst.is_debug()
-            || inst.is_position()
-            || sets_lanes
-            || self.desc(id).kind().contains(InstKind::SGPR_SPILL)
+        inst.is_debug() || inst.is_position() || sets_lanes || self.desc(id).kind().contains(InstKind::SGPR_SPILL)
     }
 
     /// Before gfx90a a copy between AGPRs goes through a VGPR. A part that several PHIs read goes there only once.
@@ -86,26 +89,24 @@ impl Folder<'_> {
             return;
         }
         let mut parts = Vec::new();
-        let mut readers = FxHashMap::<(VirtReg, SubReg), Vec<Site>>::default();
+        let mut readers = FxHashMap::<Part, Vec<Site>>::default();
         let phis = self.func.insts(block).take_while(|&inst| self.func[inst].is_phi());
         for phi in phis.filter(|&phi| self.result(phi).is_some_and(|result| self.legality().is_agpr(result))) {
             for (input, _) in self.labelled_inputs(phi) {
                 let Some(read) = self.reg_at(input).filter(|read| !read.sub.is_none()) else { continue };
                 let Some(part) = read.reg.virt().map(|reg| (reg, read.sub)) else { continue };
-                readers.entry(part).or_insert_with_key(|&part| (parts.push(part), Vec::new()).1).push(input);
+                parts.extend((!readers.contains_key(&part)).then_some(part));
+                readers.entry(part).or_default().push(input);
             }
         }
-        let numbers = |&(reg, sub): &(VirtReg, SubReg)| {
-            [VIRTUAL_BIT | reg.index() as u32, self.cx.release.sub_register_number(sub) as u32]
-        };
-        for part in in_hash_order(parts, numbers) {
+        for part in in_hash_order(self.cx.release, parts) {
             if let Some(readers) = readers.get(&part).filter(|readers| readers.len() > 1) {
                 self.stage_in_vgpr(part, readers);
             }
         }
     }
 
-    fn stage_in_vgpr(&mut self, (whole, sub): (VirtReg, SubReg), readers: &[Site]) -> Rewritten {
+    fn stage_in_vgpr(&mut self, (whole, sub): Part, readers: &[Site]) -> Rewritten {
         let (def, read) = (self.func.def_of(whole)?, RegOperand { sub, ..whole.into() });
         let class = self.class_read(read)?;
         let vgpr = self.func.vregs.of_class(self.cx.target.vgpr_class(self.cx.target.class(class).bits())?);
@@ -118,33 +119,4 @@ impl Folder<'_> {
         }
         Some(())
     }
-}
-
-/// Marks a virtual register among LLVM's register numbers.
-const VIRTUAL_BIT: u32 = 1 << 31;
-
-/// `keys` as they lie in an LLVM hash table that they were added to in turn. That order shows in llc's output.
-fn in_hash_order<K: Copy>(keys: Vec<K>, numbers: impl Fn(&K) -> [u32; 2]) -> Vec<K> {
-    const FEWEST_SLOTS: usize = 64;
-    let place = |slots: &mut [Option<K>], key: K| {
-        let [high, low] = numbers(&key).map(|number| u64::from(number.wrapping_mul(37)));
-        let mixed = (high << 32 | low).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mut slot = (mixed ^ mixed >> 31) as usize % slots.len();
-        for step in 1.. {
-            if slots[slot].is_none() {
-                break;
-            }
-            slot = (slot + step) % slots.len();
-        }
-        slots[slot] = Some(key);
-    };
-    let mut slots = Vec::new();
-    for (count, key) in (1..).zip(keys) {
-        if count * 4 >= slots.len() * 3 {
-            let larger = vec![None; FEWEST_SLOTS.max(slots.len() * 2)];
-            std::mem::replace(&mut slots, larger).into_iter().flatten().for_each(|old| place(&mut slots, old));
-        }
-        place(&mut slots, key);
-    }
-    slots.into_iter().flatten().collect()
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::lookup::input_site;
+use super::lookup::{follow, input_site};
 use super::plan::{Fit, Value};
 use super::{Folder, require};
 use crate::mir::{InstId, Operand, Site};
@@ -130,7 +130,7 @@ impl Folder<'_> {
 
     /// Looks back through moves from a whole register, as far as an immediate or a sub-register.
     pub fn origin_of(&self, site: Site) -> Site {
-        self.follow(site, |site| {
+        follow(site, |site| {
             let def = self.def(self.reg_at(site).filter(|read| read.sub.is_none())?.reg)?;
             let source = self.move_source(def).filter(|_| self.func[def].opcode != op::V_MOV_B16_t16_e32)?;
             self.operand(source)

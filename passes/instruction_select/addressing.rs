@@ -8,13 +8,9 @@ use super::write::{imm, part};
 use crate::edit::generic::{DWORD, Node, Value};
 use crate::mir::{AddressSpace, Function, InstFlags, Operand, RegFlags, RegOperand};
 use crate::target::OpName::{self, Offset, Saddr, Sbase, Srsrc, Vaddr};
-use crate::target::{Generation, Os, class, feature, op, sub};
+use crate::target::{Generation, class, feature, op, sub};
 
 pub type Address = SmallVec<[(OpName, Operand); 5]>;
-
-/// The last dword of a descriptor for global memory: the data format, and on HSA address translation.
-const DATA_FORMAT: u32 = 0xf << 12;
-const TRANSLATED: u32 = 1 << 24;
 
 /// `G_PTR_ADD` of 64 bits, as two additions with a carry.
 pub fn add(s: &mut Selector, node: &Node) -> Option<()> {
@@ -107,10 +103,9 @@ impl Selector<'_> {
 
     /// A scalar base goes into the descriptor. A vector one is added to a descriptor that starts at 0.
     fn buffer_address(&mut self, pointer: Value) -> Option<(&'static Family, Address)> {
-        let (base, offset) =
-            self.split(pointer, |offset| u32::try_from(offset).is_ok() && self.target.is_buffer_offset(offset));
+        let (base, offset) = self.split(pointer, |offset| self.target.is_buffer_offset(offset));
         let (start, index) = self.scalar_and_vector_parts(base);
-        let format = DATA_FORMAT | if self.target.os() == Os::AmdHsa { TRANSLATED } else { 0 };
+        let format = self.target.global_descriptor_flags();
         let size = if index.is_some() { 0 } else { u32::MAX };
         let words = [size, format].map(|word| self.temporary(op::S_MOV_B32, &[imm(word)]));
         let [upper, descriptor] = [class::SReg_64, class::SGPR_128].map(|class| self.func.vregs.of_class(class));

@@ -4,18 +4,18 @@ use rustc_hash::FxHashSet;
 
 use crate::analysis::stack::StackRules;
 use crate::mir::{BlockId, Context, Function, InstId, Preloaded, VirtReg};
-use crate::target::{Bank, Os, PhysReg, op, reg};
+use crate::target::abi::{DESCRIPTOR_DWORDS, FRAME_POINTER, STACK_POINTER};
+use crate::target::{PhysReg, op, reg};
 
-const USUAL_STACK_POINTER: u32 = 32;
-const FRAME_POINTER: PhysReg = PhysReg::sgpr(33);
-const DESCRIPTOR_DWORDS: u32 = 4;
-
+/// `reached` has the blocks that were selected, each after its successors.
 pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
-    let reached: FxHashSet<BlockId> = reached.iter().copied().collect();
-    for id in func.blocks().iter().flat_map(|&block| func.insts(block).rev()).collect::<Vec<_>>() {
-        if !reached.contains(&func.block_of(id)) {
-            func.remove(id);
-        } else if let Some((copy, original)) = needless_copy(func, id) {
+    let kept: FxHashSet<BlockId> = reached.iter().copied().collect();
+    for id in func.all_insts().filter(|&id| !kept.contains(&func.block_of(id))).collect::<Vec<_>>() {
+        func.remove(id);
+    }
+    // From the top, so that the readers of a chain of copies are renamed once.
+    for id in reached.iter().rev().flat_map(|&block| func.insts(block)).collect::<Vec<_>>() {
+        if let Some((copy, original)) = needless_copy(func, id) {
             func.remove(id);
             func.replace_reg(copy, original);
         } else {
@@ -39,7 +39,7 @@ fn fix_special_registers(cx: &Context, func: &mut Function) {
     if func.info.is_entry_function {
         choose_stack_registers(cx, func);
     }
-    func.info.sgpr_for_exec_copy = last_sgprs(cx, func, cx.target.wave_size() / u32::BITS);
+    func.info.sgpr_for_exec_copy = cx.last_sgprs(func, cx.target.wave_size() / u32::BITS);
     let info = &func.info;
     func.rename(&[
         (reg::SP_REG, info.stack_pointer),
@@ -52,25 +52,16 @@ fn fix_special_registers(cx: &Context, func: &mut Function) {
 fn choose_stack_registers(cx: &Context, func: &mut Function) {
     if !cx.target.uses_flat_scratch() {
         let has_stack = cx.options.opt_level == 0 || func.frame.has_calls || func.frame.objects().next().is_some();
-        let is_provided =
-            cx.target.os() == Os::AmdHsa || (cx.target.os() == Os::Mesa3d && !cx.ir.calling_conv.is_shader());
+        let is_provided = cx.target.has_compute_runtime(cx.ir.calling_conv);
         let provided =
             func.info.arguments.register(Preloaded::PrivateSegmentBuffer).filter(|_| has_stack && is_provided);
         func.info.scratch_rsrc =
-            provided.or_else(|| last_sgprs(cx, func, DESCRIPTOR_DWORDS)).unwrap_or(func.info.scratch_rsrc);
+            provided.or_else(|| cx.last_sgprs(func, DESCRIPTOR_DWORDS)).unwrap_or(func.info.scratch_rsrc);
     }
     let is_free = |reg: &PhysReg| func.live_ins.iter().all(|(live, _)| live != reg);
-    let mut candidates = [USUAL_STACK_POINTER]
-        .into_iter()
-        .chain(0..cx.max_sgprs(func))
-        .filter_map(|index| PhysReg::tuple(Bank::Sgpr, index, 1));
+    let mut candidates = [STACK_POINTER].into_iter().chain((0..cx.max_sgprs(func)).map(PhysReg::sgpr));
     func.info.stack_pointer = candidates.find(is_free).unwrap_or(func.info.stack_pointer);
     if StackRules::of(cx, func).has_frame_pointer(&func.frame) {
         func.info.frame_pointer = FRAME_POINTER;
     }
-}
-
-/// The highest aligned tuple of `count` SGPRs that the function may use.
-fn last_sgprs(cx: &Context, func: &Function, count: u32) -> Option<PhysReg> {
-    PhysReg::tuple(Bank::Sgpr, (cx.max_sgprs(func) / count).checked_sub(1)? * count, count)
 }

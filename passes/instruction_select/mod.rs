@@ -30,6 +30,7 @@ pub const PASS: Pass = Pass {
     name: "instruction-select",
     summary: "Replace generic instructions by the processor's own",
     needs: Props::IS_SSA.union(Props::LEGALIZED).union(Props::REG_BANK_SELECTED),
+    is_optional: false,
     follows: Some(Release::LLVM_22),
     run,
 };

@@ -34,6 +34,7 @@ pub const PASS: Pass = Pass {
     name: "legalizer",
     summary: "Rewrite generic instructions until each is legal for its types",
     needs: Props::IS_SSA,
+    is_optional: false,
     follows: Some(Release::LLVM_22),
     run,
 };

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::lowering::{Ends, Lowering};
+use rustc_hash::FxHashMap;
+
+use super::lowering::Lowering;
 use crate::mir::{BlockId, FrameIndex, Function, Inst, InstId, Operand, RegFlags, RegOperand, Symbol};
 use crate::target::{PhysReg, op};
 
@@ -85,14 +87,15 @@ impl Expression {
         }
     }
 
-    fn offset_argument(&mut self, argument: usize, offset: i64) {
+    /// Adds to each argument its entry in `offsets`.
+    fn offset_arguments(&mut self, offsets: &[i64]) {
         if self.find(ARGUMENT).is_none() {
-            return self.prepend(Self::adding(offset));
+            return self.prepend(offsets.iter().rev().flat_map(|&offset| Self::adding(offset)).collect());
         }
-        let push = format!("{ARGUMENT}, {argument}");
         let extended = |operation: String| {
-            let added = Self::adding(if operation == push { offset } else { 0 });
-            [operation].into_iter().chain(added)
+            let argument = operation.strip_prefix(ARGUMENT).and_then(|rest| rest.strip_prefix(", ")?.parse().ok());
+            let offset = argument.and_then(|argument: usize| offsets.get(argument));
+            [operation].into_iter().chain(Self::adding(offset.copied().unwrap_or(0)))
         };
         self.0 = self.0.drain(..).flat_map(extended).collect();
     }
@@ -104,13 +107,13 @@ impl Lowering<'_> {
         let object = self.func.frame[object];
         let mut expression = Expression::of(self.func, &self.func[id]);
         let mut inst = self.func[id].clone();
-        inst.operands[operand] = debug_use(self.bases.locals);
         if inst.opcode == op::DBG_VALUE_LIST {
-            expression.offset_argument(operand.saturating_sub(LIST.first_location), object.offset);
+            expression.offset_arguments(&self.resolve_locations(&mut inst));
         } else {
+            inst.operands[operand] = debug_use(self.bases.locals);
             match inst.operands.get_mut(INDIRECTION).filter(|indirection| indirection.imm().is_some()) {
                 Some(indirection) if expression.find(STACK_VALUE).is_some() => {
-                    expression.prepend(vec![format!("DW_OP_deref_size, {}", object.size as u32)]);
+                    expression.prepend(vec![format!("DW_OP_deref_size, {}", object.size)]);
                     *indirection = debug_use(None);
                 }
                 None if object.offset != 0 && !expression.computes() => expression.make_value(),
@@ -126,6 +129,16 @@ impl Lowering<'_> {
         *self.func.inst_mut(id) = inst;
     }
 
+    /// Resolves all the locations of a list at once. Returns the offset of each.
+    fn resolve_locations(&self, list: &mut Inst) -> Vec<i64> {
+        let resolve = |location: &mut Operand| {
+            let Some(object) = location.frame_index() else { return 0 };
+            *location = debug_use(self.bases.locals);
+            self.func.frame[object].offset
+        };
+        list.operands.iter_mut().map(resolve).skip(LIST.first_location).collect()
+    }
+
     /// Leaves a debug value with no location, if it was in a slot that `is_gone`.
     pub fn forget_debug_location(&mut self, id: InstId, is_gone: impl Fn(FrameIndex) -> bool) {
         let mut inst = self.func.inst_mut(id);
@@ -139,24 +152,18 @@ impl Lowering<'_> {
     }
 
     /// Takes out the values that place parameters in registers on entry: they hold before the prologue too.
-    pub fn lift_parameter_values(&mut self, ends: &Ends) -> Vec<(BlockId, Inst)> {
-        let mut lifted = Vec::new();
-        for &block in &ends.prologues {
-            let values = self.parameter_values(block);
-            lifted.extend(values.into_iter().filter_map(|id| Some((block, self.func.remove(id)?))));
-        }
-        lifted
+    pub fn lift_parameter_values(&mut self, block: BlockId) -> Vec<Inst> {
+        self.parameter_values(block).into_iter().filter_map(|id| self.func.remove(id)).collect()
     }
 
-    pub fn put_back(&mut self, lifted: Vec<(BlockId, Inst)>) {
-        for (block, inst) in lifted.into_iter().rev() {
-            self.func.insert(self.func.start_of(block), inst);
-        }
+    pub fn put_back(&mut self, block: BlockId, lifted: Vec<Inst>) {
+        let start = self.func.start_of(block);
+        lifted.into_iter().for_each(|inst| _ = self.func.insert(start, inst));
     }
 
     fn parameter_values(&self, block: BlockId) -> Vec<InstId> {
         let func = &*self.func;
-        let mut on_stack: Vec<(Symbol, Range<u64>)> = Vec::new();
+        let mut on_stack = FxHashMap::<Symbol, Vec<Range<u64>>>::default();
         let mut values = Vec::new();
         for id in func.bundles(block).take_while(|&id| func[id].is_debug()) {
             let inst = &func[id];
@@ -166,11 +173,10 @@ impl Lowering<'_> {
                 continue;
             };
             let bits = Expression::of(func, inst).bits();
-            let overlaps = |(other, earlier): &(Symbol, Range<u64>)| {
-                *other == variable && earlier.start < bits.end && bits.start < earlier.end
-            };
+            let on_stack = on_stack.entry(variable).or_default();
+            let overlaps = |earlier: &Range<u64>| earlier.start < bits.end && bits.start < earlier.end;
             if inst.operands.iter().any(|operand| operand.frame_index().is_some()) {
-                on_stack.push((variable, bits));
+                on_stack.push(bits);
             } else if !on_stack.iter().any(overlaps) {
                 values.push(id);
             }

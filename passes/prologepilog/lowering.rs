@@ -11,7 +11,7 @@ use crate::analysis::usage::Usage;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::edit::builder::Builder;
 use crate::edit::scavenger::Scavenger;
-use crate::mir::{BlockId, Context, Cursor, FrameIndex, Function, InstFlags, InstId, Position, Symbol};
+use crate::mir::{Context, Cursor, FrameIndex, Function, InstFlags, InstId, Position, Symbol};
 use crate::target::abi::BASE_POINTER;
 use crate::target::{PhysReg, RegClass, class, reg};
 
@@ -25,12 +25,6 @@ pub struct Lowering<'a> {
     pub parking: Parking,
     pub scavenger: Scavenger<'a>,
     pub bases: Bases,
-}
-
-/// The blocks in which the frame is built and removed.
-pub struct Ends {
-    pub prologues: Vec<BlockId>,
-    pub epilogues: Vec<BlockId>,
 }
 
 /// The registers that stack objects are addressed from. None where the frame starts at address 0.
@@ -70,26 +64,6 @@ impl<'a> Lowering<'a> {
             bases: Bases::default(),
             func,
         }
-    }
-
-    /// None if the function has no blocks.
-    pub fn take_ends(&mut self) -> Option<Ends> {
-        let entry = self.func.entry()?;
-        let save = std::mem::take(&mut self.func.frame.save_points).first().copied();
-        let restore = std::mem::take(&mut self.func.frame.restore_points).first().copied();
-        let func = &*self.func;
-        let returns = |block: &BlockId| self.cx.is_return_block(func, *block);
-        if let Some(save) = save {
-            let reached = restore.filter(|block| returns(block) || !func[*block].successors.is_empty());
-            let (prologues, epilogues) = (vec![save], reached.into_iter().collect());
-            return Some(Ends { prologues, epilogues });
-        }
-        let blocks = func.blocks().iter().copied();
-        let funclets = blocks.clone().filter(|&block| func[block].attributes.funclet_entry);
-        Some(Ends {
-            prologues: [entry].into_iter().chain(funclets).collect(),
-            epilogues: blocks.filter(returns).collect(),
-        })
     }
 
     /// Takes in the frame as it now stands, before frame indices are resolved against it.
@@ -178,16 +152,16 @@ impl<'a> Lowering<'a> {
         }
         let span = self.func[from].span;
         let refusal = |why| Diagnostic::error(format!("no {} register is free here, and {why}", class.name())).at(span);
-        let eviction = self.scavenger.choose_eviction(self.func, self.reserved.allocatable(class), from);
-        let eviction = eviction.ok_or_else(|| refusal("none can be put aside"))?;
+        let evicted = self.scavenger.choose_eviction(self.func, self.reserved.allocatable(class), from);
+        let evicted = evicted.ok_or_else(|| refusal("none can be put aside"))?;
         let slot = self.scavenger.claim_slot(&self.func.frame).ok_or_else(|| refusal("no emergency slot is left"))?;
-        let (store_at, reload_at) = (self.func.before(eviction.before), self.scavenger.position());
+        let (store_at, reload_at) = (self.func.before(from), self.scavenger.position());
         for (direction, position) in [(Direction::Store, store_at), (Direction::Load, reload_at)] {
-            let pseudo = self.insert_spill(position, direction, eviction.reg, slot);
+            let pseudo = self.insert_spill(position, direction, evicted, slot);
             self.resolve_spill(pseudo).map_err(|error| error.at(span))?;
         }
-        self.scavenger.occupy(slot, self.func.prev_inst(eviction.before));
-        self.scavenger.live(self.func).remove(eviction.reg);
-        Ok(eviction.reg)
+        self.scavenger.occupy(slot, self.func.prev_inst(from));
+        self.scavenger.live(self.func).remove(evicted);
+        Ok(evicted)
     }
 }

@@ -22,14 +22,17 @@
 mod call_frames;
 mod debug;
 mod emit;
+mod ends;
+mod limits;
 mod lowering;
 mod plan;
 mod resolve;
 mod spill;
 mod survey;
 
+use self::ends::Ends;
 use self::lowering::Lowering;
-use self::plan::FramePlan;
+use self::plan::{FramePlan, Role, Saves};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, Props};
 use crate::pipeline::Pass;
@@ -37,7 +40,8 @@ use crate::pipeline::Pass;
 pub const PASS: Pass = Pass {
     name: "prologepilog",
     summary: "Lay out the stack frame, insert prologues and epilogues, and resolve frame indices",
-    needs: Props::empty(),
+    needs: Props::NO_VREGS,
+    is_optional: false,
     follows: None,
     run,
 };
@@ -45,20 +49,27 @@ pub const PASS: Pass = Pass {
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 
 fn run(cx: &Context, func: &mut Function) -> Result {
-    let span = func.span;
-    lower(Lowering::new(cx, func)).map_err(|error| error.at(span))
-}
+    let Some(ends) = Ends::take(cx, func)? else { return Ok(()) };
+    let mut lowering = Lowering::new(cx, func);
+    lowering.check_objects()?;
+    lowering.lower_call_frames()?;
+    let parameters = lowering.lift_parameter_values(ends.prologue);
 
-fn lower(mut lowering: Lowering) -> Result {
-    let Some(ends) = lowering.take_ends() else { return Ok(()) };
-    lowering.lower_call_frames();
-    let parameters = lowering.lift_parameter_values(&ends);
-    let plan = FramePlan::compute(&mut lowering, &ends)?;
-    emit::prologues_and_epilogues(&mut lowering, &plan, &ends)?;
-    lowering.put_back(parameters);
+    let role = Role::of(cx, lowering.func);
+    let saves = Saves::choose(&mut lowering)?;
+    // A spill that finds a spare register gives up its slot, so these go in before the frame has a size to plan with.
+    if role != Role::Naked {
+        lowering.spill_callee_saved(&ends, &saves.callee_saved.block_masks);
+    }
+    lowering.park_spills()?;
+    lowering.lay_out(&saves);
+
+    let plan = FramePlan::new(&lowering, role, saves)?;
+    emit::prologue_and_epilogues(&mut lowering, &plan, &ends)?;
+    lowering.put_back(ends.prologue, parameters);
     lowering.lower_set_aside_registers();
     lowering.resolve_frame_indices()?;
     lowering.reserved.settle(lowering.func);
-    plan.warn_if_large(&lowering.cx, lowering.func);
+    plan.warn_if_large(cx, lowering.func);
     Ok(())
 }

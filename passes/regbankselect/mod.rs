@@ -17,6 +17,7 @@ pub const PASS: Pass = Pass {
     name: "regbankselect",
     summary: "Put each generic register in the scalar, vector or lane mask bank",
     needs: Props::IS_SSA.union(Props::LEGALIZED),
+    is_optional: false,
     follows: Some(Release::LLVM_22),
     run,
 };

@@ -1,6 +1,7 @@
 //! Which of the frame pointer, the base pointer and realignment a function needs.
 
 use crate::mir::{Align, Context, Frame, Function};
+use crate::target::{Bank, PhysReg};
 
 /// What the calling conventions promise of SP.
 pub const STACK_ALIGNMENT: Align = Align::new(16).unwrap();
@@ -100,5 +101,10 @@ impl Context<'_> {
     pub fn reserves_scratch_for_dynamic_vgprs(&self, func: &Function) -> bool {
         let conv = self.ir.calling_conv;
         func.info.dynamic_vgpr_block_size != 0 && conv.is_entry() && conv.is_compute()
+    }
+
+    /// The highest aligned tuple of `count` SGPRs that `func` may use: where one is set aside before allocation.
+    pub fn last_sgprs(&self, func: &Function, count: u32) -> Option<PhysReg> {
+        PhysReg::tuple(Bank::Sgpr, (self.max_sgprs(func) / count).checked_sub(1)? * count, count)
     }
 }

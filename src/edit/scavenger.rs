@@ -36,13 +36,6 @@ enum SlotState {
     TakenFrom(InstId),
 }
 
-/// A register that could be kept in an emergency slot, from just before an instruction.
-#[derive(Clone, Copy)]
-pub struct Eviction {
-    pub reg: PhysReg,
-    pub before: InstId,
-}
-
 impl<'a> Scavenger<'a> {
     /// It takes the function's callee-saved registers as they are at its first question.
     pub fn new(cx: &Context<'a>) -> Self {
@@ -110,28 +103,19 @@ impl<'a> Scavenger<'a> {
         func: &Function,
         candidates: impl Iterator<Item = PhysReg> + Clone,
         from: InstId,
-    ) -> Option<Eviction> {
+    ) -> Option<PhysReg> {
         let is_setup = |inst: InstId| func[inst].flags.contains(InstFlags::FRAME_SETUP);
         let is_in_prologue = func.bundle_before(self.position).is_some_and(is_setup);
         let mut touched = RegUnits::default();
         self.add_touched(&mut touched, func, from);
 
-        let (mut survivor, mut before, mut patience) = (None, from, LOOK_BACK);
-        let earlier = [from].into_iter().chain(func.bundles_before(func.before(from)));
+        let earlier = [from].into_iter().chain(func.bundles_before(func.before(from))).take(LOOK_BACK);
         // A store cannot go where the frame is still being set up.
-        for inst in earlier.take_while(|&inst| is_in_prologue || !is_setup(inst)) {
+        let survivors = earlier.take_while(|&inst| is_in_prologue || !is_setup(inst)).map_while(|inst| {
             touched.accumulate(self.cx.release, func, inst);
-            let Some(untouched) = candidates.clone().find(|&reg| !touched.overlaps(reg)) else { break };
-            survivor = Some(untouched);
-            patience -= 1;
-            if patience == 0 {
-                break;
-            }
-            if func[inst].regs().any(|operand| operand.reg.virt().is_some()) {
-                (before, patience) = (inst, LOOK_BACK);
-            }
-        }
-        survivor.map(|reg| Eviction { reg, before })
+            candidates.clone().find(|&reg| !touched.overlaps(reg))
+        });
+        survivors.last()
     }
 
     fn add_touched(&self, units: &mut RegUnits, func: &Function, from: InstId) {

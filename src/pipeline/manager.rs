@@ -28,6 +28,9 @@ impl Step {
             Self::Builtin(pass) => pass,
             Self::External(pass) => return (pass.run)(&mut MachineFunction { cx: *cx, func }),
         };
+        if pass.is_optional && cx.ir.attributes.has("optnone") {
+            return Ok(());
+        }
         match pass.needs.difference(func.props) {
             missing if missing.is_empty() => (pass.run)(cx, func),
             missing => {

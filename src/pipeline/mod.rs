@@ -18,6 +18,8 @@ pub struct Pass {
     pub summary: &'static str,
     /// What must hold of a function beforehand.
     pub needs: Props,
+    /// It only improves the code, and so leaves an `optnone` function alone.
+    pub is_optional: bool,
     /// The one release that it follows, if it does not follow them all.
     pub follows: Option<Release>,
     pub run: fn(&Context, &mut Function) -> Result<(), Diagnostic>,

@@ -79,7 +79,8 @@ impl OperandType {
     }
 }
 
-const INTEGERS: RangeInclusive<i64> = -16..=64;
+/// The integers that every source operand can hold without a literal.
+pub const INTEGERS: RangeInclusive<i64> = -16..=64;
 
 /// The inline floats of one encoding.
 struct Floats {

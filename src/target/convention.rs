@@ -67,6 +67,11 @@ impl CallingConv {
         self.is_shader() || matches!(self, Self::Gfx | Self::GfxWholeWave)
     }
 
+    /// Everything but the graphics stages and the functions that they call.
+    pub fn is_compute(self) -> bool {
+        !self.is_graphics() || self == Self::Cs
+    }
+
     pub fn is_chain(self) -> bool {
         matches!(self, Self::CsChain | Self::CsChainPreserve)
     }

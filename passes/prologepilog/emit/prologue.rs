@@ -13,7 +13,6 @@ use crate::target::{PhysReg, class, op, reg};
 
 pub fn emit(lowering: &mut Lowering, plan: &FramePlan, callers: &CallersValues, block: BlockId) -> Result {
     let (sp, fp) = (lowering.func.info.stack_pointer, lowering.func.info.frame_pointer);
-    let first_sp = super::first_stack_pointer(lowering, plan).filter(|_| plan.role == Role::Chain);
     let base = match (plan.frame_pointer, plan.role) {
         (FramePointer::Unused, Role::Chain) => None,
         (FramePointer::Unused, _) => Some(sp),
@@ -23,7 +22,7 @@ pub fn emit(lowering: &mut Lowering, plan: &FramePlan, callers: &CallersValues, 
         (lowering.place_at(lowering.func.start_of(block)), callers.live_in(&lowering.cx, lowering.func, block));
     let mut edge = Edge { lowering, plan, direction: Direction::Store, place, live, base };
 
-    if let Some(top) = first_sp {
+    if let Some(top) = plan.first_sp.filter(|_| plan.role == Role::Chain) {
         edge.at().build(op::S_MOV_B32).def(sp).imm(top).emit();
     }
     let fp_stand_in = edge.set_frame_pointer(sp, fp)?;
@@ -60,18 +59,19 @@ impl Edge<'_, '_> {
             Some(stand_in)
         };
         match self.plan.frame_pointer {
-            FramePointer::Aligned(align) => self.realign(sp, fp, align),
+            FramePointer::Aligned(align) => self.realign(sp, fp, align)?,
             _ => _ = self.framing().build(op::COPY).def(fp).arg(sp).emit(),
         }
         Ok(stand_in)
     }
 
-    fn realign(&mut self, sp: PhysReg, fp: PhysReg, align: Align) {
+    fn realign(&mut self, sp: PhysReg, fp: PhysReg, align: Align) -> Result {
+        let unit = self.lowering.in_pointer_units(align.bytes(), "the frame is aligned to")?;
         let mut at = self.framing();
         let scale = at.target.scratch_scale();
-        let unit = (align.bytes() as u32).wrapping_mul(scale);
-        at.build(op::S_ADD_I32).def(fp).arg(sp).imm(unit.wrapping_sub(scale)).emit();
-        at.build(op::S_AND_B32).def(fp).kill(fp).imm(unit.wrapping_neg()).dead(reg::SCC).emit();
+        at.build(op::S_ADD_I32).def(fp).arg(sp).imm(unit - scale).emit();
+        at.build(op::S_AND_B32).def(fp).kill(fp).imm(!(unit - 1)).dead(reg::SCC).emit();
+        Ok(())
     }
 
     /// Saves the whole-wave registers and leaves every lane on. The caller's EXEC goes where the body expects it.
@@ -116,12 +116,7 @@ impl Edge<'_, '_> {
                 }
             }
         }
-        let homes = self
-            .plan
-            .saves
-            .scalars
-            .iter()
-            .filter_map(|save| if let Home::Sgpr(home) = save.home { Some(home) } else { None });
+        let homes = self.plan.saves.scalars.iter().filter_map(|save| save.home.sgpr());
         if homes.clone().next().is_some() {
             self.lowering.func.add_live_ins_everywhere(self.lowering.cx.release, homes);
         }

@@ -1,13 +1,14 @@
 //! Slots and spills for the callee-saved registers of which only the active lanes matter.
 
-use bitvec::bitvec;
+use rustc_hash::FxHashSet;
 
 use super::super::Result;
-use super::super::lowering::{Ends, Lowering, Place};
+use super::super::ends::Ends;
+use super::super::lowering::{Lowering, Place};
 use super::super::spill::Direction;
 use super::saves::spill_slot;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{BlockId, CalleeSaved, FrameIndex, Function, LiveIn, Position, RegOperand};
+use crate::mir::{CalleeSaved, FrameIndex, LiveIn, Position, RegOperand};
 use crate::target::{Bank, PhysReg, class, feature, op};
 
 /// How many VGPRs one block instruction can move.
@@ -24,9 +25,10 @@ pub struct CalleeSavedSlots {
 impl Lowering<'_> {
     /// Fills in the frame's list of callee-saved registers, and makes their slots.
     pub fn assign_callee_saved_slots(&mut self, clobbered: &[PhysReg]) -> Result<CalleeSavedSlots> {
-        let is_listed_by_header = self.func.callee_saved_registers.is_some();
-        let is_covered = |reg: PhysReg| clobbered.iter().any(|&wide| wide != reg && wide.contains(reg));
-        let widest = clobbered.iter().copied().filter(|&reg| !(is_listed_by_header && is_covered(reg)));
+        // Only a header's own list can name both a tuple and its parts.
+        let tuples = clobbered.iter().filter(|_| self.func.callee_saved_registers.is_some());
+        let parts: FxHashSet<_> = tuples.flat_map(|tuple| tuple.sub_registers()).collect();
+        let widest = clobbered.iter().copied().filter(|reg| !parts.contains(reg));
         let uses_blocks = self.cx.target.has(feature::BLOCK_VGPR_CSR);
         let groups = if uses_blocks { self.group_into_blocks(widest) } else { widest.map(|reg| (reg, None)).collect() };
 
@@ -77,10 +79,8 @@ impl Lowering<'_> {
         if saved.is_empty() {
             return;
         }
-        for &block in &ends.prologues {
-            self.move_all(self.func.start_of(block), Direction::Store, saved.iter(), block_masks);
-        }
-        for block in outside_frame(self.func, ends) {
+        self.move_all(self.func.start_of(ends.prologue), Direction::Store, saved.iter(), block_masks);
+        for block in ends.outside_frame(self.func) {
             for save in &saved {
                 if !self.reserved.contains(save.reg) && !self.func[block].lists_live_in(save.reg) {
                     self.func[block].live_ins.push(LiveIn::whole(save.reg));
@@ -123,21 +123,4 @@ impl Lowering<'_> {
         self.func.info.has_spilled_vgprs |= direction == Direction::Store;
         self.func[position.block].live_ins.push(LiveIn::whole(save.reg));
     }
-}
-
-/// The blocks at whose start the callee-saved registers still hold the caller's values.
-fn outside_frame(func: &Function, ends: &Ends) -> Vec<BlockId> {
-    let (Some(entry), Some(&save)) = (func.entry(), ends.prologues.first()) else { return Vec::new() };
-    let mut found = vec![save];
-    let mut pending: Vec<_> = ends.epilogues.iter().flat_map(|&block| func[block].successor_blocks()).collect();
-    pending.push(entry);
-    let mut seen = bitvec![0; func.blocks().len()];
-    seen.set(func[save].number, true);
-    while let Some(block) = pending.pop() {
-        if !seen.replace(func[block].number, true) {
-            found.push(block);
-            pending.extend(func[block].successor_blocks());
-        }
-    }
-    found
 }

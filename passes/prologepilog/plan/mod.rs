@@ -12,11 +12,14 @@ pub use self::callee_saved::BLOCK_DWORDS;
 pub use self::parking::Parking;
 pub use self::saves::{Home, Saves, ScalarSave, VectorSave};
 use super::Result;
-use super::lowering::{Ends, Lowering};
+use super::lowering::Lowering;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Align, Context, Function};
 use crate::target::PhysReg;
 use crate::target::abi::BASE_POINTER;
+
+/// The most blocks of VGPRs that a wave can take as it runs.
+const DYNAMIC_VGPR_BLOCKS: u64 = 8;
 
 #[derive(Debug)]
 pub struct FramePlan {
@@ -25,6 +28,10 @@ pub struct FramePlan {
     pub size: u64,
     pub frame_pointer: FramePointer,
     pub has_base_pointer: bool,
+    /// What a frame that starts at address 0 sets SP to, if anything reads it.
+    pub first_sp: Option<u32>,
+    /// The bytes below the frame where, on a compute queue, the trap handler keeps dynamically allocated VGPRs.
+    pub trap_area: Option<u32>,
     /// What the prologue adds to SP, in SP's units.
     pub raise_sp: Option<u32>,
     pub restore_sp: RestoreSp,
@@ -61,52 +68,31 @@ pub enum RestoreSp {
 }
 
 impl FramePlan {
-    /// Also gives each stack object its offset. Sizes depend on which spills can live in spare registers, so the
-    /// callee-saved registers' spills go in here, and those that need no memory are resolved here.
-    pub fn compute(lowering: &mut Lowering, ends: &Ends) -> Result<Self> {
-        let role = Role::of(lowering);
-        let frame = &lowering.func.frame;
-        let is_bare_entry =
-            lowering.func.info.is_entry_function && !frame.has_calls && frame.objects().next().is_none();
-        let saves = Saves::choose(lowering)?;
-        if let Some(saved) = lowering.func.frame.callee_saved.first().filter(|_| is_bare_entry) {
-            let error =
-                Diagnostic::error(format!("an entry function with no stack cannot save callee-saved {}", saved.reg));
-            return Err(error
-                .help("give the IR function an entry convention such as `amdgpu_kernel`, or drop `isEntryFunction`"));
-        }
-        if role != Role::Naked {
-            lowering.spill_callee_saved(ends, &saves.callee_saved.block_masks);
-        }
-        lowering.park_spills()?;
-        let size = layout::lay_out(lowering, &saves)?;
-        lowering.settle_addressing();
-
+    /// The frame must have been laid out.
+    pub fn new(lowering: &Lowering, role: Role, saves: Saves) -> Result<Self> {
         let Lowering { cx, func, rules, .. } = lowering;
-        let (has_frame_pointer, has_base_pointer) =
-            (rules.has_frame_pointer(&func.frame), rules.has_base_pointer(&func.frame));
-        let (frame_pointer, padding) = match (rules.realigns(&func.frame), has_frame_pointer) {
-            (true, _) => (FramePointer::Aligned(func.frame.max_alignment), func.frame.max_alignment.bytes()),
+        let (frame, size) = (&func.frame, func.frame.stack_size);
+        let (has_frame_pointer, has_base_pointer) = (rules.has_frame_pointer(frame), rules.has_base_pointer(frame));
+        let (frame_pointer, padding) = match (rules.realigns(frame), has_frame_pointer) {
+            (true, _) => (FramePointer::Aligned(frame.max_alignment), frame.max_alignment.bytes()),
             (false, true) => (FramePointer::AtEntry, 0),
             (false, false) => (FramePointer::Unused, 0),
         };
-        // SP is 32 bits wide, and llc lets it wrap.
-        let bytes = size.wrapping_add(padding) as u32;
-        let step = (bytes != 0).then(|| bytes.wrapping_mul(cx.target.scratch_scale()));
-        let restore_sp = match step {
-            Some(_) if cx.release.restores_sp_by_copy() && has_base_pointer => RestoreSp::CopyFrom(BASE_POINTER),
-            Some(_) if cx.release.restores_sp_by_copy() && has_frame_pointer => {
-                RestoreSp::CopyFrom(func.info.frame_pointer)
-            }
-            Some(step) if has_frame_pointer => RestoreSp::Subtract(step),
+        let in_units = |bytes| lowering.in_pointer_units(bytes, "the frame takes");
+        let step = in_units(size + padding)?;
+        let trap_area = trap_area(cx, func).map(|bytes| in_units(bytes + size).map(|_| bytes as u32)).transpose()?;
+        let first_sp = (frame.has_calls || frame.exposes_stack_pointer()).then_some(in_units(size)?);
+        let raise_sp = (step != 0 && frame_pointer != FramePointer::Unused).then_some(step);
+        let restore_sp = match cx.release.restores_sp_by_copy() {
+            _ if step == 0 => RestoreSp::Unmoved,
+            true if has_base_pointer => RestoreSp::CopyFrom(BASE_POINTER),
+            true if has_frame_pointer => RestoreSp::CopyFrom(func.info.frame_pointer),
+            false if has_frame_pointer => RestoreSp::Subtract(step),
             _ => RestoreSp::Unmoved,
         };
-        let raise_sp = step.filter(|_| frame_pointer != FramePointer::Unused);
-        Ok(Self { role, size, frame_pointer, has_base_pointer, raise_sp, restore_sp, saves })
+        Ok(Self { role, size, frame_pointer, has_base_pointer, first_sp, trap_area, raise_sp, restore_sp, saves })
     }
-}
 
-impl FramePlan {
     /// The attribute `"warn-stack-size"` sets the limit.
     pub fn warn_if_large(&self, cx: &Context, func: &mut Function) {
         if let Some(limit) = cx.ir.attributes.integer("warn-stack-size").filter(|&limit| self.size > limit.into()) {
@@ -117,8 +103,14 @@ impl FramePlan {
     }
 }
 
+/// Room for every block of VGPRs but the first.
+fn trap_area(cx: &Context, func: &Function) -> Option<u64> {
+    let bytes = 4 * (DYNAMIC_VGPR_BLOCKS - 1) * u64::from(func.info.dynamic_vgpr_block_size);
+    cx.reserves_scratch_for_dynamic_vgprs(func).then(|| bytes.next_multiple_of(func.frame.max_alignment.bytes()))
+}
+
 impl Role {
-    fn of(Lowering { cx, func, .. }: &Lowering) -> Self {
+    pub fn of(cx: &Context, func: &Function) -> Self {
         if cx.ir.attributes.has("naked") {
             Self::Naked
         } else if func.info.is_entry_function {

@@ -46,6 +46,12 @@ pub enum Home {
     Memory(FrameIndex),
 }
 
+impl Home {
+    pub fn sgpr(self) -> Option<PhysReg> {
+        if let Self::Sgpr(sgpr) = self { Some(sgpr) } else { None }
+    }
+}
+
 impl Saves {
     pub fn choose(lowering: &mut Lowering) -> Result<Self> {
         if lowering.cx.ir.calling_conv.is_chain() && !lowering.func.frame.has_tail_call {
@@ -53,8 +59,16 @@ impl Saves {
             return Ok(Self::default());
         }
         let clobbered = lowering.clobbered_callee_saved();
-        let taken = lowering.callee_saved.clone();
-        Chooser { lowering, clobbered, taken, lanes: None, saves: Self::default() }.choose()
+        let (func, taken) = (&*lowering.func, lowering.callee_saved.clone());
+        let has_no_stack = !func.frame.has_calls && func.frame.objects().next().is_none();
+        let is_bare_entry = func.info.is_entry_function && has_no_stack;
+        let saves = Chooser { lowering, clobbered, taken, lanes: None, saves: Self::default() }.choose()?;
+        if let Some(saved) = lowering.func.frame.callee_saved.first().filter(|_| is_bare_entry) {
+            let message = format!("an entry function with no stack cannot save callee-saved {}", saved.reg);
+            let help = "give the IR function an entry convention such as `amdgpu_kernel`, or drop `isEntryFunction`";
+            return Err(Diagnostic::error(message).help(help));
+        }
+        Ok(saves)
     }
 
     pub fn home_of(&self, reg: PhysReg) -> Option<Home> {

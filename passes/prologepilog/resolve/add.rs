@@ -2,15 +2,13 @@
 //! a constant `x` merges with the offset.
 
 use super::super::Result;
+use super::super::limits::addend;
 use super::super::lowering::Lowering;
 use super::{Site, killed};
 use crate::edit::commute::commute;
 use crate::mir::{Operand, Reg, RegFlags, RegOperand};
-use crate::target::constants::Format;
+use crate::target::constants::{Format, INTEGERS};
 use crate::target::{InstKind, OpName, PhysReg, class, op, reg};
-
-/// The integers that every source operand can hold without a literal.
-const INLINE_INTEGERS: std::ops::RangeInclusive<i64> = -16..=64;
 
 fn renamable_def(reg: impl Into<Reg>) -> RegOperand {
     RegOperand::def(reg).with(RegFlags::RENAMABLE)
@@ -48,19 +46,19 @@ impl Lowering<'_> {
     pub(super) fn can_hold_sum(&self, site: Site) -> bool {
         let takes_literal = self.cx.target.has_vop3_literal() || !site.desc.kind().contains(InstKind::VOP3);
         let constant = self.operand(site, self.sum(site).other).imm();
-        takes_literal || constant.is_none_or(|constant| INLINE_INTEGERS.contains(&constant.wrapping_add(site.offset)))
+        takes_literal || constant.is_none_or(|constant| INTEGERS.contains(&constant.saturating_add(site.offset)))
     }
 
     /// Merges the offset into a constant source. Returns what is left of it.
-    fn merge_offset(&mut self, Sum { site, other, .. }: Sum) -> i64 {
-        let Some(constant) = self.operand(site, other).imm() else { return site.offset };
-        self.set_operand(site, other, Operand::Imm(constant.wrapping_add(site.offset)));
-        0
+    fn merge_offset(&mut self, Sum { site, other, .. }: Sum) -> Result<i64> {
+        let Some(constant) = self.operand(site, other).imm() else { return Ok(site.offset) };
+        self.set_operand(site, other, Operand::Imm(addend(constant)? + site.offset));
+        Ok(0)
     }
 
     pub(super) fn resolve_vector_add(&mut self, site: Site) -> Result {
         let sum = self.sum(site);
-        let offset = self.merge_offset(sum);
+        let offset = self.merge_offset(sum)?;
         let mut temporary = None;
         if let Some(base) = site.base.filter(|_| !self.cx.target.uses_flat_scratch()) {
             let (vgpr, shift) = (self.scavenge(class::VGPR_32, site.inst)?, self.wave_shift());
@@ -159,7 +157,7 @@ impl Lowering<'_> {
             // With no SGPR to scale it in, llc leaves the base out.
             base = temporary;
         }
-        let offset = self.merge_offset(sum);
+        let offset = self.merge_offset(sum)?;
         match base {
             Some(base) if other.imm().is_some() => self.substitute(site, base),
             Some(base) => {

@@ -8,7 +8,7 @@ use super::{Outcome, Site, killed};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{InstId, Operand, Reg, RegOperand};
 use crate::target::constants::Format;
-use crate::target::{InstProps, OpName, Opcode, OpcodeMap, PhysReg, class, op, reg};
+use crate::target::{OpName, Opcode, OpcodeMap, PhysReg, class, op, reg};
 
 /// The accesses that llc turns into their forms with no vector address.
 const PLAIN_ACCESSES: [Opcode; 22] = [
@@ -69,7 +69,7 @@ impl Lowering<'_> {
         if let Some(base) = site.base {
             self.set_named(site, OpName::Soffset, base);
         }
-        let (opcode, total) = (self.func[site.inst].opcode, self.total_offset(site));
+        let (opcode, total) = (self.func[site.inst].opcode, self.total_offset(site)?);
         let plain =
             self.cx.target.sibling(opcode, OpcodeMap::OffsetFromOffen).filter(|_| PLAIN_ACCESSES.contains(&opcode));
         let Some(plain) = plain.filter(|_| self.cx.target.is_buffer_offset(total)) else {
@@ -78,9 +78,7 @@ impl Lowering<'_> {
 
         let data = self.named(site, OpName::Vdata);
         if let Some((parked, reg)) = self.parking.register(site.object, 0).zip(data.and_then(|data| data.phys())) {
-            let direction =
-                if site.desc.props().contains(InstProps::MAY_STORE) { Direction::Store } else { Direction::Load };
-            self.move_parked(site.place, direction, RegOperand::from(reg), parked);
+            self.move_parked(site.place, Direction::of(site.desc), RegOperand::from(reg), parked);
         } else {
             let [descriptor, base, kept_half] =
                 [OpName::Srsrc, OpName::Soffset, OpName::VdataIn].map(|name| self.named(site, name));
@@ -236,7 +234,7 @@ impl Lowering<'_> {
             Reader::Scalar => result = sum,
         }
         if free.is_none() {
-            at.build(op::S_ADD_I32).def(base).kill(base).imm(site.offset.wrapping_neg()).emit();
+            at.build(op::S_ADD_I32).def(base).kill(base).imm(-site.offset).emit();
             at.build(op::S_LSHL_B32).def(base).arg(base).imm(shift).emit();
         }
         Ok(result)

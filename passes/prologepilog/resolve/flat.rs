@@ -23,7 +23,7 @@ impl Lowering<'_> {
         if site.offset == 0 && self.cx.release.skips_scratch_access_at_zero() {
             return Ok(Outcome::Edited);
         }
-        let total = self.total_offset(site);
+        let total = self.total_offset(site)?;
         if self.cx.target.is_flat_scratch_offset(total) {
             self.set_named(site, OpName::Offset, Operand::Imm(total));
             if site.base.is_some() {
@@ -127,7 +127,7 @@ impl Lowering<'_> {
         let scc = self.scc_before(site);
         self.add_offset(site.place, base, base, site.offset, scc);
         let after = Place { position: self.scavenger.position(), ..site.place };
-        self.add_offset(after, base, base, site.offset.wrapping_neg(), scc);
+        self.add_offset(after, base, base, -site.offset, scc);
     }
 
     fn scc_before(&mut self, site: Site) -> Scc {

@@ -5,6 +5,7 @@ mod buffer;
 mod flat;
 
 use super::Result;
+use super::limits::addend;
 use super::lowering::{Lowering, Place};
 use super::spill::Spill;
 use crate::analysis::legality::Legality;
@@ -173,8 +174,8 @@ impl Lowering<'_> {
     }
 
     /// The instruction's own offset field, plus the object's offset.
-    fn total_offset(&self, site: Site) -> i64 {
-        self.named(site, OpName::Offset).and_then(|offset| offset.imm()).unwrap_or(0).wrapping_add(site.offset)
+    fn total_offset(&self, site: Site) -> Result<i64> {
+        Ok(addend(self.named(site, OpName::Offset).and_then(|offset| offset.imm()).unwrap_or(0))? + site.offset)
     }
 
     /// The shift that turns a buffer stack pointer, which counts bytes of the wave, into an address in one lane.

@@ -1,6 +1,7 @@
 //! The address of a spill: in the instruction's offset field if it fits, and otherwise in a register.
 
 use super::super::Result;
+use super::super::limits::addend;
 use super::super::lowering::{Lowering, Place};
 use crate::analysis::units::RegUnits;
 use crate::diagnostic::Diagnostic;
@@ -45,7 +46,7 @@ impl Lowering<'_> {
             Spare::Outside(live) => live.overlaps(reg::SCC),
         };
         if let Some(sgpr) = self.free(spare, class::SGPR_32).filter(|_| base.is_none() || !is_scc_live) {
-            let scaled = offset.wrapping_mul(self.cx.target.scratch_scale().into());
+            let scaled = addend(offset * i64::from(self.cx.target.scratch_scale()))?;
             let mut at = self.at(place);
             match base {
                 Some(base) => at.build(op::S_ADD_I32).def(sgpr).arg(base).imm(scaled).dead(reg::SCC).emit(),

@@ -7,6 +7,7 @@ mod vector;
 pub use self::address::Spare;
 pub use self::vector::{Shape, Transfer};
 use super::Result;
+use super::limits::addend;
 use super::lowering::{Lowering, Place};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{
@@ -22,6 +23,10 @@ pub enum Direction {
 }
 
 impl Direction {
+    pub fn of(access: InstDesc) -> Self {
+        if access.props().contains(InstProps::MAY_STORE) { Self::Store } else { Self::Load }
+    }
+
     pub fn pick<T>(self, store: T, load: T) -> T {
         if self == Self::Store { store } else { load }
     }
@@ -74,6 +79,11 @@ impl Spill {
             _ => Self::Scalar,
         })
     }
+}
+
+/// `flag` if `holds`, or else none.
+fn flag_if(flag: RegFlags, holds: bool) -> RegFlags {
+    if holds { flag } else { RegFlags::empty() }
 }
 
 /// The parts that every spill pseudo-instruction has.
@@ -130,8 +140,7 @@ impl Lowering<'_> {
                 Diagnostic::error("a spill must move a physical register to or from a stack object").at(place.span)
             );
         };
-        let direction = if desc.props().contains(InstProps::MAY_STORE) { Direction::Store } else { Direction::Load };
-        let pseudo = Pseudo { id, place, direction, value, reg, slot };
+        let pseudo = Pseudo { id, place, direction: Direction::of(desc), value, reg, slot };
         match spill {
             Spill::Scalar => self.spill_scalar(pseudo),
             Spill::Vector(kind) => self.spill_vector(pseudo, kind),
@@ -146,7 +155,7 @@ impl Lowering<'_> {
         let inst: &Inst = &self.func[id];
         let desc = self.cx.desc(inst);
         let immediate = |name| inst.named(desc, name).and_then(Operand::imm).unwrap_or(0);
-        let (offset, memory) = (immediate(OpName::Offset), inst.memory.first().copied());
+        let (offset, memory) = (addend(immediate(OpName::Offset))?, inst.memory.first().copied());
         let shape = match kind {
             VectorKind::ActiveLanes | VectorKind::AllLanes => Shape::Dwords,
             VectorKind::Half => Shape::Half,
@@ -160,6 +169,7 @@ impl Lowering<'_> {
             return Ok(());
         }
         let memory = memory.ok_or_else(|| Diagnostic::error("a vector spill needs a memory operand"))?;
+        addend(memory.offset)?;
         let (base, kill) = (self.bases.of(slot), value.flags & RegFlags::KILL);
         let transfer = Transfer { direction, reg, kill, shape, slot, offset, base, memory };
         if kind == VectorKind::AllLanes {

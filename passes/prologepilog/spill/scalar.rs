@@ -5,7 +5,7 @@
 
 use super::super::Result;
 use super::super::lowering::Lowering;
-use super::{Direction, Pseudo, Shape, Spare, Transfer};
+use super::{Direction, Pseudo, Shape, Spare, Transfer, flag_if};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{FrameIndex, RegFlags, RegOperand};
 use crate::target::{PhysReg, class, op, reg};
@@ -109,13 +109,13 @@ impl Borrower<'_, '_> {
         let (kill, count) = (value.flags & RegFlags::KILL, reg.dwords());
         let mut at = self.lowering.at(place);
         for (part, lane) in reg.dword_parts().zip(0u32..) {
-            let own_kill = if lane + 1 == count { kill } else { RegFlags::empty() };
             let (part, whole) = match count {
                 1 => (RegOperand::from(part).with(kill), None),
-                _ => (RegOperand::from(part), Some(RegOperand::implicit_use(reg).with(own_kill))),
+                _ => {
+                    (RegOperand::from(part), Some(RegOperand::implicit_use(reg).with(flag_if(kill, lane + 1 == count))))
+                }
             };
-            let other_lanes =
-                RegOperand::from(self.vgpr).with(if lane == 0 { RegFlags::UNDEF } else { RegFlags::empty() });
+            let other_lanes = RegOperand::from(self.vgpr).with(flag_if(RegFlags::UNDEF, lane == 0));
             at.build(op::SI_SPILL_S32_TO_VGPR).def(self.vgpr).arg(part).imm(lane).arg(other_lanes).args(whole).emit();
         }
     }
@@ -125,8 +125,7 @@ impl Borrower<'_, '_> {
         let count = reg.dwords();
         let mut at = self.lowering.at(place);
         for (part, lane) in reg.dword_parts().zip(0u32..) {
-            let source =
-                RegOperand::from(self.vgpr).with(if lane + 1 == count { RegFlags::KILL } else { RegFlags::empty() });
+            let source = RegOperand::from(self.vgpr).with(flag_if(RegFlags::KILL, lane + 1 == count));
             let whole = (count > 1 && lane == 0).then(|| RegOperand::implicit_def(reg));
             at.build(op::SI_RESTORE_S32_FROM_VGPR).def(part).arg(source).imm(lane).args(whole).emit();
         }

@@ -7,8 +7,8 @@
 use super::super::Result;
 use super::super::lowering::{Lowering, Place};
 use super::super::plan::BLOCK_DWORDS;
-use super::Direction;
 use super::address::{Address, Spare};
+use super::{Direction, flag_if};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{FrameIndex, InstId, MemFlags, MemOperand, Operand, RegFlags, RegOperand, Type};
 use crate::target::{Bank, Opcode, OpcodeMap, PhysReg, SubReg, op, sub};
@@ -61,7 +61,7 @@ impl Transfer {
 
     /// The whole register, as an implicit operand of the instruction that finishes `piece`.
     fn whole(&self, piece: Piece) -> RegOperand {
-        let kill = if piece.is_last { self.kill } else { RegFlags::empty() };
+        let kill = flag_if(self.kill, piece.is_last);
         RegOperand::implicit_use(self.reg).with(self.direction.pick(kill, RegFlags::DEF))
     }
 
@@ -100,9 +100,9 @@ impl Lowering<'_> {
             _ if is_flat && !needs_relay => total.min(4),
             _ => 1,
         };
-        let offset = self.func.frame[transfer.slot].offset.wrapping_add(transfer.offset);
+        let offset = self.func.frame[transfer.slot].offset + transfer.offset;
         // llc takes the last piece to be a full one, so a shorter last piece can start out of reach.
-        let is_in_reach = target.is_scratch_offset(offset.wrapping_add((4 * (total - step)).into()));
+        let is_in_reach = target.is_scratch_offset(offset + i64::from(4 * (total - step)));
         let address = if is_in_reach && (transfer.base.is_some() || !is_flat || target.has_flat_scratch_st_mode()) {
             Address::Immediate { base: transfer.base, offset }
         } else {
@@ -168,27 +168,31 @@ impl Mover<'_, '_> {
                 access
             }
         };
-        let defines_once =
-            transfer.direction == Direction::Load && self.lowering.cx.release.defines_reloaded_tuple_once();
-        if is_split && (piece.is_first || piece.is_last && !defines_once) {
-            self.append(last, [transfer.whole(piece)]);
-            if transfer.direction == Direction::Load
-                && parked > 0
-                && self.lowering.cx.release.keeps_partly_reloaded_tuple_live()
-            {
-                self.append(last, [RegOperand::implicit_use(transfer.reg)]);
-            }
+        if is_split {
+            self.name_whole(last, piece, parked);
         }
         if transfer.direction == Direction::Load {
             self.keep_result_lanes(last, self.relay.unwrap_or(part));
         }
         // llc knows a block load for what it is only in the form with a scalar address.
-        if let (Shape::Block { mask }, op::SCRATCH_LOAD_BLOCK_SADDR) = (transfer.shape, self.lowering.func[last].opcode)
+        if let Shape::Block { mask } = transfer.shape
+            && self.lowering.func[last].opcode == op::SCRATCH_LOAD_BLOCK_SADDR
         {
             let bystanders = self.lowering.block_bystanders(transfer.direction, transfer.reg, mask);
             self.append(last, bystanders);
         }
         Ok(())
+    }
+
+    /// Names the whole tuple on `last`, which finishes `piece`, if that is at either end. `parked` counts its dwords.
+    fn name_whole(&mut self, last: InstId, piece: Piece, parked: u32) {
+        let (transfer, release) = (self.transfer, self.lowering.cx.release);
+        let is_load = transfer.direction == Direction::Load;
+        if piece.is_first || piece.is_last && !(is_load && release.defines_reloaded_tuple_once()) {
+            let reads_too = is_load && parked > 0 && release.keeps_partly_reloaded_tuple_live();
+            self.append(last, [transfer.whole(piece)]);
+            self.append(last, reads_too.then(|| RegOperand::implicit_use(transfer.reg)));
+        }
     }
 
     /// Returns how many of the piece's dwords, from the top, are parked.
@@ -225,15 +229,8 @@ impl Mover<'_, '_> {
         let wide = self.lowering.spare_vgpr(self.spare)?;
         self.access(wide, piece)?;
         let low = wide.sub(sub::LO16).unwrap_or(wide);
-        Ok(self
-            .lowering
-            .at(self.place)
-            .build(op::V_MOV_B16_t16_e64)
-            .def(self.transfer.reg)
-            .imm(0)
-            .kill(low)
-            .imm(0)
-            .emit())
+        let mut at = self.lowering.at(self.place);
+        Ok(at.build(op::V_MOV_B16_t16_e64).def(self.transfer.reg).imm(0).kill(low).imm(0).emit())
     }
 
     /// An epilogue reloads only the inactive lanes of a register that carries a result, so the load must also read it.
@@ -254,9 +251,7 @@ impl Mover<'_, '_> {
     /// The one instruction that moves `data` to or from the memory of `piece`.
     fn access(&mut self, data: PhysReg, piece: Piece) -> Result<InstId> {
         let (transfer, opcode) = (self.transfer, self.opcode(piece.dwords)?);
-        let ending = |reg: PhysReg, is_last| {
-            RegOperand::from(reg).with(if is_last { RegFlags::KILL } else { RegFlags::empty() })
-        };
+        let ending = |reg: PhysReg, is_last| RegOperand::from(reg).with(flag_if(RegFlags::KILL, is_last));
         let (vector, scalar, offset) = match self.address {
             Address::Immediate { base, offset } => (None, base.map(RegOperand::from), offset),
             Address::Sgpr(temporary) => (None, Some(ending(temporary, piece.is_last)), 0),
@@ -264,7 +259,7 @@ impl Mover<'_, '_> {
                 (Some(ending(temporary, piece.is_last && self.relay.is_none())), base.map(RegOperand::from), 0)
             }
         };
-        let offset = offset.wrapping_add((4 * piece.start).into());
+        let offset = offset + i64::from(4 * piece.start);
         let policy = if transfer.memory.flags.contains(MemFlags::LAST_USE) { LAST_USE_POLICY } else { 0 };
         let (memory, descriptor) = (self.memory(piece), self.lowering.func.info.scratch_rsrc);
         let mut at = self.lowering.at(self.place);
@@ -273,14 +268,8 @@ impl Mover<'_, '_> {
         Ok(if is_flat {
             draft.args(scalar.filter(|_| vector.is_none())).imm(offset).imm(policy).emit()
         } else {
-            let swizzle = 0;
-            draft
-                .arg(descriptor)
-                .arg(scalar.map_or(Operand::Imm(0), Operand::Reg))
-                .imm(offset)
-                .imm(policy)
-                .imm(swizzle)
-                .emit()
+            let (scalar, swizzle) = (scalar.map_or(Operand::Imm(0), Operand::Reg), 0);
+            draft.arg(descriptor).arg(scalar).imm(offset).imm(policy).imm(swizzle).emit()
         })
     }
 
@@ -290,7 +279,7 @@ impl Mover<'_, '_> {
         let ty = Type::scalar(if shape == Shape::Half { 16 } else { 32 * piece.dwords });
         let align = self.lowering.func.frame[slot].alignment.at_offset(start);
         MemOperand {
-            offset: whole.offset.wrapping_add(start),
+            offset: whole.offset + start,
             ..MemOperand::new(whole.flags, Some(ty), whole.base, align, whole.space)
         }
     }
@@ -305,7 +294,8 @@ impl Mover<'_, '_> {
         }
         let (store, load) = match (self.transfer.shape, dwords) {
             (Shape::Block { .. }, _) => (op::SCRATCH_STORE_BLOCK_SADDR, op::SCRATCH_LOAD_BLOCK_SADDR),
-            (Shape::Half, _) if self.lowering.widens_half_loads() => {
+            // A 16-bit load would wipe the register's other half, so it goes through a whole spare VGPR.
+            (Shape::Half, _) if target.release().guards_other_half_on_reload() && target.sramecc_enabled() => {
                 (op::SCRATCH_STORE_SHORT_SADDR_t16, op::SCRATCH_LOAD_USHORT_SADDR)
             }
             (Shape::Half, _) => (op::SCRATCH_STORE_SHORT_SADDR_t16, op::SCRATCH_LOAD_SHORT_D16_SADDR_t16),
@@ -321,12 +311,5 @@ impl Mover<'_, '_> {
             _ => Some(scalar_form),
         };
         form.ok_or_else(|| Diagnostic::error(format!("{} has no form without a scalar address", scalar_form.name())))
-    }
-}
-
-impl Lowering<'_> {
-    /// Where a 16-bit load would wipe the register's other half, it goes through a whole spare VGPR.
-    fn widens_half_loads(&self) -> bool {
-        self.cx.release.guards_other_half_on_reload() && self.cx.target.sramecc_enabled()
     }
 }

@@ -1,23 +1,22 @@
 //! What the calling conventions and the hardware fix about registers and the stack.
 
+pub mod hardware_field;
 mod scratch;
 mod wave;
 
-use super::{CallingConv, PhysReg, RegMask, SavedList, Target, mask};
+use super::{CallingConv, Os, PhysReg, RegMask, SavedList, Target, mask};
 
+pub const STACK_POINTER: PhysReg = PhysReg::sgpr(32);
+pub const FRAME_POINTER: PhysReg = PhysReg::sgpr(33);
 /// Holds SP as it was on entry, where the frame is realigned.
 pub const BASE_POINTER: PhysReg = PhysReg::sgpr(34);
+
+/// The size of a buffer's descriptor.
+pub const DESCRIPTOR_DWORDS: u32 = 4;
 
 /// Whether a chain function may lose every lane of `reg`.
 pub fn is_chain_scratch(reg: PhysReg) -> bool {
     reg.bits() == 32 && (PhysReg::vgpr(0)..=PhysReg::vgpr(7)).contains(&reg)
-}
-
-impl CallingConv {
-    /// Everything but the graphics stages and the functions that they call.
-    pub fn is_compute(self) -> bool {
-        !self.is_graphics() || self == Self::Cs
-    }
 }
 
 impl Target {
@@ -45,6 +44,11 @@ impl Target {
             (CsChain | CsChainPreserve, _) => mask::AMDGPU_ALLVGPRS,
             _ => return None,
         })
+    }
+
+    /// Whether an entry function is started by a runtime that hands it scratch memory in user SGPRs.
+    pub fn has_compute_runtime(&self, conv: CallingConv) -> bool {
+        self.os() == Os::AmdHsa || (self.os() == Os::Mesa3d && !conv.is_shader())
     }
 
     /// On gfx908 an AGPR reaches memory or another AGPR only by way of a VGPR, so one is kept for the purpose.

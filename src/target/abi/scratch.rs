@@ -31,10 +31,9 @@ impl Target {
         if self.uses_flat_scratch() { self.is_flat_scratch_offset(offset) } else { self.is_buffer_offset(offset) }
     }
 
-    /// As in llc, only the low 32 bits are looked at.
     pub fn is_buffer_offset(&self, offset: i64) -> bool {
         let bits = if self.generation() >= Generation::Gfx12 { 23 } else { 12 };
-        (offset as u32) >> bits == 0
+        (0..1 << bits).contains(&offset)
     }
 
     pub fn is_flat_scratch_offset(&self, offset: i64) -> bool {
@@ -47,6 +46,11 @@ impl Target {
             || self.has(feature::NEGATIVE_UNALIGNED_SCRATCH_OFFSET_BUG) && offset % 4 != 0;
         let reach = 1 << (bits - 1);
         self.has(feature::FLAT_INST_OFFSETS) && (if is_misread { 0 } else { -reach }..reach).contains(&offset)
+    }
+
+    /// The last dword of a descriptor through which global memory is reached, before gfx8.
+    pub fn global_descriptor_flags(&self) -> u32 {
+        descriptor::DATA_FORMAT | if self.os() == Os::AmdHsa { descriptor::BIT_24 } else { 0 }
     }
 
     /// The last dword of the descriptor that a shader builds for its own scratch buffer.

@@ -134,11 +134,6 @@ impl Release {
     pub(crate) fn counts_a_repeated_literal_once(self) -> bool {
         self.since(21)
     }
-
-    /// A kernel's first SP is cut to 32 bits.
-    pub(crate) fn wraps_entry_sp(self) -> bool {
-        self.since(21)
-    }
 }
 
 /// From LLVM 22.
