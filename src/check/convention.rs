@@ -3,9 +3,9 @@
 use bitvec::prelude::*;
 
 use super::action::{self, Exit};
+use super::checker::Checker;
 use super::machine::{Active, Machine};
 use super::places::{Class, is_vector, slot_of};
-use super::run::Checker;
 use super::store::Cell;
 use super::value::{Traits, Value};
 use super::verdict::{Finding, Kind};

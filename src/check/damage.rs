@@ -1,8 +1,8 @@
 //! From cells that differ to a counterexample.
 
+use super::checker::Checker;
 use super::machine::Active;
 use super::places::{Class, is_vector};
-use super::run::Checker;
 use super::store::{Cell, LANES, StepId, lanes_of};
 use super::value::{Traits, Value};
 use super::verdict::{Finding, Kind, Lanes};

@@ -17,6 +17,8 @@ pub struct World<'a> {
     pub before: Option<&'a Function>,
     pub after: &'a Function,
     pub objects: Objects,
+    /// Whether objects of variable size move SP.
+    pub has_dynamic_stack: bool,
     pub convention: Convention,
     pub terms: Terms,
     pub places: Places,
@@ -130,7 +132,7 @@ impl Machine<'_, '_> {
         let Some(place) = self.world.places.register(reg, dword) else { return Cell::default() };
         let cell = self.side.store.get(if is_vector(reg) { place.of(class) } else { place });
         match half_of(reg) {
-            Some(half) => cell.map(|whole| self.world.terms.half(whole, half)),
+            Some(half) => Cell::combine([cell], |[whole]| self.world.terms.half(whole, half)),
             None => cell.clone(),
         }
     }
@@ -191,7 +193,8 @@ impl Machine<'_, '_> {
         let Some(place) = self.world.places.register(reg, dword).filter(|_| !reg.is_constant()) else { return };
         let place = if is_vector(reg) { place.of(class) } else { place };
         if let Some(half) = half_of(reg) {
-            new = self.side.store.get(place).zip(&new, |whole, part| self.world.terms.with_half(whole, half, part));
+            let cells = [self.side.store.get(place), &new];
+            new = Cell::combine(cells, |[whole, part]| self.world.terms.with_half(whole, half, part));
         }
         if is_vector(reg) {
             self.write_active(place, new);
@@ -220,7 +223,7 @@ impl Machine<'_, '_> {
         match self.side.active {
             Active::Only(_) | Active::All => *cell = new,
             Active::Numbered(mask) => lanes_of(mask).for_each(|lane| cell.set_lane(lane, new.lane(lane))),
-            Active::Unknown(mask) => *cell = new.zip(cell, |new, old| terms.select(mask, new, old)),
+            Active::Unknown(mask) => *cell = Cell::combine([&new, cell], |[new, old]| terms.select(mask, new, old)),
         }
         (cell.writer, cell.source) = (Some(self.step), source);
     }

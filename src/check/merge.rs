@@ -1,55 +1,79 @@
-//! Where control flow meets: what places hold after a join, and at the head of a loop.
+//! What places hold where control flow meets.
 //!
 //! Places that are equal on every edge get the same new value, in both functions alike.
 
-use std::collections::BTreeMap;
-
 use rustc_hash::FxHashMap;
 
-use super::machine::{Mask, State, World};
-use super::masks::Logic;
+use super::machine::{State, World};
 use super::places::Place;
-use super::store::{Cell, LANES, StepId};
+use super::store::Cell;
 use super::value::{Op, Traits, Value};
 
 /// What a merged value takes over from any of its cases.
-const CARRIED: Traits = Traits::PER_LANE.union(Traits::VAGUE);
+pub const CARRIED: Traits = Traits::PER_LANE.union(Traits::VAGUE);
 
 /// What a merged value takes over from `case`. Merging hides which half of a dword is of no use.
-fn carried(world: &World, case: Value) -> Traits {
+pub fn carried(world: &World, case: Value) -> Traits {
     let halves = world.terms.operands(Op::Pack, case);
     case.traits() & CARRIED | halves.map_or(Traits::empty(), |_| Traits::VAGUE)
 }
 
-/// Numbers the merged values of one sweep.
+/// The edges into one block, so far.
+pub struct Junction {
+    /// What holds whichever of them was taken.
+    pub state: State,
+    /// The state on the last, if there was more than one.
+    last: Option<State>,
+}
+
+impl From<State> for Junction {
+    fn from(state: State) -> Self {
+        Self { state, last: None }
+    }
+}
+
+/// Numbers the merged values of one sweep, and keeps count of the work.
 #[derive(Default)]
-pub struct Merges(u32);
+pub struct Merges {
+    values: u32,
+    /// How often a place in memory was merged. Registers are too few to matter.
+    pub slots: usize,
+}
 
 impl Merges {
-    fn fresh(&mut self, traits: Traits) -> Value {
-        self.0 += 1;
-        Value::Merged(self.0, traits)
+    pub fn fresh(&mut self, traits: Traits) -> Value {
+        self.values += 1;
+        Value::Merged(self.values, traits)
     }
 
-    /// Makes `state` hold whether control came from it or from `other`.
-    pub fn join(&mut self, world: &mut World, state: &mut State, other: &State) {
+    pub fn count(&mut self, world: &World, place: Place) {
+        self.slots += usize::from(world.places.register_at(place).is_none());
+    }
+
+    /// Adds an edge. What it has in common with the last one is covered already, so the cost is only their difference.
+    pub fn join(&mut self, world: &mut World, junction: &mut Junction, edge: &State) {
+        let last = junction.last.replace(edge.clone()).unwrap_or_else(|| junction.state.clone());
+        let State { after, before } = &mut junction.state;
         let mut merged = FxHashMap::default();
         let path = self.fresh(Traits::MASK);
-        for (ours, theirs) in [(&mut state.after, &other.after), (&mut state.before, &other.before)] {
-            for place in ours.store.differences(&theirs.store) {
-                let (one, other) = (ours.store.get(place), theirs.store.get(place));
-                let cell = one.zip(other, |one, other| match (one.or_undefined(), other.or_undefined()) {
-                    _ if one == other => one,
-                    (Value::Undefined, Value::Undefined) => Value::Undefined,
-                    cases => *merged.entry(cases).or_insert_with(|| self.either(world, path, cases)),
-                });
+        for (joined, last, edge) in [(after, &last.after, &edge.after), (before, &last.before, &edge.before)] {
+            for place in last.store.differences(&edge.store) {
+                self.count(world, place);
+                let cells @ [ours, _, theirs] = [&joined.store, &last.store, &edge.store].map(|store| store.get(place));
+                let cell =
+                    Cell::combine(cells, |[ours, last, theirs]| match (ours.or_undefined(), theirs.or_undefined()) {
+                        _ if theirs == ours || theirs == last => ours,
+                        (Value::Undefined, Value::Undefined) => Value::Undefined,
+                        (_, Value::Undefined) if last.or_undefined() == Value::Undefined => ours,
+                        cases => *merged.entry(cases).or_insert_with(|| self.either(world, path, cases)),
+                    });
                 let suspect =
-                    std::cmp::max_by_key(one, other, |cell| (!matches!(cell.value, Value::Entry(..)), cell.writer));
+                    std::cmp::max_by_key(ours, theirs, |cell| (!matches!(cell.value, Value::Entry(..)), cell.writer));
                 let cell = Cell { writer: suspect.writer, source: suspect.source, ..cell };
-                ours.store.set(place, cell);
+                joined.store.set(place, cell);
             }
-            if ours.running != theirs.running {
-                ours.running = world.entry_exec;
+            if joined.running != edge.running {
+                joined.running = world.entry_exec;
             }
         }
     }
@@ -62,205 +86,5 @@ impl Merges {
             return world.terms.choose(path, one, other);
         }
         self.fresh(carried(world, one) | carried(world, other) | one.traits() & other.traits() & Traits::UNSET)
-    }
-}
-
-/// What is taken to hold of a value at the head of a loop, until a way round the loop shows otherwise.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum Guess {
-    /// It is as it was before the loop.
-    #[default]
-    Unchanged,
-    /// It is nothing that anybody reads.
-    Unread,
-    /// It gains or loses just the lanes that this dword of EXEC does, like the mask of lanes that have left.
-    FollowsExec(usize),
-    /// It equals whatever else is in this group, and was equal to it before the loop.
-    Group(u32, Traits),
-}
-
-/// The same for a dword of EXEC, from the strongest guess to the weakest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum ExecGuess {
-    #[default]
-    Unchanged,
-    Narrows,
-    WithinEntry,
-    Anything,
-}
-
-#[derive(Default)]
-struct CellGuess {
-    value: Guess,
-    lanes: Option<Box<[Guess; LANES]>>,
-    writer: Option<StepId>,
-}
-
-impl CellGuess {
-    fn lane(&self, lane: usize) -> Guess {
-        self.lanes.as_ref().map_or(self.value, |lanes| lanes[lane])
-    }
-}
-
-/// The guesses about one loop. They only ever weaken, so sweeps come to an end.
-#[derive(Default)]
-pub struct Loop {
-    exec: [ExecGuess; 2],
-    /// For the lowered function, and for the original.
-    cells: [BTreeMap<Place, CellGuess>; 2],
-    groups: u32,
-}
-
-/// The bits in which two masks differ.
-fn changes(world: &mut World, [low, high]: Mask, [other_low, other_high]: Mask) -> Mask {
-    [world.terms.logic(Logic::Xor, low, other_low), world.terms.logic(Logic::Xor, high, other_high)]
-}
-
-impl Loop {
-    /// Turns the state before the loop into the state at its head.
-    pub fn enter(&self, world: &mut World, merges: &mut Merges, state: &mut State) {
-        let outside = state.after.exec(world);
-        let mut inside = outside;
-        for (dword, (exec, guess)) in inside.iter_mut().zip(self.exec).enumerate() {
-            let bound = match guess {
-                ExecGuess::Unchanged => continue,
-                ExecGuess::Narrows => *exec,
-                ExecGuess::WithinEntry => world.entry_exec[dword],
-                ExecGuess::Anything => Value::ONES,
-            };
-            *exec = world.terms.logic(Logic::And, bound, merges.fresh(Traits::MASK));
-        }
-        let lost = changes(world, outside, inside);
-        let mut groups = FxHashMap::default();
-        for (side, guesses) in [&mut state.after, &mut state.before].into_iter().zip(&self.cells) {
-            for (&place, guess) in guesses {
-                let mut at_head = |guess, value: Value| match guess {
-                    Guess::Unchanged => value,
-                    Guess::Unread if value.or_undefined() == Value::Undefined => Value::Undefined,
-                    Guess::FollowsExec(dword) if value == outside[dword] => inside[dword],
-                    Guess::FollowsExec(dword) => world.terms.logic(Logic::Xor, value, lost[dword]),
-                    Guess::Unread => {
-                        *groups.entry((guess, value)).or_insert_with(|| merges.fresh(value.traits() & CARRIED))
-                    }
-                    Guess::Group(_, traits) => {
-                        let value = value.or_undefined();
-                        *groups.entry((guess, value)).or_insert_with(|| merges.fresh(traits | value.traits() & CARRIED))
-                    }
-                };
-                let old = side.store.get(place);
-                let mut cell = Cell { writer: guess.writer.or(old.writer), ..at_head(guess.value, old.value).into() };
-                if guess.lanes.is_some() || old.lanes.is_some() {
-                    let lanes =
-                        (0..LANES).filter(|&lane| (guess.lane(lane), old.lane(lane)) != (guess.value, old.value));
-                    lanes.for_each(|lane| cell.set_lane(lane, at_head(guess.lane(lane), old.lane(lane))));
-                }
-                side.store.set(place, cell);
-            }
-        }
-        for (&place, value) in world.exec.iter().zip(inside) {
-            state.after.store.get_mut(place).value = value;
-        }
-    }
-
-    /// Weakens each guess that the state on a back edge belies, and tells whether there was one.
-    pub fn revise(&mut self, world: &mut World, outside: Mask, head: &State, back: &State) -> bool {
-        let (first, next) = (head.after.exec(world), back.after.exec(world));
-        let mut revision = Revision {
-            exec: [first, next],
-            lost: changes(world, first, next),
-            groups: &mut self.groups,
-            leaders: FxHashMap::default(),
-            splits: FxHashMap::default(),
-            changed: false,
-        };
-        let [lowered, original] = &mut self.cells;
-        // The lowered function's EXEC has guesses of its own, which the original's then follows.
-        let exec = world.exec.clone();
-        for (head, back, guesses, exempt) in
-            [(&head.after, &back.after, lowered, &exec[..]), (&head.before, &back.before, original, &[])]
-        {
-            for place in head.store.differences(&back.store).into_iter().filter(|place| !exempt.contains(place)) {
-                guesses.entry(place).or_default();
-            }
-            for (&place, guess) in guesses {
-                revision.cell(world, guess, head.store.get(place), back.store.get(place));
-            }
-        }
-        revision.changed | self.revise_exec(world, outside, first, next)
-    }
-
-    fn revise_exec(&mut self, world: &mut World, outside: Mask, first: Mask, next: Mask) -> bool {
-        let mut changed = false;
-        for (dword, guess) in self.exec.iter_mut().enumerate() {
-            let needed = match next[dword] {
-                next if *guess == ExecGuess::Unchanged && next == first[dword] => ExecGuess::Unchanged,
-                next if world.terms.is_within(next, outside[dword]) => ExecGuess::Narrows,
-                next if next.is(Traits::WITHIN[dword]) => ExecGuess::WithinEntry,
-                _ => ExecGuess::Anything,
-            };
-            // A weaker guess must also cover the way in.
-            let enters = needed.max(*guess) != ExecGuess::WithinEntry || outside[dword].is(Traits::WITHIN[dword]);
-            let needed = if enters { needed.max(*guess) } else { ExecGuess::Anything };
-            changed |= std::mem::replace(guess, needed) != needed;
-        }
-        changed
-    }
-}
-
-/// One comparison of a loop's head with one of its back edges.
-struct Revision<'l> {
-    /// EXEC at the head and on the edge, and the bits in which they differ.
-    exec: [Mask; 2],
-    lost: Mask,
-    groups: &'l mut u32,
-    /// What the first member of each group has on the edge.
-    leaders: FxHashMap<Value, Value>,
-    splits: FxHashMap<(Guess, Value, Value), Guess>,
-    changed: bool,
-}
-
-impl Revision<'_> {
-    fn cell(&mut self, world: &mut World, guess: &mut CellGuess, head: &Cell, back: &Cell) {
-        let value = self.value(world, guess.value, head.value, back.value);
-        if guess.lanes.is_some() || head.lanes.is_some() || back.lanes.is_some() {
-            let lanes =
-                std::array::from_fn(|lane| self.value(world, guess.lane(lane), head.lane(lane), back.lane(lane)));
-            guess.lanes = Some(Box::new(lanes));
-        }
-        guess.value = value;
-        guess.writer = back.writer.or(guess.writer);
-    }
-
-    fn value(&mut self, world: &mut World, guess: Guess, head: Value, back: Value) -> Guess {
-        let (read_head, read_back) = (head.or_undefined(), back.or_undefined());
-        let holds = match guess {
-            Guess::Unchanged => head == back,
-            Guess::Unread => read_head == Value::Undefined && read_back == Value::Undefined,
-            Guess::FollowsExec(dword) => self.follows_exec(world, dword, head, back),
-            Guess::Group(..) => *self.leaders.entry(head).or_insert(read_back) == read_back,
-        };
-        if holds {
-            return guess;
-        }
-        self.changed = true;
-        if guess == Guess::Unchanged {
-            if read_head == Value::Undefined && read_back == Value::Undefined {
-                return Guess::Unread;
-            }
-            if let Some(dword) = (0..world.exec.len()).find(|&dword| self.follows_exec(world, dword, head, back)) {
-                return Guess::FollowsExec(dword);
-            }
-        }
-        let was = if guess == Guess::Unread { Guess::Unchanged } else { guess };
-        *self.splits.entry((was, read_head, read_back)).or_insert_with(|| {
-            *self.groups += 1;
-            Guess::Group(*self.groups, carried(world, read_back))
-        })
-    }
-
-    fn follows_exec(&self, world: &mut World, dword: usize, head: Value, back: Value) -> bool {
-        let [first, next] = self.exec;
-        (head, back) == (first[dword], next[dword])
-            || back.is(Traits::MASK) && world.terms.logic(Logic::Xor, head, back) == self.lost[dword]
     }
 }

@@ -23,25 +23,28 @@
 
 mod action;
 mod arithmetic;
+mod checker;
 mod compare;
 mod convention;
 mod damage;
 mod encoding;
 mod execute;
 mod layout;
+mod loops;
 mod machine;
 mod masks;
 mod merge;
+mod mirror;
 mod original;
 pub mod output;
 mod pairing;
 mod places;
 mod pointers;
-mod run;
 mod scratch;
 mod setup;
 mod step;
 mod store;
+mod sweep;
 mod value;
 mod verdict;
 
@@ -51,7 +54,7 @@ use crate::mir::{Context, Function};
 
 /// Proves that `after` keeps its calling convention and, given `before`, that it is a faithful lowering of that.
 pub fn check_function(cx: &Context, before: Option<&Function>, after: &Function) -> Verdict {
-    match run::Checker::new(cx, before, after) {
+    match checker::Checker::new(cx, before, after) {
         Ok(checker) => checker.verdict(),
         // What cannot be compared may still be seen to break the convention.
         Err(doubt) => match before.map(|_| check_function(cx, None, after)) {

@@ -54,7 +54,7 @@ impl Machine<'_, '_> {
 
     /// Room for outgoing arguments is part of the frame, unless objects of variable size come between.
     fn move_stack(&mut self, func: &Function, bytes: u32) {
-        if func.frame.has_variable_sized_objects() {
+        if self.world.has_dynamic_stack {
             let pointer = func.info.stack_pointer;
             let old = self.read(pointer, 0, Class::Running).value;
             let new = self.world.terms.add(old, Value::Const(bytes.wrapping_mul(self.world.cx.target.scratch_scale())));

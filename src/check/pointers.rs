@@ -2,11 +2,11 @@
 
 use super::action;
 use super::arithmetic::Spot;
+use super::checker::Checker;
 use super::convention::{Role, passed_descriptor};
 use super::layout;
 use super::machine::{Machine, World};
 use super::places::{Class, Place};
-use super::run::Checker;
 use super::scratch::Author;
 use super::store::{Cell, StepId};
 use super::value::{STACK_ALIGNMENT, Traits, Value};
@@ -154,7 +154,7 @@ impl Checker<'_> {
         let (cell, address) = self.after().pointer(pointer);
         let (spot, base) = (self.world.terms.spot(address), self.world.terms.spot(self.world.base()));
         let (kind, fault) = match spot.zip(base).map(|(spot, base)| (spot, spot.above(base))) {
-            None if self.world.after.frame.has_variable_sized_objects() => return None,
+            None if self.world.has_dynamic_stack => return None,
             None => (Kind::UnknownAddress, "has a value that the checker cannot place"),
             Some((_, height)) if height.is_none_or(|(least, _)| least < self.frame_top) => {
                 (Kind::StackPointer, "is not above the frame")

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::action::{self, Action, Opaque, Transfer, Width};
 use super::arithmetic::Spot;
+use super::checker::Checker;
 use super::layout::extent;
 use super::places::{Class, DWORD, Place, bytes_moved};
-use super::run::Checker;
 use super::store::{Cell, lanes_of};
 use super::value::{Traits, Value};
 use super::verdict::{Finding, Kind};

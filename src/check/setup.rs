@@ -36,7 +36,21 @@ impl<'a> World<'a> {
             terms.declare(*mask);
         }
         let incoming = (convention.role == Role::Callable).then(|| terms.incoming_stack(1));
-        Self { cx, before, after, objects, convention, terms, places, exec, entry_exec, incoming, base: None }
+        let has_dynamic_stack = before.unwrap_or(after).frame.has_variable_sized_objects();
+        Self {
+            cx,
+            before,
+            after,
+            objects,
+            has_dynamic_stack,
+            convention,
+            terms,
+            places,
+            exec,
+            entry_exec,
+            incoming,
+            base: None,
+        }
     }
 
     pub fn initial_state(&mut self) -> State {

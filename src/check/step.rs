@@ -1,11 +1,11 @@
 //! Runs a block, step by step.
 
 use super::action::{self, Action, Opaque, Pseudo, Transfer};
+use super::checker::Checker;
 use super::encoding;
 use super::machine::Shift;
 use super::pairing::Step;
 use super::places::Class;
-use super::run::Checker;
 use super::scratch::Author;
 use super::store::StepId;
 use super::value::{Op, Traits, Value};
@@ -88,8 +88,7 @@ impl Checker<'_> {
         if old.opcode != new.opcode && matches!(action, Action::Exit(_)) {
             self.before().pseudo(before, old, Pseudo::WholeWaveExit);
         }
-        if action::result(new) == Some(self.world.after.info.stack_pointer) && before.frame.has_variable_sized_objects()
-        {
+        if action::result(new) == Some(self.world.after.info.stack_pointer) && self.world.has_dynamic_stack {
             self.require_stack_top(new);
         }
         self.compare_reads(before, old, new, action);

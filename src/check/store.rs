@@ -69,21 +69,18 @@ impl Cell {
         Self { source: self.writer, ..self.clone() }
     }
 
-    pub fn map(&self, mut change: impl FnMut(Value) -> Value) -> Self {
-        self.zip(self, |value, _| change(value))
-    }
-
-    /// Combines two cells lane by lane.
-    pub fn zip(&self, other: &Self, mut combine: impl FnMut(Value, Value) -> Value) -> Self {
-        let mut cell = Self::from(combine(self.value, other.value));
-        if self.lanes.is_some() || other.lanes.is_some() {
-            cell.lanes = Some(Rc::new(std::array::from_fn(|lane| match (self.lane(lane), other.lane(lane)) {
-                pair if pair == (self.value, other.value) => cell.value,
-                (ours, theirs) => combine(ours, theirs),
+    /// Combines cells lane by lane.
+    pub fn combine<const N: usize>(cells: [&Self; N], mut combine: impl FnMut([Value; N]) -> Value) -> Self {
+        let usual = cells.map(|cell| cell.value);
+        let mut combined = Self::from(combine(usual));
+        if cells.iter().any(|cell| cell.lanes.is_some()) {
+            combined.lanes = Some(Rc::new(std::array::from_fn(|lane| match cells.map(|cell| cell.lane(lane)) {
+                values if values == usual => combined.value,
+                values => combine(values),
             })));
-            cell.simplify();
+            combined.simplify();
         }
-        cell
+        combined
     }
 }
 
@@ -94,10 +91,9 @@ pub fn lanes_of(mask: u64) -> impl Iterator<Item = usize> {
 }
 
 const CHUNK: usize = 16;
-type Chunk = [Cell; CHUNK];
-/// The chunks of 1,024 places.
-type Page = [Option<Rc<Chunk>>; PAGE];
 const PAGE: usize = 64;
+type Chunk = [Cell; CHUNK];
+type Page = [Option<Rc<Chunk>>; PAGE];
 
 /// A place that was never set is undefined.
 #[derive(Clone, Default)]
