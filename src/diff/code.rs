@@ -59,11 +59,15 @@ fn compare_function(
         _ => each(&functions, |cx, func| Printed { header: String::new(), ..Printed::of(cx, func) })
             .map(Option::unwrap_or_default),
     };
-    let mut diff =
-        FunctionDiff::new(name, each(&functions, |_, func| Figures::of(func)), compare_printed(printed, ignored));
-    if frames == Frames::Drawn && diff.status != Status::Same {
-        diff.frames = each(&functions, FramePicture::of).map(Option::unwrap_or_default);
-    }
+    let figures = each(&functions, |_, func| Figures::of(func));
+    let is_unchanged = printed.as_ref().map(|printed| (&printed.header, &printed.body)).agree();
+    let is_drawn = frames == Frames::Drawn && !is_unchanged;
+    let pictures = is_drawn.then(|| each(&functions, FramePicture::of).map(Option::unwrap_or_default));
+    // The comparison needs only the text, and as much memory again.
+    drop(functions);
+    let changes = if is_unchanged { Changes::default() } else { compare_printed(printed, ignored) };
+    let mut diff = FunctionDiff::new(name, figures, changes);
+    diff.frames = pictures.filter(|_| diff.status != Status::Same).unwrap_or_default();
     Ok((diff, summaries))
 }
 
@@ -72,9 +76,6 @@ fn each<T>(functions: &Sides<Option<(Context, Function)>>, of: impl Fn(&Context,
 }
 
 fn compare_printed(mut printed: Sides<Printed>, ignored: Ignored) -> Changes {
-    if printed.as_ref().map(|printed| (&printed.header, &printed.body)).agree() {
-        return Changes::default();
-    }
     let mut headers = header::flatten(printed.as_ref().map(|printed| &*printed.header));
     let mut bodies = Sides::from_fn(|side| std::mem::take(&mut printed[side].body));
     for side in [Side::Old, Side::New] {

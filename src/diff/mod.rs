@@ -11,6 +11,7 @@ mod header;
 mod lexer;
 mod listing;
 mod naming;
+mod plain;
 mod printed;
 pub mod render;
 mod rows;
@@ -27,6 +28,7 @@ use smallvec::SmallVec;
 pub use checks::{CheckedFunction, compare_checks};
 pub use code::{Fault, Frames, compare_files};
 pub use figures::Figures;
+pub use plain::unified;
 pub use sides::{Side, Sides};
 
 use crate::diagnostic::Span;

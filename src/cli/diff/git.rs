@@ -4,13 +4,11 @@
 
 use std::path::Path;
 
-use similar::TextDiff;
-
 use super::Command;
 use crate::cli::Format;
 use crate::cli::console::{Failure, Input};
 use crate::diagnostic::Diagnostic;
-use crate::diff::{Diff, Fault, Side, Sides};
+use crate::diff::{self, Diff, Fault, Side, Sides};
 use crate::lit;
 
 pub enum Request<'a> {
@@ -99,7 +97,6 @@ fn hides_changes(command: &Command, inputs: Sides<&Input>) -> bool {
 }
 
 fn print_lines(command: &mut Command, inputs: Sides<&Input>, why: &str) -> Result<(), Failure> {
-    let lines = TextDiff::from_lines(&inputs.old.text, &inputs.new.text);
-    let lines = lines.unified_diff().header(&inputs.old.name, &inputs.new.name).to_string();
+    let lines = diff::unified(inputs.map(|input| &*input.name), inputs.map(|input| &*input.text));
     command.console.print(&format!("compared as text: {why}\n{lines}"))
 }
