@@ -100,6 +100,28 @@ fn run_lines_give_lits_verdicts() {
 }
 
 #[test]
+fn what_is_past_a_limit_is_refused_by_name() {
+    let check = |pattern: &str| format!("RUN: echo {} | FileCheck %s\nCHECK: {pattern}", "a".repeat(100));
+    let lines = |count, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
+    let cases = [
+        (check(&format!("{{{{{}a{}}}}}", "(".repeat(10_000), ")".repeat(10_000))), "nest more than 50 deep"),
+        (check(&format!("{{{{{}}}}}", "a".repeat(70_000))), "longer than 65536 bytes"),
+        (check("{{(a{256})}}"), "counts from 0 to 255"),
+        (check("{{(((a{255}){255}){255})}}"), "too large"),
+        (check(&lines(200, |n| format!("{{{{(a{{100}}){{200}}|{n}}}}}"))), "more than 64 MiB"),
+        (check(&format!("[[#{}1]]", "(".repeat(10_000))), "at most 256 operands"),
+        (format!("RUN: FileCheck %s{}", lines(300, |n| format!(" --check-prefix=P{n}"))), "at most 256 prefixes"),
+        (format!("REQUIRES: {}a\nRUN: true", "!(".repeat(10_000)), "nests more than 64 deep"),
+        (lines(300, |n| format!("DEFINE: %{{a{n}}} = x\n")), "at most 256 substitutions"),
+        (lines(60, |n| format!("DEFINE: %{{a{}}} = %{{a{n}}} %{{a{n}}}\n", n + 1)) + "RUN: %{a60}", "more than 4 MiB"),
+    ];
+    for (script, refusal) in cases {
+        let result = Suite::of(&[("a.mir", &script)]).run(&["--strict"]);
+        assert!(result.status == 1 && result.stdout.contains(refusal), "{refusal}: {:.300}", result.stdout);
+    }
+}
+
+#[test]
 fn spoiling_any_check_fails_at_its_line() {
     let test = with_checks(CHECKS);
     assert_eq!(Suite::of(&[("a.mir", &test)]).run(&[]).status, 0);

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use super::program::Call;
 use super::shell::{Command, Condition, Pipeline, Redirect, Stream};
-use super::{Tool, read_file};
+use super::{Tool, read_file, within_limit};
 use crate::diagnostic::Diagnostic;
 
 const NULL_DEVICE: &str = "/dev/null";
@@ -78,7 +78,7 @@ impl<'a> Shell<'a> {
         for (stream, text) in [(Stream::Err, captured.stderr), (Stream::Out, captured.stdout)] {
             match sinks[stream as usize] {
                 Sink::Pipe => stdout += &text,
-                Sink::Log => self.log += &text,
+                Sink::Log => self.log = within_limit(std::mem::take(&mut self.log) + &text, "the RUN line's output")?,
                 Sink::File(path) => write(path, File::options().append(true), &text)?,
             }
         }

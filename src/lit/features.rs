@@ -12,13 +12,17 @@ fn is_available(feature: &str) -> bool {
 
 /// Evaluates features joined by `!`, `&&`, `||` and parentheses.
 pub fn holds(condition: &str) -> Result<bool, Diagnostic> {
-    let mut reader = Reader { rest: condition };
+    let mut reader = Reader { rest: condition, is_too_deep: false };
     let value = reader.any(0).filter(|_| reader.rest.trim().is_empty());
+    if reader.is_too_deep {
+        return Err(Diagnostic::error(format!("the condition nests more than {MAX_NESTING} deep")));
+    }
     value.ok_or_else(|| Diagnostic::error(format!("`{condition}` is not a condition on features")))
 }
 
 struct Reader<'a> {
     rest: &'a str,
+    is_too_deep: bool,
 }
 
 impl Reader<'_> {
@@ -40,6 +44,7 @@ impl Reader<'_> {
 
     fn one(&mut self, depth: usize) -> Option<bool> {
         if depth > MAX_NESTING {
+            self.is_too_deep = true;
             None
         } else if self.eat("!") {
             self.one(depth + 1).map(|value| !value)

@@ -1,5 +1,6 @@
 //! Runs a test's RUN and CHECK lines in this process, as lit and FileCheck would.
 
+mod definitions;
 mod execute;
 mod expected;
 mod features;
@@ -9,6 +10,8 @@ mod script;
 mod shell;
 mod update;
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
@@ -21,6 +24,9 @@ use program::Call;
 use script::Script;
 
 use crate::diagnostic::{Color, Diagnostic, Severity, Source};
+
+/// The most that a command may read from a file, join with `cat` or leave in the log. Each could double a text.
+const MAX_TEXT_BYTES: usize = 1 << 28;
 
 /// What a command that ran in process gave.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -138,7 +144,16 @@ fn prepare(path: &Path, text: &str) -> Result<(Script, TempDir), Diagnostic> {
 
 fn read_file(path: impl AsRef<Path>) -> Result<String, Diagnostic> {
     let path = path.as_ref();
-    std::fs::read_to_string(path).map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))
+    let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_TEXT_BYTES as u64 + 1)));
+    let text = text.map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))?;
+    within_limit(text, path.display())
+}
+
+fn within_limit(text: String, name: impl std::fmt::Display) -> Result<String, Diagnostic> {
+    if text.len() > MAX_TEXT_BYTES {
+        return Err(Diagnostic::error(format!("{name} is larger than {} MiB", MAX_TEXT_BYTES >> 20)));
+    }
+    Ok(text)
 }
 
 #[cfg(test)]

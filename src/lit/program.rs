@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::{Captured, Tool, filecheck, read_file};
+use super::{Captured, Tool, filecheck, read_file, within_limit};
 use crate::diagnostic::Diagnostic;
+use crate::diff::{self, Sides};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
@@ -85,9 +86,7 @@ impl<'a> Call<'a> {
             Program::Tool => Ok(tool(self.words, stdin)),
             Program::FileCheck => Ok(filecheck::run(args, stdin)),
             Program::Cat if args.is_empty() => Ok(Captured::success(stdin)),
-            Program::Cat => {
-                args.iter().map(|path| read(path, stdin)).collect::<Result<String, _>>().map(Captured::success)
-            }
+            Program::Cat => concatenate(args, stdin),
             Program::Count => count(args, stdin),
             Program::Compare => compare(args, stdin),
             Program::Echo => Ok(Captured::success(args.join(" ") + "\n")),
@@ -106,6 +105,11 @@ fn read(path: &str, stdin: &str) -> Result<String, Diagnostic> {
     if path == "-" { Ok(stdin.to_owned()) } else { read_file(Path::new(path)) }
 }
 
+fn concatenate(paths: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
+    let append = |text: String, path: &String| within_limit(text + &read(path, stdin)?, "the output of `cat`");
+    paths.iter().try_fold(String::new(), append).map(Captured::success)
+}
+
 fn count(args: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
     let expected = if let [number] = args { number.parse::<usize>().ok() } else { None };
     let expected = expected.ok_or_else(|| Diagnostic::error("`count` takes a number of lines"))?;
@@ -119,6 +123,6 @@ fn compare(args: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
     let paths: Vec<_> = args.iter().filter(|arg| *arg != "-u").collect();
     let [old_path, new_path] = paths[..] else { return Err(Diagnostic::error("a comparison takes two files")) };
     let (old, new) = (read(old_path, stdin)?, read(new_path, stdin)?);
-    let changes = similar::TextDiff::from_lines(&old, &new).unified_diff().header(old_path, new_path).to_string();
+    let changes = diff::unified(Sides { old: old_path, new: new_path }, Sides { old: &old, new: &new });
     Ok(Captured { status: u8::from(old != new), ..Captured::success(changes) })
 }

@@ -5,12 +5,10 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use super::definitions::Definitions;
 use super::features;
 use super::shell::{self, Command, Pipeline};
 use crate::diagnostic::{Diagnostic, Span};
-
-/// Definitions may use each other, and so double a line with each one.
-const MAX_LINE_BYTES: usize = 1 << 20;
 
 static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(RUN:|XFAIL:|REQUIRES:|UNSUPPORTED:|REDEFINE:|DEFINE:|END\.)(.*)").expect("the pattern is valid")
@@ -162,34 +160,5 @@ fn statements(text: &str) -> Result<Vec<Statement<'_>>, Diagnostic> {
     match statements.iter().find(|statement| statement.value.ends_with('\\')) {
         Some(open) => Err(Diagnostic::error(format!("no `{}` line continues this one", open.keyword)).at(open.span)),
         None => Ok(statements),
-    }
-}
-
-/// The test's own `%{name}` substitutions, oldest first.
-#[derive(Default)]
-struct Definitions(Vec<(String, String)>);
-
-impl Definitions {
-    fn set(&mut self, definition: &str) -> Result<(), Diagnostic> {
-        let (name, value) = definition
-            .split_once('=')
-            .map(|(name, value)| (name.trim(), value.trim().to_owned()))
-            .filter(|(name, _)| name.starts_with("%{") && name.ends_with('}'))
-            .ok_or_else(|| Diagnostic::error("expected `%{name} = value`"))?;
-        match self.0.iter_mut().find(|(known, _)| known == name) {
-            Some((_, old)) => *old = value,
-            None => self.0.push((name.to_owned(), value)),
-        }
-        Ok(())
-    }
-
-    /// Newest first, so that a definition may use those before it.
-    fn expand(&self, line: &str) -> Result<String, Diagnostic> {
-        self.0.iter().rev().try_fold(line.to_owned(), |line, (name, value)| {
-            if line.matches(name.as_str()).count().saturating_mul(value.len()) + line.len() > MAX_LINE_BYTES {
-                return Err(Diagnostic::error(format!("the line grows past {MAX_LINE_BYTES} bytes")));
-            }
-            Ok(line.replace(name.as_str(), value))
-        })
     }
 }

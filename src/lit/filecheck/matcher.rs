@@ -11,6 +11,9 @@ use crate::diagnostic::{Diagnostic, Span};
 /// How many lines past the last match may be offered as the one that a failed check meant.
 const LINES_NEAR: usize = 40;
 
+/// How many of a pattern's words are looked for in each of those lines.
+const WORDS_COMPARED: usize = 40;
+
 pub struct Check<'a> {
     pub name: &'a str,
     pub kind: Kind,
@@ -59,6 +62,9 @@ impl<'a> Matcher<'a> {
                 self.searcher.variables.forget_locals();
             }
             mismatches.extend(self.region(checks, start..end).err());
+            if self.searcher.effort.is_spent() {
+                break;
+            }
             start = end;
         }
         mismatches
@@ -166,7 +172,7 @@ impl<'a> Matcher<'a> {
     fn nearest_line(&self, pattern: &str, within: Range<usize>) -> Option<Range<usize>> {
         let words = || pattern.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
         let shared =
-            |line: &str| words().take(LINES_NEAR).filter(|word| line.contains(word)).map(str::len).sum::<usize>();
+            |line: &str| words().take(WORDS_COMPARED).filter(|word| line.contains(word)).map(str::len).sum::<usize>();
         let lines = self.input.get(within)?.lines().take(LINES_NEAR).map(|line| (shared(line), line.trim()));
         let (_, line) = lines.filter(|&(shared, _)| shared > 0).min_by_key(|&(shared, _)| std::cmp::Reverse(shared))?;
         Some(Span::of(line, self.input).range())

@@ -1,16 +1,19 @@
 //! FileCheck: holds a tool's output to the directives in a test.
 
 mod directive;
+mod effort;
 mod matcher;
 mod numeric;
 mod options;
 mod pattern;
 mod posix;
+mod regexes;
 mod search;
 
 pub use directive::{Directive, Kind, Prefixes};
 pub use options::Options;
 
+use effort::Effort;
 use matcher::{Check, Matcher};
 use pattern::PatternReader;
 use search::{Searcher, Variables};
@@ -54,7 +57,7 @@ fn check(options: &Options, file: Source, input: Source) -> Result<Captured, Dia
         return Err(Diagnostic::error(format!("FileCheck's input, {}, is empty", input.name)));
     }
     let text = options.normalize(input.text);
-    let searcher = Searcher { regexes: reader.regexes, variables };
+    let searcher = Searcher { regexes: reader.regexes, variables, effort: Effort::new(file.text.len() + text.len()) };
     let mismatches = Matcher { options, searcher, implicit_nots: &implicit_nots, input: &text }.run(&checks);
     let mut report = String::new();
     for mismatch in mismatches.iter().take(MAX_MISMATCHES_SHOWN) {

@@ -120,11 +120,11 @@ impl Expr {
         .ok_or_else(too_large)
     }
 
-    pub fn mentions(&self, variable: &str) -> bool {
+    pub fn find_variable(&self, is_wanted: &impl Fn(&str) -> bool) -> Option<&str> {
         match self {
-            Self::Number(_) | Self::Line(_) => false,
-            Self::Variable(name) => name == variable,
-            Self::Apply(_, operands) => operands.iter().any(|operand| operand.mentions(variable)),
+            Self::Number(_) | Self::Line(_) => None,
+            Self::Variable(name) => is_wanted(name).then_some(name),
+            Self::Apply(_, operands) => operands.iter().find_map(|operand| operand.find_variable(is_wanted)),
         }
     }
 

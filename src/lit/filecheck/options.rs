@@ -7,6 +7,9 @@ use clap::error::{ContextKind, ErrorKind};
 
 use crate::diagnostic::Diagnostic;
 
+/// Each word of the check file is compared with each prefix.
+const MAX_PREFIXES: usize = 256;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Case {
     Exact,
@@ -62,6 +65,9 @@ impl Options {
             None => Diagnostic::error(format!("FileCheck: {}", error.kind())),
         })?;
         let prefixes = [options.check_prefixes(), options.comment_prefixes()].concat();
+        if prefixes.len() > MAX_PREFIXES {
+            return Err(Diagnostic::error(format!("FileCheck takes at most {MAX_PREFIXES} prefixes")));
+        }
         for (index, prefix) in prefixes.iter().enumerate() {
             if prefix.is_empty() || !prefix.bytes().all(is_word_byte) {
                 return Err(Diagnostic::error(format!("the prefix `{prefix}` must be letters, digits, `-` and `_`")));

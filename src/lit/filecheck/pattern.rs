@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::directive::{Directive, Kind};
 use super::numeric::{Expr, Format, Substitution};
 use super::options::Options;
-use super::posix::{RegexId, Regexes};
+use super::regexes::{RegexId, Regexes};
 use crate::diagnostic::Diagnostic;
 
 #[derive(Clone, Debug)]
@@ -40,11 +40,6 @@ impl Pattern {
         self.captures.iter().any(|capture| capture.format.is_none())
             || self.pieces.iter().any(|piece| !matches!(piece, Piece::Text(_) | Piece::Regex(_)))
     }
-
-    fn push_captured(&mut self, piece: Piece, name: &str, format: Option<Format>) {
-        self.captures.push(Capture { name: name.to_owned(), piece: self.pieces.len(), format });
-        self.pieces.push(piece);
-    }
 }
 
 /// Reads the patterns of one check file, and keeps each name either a string or a number of one format.
@@ -53,12 +48,20 @@ pub struct PatternReader<'a> {
     pub regexes: Regexes,
     strings: FxHashSet<String>,
     formats: FxHashMap<String, Format>,
+    /// The piece that last defined each variable, within the pattern in hand.
+    captured: FxHashMap<String, usize>,
 }
 
 impl<'a> PatternReader<'a> {
     pub fn new(options: &'a Options) -> Self {
         let regexes = Regexes::new(options.case());
-        Self { options, regexes, strings: FxHashSet::default(), formats: FxHashMap::default() }
+        Self {
+            options,
+            regexes,
+            strings: FxHashSet::default(),
+            formats: FxHashMap::default(),
+            captured: FxHashMap::default(),
+        }
     }
 
     pub fn read(&mut self, directive: &Directive) -> Result<Pattern, Diagnostic> {
@@ -66,6 +69,7 @@ impl<'a> PatternReader<'a> {
         let blanks: &[char] = if strict_whitespace && match_full_lines { &[] } else { &[' ', '\t'] };
         let text = self.options.normalize(directive.pattern.trim_matches(blanks));
         let mut pattern = Pattern::default();
+        self.captured = FxHashMap::default();
         match (directive.kind, text.is_empty()) {
             (Kind::Empty, true) => pattern.pieces.push(Piece::Regex(self.regexes.add("\n$")?)),
             (Kind::Empty, false) => return Err(Diagnostic::error(format!("`{}` takes no pattern", directive.name))),
@@ -113,13 +117,14 @@ impl<'a> PatternReader<'a> {
     fn string(&mut self, block: &str, pattern: &mut Pattern) -> Result<(), Diagnostic> {
         let Some((name, regex)) = block.split_once(':') else {
             check_name(block)?;
-            let earlier = pattern.captures.iter().rfind(|capture| capture.name == block && capture.format.is_none());
-            pattern.pieces.push(earlier.map_or_else(|| Piece::Variable(block.to_owned()), |c| Piece::Repeat(c.piece)));
+            let earlier = self.captured.get(block).filter(|_| self.strings.contains(block));
+            pattern.pieces.push(earlier.map_or_else(|| Piece::Variable(block.to_owned()), |&at| Piece::Repeat(at)));
             return Ok(());
         };
         self.declare_string(name)?;
         let piece = if regex.is_empty() { Piece::Text(String::new()) } else { Piece::Regex(self.regexes.add(regex)?) };
-        pattern.push_captured(piece, name, None);
+        self.capture(name, None, pattern);
+        pattern.pieces.push(piece);
         Ok(())
     }
 
@@ -127,18 +132,24 @@ impl<'a> PatternReader<'a> {
         let Substitution { format, defines, expr } = self.substitution(block, line)?;
         let piece = match expr {
             Some(expr) => {
-                if let Some(Capture { name, .. }) = pattern.captures.iter().find(|c| expr.mentions(&c.name)) {
+                if let Some(name) = expr.find_variable(&|name| self.captured.contains_key(name)) {
                     return Err(Diagnostic::error(format!("`{name}` is used in the directive that defines it")));
                 }
                 Piece::Number(expr, format)
             }
             None => Piece::Regex(self.regexes.add(&format.wildcard())?),
         };
-        match defines {
-            Some(name) => pattern.push_captured(piece, name, Some(format)),
-            None => pattern.pieces.push(piece),
+        if let Some(name) = defines {
+            self.capture(name, Some(format), pattern);
         }
+        pattern.pieces.push(piece);
         Ok(())
+    }
+
+    /// Gives `name` what the next piece of `pattern` matches.
+    fn capture(&mut self, name: &str, format: Option<Format>, pattern: &mut Pattern) {
+        self.captured.insert(name.to_owned(), pattern.pieces.len());
+        pattern.captures.push(Capture { name: name.to_owned(), piece: pattern.pieces.len(), format });
     }
 
     pub fn declare_string(&mut self, name: &str) -> Result<(), Diagnostic> {

@@ -2,79 +2,18 @@
 
 use std::fmt::Write;
 
-use regex_automata::hybrid::dfa::{Cache, DFA};
-use regex_automata::nfa::thompson;
-use regex_automata::util::syntax;
-use regex_automata::{Anchored, Input, MatchKind};
-use rustc_hash::FxHashMap;
-
-use super::options::Case;
 use crate::diagnostic::Diagnostic;
 
-/// Counted repetitions multiply, so a short pattern could ask for any amount of memory.
-const MAX_AUTOMATON_BYTES: usize = 1 << 20;
+/// POSIX's `RE_DUP_MAX`, which FileCheck keeps to.
+const MAX_REPETITIONS: u8 = u8::MAX;
 
-#[derive(Clone, Copy, Debug)]
-pub struct RegexId(usize);
+/// Compiling a regex recurses into its groups.
+const MAX_NESTING: usize = 50;
 
-/// The expressions of one check file. Thousands of lines share a handful, so each is compiled once.
-pub struct Regexes {
-    case: Case,
-    ids: FxHashMap<String, RegexId>,
-    compiled: Vec<(DFA, Cache)>,
-}
+/// Parsing takes some hundred bytes for each of a regex's own.
+const MAX_BYTES: usize = 1 << 16;
 
-impl Regexes {
-    pub fn new(case: Case) -> Self {
-        Self { case, ids: FxHashMap::default(), compiled: Vec::new() }
-    }
-
-    pub fn case(&self) -> Case {
-        self.case
-    }
-
-    pub fn add(&mut self, posix: &str) -> Result<RegexId, Diagnostic> {
-        if let Some(&id) = self.ids.get(posix) {
-            return Ok(id);
-        }
-        let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
-        let dfa = DFA::builder()
-            .configure(DFA::config().match_kind(MatchKind::All))
-            .syntax(syntax.case_insensitive(self.case == Case::Ignored))
-            .thompson(thompson::Config::new().utf8(false).nfa_size_limit(Some(MAX_AUTOMATON_BYTES)))
-            .build(&translate(posix)?)
-            .map_err(|_| invalid("it is malformed or too large"))?;
-        let (id, cache) = (RegexId(self.compiled.len()), dfa.create_cache());
-        self.compiled.push((dfa, cache));
-        self.ids.insert(posix.to_owned(), id);
-        Ok(id)
-    }
-
-    /// Reports, in rising order, every place at which a match that begins at `start` can end.
-    /// Returns how many bytes it looked at.
-    pub fn ends(&mut self, id: RegexId, text: &[u8], start: usize, mut found: impl FnMut(usize)) -> usize {
-        // The automaton gives up only at quit bytes or after a set number of cache clearings; it has neither.
-        let (dfa, cache) = &mut self.compiled[id.0];
-        let input = Input::new(text).range(start..).anchored(Anchored::Yes);
-        let Ok(mut state) = dfa.start_state_forward(cache, &input) else { return 0 };
-        for (at, &byte) in text.iter().enumerate().skip(start) {
-            match dfa.next_state(cache, state, byte) {
-                Ok(next) if !next.is_dead() => state = next,
-                _ => return at - start,
-            }
-            // A match shows one byte late, so that `$` can see what follows it.
-            if state.is_match() {
-                found(at);
-            }
-        }
-        if dfa.next_eoi_state(cache, state).is_ok_and(|state| state.is_match()) {
-            found(text.len());
-        }
-        text.len() - start
-    }
-}
-
-fn invalid(why: &str) -> Diagnostic {
+pub fn invalid(why: &str) -> Diagnostic {
     Diagnostic::error(format!("invalid regex: {why}"))
 }
 
@@ -88,10 +27,13 @@ enum Last {
 }
 
 /// Respells `posix` for `regex_automata`, where escapes and brackets mean other things.
-fn translate(posix: &str) -> Result<String, Diagnostic> {
+pub fn translate(posix: &str) -> Result<String, Diagnostic> {
+    if posix.len() > MAX_BYTES {
+        return Err(invalid(&format!("it is longer than {MAX_BYTES} bytes")));
+    }
     let mut out = String::new();
     let mut rest = posix.as_bytes();
-    let mut last = Last::Nothing;
+    let (mut last, mut depth) = (Last::Nothing, 0_usize);
     while let Some(&byte) = rest.split_off_first() {
         let is_repetition = b"*+?".contains(&byte) || (byte == b'{' && rest.first().is_some_and(u8::is_ascii_digit));
         last = match byte {
@@ -99,22 +41,24 @@ fn translate(posix: &str) -> Result<String, Diagnostic> {
             _ if is_repetition => {
                 out.push(char::from(byte));
                 if byte == b'{' {
-                    let close = memchr::memchr(b'}', rest).ok_or_else(|| invalid("`{` is not closed"))?;
-                    out.extend(rest.split_off(..=close).into_iter().flatten().copied().map(char::from));
+                    counts(&mut rest, &mut out)?;
                 }
                 Last::Unrepeatable
             }
             b'|' if last == Last::GroupStart => return Err(invalid("an alternative is empty")),
             b'|' | b')' if last == Last::Nothing => return Err(invalid("an alternative is empty")),
-            b'|' | b'(' | b')' | b'^' | b'$' | b'.' => {
-                out.push(char::from(byte));
-                match byte {
-                    b'|' => Last::Nothing,
-                    b'(' => Last::GroupStart,
-                    b'^' => Last::Unrepeatable,
-                    _ => Last::Atom,
-                }
+            b'(' if depth == MAX_NESTING => return Err(invalid(&format!("groups nest more than {MAX_NESTING} deep"))),
+            b'(' => {
+                depth += 1;
+                operator(byte, Last::GroupStart, &mut out)
             }
+            b')' => {
+                depth = depth.saturating_sub(1);
+                operator(byte, Last::Atom, &mut out)
+            }
+            b'|' => operator(byte, Last::Nothing, &mut out),
+            b'^' => operator(byte, Last::Unrepeatable, &mut out),
+            b'$' | b'.' => operator(byte, Last::Atom, &mut out),
             b'[' => {
                 bracket(&mut rest, &mut out)?;
                 Last::Atom
@@ -131,6 +75,23 @@ fn translate(posix: &str) -> Result<String, Diagnostic> {
         };
     }
     if last == Last::Nothing { Err(invalid("it, or its last alternative, is empty")) } else { Ok(out) }
+}
+
+/// Copies what follows the `{` of a repetition, up to its `}`.
+fn counts(rest: &mut &[u8], out: &mut String) -> Result<(), Diagnostic> {
+    let close = memchr::memchr(b'}', rest).ok_or_else(|| invalid("`{` is not closed"))?;
+    let counts = String::from_utf8_lossy(&rest[..close]);
+    if counts.split_terminator(',').any(|count| count.parse::<u8>().is_err()) {
+        return Err(invalid(&format!("a repetition counts from 0 to {MAX_REPETITIONS}")));
+    }
+    out.extend([&counts, "}"]);
+    *rest = &rest[close + 1..];
+    Ok(())
+}
+
+fn operator(byte: u8, last: Last, out: &mut String) -> Last {
+    out.push(char::from(byte));
+    last
 }
 
 fn literal(byte: u8, out: &mut String) -> Last {

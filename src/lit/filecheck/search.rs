@@ -9,15 +9,18 @@ use std::ops::Range;
 use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::effort::Effort;
 use super::numeric::undefined;
 use super::options::Case;
 use super::pattern::{Pattern, Piece};
-use super::posix::{RegexId, Regexes};
+use super::regexes::{RegexId, Regexes};
 use crate::diagnostic::Diagnostic;
 
-/// Steps allowed to one search, beyond [`STEPS_PER_BYTE`], so that no pattern can hang a test.
-const BASE_STEPS: usize = 50_000_000;
-const STEPS_PER_BYTE: usize = 1000;
+/// What it costs to set up a search, in steps of [`Effort`].
+const SETUP_STEPS: usize = 32;
+
+/// How many of a pattern's variables a mismatch gives the values of.
+const MAX_EXPLAINED: usize = 32;
 
 #[derive(Default)]
 pub struct Variables {
@@ -42,15 +45,15 @@ enum Step<'a> {
 pub struct Searcher {
     pub regexes: Regexes,
     pub variables: Variables,
+    pub effort: Effort,
 }
 
 impl Searcher {
     /// The first match in `text`, whose ends count as the ends of lines. A match sets the pattern's variables.
     pub fn find(&mut self, pattern: &Pattern, text: &[u8]) -> Result<Option<Range<usize>>, Diagnostic> {
         let steps = pattern.pieces.iter().map(|piece| step(piece, &self.variables)).collect::<Result<Vec<_>, _>>()?;
-        let budget = BASE_STEPS.saturating_add(text.len().saturating_mul(STEPS_PER_BYTE));
-        let mut search =
-            Search { steps: &steps, text, regexes: &mut self.regexes, tried: FxHashSet::default(), budget };
+        self.effort.spend(SETUP_STEPS + steps.len())?;
+        let mut search = Search::new(&steps, text, &mut self.regexes, &mut self.effort);
         let Some(bounds) = search.leftmost()? else { return Ok(None) };
         for capture in &pattern.captures {
             let matched = &text[bounds[capture.piece]..bounds[capture.piece + 1]];
@@ -69,7 +72,7 @@ impl Searcher {
             (Piece::Number(..), Ok(Step::Bytes(value))) => Some(format!("the number is {}", value.escape_ascii())),
             _ => None,
         };
-        pattern.pieces.iter().filter_map(explain).collect()
+        pattern.pieces.iter().filter_map(explain).take(MAX_EXPLAINED).collect()
     }
 }
 
@@ -83,67 +86,113 @@ fn step<'a>(piece: &'a Piece, variables: &'a Variables) -> Result<Step<'a>, Diag
     })
 }
 
+/// The index of a step, and a place in the text at which to begin it.
+type Attempt = (usize, usize);
+
 struct Search<'a> {
     steps: &'a [Step<'a>],
     text: &'a [u8],
     regexes: &'a mut Regexes,
-    /// The regex steps begun so far, each with its place. Beginning one there again could find nothing new.
-    tried: FxHashSet<(usize, usize)>,
-    budget: usize,
+    effort: &'a mut Effort,
+    /// Where each step of the match in hand starts, and then where the last one ends.
+    bounds: Vec<usize>,
+    pending: Vec<Attempt>,
+    /// The regex steps begun so far, which could find nothing new. None if a back-reference could make them.
+    tried: Option<FxHashSet<Attempt>>,
+    /// No attempt lies beyond this place.
+    furthest: usize,
 }
 
-impl Search<'_> {
-    /// Where each step of the first match starts, and then where the last one ends.
+impl<'a> Search<'a> {
+    fn new(steps: &'a [Step<'a>], text: &'a [u8], regexes: &'a mut Regexes, effort: &'a mut Effort) -> Self {
+        let tried = (!steps.iter().any(|step| matches!(step, Step::Repeat(_)))).then(FxHashSet::default);
+        let bounds = vec![0; steps.len() + 1];
+        Self { steps, text, regexes, effort, bounds, pending: Vec::new(), tried, furthest: 0 }
+    }
+
+    /// The bounds of the first match.
     fn leftmost(&mut self) -> Result<Option<Vec<usize>>, Diagnostic> {
         let finder = match self.steps.first() {
             Some(Step::Bytes(first)) if self.regexes.case() == Case::Exact => Some(memmem::Finder::new(first)),
             _ => None,
         };
-        let can_remember = !self.steps.iter().any(|step| matches!(step, Step::Repeat(_)));
-        let mut bounds = vec![0; self.steps.len() + 1];
-        let mut pending = Vec::new();
-        let mut best: Option<Vec<usize>> = None;
         let mut start = 0;
-        while best.is_none() && start <= self.text.len() {
-            match finder.as_ref().map(|finder| finder.find(&self.text[start..])) {
-                Some(None) => break,
-                skipped => start += skipped.flatten().unwrap_or(0),
+        while let Some(rest) = self.text.get(start..) {
+            let skipped = match (&finder, self.steps.first()) {
+                (Some(finder), _) => finder.find(rest),
+                (None, Some(&Step::Regex(id))) => Some(self.regexes.skip(id, rest)),
+                (None, _) => Some(0),
+            };
+            self.effort.compare(skipped.unwrap_or(rest.len()))?;
+            let Some(skipped) = skipped else { break };
+            if let Some(bounds) = self.longest_from(start + skipped)? {
+                return Ok(Some(bounds));
             }
-            pending.push((0, start));
-            while let Some((index, at)) = pending.pop() {
-                bounds[index] = at;
-                let mut reach = |end| pending.push((index + 1, end));
-                let cost = match self.steps.get(index) {
-                    Some(Step::Regex(_)) if index > 0 && can_remember && !self.tried.insert((index, at)) => 0,
-                    Some(Step::Regex(id)) => self.regexes.ends(*id, self.text, at, reach),
-                    Some(Step::Bytes(bytes)) => self.after(bytes, at).map(&mut reach).map_or(0, |()| bytes.len()),
-                    Some(&Step::Repeat(piece)) => {
-                        let bytes = &self.text[bounds[piece]..bounds[piece + 1]];
-                        self.after(bytes, at).map(&mut reach).map_or(0, |()| bytes.len())
-                    }
-                    None if best.as_ref().and_then(|best| best.last()).is_some_and(|&end| end >= at) => 0,
-                    None => best.insert(bounds.clone()).len(),
-                };
-                self.spend(cost + 1)?;
+            start += skipped + 1;
+        }
+        Ok(None)
+    }
+
+    fn longest_from(&mut self, start: usize) -> Result<Option<Vec<usize>>, Diagnostic> {
+        if start > self.furthest {
+            self.tried.iter_mut().for_each(|tried| *tried = FxHashSet::default());
+        }
+        let mut best: Option<Vec<usize>> = None;
+        self.pending.push((0, start));
+        while let Some((index, at)) = self.pending.pop() {
+            self.effort.spend(1)?;
+            self.bounds[index] = at;
+            self.furthest = self.furthest.max(at);
+            match self.steps.get(index) {
+                Some(Step::Regex(id)) => self.match_regex(*id, (index, at))?,
+                Some(Step::Bytes(bytes)) => self.match_bytes(bytes, (index, at))?,
+                Some(&Step::Repeat(piece)) => {
+                    self.match_bytes(&self.text[self.bounds[piece]..self.bounds[piece + 1]], (index, at))?;
+                }
+                None if best.as_ref().is_some_and(|best| best[index] >= at) => {}
+                None => self.effort.spend(best.insert(self.bounds.clone()).len())?,
             }
-            start += 1;
         }
         Ok(best)
     }
 
-    /// Where `bytes` end, if they stand at `at`.
-    fn after(&self, bytes: &[u8], at: usize) -> Option<usize> {
-        let there = self.text.get(at..at + bytes.len())?;
+    fn match_regex(&mut self, id: RegexId, attempt @ (index, at): Attempt) -> Result<(), Diagnostic> {
+        // The first step is begun only once at each place anyway.
+        if let Some(tried) = self.tried.as_mut().filter(|_| index > 0) {
+            if !tried.insert(attempt) {
+                return Ok(());
+            }
+            self.effort.keep(size_of::<Attempt>())?;
+        }
+        let room = self.pending.capacity();
+        self.regexes.ends(id, self.text, at, self.effort, |end| self.pending.push((index + 1, end)))?;
+        self.effort.keep((self.pending.capacity() - room) * size_of::<Attempt>())
+    }
+
+    fn match_bytes(&mut self, bytes: &[u8], (index, at): Attempt) -> Result<(), Diagnostic> {
+        let Some(there) = self.text.get(at..at + bytes.len()) else { return Ok(()) };
         let is_same = match self.regexes.case() {
             Case::Exact => there == bytes,
             Case::Ignored => there.eq_ignore_ascii_case(bytes),
         };
-        is_same.then_some(at + bytes.len())
+        self.pending.extend(is_same.then_some((index + 1, at + bytes.len())));
+        self.effort.compare(bytes.len())
     }
+}
 
-    fn spend(&mut self, steps: usize) -> Result<(), Diagnostic> {
-        let too_slow = || Diagnostic::error("the pattern can match in too many ways").help("narrow its `.*` parts");
-        self.budget = self.budget.checked_sub(steps).ok_or_else(too_slow)?;
-        Ok(())
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn searches_share_one_allowance() {
+        let mut regexes = Regexes::new(Case::Exact);
+        let any = Piece::Regex(regexes.add("a*").unwrap());
+        let pieces = vec![any.clone(), any, Piece::Repeat(0), Piece::Text("b".into())];
+        let pattern = Pattern { pieces, captures: Vec::new() };
+        let mut searcher = Searcher { regexes, variables: Variables::default(), effort: Effort::of(100_000) };
+        let mut search = || searcher.find(&pattern, &[b'a'; 30]);
+        assert_eq!(search(), Ok(None));
+        assert!((0..100).any(|_| search().is_err()));
     }
 }

@@ -4,6 +4,7 @@ mod checks;
 mod outline;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -116,8 +117,8 @@ fn printed_functions(output: &str, first_line: &str) -> FxHashMap<String, Expect
 
 /// Drops the comment lines that hold the runs' directives, and the bare `;` between two of them.
 fn without_checks<'a>(lines: &[&'a str], runs: &[Run]) -> Vec<&'a str> {
-    let check = runs.iter().flat_map(|run| &run.prefixes).map(String::as_str).collect();
-    let prefixes = Prefixes { check, comment: Vec::new() };
+    let check: BTreeSet<&str> = runs.iter().flat_map(|run| &run.prefixes).map(String::as_str).collect();
+    let prefixes = Prefixes { check: check.into_iter().collect(), comment: Vec::new() };
     let is_check = |line: &&str| {
         let comment =
             line.trim_start().strip_prefix([';', '#']).unwrap_or_default().trim_start_matches([';', '#', ' ', '\t']);
@@ -139,10 +140,13 @@ fn expectations<'r>(
     let spellings = [name.to_owned(), format!("'{name}'"), format!("\"{name}\"")];
     let output = |run: &'r Run| spellings.iter().find_map(|name| run.functions.get_key_value(name));
     let mut chosen: Vec<(&str, &str, &Expectation)> = Vec::new();
+    let mut is_agreed: FxHashMap<&str, bool> = FxHashMap::default();
     for run in runs {
         let Some((printed, expected)) = output(run) else { continue };
         let sharing = |prefix| runs.iter().filter(move |other| other.prefixes.contains(prefix));
-        let agreed = run.prefixes.iter().find(|prefix| sharing(prefix).all(|other| output(other) == output(run)));
+        let agreed = run.prefixes.iter().find(|&prefix| {
+            *is_agreed.entry(prefix).or_insert_with(|| sharing(prefix).all(|other| output(other) == output(run)))
+        });
         let Some(prefix) = agreed else {
             let error = Diagnostic::error(format!("RUN lines with the same prefixes give different code for `{name}`"));
             return Err(error.at(run.span).help("add a prefix to this line that the others lack"));
