@@ -1,15 +1,13 @@
 //! A function's frame, slot by slot, with the reason for each part.
 
+use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::stores::{Lanes, Stores, Value};
 use crate::analysis::stack::StackRules;
 use crate::mir::{Context, FrameIndex, Function, ObjectKind, StackId, StackObject};
-use crate::target::abi::BASE_POINTER;
+use crate::target::abi::{BASE_POINTER, RETURN_ADDRESS};
 use crate::target::{Bank, PhysReg};
-
-/// A call leaves the address to return to here.
-const RETURN_ADDRESS: [PhysReg; 2] = [PhysReg::sgpr(30), PhysReg::sgpr(31)];
 
 /// Offsets and sizes are bytes of one lane.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -91,17 +89,17 @@ impl FramePicture {
         if code.any(|inst| inst.operands.iter().any(|operand| operand.frame_index().is_some())) {
             return Self::default();
         }
-        let painter = Painter { cx, func, rules: StackRules::of(cx, func), stores: Stores::of(cx, func) };
-        let frame = &func.frame;
+        let (frame, rules) = (&func.frame, StackRules::of(cx, func));
+        let (has_frame_pointer, has_base_pointer) = (rules.has_frame_pointer(frame), rules.has_base_pointer(frame));
+        let painter = Painter { cx, func, rules, has_frame_pointer, has_base_pointer, stores: Stores::of(cx, func) };
         Self {
             is_lowered: true,
             size: frame.stack_size,
             slots: painter.slots(),
             lanes: painter.lanes(),
-            frame_pointer: (painter.rules.has_frame_pointer(frame))
+            frame_pointer: has_frame_pointer
                 .then(|| painter.pointer(func.info.frame_pointer, painter.frame_pointer_reasons())),
-            base_pointer: (painter.rules.has_base_pointer(frame))
-                .then(|| painter.pointer(BASE_POINTER, vec![PointerReason::Realigned])),
+            base_pointer: has_base_pointer.then(|| painter.pointer(BASE_POINTER, vec![PointerReason::Realigned])),
         }
     }
 
@@ -115,6 +113,8 @@ struct Painter<'a> {
     cx: &'a Context<'a>,
     func: &'a Function,
     rules: StackRules,
+    has_frame_pointer: bool,
+    has_base_pointer: bool,
     stores: Stores,
 }
 
@@ -122,7 +122,9 @@ impl Painter<'_> {
     fn slots(&self) -> Vec<Slot> {
         let frame = &self.func.frame;
         let in_memory = frame.objects().filter(|(_, object)| !object.is_dead && object.stack_id == StackId::Default);
-        let mut objects: Vec<Slot> = in_memory.map(|(index, object)| self.slot(index, object)).collect();
+        let saved: FxHashMap<_, _> = frame.callee_saved.iter().map(|saved| (saved.slot, saved.reg)).collect();
+        let mut objects: Vec<Slot> =
+            in_memory.map(|(index, object)| self.slot(index, object, saved.get(&index).copied())).collect();
         objects.sort_by_key(|slot| (slot.reason == Reason::DynamicObject, slot.offset));
         let dynamic = objects.split_off(objects.partition_point(|slot| slot.reason != Reason::DynamicObject));
 
@@ -142,11 +144,11 @@ impl Painter<'_> {
         slots
     }
 
-    fn slot(&self, index: FrameIndex, object: &StackObject) -> Slot {
+    /// `saved` is the callee-saved register that the header puts there.
+    fn slot(&self, index: FrameIndex, object: &StackObject, saved: Option<PhysReg>) -> Slot {
         let stored = self.stores.slots.get(&index).map_or(&[][..], Vec::as_slice);
-        let saved = self.func.frame.callee_saved.iter().find(|saved| saved.slot == index);
         let variable = || object.name.map(|name| format!("%{}", &self.func.names[name])).unwrap_or_default();
-        let registers = || register_list(stored.iter().map(|(value, _)| value.reg).chain(saved.map(|saved| saved.reg)));
+        let registers = || register_list(stored.iter().map(|(value, _)| value.reg).chain(saved));
         let (owner, reason) = match (object.kind, index) {
             _ if self.func.info.scavenge_slot == Some(index) => (String::new(), Reason::EmergencySlot),
             _ if saved.is_some() => (registers(), Reason::CalleeSaved),
@@ -171,11 +173,10 @@ impl Painter<'_> {
     }
 
     fn reason_to_keep(&self, Value { reg, is_callers }: Value) -> Reason {
-        let frame = &self.func.frame;
         match reg {
             _ if !is_callers || self.func.info.is_entry_function => Reason::Spill,
-            _ if reg == self.func.info.frame_pointer && self.rules.has_frame_pointer(frame) => Reason::FramePointer,
-            BASE_POINTER if self.rules.has_base_pointer(frame) => Reason::BasePointer,
+            _ if reg == self.func.info.frame_pointer && self.has_frame_pointer => Reason::FramePointer,
+            BASE_POINTER if self.has_base_pointer => Reason::BasePointer,
             _ if RETURN_ADDRESS.contains(&reg) => Reason::ReturnAddress,
             _ if self.cx.callee_saved(self.func).contains(&reg) => Reason::CalleeSaved,
             _ => Reason::Spill,

@@ -2,7 +2,7 @@
 
 use crate::analysis::effects::CallMask;
 use crate::analysis::stack::StackRules;
-use crate::mir::{AddressKind, Context, Function, Inst, IrFunction, Operand, Preloaded, RegOperand};
+use crate::mir::{AddressKind, Context, Function, Inst, Operand, Preloaded, RegOperand};
 use crate::target::{Bank, Generation, InstKind, InstProps, OpName, Os, PhysReg, Target, feature, reg};
 
 /// The stack that llc assumes of what it cannot see, where the runtime cannot be told that the stack is dynamic.
@@ -27,13 +27,22 @@ pub struct Demand {
 #[derive(Clone, Debug, Default)]
 pub struct Calls {
     /// The functions with bodies that it calls by name, in order.
-    pub direct: Vec<String>,
+    pub direct: Vec<Callee>,
     /// It calls through a pointer, or a function that is only declared.
     pub has_unknown: bool,
+    /// It calls something that is not marked `norecurse`.
+    pub may_recurse: bool,
     /// The least stack that it leaves for its callees.
     pub least_stack: u64,
     /// The stack that it would leave for an unknown one.
     pub unknown_stack: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Callee {
+    pub name: String,
+    /// The call names an alias of it, and so is missing from the IR's call graph.
+    pub is_aliased: bool,
 }
 
 impl Demand {
@@ -54,6 +63,14 @@ impl Demand {
         self.agprs = self.agprs.max(other.agprs);
     }
 
+    /// Takes on all that a callee needs, but for its stack.
+    pub fn cover_call(&mut self, callee: &Self) {
+        self.cover_registers(callee);
+        self.uses_vcc |= callee.uses_vcc;
+        self.uses_flat_scratch |= callee.uses_flat_scratch;
+        self.dynamic_stack |= callee.dynamic_stack;
+    }
+
     /// Assumes the worst of a callee, but for its registers, which depend on the rest of the module.
     pub fn cover_unknown_call(&mut self, target: &Target) {
         self.uses_vcc = true;
@@ -66,45 +83,33 @@ pub fn measure(cx: &Context, func: &Function) -> (Demand, Calls) {
     let version = cx.module.flag(cx.release.code_object_version_flag());
     let must_assume = cx.target.os() != Os::AmdPal && version.is_some_and(|version| version < DYNAMIC_STACK_VERSION);
     let mut calls = Calls { unknown_stack: if must_assume { UNKNOWN_CALL_BYTES } else { 0 }, ..Calls::default() };
-    let mut demand = Demand { dynamic_stack: func.frame.has_variable_sized_objects(), ..Demand::default() };
+    let mut demand = Demand::of_registers(cx, func);
 
+    demand.dynamic_stack = func.frame.has_variable_sized_objects();
     let for_allocas = if demand.dynamic_stack && must_assume { DYNAMIC_ALLOCA_BYTES } else { 0 };
     let for_realignment =
         if StackRules::of(cx, func).realigns(&func.frame) { func.frame.max_alignment.bytes() } else { 0 };
     demand.stack = func.frame.stack_size.saturating_add(for_allocas).saturating_add(for_realignment);
 
-    let has_base = cx.has_flat_scratch_init();
-    let base = func.info.arguments.register(Preloaded::FlatScratchInit);
-    demand.uses_flat_scratch = has_base && func.live_ins.iter().any(|&(reg, _)| Some(reg) == base);
-    let is_leaf = !func.frame.has_calls && !func.frame.has_tail_call;
-    for inst in func.all_insts().map(|inst| &func[inst]).filter(|inst| !inst.is_debug()) {
-        let desc = cx.desc(inst);
-        let passes_through = desc.props().intersects(InstProps::CALL | InstProps::META);
-        let skips_vgprs = passes_through && !is_leaf && cx.release.skips_vgprs_passed_through();
-        for operand in inst.regs().filter(|operand| !(skips_vgprs && is_vgpr(operand))) {
-            // Every flat instruction names `$flat_scr`, which matters only if something has set it up.
-            let is_formality = operand.is_implicit() && desc.kind().contains(InstKind::FLAT) && !has_base;
-            if !(is_formality && operand.reg.overlaps(reg::FLAT_SCR.into())) {
-                demand.note(operand);
-            }
-        }
-        for mask in inst.operands.iter().filter_map(|operand| CallMask::of(cx.release, func, operand)) {
-            let clobbers = |pair: PhysReg| pair.dword_parts().any(|half| !mask.preserves(half));
-            demand.uses_vcc |= clobbers(reg::VCC);
-            demand.uses_flat_scratch |= has_base && clobbers(reg::FLAT_SCR);
-        }
-        if desc.props().contains(InstProps::CALL) && !is_leaf {
-            demand.dynamic_stack |= calls.note(cx, func, inst);
+    if !is_leaf(func) {
+        for call in code(func).filter(|inst| cx.desc(inst).props().contains(InstProps::CALL)) {
+            calls.note(cx, func, call);
         }
     }
-    // Inline assembly can name an AGPR on any processor.
-    if !cx.target.has_mai() {
-        demand.agprs = 0;
-    }
+    demand.dynamic_stack |= calls.may_recurse;
     if calls.has_unknown {
         demand.cover_unknown_call(cx.target);
     }
     (demand, calls)
+}
+
+fn code(func: &Function) -> impl Iterator<Item = &Inst> {
+    func.all_insts().map(|inst| &func[inst]).filter(|inst| !inst.is_debug())
+}
+
+/// Going by the header alone, as llc does.
+fn is_leaf(func: &Function) -> bool {
+    !func.frame.has_calls && !func.frame.has_tail_call
 }
 
 fn is_vgpr(operand: &RegOperand) -> bool {
@@ -112,6 +117,32 @@ fn is_vgpr(operand: &RegOperand) -> bool {
 }
 
 impl Demand {
+    fn of_registers(cx: &Context, func: &Function) -> Self {
+        let has_base = cx.has_flat_scratch_init();
+        let base = func.info.arguments.register(Preloaded::FlatScratchInit);
+        let uses_flat_scratch = has_base && func.live_ins.iter().any(|&(reg, _)| Some(reg) == base);
+        let mut demand = Self { uses_flat_scratch, ..Self::default() };
+        for inst in code(func) {
+            let desc = cx.desc(inst);
+            let passes_through = desc.props().intersects(InstProps::CALL | InstProps::META);
+            let skips_vgprs = passes_through && !is_leaf(func) && cx.release.skips_vgprs_passed_through();
+            for operand in inst.regs().filter(|operand| !(skips_vgprs && is_vgpr(operand))) {
+                // Every flat instruction names `$flat_scr`, which matters only if something has set it up.
+                let is_formality = operand.is_implicit() && desc.kind().contains(InstKind::FLAT) && !has_base;
+                if !(is_formality && operand.reg.overlaps(reg::FLAT_SCR.into())) {
+                    demand.note(operand);
+                }
+            }
+            for mask in inst.operands.iter().filter_map(|operand| CallMask::of(cx.release, func, operand)) {
+                let clobbers = |pair: PhysReg| pair.dword_parts().any(|half| !mask.preserves(half));
+                demand.uses_vcc |= clobbers(reg::VCC);
+                demand.uses_flat_scratch |= has_base && clobbers(reg::FLAT_SCR);
+            }
+        }
+        // Inline assembly can name an AGPR on any processor.
+        if cx.target.has_mai() { demand } else { Self { agprs: 0, ..demand } }
+    }
+
     fn note(&mut self, operand: &RegOperand) {
         let Some(reg) = operand.reg.phys() else { return };
         let count = match reg.bank() {
@@ -129,26 +160,28 @@ impl Demand {
 }
 
 impl Calls {
-    /// Says whether the callee may recurse.
-    fn note(&mut self, cx: &Context, func: &Function, call: &Inst) -> bool {
-        let callee = callee(cx, func, call);
+    fn note(&mut self, cx: &Context, func: &Function, call: &Inst) {
+        let name = called_name(cx, func, call);
+        let callee = name.and_then(|name| cx.module.function(name));
         let may_recurse = callee.is_none_or(|callee| !callee.attributes.has("norecurse"));
         let is_tail_call = cx.desc(call).props().contains(InstProps::RETURN);
         match callee.filter(|callee| !callee.is_declaration) {
-            Some(callee) => self.direct.push(callee.name.clone()),
+            Some(callee) => {
+                self.direct.push(Callee { name: callee.name.clone(), is_aliased: name != Some(&callee.name) })
+            }
             None => self.has_unknown = true,
         }
         if self.has_unknown || (may_recurse && !is_tail_call) {
             self.least_stack = self.unknown_stack;
         }
-        may_recurse
+        self.may_recurse |= may_recurse;
     }
 }
 
-fn callee<'a>(cx: &Context<'a>, func: &Function, call: &Inst) -> Option<&'a IrFunction> {
+fn called_name<'f>(cx: &Context, func: &'f Function, call: &Inst) -> Option<&'f str> {
     match call.named(cx.desc(call), OpName::Callee)? {
         Operand::Address(address) if matches!(address.kind, AddressKind::Global | AddressKind::NumberedGlobal) => {
-            cx.module.function(&func.names[address.name])
+            Some(&func.names[address.name])
         }
         _ => None,
     }

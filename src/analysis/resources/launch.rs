@@ -71,8 +71,6 @@ impl Launch {
             Filled { sgprs: info.num_wave_dispatch_sgprs, below_hidden: true, vgprs }
         } else if convention.is_shader() {
             Filled::by_parameters(cx, func)
-        } else if cx.release.counts_preloaded_arguments() && cx.ir.parameters.iter().any(|it| it.is_in_reg) {
-            Filled { sgprs: info.num_user_sgprs, below_hidden: true, vgprs: None }
         } else {
             Filled::default()
         };
@@ -155,8 +153,8 @@ fn excess(used: u32, fits: impl Fn(u32) -> bool) -> Option<u32> {
 
 impl Filled {
     fn by_parameters(cx: &Context, func: &Function) -> Self {
-        let dwords = |parameter: &Parameter| u32::try_from(parameter.bits.div_ceil(32)).unwrap_or(u32::MAX);
-        let sum = |counts: &mut dyn Iterator<Item = u32>| counts.fold(0, u32::saturating_add);
+        let dwords =
+            |parameter: &Parameter| u32::try_from(parameter.bits.div_ceil(u32::BITS.into())).unwrap_or(u32::MAX);
         let parameters = cx.ir.parameters.iter();
         let vectors: Vec<u32> = parameters.clone().filter(|it| !it.is_in_reg).map(dwords).collect();
         let has_inputs = cx.ir.calling_conv == CallingConv::Ps && cx.target.os() != Os::AmdHsa;
@@ -169,14 +167,11 @@ impl Filled {
         let is_filled = |index: usize| {
             !has_inputs || index >= PIXEL_INPUTS || (index < end && func.info.ps_input_addr >> index & 1 == 1)
         };
+        let filled_vectors = vectors.iter().enumerate().filter(|&(index, _)| is_filled(index));
         Self {
-            sgprs: sum(&mut parameters.filter(|it| it.is_in_reg).map(dwords)),
+            sgprs: parameters.filter(|it| it.is_in_reg).map(dwords).fold(0, u32::saturating_add),
             below_hidden: false,
-            vgprs: Some(sum(&mut vectors
-                .iter()
-                .enumerate()
-                .filter(|&(index, _)| is_filled(index))
-                .map(|(_, &count)| count))),
+            vgprs: Some(filled_vectors.map(|(_, &count)| count).fold(0, u32::saturating_add)),
         }
     }
 }

@@ -11,6 +11,9 @@ pub const FRAME_POINTER: PhysReg = PhysReg::sgpr(33);
 /// Holds SP as it was on entry, where the frame is realigned.
 pub const BASE_POINTER: PhysReg = PhysReg::sgpr(34);
 
+/// Where a call leaves the address to return to.
+pub const RETURN_ADDRESS: [PhysReg; 2] = [PhysReg::sgpr(30), PhysReg::sgpr(31)];
+
 /// The size of a buffer's descriptor.
 pub const DESCRIPTOR_DWORDS: u32 = 4;
 

@@ -62,11 +62,6 @@ impl Release {
         self.since(22)
     }
 
-    /// A kernel with preloaded arguments is charged for all its user SGPRs.
-    pub(crate) fn counts_preloaded_arguments(self) -> bool {
-        self.since(20)
-    }
-
     /// In a function that calls, a VGPR counts only if an instruction other than a call or a marker names it.
     pub(crate) fn skips_vgprs_passed_through(self) -> bool {
         self.since(22)
