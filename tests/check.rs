@@ -276,3 +276,26 @@ fn a_loop_that_is_slow_to_settle_is_unknown() {
     assert_eq!(verdict(0)["verdict"], "proved");
     assert_eq!(verdict(3000)["findings"][0]["kind"], "limit");
 }
+
+/// Each branch skips half of the stores, so the merges grow with the square of the size.
+#[test]
+fn many_branches_over_many_slots_are_unknown() {
+    let verdict = |half: usize| {
+        let mut mir = "name: f\nmachineFunctionInfo: { stackPtrOffsetReg: '$sgpr32' }\nbody: |\n".to_owned();
+        for block in 0..2 * half {
+            let (data, offset) = (tuple("vgpr", 0, 4), 16 * block);
+            writeln!(mir, "  bb.{block}:").unwrap();
+            writeln!(
+                mir,
+                "    SCRATCH_STORE_DWORDX4_SADDR {data}, $sgpr32, {offset}, 0, implicit $exec, implicit $flat_scr"
+            )
+            .unwrap();
+            if block < half {
+                writeln!(mir, "    S_CBRANCH_SCC1 %bb.{}, implicit undef $scc", block + half).unwrap();
+            }
+        }
+        check((22, "gfx1200"), &(mir + "    SI_RETURN\n")).0
+    };
+    assert_eq!(verdict(50)["verdict"], "proved");
+    assert_eq!(verdict(1100)["findings"][0]["kind"], "limit");
+}

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::masks::Logic;
+use super::places::DWORD;
 use crate::mir::{Context, FrameIndex, Inst, Operand, RegOperand};
 use crate::target::{InstDesc, InstKind, InstProps, Opcode, OperandType, PhysReg, op};
 
@@ -77,8 +78,8 @@ pub enum Width {
     Register,
     /// It moves the dwords that M0 has a bit for.
     Block,
-    /// It converts or combines at most this many bytes.
-    Other(u8),
+    /// It converts or combines this many bytes, or as many as a wider data register has.
+    Other(i64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -215,7 +216,7 @@ fn width(operation: &str, name: &str) -> Width {
         "BLOCK" => Width::Block,
         _ if data.contains("BYTE") => Width::Other(1),
         _ if data.contains("SHORT") => Width::Other(2),
-        _ => Width::Other(16),
+        _ => Width::Other(DWORD),
     }
 }
 

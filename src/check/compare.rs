@@ -122,8 +122,7 @@ impl Checker<'_> {
     /// Requires that twins agree in the lanes of `active`. Afterwards they do, so that one fault is reported once.
     #[inline]
     pub fn compare(&mut self, (old, new): Twins, active: Active, needed: Span) {
-        let (classes, active) =
-            if is_vector(new) { (active.classes(), active) } else { (&Class::BOTH[..1], Active::All) };
+        let (classes, active) = if is_vector(new) { (active.classes(), active) } else { (Class::of(new), Active::All) };
         for dword in 0..old.dwords().min(new.dwords()) {
             let Some((ours, theirs)) = self.places_of((old, new), dword) else { continue };
             let (before, after) = (&self.state.before.store, &self.state.after.store);

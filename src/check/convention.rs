@@ -12,11 +12,9 @@ use super::verdict::{Finding, Kind};
 use crate::mir::{Context, Function, Inst, InstFlags, Operand};
 use crate::target::{Bank, PhysReg, RegUnit, abi, reg};
 
-const RETURN_ADDRESS: [PhysReg; 2] = [PhysReg::sgpr(30), PhysReg::sgpr(31)];
-
 /// Where a callee finds the stack's buffer descriptor.
 pub fn passed_descriptor(cx: &Context) -> Option<PhysReg> {
-    PhysReg::tuple(Bank::Sgpr, 0, 4).filter(|_| !cx.target.uses_flat_scratch())
+    PhysReg::tuple(Bank::Sgpr, 0, abi::DESCRIPTOR_DWORDS).filter(|_| !cx.target.uses_flat_scratch())
 }
 
 /// A bit for each 32-bit register.
@@ -75,7 +73,7 @@ impl Convention {
         if role == Role::Callable {
             let own_descriptor = Some(func.info.scratch_rsrc).filter(|_| !cx.target.uses_flat_scratch());
             saved.extend(
-                pointers.into_iter().chain(RETURN_ADDRESS).chain(own_descriptor).flat_map(PhysReg::dword_parts),
+                pointers.into_iter().chain(abi::RETURN_ADDRESS).chain(own_descriptor).flat_map(PhysReg::dword_parts),
             );
             saved.extend(Some(abi::BASE_POINTER).filter(|_| has_base_pointer(func)));
         }
@@ -201,7 +199,7 @@ impl Checker<'_> {
     /// Whether `reg` overlaps SP, FP or the return address, which are kept even where an exit names them.
     pub fn is_pointer(&self, reg: PhysReg) -> bool {
         let info = &self.world.after.info;
-        [info.stack_pointer, info.frame_pointer].iter().chain(&RETURN_ADDRESS).any(|pointer| pointer.overlaps(reg))
+        [info.stack_pointer, info.frame_pointer].iter().chain(&abi::RETURN_ADDRESS).any(|pointer| pointer.overlaps(reg))
     }
 
     fn require_entry_exec(&mut self, inst: &Inst, receiver: &str) {

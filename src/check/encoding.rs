@@ -12,7 +12,7 @@ pub fn offset_fault(cx: &Context, inst: &Inst) -> Option<String> {
     let desc = cx.desc(inst);
     let offset = inst.named(desc, OpName::Offset)?.imm()?;
     let fits = if desc.kind().contains(InstKind::MUBUF) {
-        u32::try_from(offset).is_ok() && cx.target.is_buffer_offset(offset)
+        cx.target.is_buffer_offset(offset)
     } else {
         cx.target.is_flat_scratch_offset(offset)
     };

@@ -9,12 +9,13 @@ use super::places::{Class, half_of, is_vector};
 use super::store::Cell;
 use super::value::{Op, Terms, Traits, Value};
 use crate::mir::{Inst, Operand};
+use crate::target::abi::hardware_field;
 use crate::target::{OpName, PhysReg, op, reg};
 
 type Sources<'i> = SmallVec<[&'i Operand; 4]>;
 
 impl Machine<'_, '_> {
-    /// `traits` go to results that it cannot compute.
+    /// `traits` go to results that it cannot compute, as where a helper below gives None for an unusual operand.
     pub fn compute(&mut self, inst: &Inst, computation: Computation, traits: Traits) {
         let sources: Sources = action::sources(inst, self.world.cx.desc(inst)).collect();
         let result = action::result(inst);
@@ -66,10 +67,12 @@ impl Machine<'_, '_> {
 
     /// gfx10 sets `$flat_scr` by way of two hardware registers.
     fn set_hardware_register(&mut self, inst: &Inst) -> Option<()> {
-        const ID_BITS: i64 = 0x3f;
-        const FLAT_SCRATCH: [(i64, PhysReg); 2] = [(20, reg::FLAT_SCR_LO), (21, reg::FLAT_SCR_HI)];
-        let id = inst.operands.iter().find_map(Operand::imm)? & ID_BITS;
-        let (_, reg) = FLAT_SCRATCH.into_iter().find(|&(known, _)| known == id)?;
+        // The field may be printed with a sign or without.
+        let reg = match inst.operands.iter().find_map(Operand::imm)? as i16 {
+            hardware_field::FLAT_SCRATCH_LOW => reg::FLAT_SCR_LO,
+            hardware_field::FLAT_SCRATCH_HIGH => reg::FLAT_SCR_HI,
+            _ => return None,
+        };
         let value = self.value(inst.operands.first()?, 0);
         self.set(reg, 0, value);
         Some(())

@@ -6,10 +6,14 @@ use super::places::{self, Class, Place, Places, half_of, is_vector};
 use super::store::{Cell, StepId, Store, lanes_of};
 use super::value::{Op, Terms, Traits, Value};
 use crate::mir::{Context, FrameIndex, Function, Operand};
-use crate::target::{PhysReg, reg};
+use crate::target::{PhysReg, RegUnit, reg};
 
 /// The low and the high dword of a lane mask. In wave32 the high one is zero.
 pub type Mask = [Value; 2];
+
+/// The [`Value::Made`] parts that are no register's: of junk, and of the first dword of an operand such as `@g`.
+const JUNK_PART: u16 = (RegUnit::COUNT / 2) as u16;
+const SYMBOL_PART: u16 = JUNK_PART + 1;
 
 /// What both functions share.
 pub struct World<'a> {
@@ -123,7 +127,7 @@ impl Machine<'_, '_> {
 
     /// A value that nobody can want.
     pub fn junk(&self, traits: Traits) -> Value {
-        Value::Made { step: self.step, part: u16::MAX, traits: traits | Traits::PER_LANE }
+        Value::Made { step: self.step, part: JUNK_PART, traits: traits | Traits::PER_LANE }
     }
 
     /// One class of lanes of one dword of `reg`. A scalar is the same in both.
@@ -142,7 +146,7 @@ impl Machine<'_, '_> {
             (_, Some(reg)) => return self.read(reg, dword, class),
             (Operand::Imm(value), _) => Value::Const(value.checked_shr(u32::BITS * dword).unwrap_or(0) as u32),
             (Operand::Frame(object), _) => self.world.address_of(object),
-            _ => Value::Made { step: self.step, part: u16::MAX - 1 - dword as u16, traits: Traits::empty() },
+            _ => Value::Made { step: self.step, part: SYMBOL_PART + dword as u16, traits: Traits::empty() },
         })
     }
 

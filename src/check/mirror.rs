@@ -71,7 +71,7 @@ impl Checker<'_> {
         for (dword, part) in (0..).zip(old.dword_parts()) {
             let is_read = inst.uses().filter_map(read_register).any(|used| used.overlaps(part));
             if let Some(places) = self.places_of(twins, dword).filter(|_| !is_read && half_of(old).is_none()) {
-                let classes = if old == new { &Class::BOTH[..1] } else { &Class::BOTH[..] };
+                let classes: &[Class] = if old == new { &[Class::Running] } else { &Class::BOTH };
                 classes.iter().for_each(|&class| self.adopt(places, class));
             }
         }

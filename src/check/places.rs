@@ -26,6 +26,11 @@ pub enum Class {
 
 impl Class {
     pub const BOTH: [Self; 2] = [Self::Running, Self::Resting];
+
+    /// Those that `reg` has.
+    pub fn of(reg: PhysReg) -> &'static [Self] {
+        if is_vector(reg) { &Self::BOTH } else { &[Self::Running] }
+    }
 }
 
 impl Place {

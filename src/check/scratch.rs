@@ -8,7 +8,7 @@ use super::checker::Checker;
 use super::layout::extent;
 use super::places::{Class, DWORD, Place, bytes_moved};
 use super::store::{Cell, lanes_of};
-use super::value::{Traits, Value};
+use super::value::Traits;
 use super::verdict::{Finding, Kind};
 use crate::mir::{FrameIndex, Inst, MemBase, ObjectKind, Operand};
 use crate::target::{OpName, PhysReg, reg};
@@ -41,8 +41,8 @@ impl Checker<'_> {
         let is_frame_code = author == Author::FrameCode || author == Author::Either && names_spill_slot;
         let spot = self.locate(inst, if is_frame_code { Author::FrameCode } else { author });
         let access = spot.map(|spot| self.measure(inst, transfer, width, spot));
-        if let Some(access) = access.as_ref().filter(|_| is_frame_code) {
-            self.require_in_frame(access);
+        if is_frame_code && let Some(fault) = access.as_ref().and_then(|access| self.stray(access)) {
+            self.findings.add(Finding::new(Kind::StrayAccess, inst.span, fault));
         }
         let names_variable = inst.memory.iter().any(|memory| matches!(memory.base, MemBase::Value(_)));
         let is_followed = is_frame_code || author == Author::Either && !names_variable;
@@ -71,40 +71,35 @@ impl Checker<'_> {
                 let ends = |mask: u32| (mask.trailing_zeros(), u32::BITS - mask.leading_zeros());
                 (mask, mask.map(ends).map_or(0..whole, |(first, end)| DWORD * i64::from(first)..DWORD * i64::from(end)))
             }
-            Width::Other(most) => (None, 0..if whole > DWORD { whole } else { i64::from(most).min(DWORD) }),
+            Width::Other(bytes) => (None, 0..if whole > DWORD { whole } else { bytes }),
         };
         Access { inst, transfer, spot, data: reg.zip(moved), bytes }
     }
 
-    /// Frame code stays inside the object that it names, inside the frame, and off the body's objects.
-    fn require_in_frame(&mut self, access: &Access) {
-        let after = self.world.after;
-        let from = |base: Value| {
+    /// The fault, unless frame code stays inside the object that it names, inside the frame, and off the body's objects.
+    fn stray(&self, access: &Access) -> Option<&'static str> {
+        let frame = &self.world.after.frame;
+        // The bytes that it may touch, counted from the frame's base and from the incoming stack pointer.
+        let [own, incoming] = [self.world.base(), self.world.fixed_base()].map(|base| {
             let (least, most) = access.spot.above(self.world.terms.spot(base)?)?;
             Some(least.saturating_add(access.bytes.start)..most.saturating_add(access.bytes.end))
-        };
-        let holds = |outer: Range<i64>, inner: &Range<i64>| outer.start <= inner.start && inner.end <= outer.end;
-        let is_fixed = |object| matches!(object, FrameIndex::Fixed(_));
-        let misses = |object: FrameIndex| {
-            let bytes = from(if is_fixed(object) { self.world.fixed_base() } else { self.world.base() });
-            !bytes.is_some_and(|bytes| holds(extent(&after.frame[object]), &bytes))
+        });
+        let lies_in = |bytes: &Option<Range<i64>>, outer: Range<i64>| {
+            bytes.as_ref().is_some_and(|bytes| outer.start <= bytes.start && bytes.end <= outer.end)
         };
         let object = named_object(access.inst);
-        let message = if object.is_some_and(misses) {
-            "this access misses the stack object that it names"
-        } else if access.transfer == Transfer::Load || object.is_some_and(is_fixed) && self.world.before.is_none() {
-            return;
-        } else if from(self.world.fixed_base()).is_none_or(|bytes| bytes.start < 0)
-            || object.is_none()
-                && !from(self.world.base()).is_some_and(|bytes| holds(0..after.frame.stack_size.cast_signed(), &bytes))
-        {
-            "this store is outside the frame"
-        } else if from(self.world.base()).is_some_and(|bytes| self.private.overlaps(&bytes)) {
-            "this store overwrites an object of the original function"
-        } else {
-            return;
-        };
-        self.findings.add(Finding::new(Kind::StrayAccess, access.inst.span, message));
+        let is_fixed = matches!(object, Some(FrameIndex::Fixed(_)));
+        if object.is_some_and(|object| !lies_in(if is_fixed { &incoming } else { &own }, extent(&frame[object]))) {
+            return Some("this access misses the stack object that it names");
+        }
+        if access.transfer == Transfer::Load || is_fixed && self.world.before.is_none() {
+            return None;
+        }
+        let is_in_frame = object.is_some() || lies_in(&own, 0..frame.stack_size.cast_signed());
+        if !is_in_frame || !lies_in(&incoming, 0..i64::MAX) {
+            return Some("this store is outside the frame");
+        }
+        self.private.overlaps(&own?).then_some("this store overwrites an object of the original function")
     }
 
     /// Moves the data, unless the access is of a shape that cells cannot follow.

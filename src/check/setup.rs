@@ -54,43 +54,74 @@ impl<'a> World<'a> {
     }
 
     pub fn initial_state(&mut self) -> State {
-        let (cx, info, role) = (self.cx, &self.after.info, self.convention.role);
-        let received = received(self.after);
-        let read = self.before.map(|before| (before.props.contains(Props::TRACKS_LIVENESS), self::received(before)));
+        let (received, read) = (received(self.after), self.read_on_entry());
         let (mut after, mut before) = (Store::default(), Store::default());
-        for (reg, place) in self.places.registers() {
-            let is_pointer = reg == info.stack_pointer || reg == info.frame_pointer;
-            let is_descriptor = info.scratch_rsrc.contains(reg) && !cx.target.uses_flat_scratch();
-            let is_set_up = role == Role::Entry
-                && (is_descriptor || reg::FLAT_SCR.contains(reg) && !cx.target.has_architected_flat_scratch());
-            let is_unset = (is_pointer || is_set_up) && (role == Role::Callable || !received.contains(reg));
-            let is_read = read.as_ref().map_or(!is_vector(reg), |(tracks, read)| !tracks || read.contains(reg));
-            let is_wave_offset = info.arguments.register(Preloaded::PrivateSegmentWaveByteOffset) == Some(reg);
-            let mut traits = Traits::empty();
-            traits.set(Traits::PER_LANE, is_vector(reg));
-            traits.set(Traits::UNSET, is_unset && !is_wave_offset);
-            traits.set(Traits::WAVE_OFFSET, is_wave_offset);
-            traits.set(Traits::UNREAD, !is_read && is_allocatable(reg) && !is_descriptor && !is_pointer);
-            let exec = self.exec.iter().position(|&exec| exec == place);
-            let value = match exec {
-                Some(dword) => self.entry_exec[dword],
-                None if reg == info.stack_pointer && role == Role::Callable => {
-                    self.terms.incoming_stack(cx.target.scratch_scale())
-                }
-                None if reg::SGPR_NULL64.contains(reg) => Value::ZERO,
-                None => Value::Entry(place, traits),
-            };
-            // The original sees these only as the prologue leaves them.
-            let is_known = self.before.is_some() && (exec.is_some() || is_read && !is_unset && !is_set_up);
-            for &class in if is_vector(reg) { &Class::BOTH[..] } else { &Class::BOTH[..1] } {
+        for (reg, place) in self.places.registers().collect::<Vec<_>>() {
+            let traits = self.entry_traits(reg, &received, &read);
+            let value = self.known_on_entry(reg, place).unwrap_or(Value::Entry(place, traits));
+            // The original sees pointers that are still to be set up only as the prologue leaves them.
+            let is_ready = !self.is_unset(reg, &received) && !self.is_set_up_here(reg);
+            let is_shared = self.before.is_some() && (self.exec.contains(&place) || read.contains(reg) && is_ready);
+            for &class in Class::of(reg) {
                 after.set(place.of(class), value.into());
-                if is_known {
+                if is_shared {
                     before.set(place.of(class), value.into());
                 }
             }
         }
         let side = |store| Side { store, active: Active::Only(Class::Running), running: self.entry_exec, shift: None };
         State { after: side(after), before: side(before) }
+    }
+
+    /// The registers whose values on entry may matter to the body.
+    fn read_on_entry(&self) -> Registers {
+        let all = self.places.registers().map(|(reg, _)| reg);
+        match self.before {
+            Some(before) if before.props.contains(Props::TRACKS_LIVENESS) => received(before),
+            Some(_) => all.collect(),
+            None => all.filter(|&reg| !is_vector(reg)).collect(),
+        }
+    }
+
+    fn known_on_entry(&mut self, reg: PhysReg, place: Place) -> Option<Value> {
+        match self.exec.iter().position(|&exec| exec == place) {
+            Some(dword) => Some(self.entry_exec[dword]),
+            None if reg == self.after.info.stack_pointer && self.convention.role == Role::Callable => {
+                Some(self.terms.incoming_stack(self.cx.target.scratch_scale()))
+            }
+            None => reg::SGPR_NULL64.contains(reg).then_some(Value::ZERO),
+        }
+    }
+
+    fn entry_traits(&self, reg: PhysReg, received: &Registers, read: &Registers) -> Traits {
+        let is_wave_offset = self.after.info.arguments.register(Preloaded::PrivateSegmentWaveByteOffset) == Some(reg);
+        let is_free = is_allocatable(reg) && !self.is_descriptor(reg) && !self.is_sp_or_fp(reg);
+        let mut traits = Traits::empty();
+        traits.set(Traits::PER_LANE, is_vector(reg));
+        traits.set(Traits::UNSET, self.is_unset(reg, received) && !is_wave_offset);
+        traits.set(Traits::WAVE_OFFSET, is_wave_offset);
+        traits.set(Traits::UNREAD, is_free && !read.contains(reg));
+        traits
+    }
+
+    fn is_sp_or_fp(&self, reg: PhysReg) -> bool {
+        reg == self.after.info.stack_pointer || reg == self.after.info.frame_pointer
+    }
+
+    fn is_descriptor(&self, reg: PhysReg) -> bool {
+        self.after.info.scratch_rsrc.contains(reg) && !self.cx.target.uses_flat_scratch()
+    }
+
+    /// Whether this is an entry function, and `reg` is part of the way to scratch memory that it must make itself.
+    fn is_set_up_here(&self, reg: PhysReg) -> bool {
+        let is_flat_base = reg::FLAT_SCR.contains(reg) && !self.cx.target.has_architected_flat_scratch();
+        self.convention.role == Role::Entry && (self.is_descriptor(reg) || is_flat_base)
+    }
+
+    /// Whether `reg` is a pointer that does not point into this function's frame until the prologue sets it.
+    fn is_unset(&self, reg: PhysReg, received: &Registers) -> bool {
+        (self.is_sp_or_fp(reg) || self.is_set_up_here(reg))
+            && (self.convention.role == Role::Callable || !received.contains(reg))
     }
 
     /// The objects that the original's own instructions refer to, and no spill does, where they now lie.
