@@ -284,7 +284,7 @@ fn many_branches_over_many_slots_are_unknown() {
         let mut mir = "name: f\nmachineFunctionInfo: { stackPtrOffsetReg: '$sgpr32' }\nbody: |\n".to_owned();
         for block in 0..2 * half {
             let (data, offset) = (tuple("vgpr", 0, 4), 16 * block);
-            writeln!(mir, "  bb.{block}:").unwrap();
+            writeln!(mir, "  bb.{block}:\n    S_NOP 0, implicit-def {data}").unwrap();
             writeln!(
                 mir,
                 "    SCRATCH_STORE_DWORDX4_SADDR {data}, $sgpr32, {offset}, 0, implicit $exec, implicit $flat_scr"
@@ -297,5 +297,5 @@ fn many_branches_over_many_slots_are_unknown() {
         check((22, "gfx1200"), &(mir + "    SI_RETURN\n")).0
     };
     assert_eq!(verdict(50)["verdict"], "proved");
-    assert_eq!(verdict(1100)["findings"][0]["kind"], "limit");
+    assert_eq!(verdict(560)["findings"][0]["kind"], "limit");
 }

@@ -17,7 +17,7 @@ const STEP_LIMIT: usize = 1 << 18;
 
 /// How often one sweep may merge a place in memory: so many times, and so many more for each step. A slot is merged at
 /// each loop and each branch that spans a store to it, which in tangled code is nearly all of them.
-const MERGE_LIMIT: usize = 1 << 22;
+const MERGE_LIMIT: usize = 1 << 20;
 const MERGES_PER_STEP: usize = 16;
 
 #[derive(PartialEq, Eq)]
