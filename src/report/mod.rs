@@ -52,8 +52,11 @@ impl Report {
         };
         let read: Vec<Result<_, Diagnostic>> = file.map(measure);
         let (summaries, measured): (Vec<_>, Vec<_>) = all_or_errors(read)?.into_iter().unzip();
-        let warnings =
+        let mut warnings: Vec<_> =
             measured.iter().filter(|function| !function.frame.is_lowered).map(Measured::not_lowered).collect();
+        if measured.is_empty() {
+            warnings.push(Diagnostic::warning(format!("{} has no machine function to report on", file.source().name)));
+        }
         let settled = measured.into_iter().zip(resources::figures(&summaries));
         let functions = all_or_errors(settled.map(|(function, figures)| function.with(figures)))?;
         Ok(Self { llvm: file.release().number(), functions, warnings })
