@@ -12,16 +12,16 @@ pub fn reinterpret(s: &mut Selector, node: &Node) -> Option<()> {
     s.settle(result).and(s.settle(src))
 }
 
-pub fn drop_hint(s: &mut Selector, node: &Node) -> Option<()> {
-    let (result, [src]) = node.operands()?;
-    if s.func.vregs[result.reg].class().is_some() {
-        s.func.vregs[src.reg].constraint = s.func.vregs[result.reg].constraint;
-    }
-    s.func.replace_reg(result.reg, src);
-    Some(())
-}
-
 impl Selector<'_> {
+    /// A hint's readers will read its source, which must therefore have the class that they gave its result.
+    pub(super) fn select_hint(&mut self) -> Option<()> {
+        let (result, [src]) = self.func.node(self.id)?.operands()?;
+        if self.func.vregs[result.reg].class().is_some() {
+            self.func.vregs[src.reg].constraint = self.func.vregs[result.reg].constraint;
+        }
+        Some(())
+    }
+
     pub(super) fn select_copy(&mut self) -> Option<()> {
         let [dst, src, ..] = self.func[self.id].operands[..] else { return None };
         let mask = self.func.value(&dst).filter(|&dst| self.is_lane_mask(dst));

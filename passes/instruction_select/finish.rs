@@ -1,4 +1,4 @@
-//! What follows selection: needless copies and types go, and the function's special registers are fixed.
+//! What follows selection: hints, needless copies and types go, and the function's special registers are fixed.
 
 use rustc_hash::FxHashSet;
 
@@ -32,7 +32,8 @@ pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
 fn needless_copy(func: &Function, id: InstId) -> Option<(VirtReg, VirtReg)> {
     let [dst, src, ..] = &func[id].operands[..] else { return None };
     let (dst, src) = (dst.virt()?, src.virt()?);
-    (func[id].opcode == op::COPY && func.vregs[dst].class()? == func.vregs[src].class()?).then_some((dst, src))
+    let keeps_class = func.vregs[dst].class().is_some_and(|class| func.vregs[src].class() == Some(class));
+    (func[id].is_hint() || func[id].opcode == op::COPY && keeps_class).then_some((dst, src))
 }
 
 fn fix_special_registers(cx: &Context, func: &mut Function) {

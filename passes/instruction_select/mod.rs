@@ -49,7 +49,6 @@ fn rule(opcode: Opcode) -> Option<Rule> {
         op::G_IMPLICIT_DEF => constants::undefined,
         op::G_FRAME_INDEX => constants::frame_index,
         op::G_BITCAST | op::G_INTTOPTR | op::G_PTRTOINT | op::G_FREEZE => copies::reinterpret,
-        op::G_ASSERT_ZEXT | op::G_ASSERT_SEXT | op::G_ASSERT_ALIGN => copies::drop_hint,
         op::G_TRUNC => casts::truncate,
         op::G_ANYEXT => casts::extend_anyhow,
         op::G_ZEXT | op::G_SEXT | op::G_SEXT_INREG => casts::extend,
@@ -95,6 +94,9 @@ impl Selector<'_> {
         if !self.func.is_unwanted(self.cx, self.id) {
             if inst.opcode == op::COPY {
                 return self.select_copy();
+            }
+            if inst.is_hint() {
+                return self.select_hint();
             }
             if !self.cx.desc(inst).props().contains(InstProps::PRE_ISEL) {
                 return Some(());

@@ -18,6 +18,9 @@ pub const INIT_BUG_SGPRS: u32 = 96;
 /// The VGPRs, or the AGPRs, that an operand's eight bits can name.
 pub const ENCODABLE_VGPRS: u32 = 256;
 
+/// The most blocks of VGPRs that a wave can take as it runs.
+pub const DYNAMIC_VGPR_BLOCKS: u32 = 8;
+
 fn round_down(count: u32, granule: u32) -> u32 {
     count - count % granule
 }
@@ -153,7 +156,7 @@ impl Target {
         };
         let (granule, addressable) = match block_size {
             _ if self.has_gfx90a_insts() => (granule, 2 * ENCODABLE_VGPRS),
-            Some(block) => (block, 8 * block),
+            Some(block) => (block, DYNAMIC_VGPR_BLOCKS * block),
             None => (granule, self.addressable_vgprs()),
         };
         VgprFile { size, granule, addressable, max_waves: self.max_waves_per_eu() }

@@ -15,11 +15,8 @@ use super::Result;
 use super::lowering::Lowering;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Align, Context, Function};
-use crate::target::PhysReg;
 use crate::target::abi::BASE_POINTER;
-
-/// The most blocks of VGPRs that a wave can take as it runs.
-const DYNAMIC_VGPR_BLOCKS: u64 = 8;
+use crate::target::{DYNAMIC_VGPR_BLOCKS, PhysReg};
 
 #[derive(Debug)]
 pub struct FramePlan {
@@ -105,7 +102,7 @@ impl FramePlan {
 
 /// Room for every block of VGPRs but the first.
 fn trap_area(cx: &Context, func: &Function) -> Option<u64> {
-    let bytes = 4 * (DYNAMIC_VGPR_BLOCKS - 1) * u64::from(func.info.dynamic_vgpr_block_size);
+    let bytes = 4 * u64::from(DYNAMIC_VGPR_BLOCKS - 1) * u64::from(func.info.dynamic_vgpr_block_size);
     cx.reserves_scratch_for_dynamic_vgprs(func).then(|| bytes.next_multiple_of(func.frame.max_alignment.bytes()))
 }
 
