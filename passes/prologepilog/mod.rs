@@ -34,13 +34,13 @@ use self::ends::Ends;
 use self::lowering::Lowering;
 use self::plan::{FramePlan, Role, Saves};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Context, Function, Props};
+use crate::mir::{Context, Function, InstId, Props};
 use crate::pipeline::Pass;
 
 pub const PASS: Pass = Pass {
     name: "prologepilog",
     summary: "Lay out the stack frame, insert prologues and epilogues, and resolve frame indices",
-    needs: Props::NO_VREGS,
+    needs: Props::empty(),
     is_optional: false,
     follows: None,
     run,
@@ -49,6 +49,7 @@ pub const PASS: Pass = Pass {
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 
 fn run(cx: &Context, func: &mut Function) -> Result {
+    require_allocation(func)?;
     let Some(ends) = Ends::take(cx, func)? else { return Ok(()) };
     let mut lowering = Lowering::new(cx, func);
     lowering.check_objects()?;
@@ -72,4 +73,16 @@ fn run(cx: &Context, func: &mut Function) -> Result {
     lowering.reserved.settle(lowering.func);
     plan.warn_if_large(cx, lowering.func);
     Ok(())
+}
+
+/// Only a virtual register that is in use matters, whatever the header declares or denies.
+fn require_allocation(func: &Function) -> Result {
+    let names_virtual = |&inst: &InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
+    match (!func.vregs.is_empty()).then(|| func.all_insts().find(names_virtual)).flatten() {
+        Some(inst) => {
+            Err(Diagnostic::error("prologepilog runs after register allocation, but this names a virtual register")
+                .at(func[inst].span))
+        }
+        None => Ok(()),
+    }
 }
