@@ -11,7 +11,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use console::{Console, Failure};
 
 use crate::diagnostic::{Color, Diagnostic, Source};
@@ -45,12 +45,6 @@ Examples:
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
-    #[command(flatten)]
-    root: Root,
-}
-
-#[derive(Args)]
-struct Root {
     /// When to use colour
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     color: clap::ColorChoice,
@@ -83,20 +77,7 @@ enum Format {
 
 /// Runs the `mirpass` program with this process's arguments and standard streams.
 pub fn main() -> ExitCode {
-    let words: Vec<_> = std::env::args_os().collect();
-    start_threads(&words);
-    execute(words, &mut Console::new(None)).into()
-}
-
-/// For a small file, one more thread starts at once and this one works beside it. Starting others, or even asking
-/// the system how many would fit, takes longer than they save.
-fn start_threads(words: &[OsString]) {
-    let files = words.iter().skip(1).filter(|word| !word.as_encoded_bytes().starts_with(b"-"));
-    let largest = files.filter_map(|file| std::fs::metadata(file).ok()).map(|file| file.len()).max();
-    if largest.is_some_and(|bytes| (crate::text::PARALLEL_BYTES as u64..256 << 10).contains(&bytes)) {
-        // If there is a pool already, that serves.
-        _ = rayon::ThreadPoolBuilder::new().num_threads(2).use_current_thread().build_global();
-    }
+    execute(std::env::args_os().collect(), &mut Console::new(None)).into()
 }
 
 /// Runs a `mirpass` command line in process. It starts with the program's name, which may name a release,
@@ -115,35 +96,24 @@ pub fn run_captured(command: &[String], stdin: &str) -> Captured {
 }
 
 fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
-    let root = grammar(&words);
-    let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
-    let failure_status = if is_named { TROUBLE } else { FAILED };
-    let result = default_release(words.first()).and_then(|release| {
-        console.default_release = release;
-        match parse(root, words)? {
-            Ok(cli) => dispatch(cli, console),
-            Err(message) => {
-                show_usage(&message, console).map(|is_error| if is_error { failure_status } else { SUCCESS })
-            }
+    let release = default_release(words.first()).map(|release| console.default_release = release);
+    let (result, failure_status) = match words.get(1..).and_then(driver::plain::parse) {
+        Some(args) => (release.and_then(|()| passes::run_passes(args, console)), FAILED),
+        None => {
+            let root = Cli::command();
+            let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
+            let failure_status = if is_named { TROUBLE } else { FAILED };
+            let result = release.and_then(|()| match parse(root, words)? {
+                Ok(cli) => dispatch(cli, console),
+                Err(message) => show_usage(&message, failure_status, console),
+            });
+            (result, failure_status)
         }
-    });
+    };
     result.unwrap_or_else(|failure| {
         console.report(Source::new("", ""), [&failure]);
         failure_status
     })
-}
-
-/// Describing the named commands to clap takes time that a small run notices, so a run of passes goes without.
-fn grammar(words: &[OsString]) -> clap::Command {
-    let starts_with_option = words.get(1).is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
-    let is_about_mirpass = |word: &OsString| {
-        word.to_str().is_some_and(|word| matches!(word.trim_start_matches('-'), "h" | "help" | "V" | "version"))
-    };
-    if starts_with_option && !words.iter().any(is_about_mirpass) {
-        Root::augment_args(clap::Command::new("mirpass"))
-    } else {
-        Cli::command()
-    }
 }
 
 /// The inner error is clap's: a mistake, or the help that was asked for.
@@ -153,21 +123,20 @@ fn parse(root: clap::Command, words: Vec<OsString>) -> Result<Result<Cli, clap::
     let named = named.map(|command| command.clone().args(globals));
     let arguments = llc_spelling_to_clap(named.as_ref().unwrap_or(&root), words.into_iter().skip(1))?;
     let matches = root.try_get_matches_from([OsString::from("mirpass")].into_iter().chain(arguments));
-    Ok(matches.and_then(|matches| Cli::from_arg_matches(&matches)))
+    Ok(matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)))
 }
 
-/// Says whether the message was about a mistake.
-fn show_usage(message: &clap::Error, console: &mut Console) -> Result<bool, Failure> {
+fn show_usage(message: &clap::Error, failure_status: Status, console: &mut Console) -> Result<Status, Failure> {
     let text = match console.stdout_color() {
         Color::Ansi => message.render().ansi().to_string(),
         Color::Plain => message.render().to_string(),
     };
     if message.use_stderr() {
         console.eprint(&text);
+        Ok(failure_status)
     } else {
-        console.print(&text)?;
+        console.print(&text).map(|()| SUCCESS)
     }
-    Ok(message.use_stderr())
 }
 
 /// lit drops environment variables that it does not know, so a link's name can choose the release too.
@@ -183,14 +152,14 @@ fn default_release(program: Option<&OsString>) -> Result<Option<Release>, Failur
 }
 
 fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
-    console.color = match cli.root.color {
+    console.color = match cli.color {
         clap::ColorChoice::Auto => anstream::ColorChoice::Auto,
         clap::ColorChoice::Always => anstream::ColorChoice::Always,
         clap::ColorChoice::Never => anstream::ColorChoice::Never,
     };
     let mut generated = Vec::new();
     match cli.command {
-        None => return passes::run(cli.root.passes, console),
+        None => return passes::run(cli.passes, console),
         Some(Command::Check(args)) => return check::run(args, console),
         Some(Command::Diff(args)) => return diff::run(*args, console),
         Some(Command::Test(args)) => return test::run(args, console),

@@ -18,17 +18,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
-    if args.list_passes {
-        return console.print(&pass_list()).map(|()| SUCCESS);
-    }
-    let mut options = Options::from_args(&args.llc)?;
+    if args.list_passes { console.print(&pass_list()).map(|()| SUCCESS) } else { run_passes(args.llc, console) }
+}
+
+pub fn run_passes(args: LlcArgs, console: &mut Console) -> Result<Status, Failure> {
+    let mut options = Options::from_args(&args)?;
     options.read.release = options.read.release.or(console.default_release);
-    let input = console.read(args.llc.input.as_deref().unwrap_or(Path::new("-")))?;
-    let outcome =
-        driver::run_into(input.source(), &options, |output| match args.llc.output.filter(|path| path != "-") {
-            Some(path) => replace_file(&path, |file| output.write(&mut |pieces| write_pieces(file, pieces))),
-            None => output.write(&mut |pieces| console.print_pieces(pieces)),
-        });
+    let input = console.read(args.input.as_deref().unwrap_or(Path::new("-")))?;
+    let outcome = driver::run_into(input.source(), &options, |output| match args.output.filter(|path| path != "-") {
+        Some(path) => replace_file(&path, |file| output.write(&mut |pieces| write_pieces(file, pieces))),
+        None => output.write(&mut |pieces| console.print_pieces(pieces)),
+    });
     console.eprint(&outcome.log);
     console.report(input.source(), &outcome.diagnostics);
     Ok(if outcome.diagnostics.iter().any(Diagnostic::is_fatal) { FAILED } else { SUCCESS })

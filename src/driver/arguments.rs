@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
-use clap::{Arg, ArgAction, Args, Command};
+use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 
 use crate::diagnostic::Diagnostic;
 use crate::target::Release;
 use crate::text::{ReadOptions, Strictness};
 
 /// The options that every command takes.
-#[derive(Args, Clone, Default)]
+#[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Target")]
 pub struct TargetArgs {
     /// The target triple [default: the IR module's, or amdgcn]
@@ -67,7 +67,7 @@ impl Switch for Arg {
     }
 }
 
-#[derive(Args, Clone)]
+#[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(args_override_self = true)]
 pub struct LlcArgs {
     /// The MIR file; - or none for standard input
@@ -126,6 +126,18 @@ pub struct LlcArgs {
     pub time_passes: bool,
     #[command(flatten)]
     pub target: TargetArgs,
+}
+
+impl LlcArgs {
+    pub(super) fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, Diagnostic> {
+        let command = Self::augment_args(Command::new("mirpass").no_binary_name(true));
+        let arguments = llc_spelling_to_clap(&command, arguments)?;
+        let parsed = command.try_get_matches_from(arguments).and_then(|matches| Self::from_arg_matches(&matches));
+        parsed.map_err(|error| {
+            let message = error.to_string();
+            Diagnostic::error(message.lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })
+    }
 }
 
 /// Respells options as clap wants them: llc takes one dash for two, and a value that starts with a dash.

@@ -3,6 +3,7 @@
 mod arguments;
 mod options;
 mod output;
+pub mod plain;
 
 use std::fmt::Write;
 use std::time::Duration;

@@ -3,9 +3,7 @@
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use clap::{Args, Command, FromArgMatches};
-
-use super::{LlcArgs, llc_spelling_to_clap};
+use super::LlcArgs;
 use crate::check::{Unknowns, check_function};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{CodegenOptions, Context, Function};
@@ -25,13 +23,7 @@ impl Options {
     /// Reads options as the command line spells them, such as `-mcpu=gfx1100` or `--llvm=22`.
     /// Files are the caller's business, so an input or `-o` is an error.
     pub fn parse(arguments: impl IntoIterator<Item: Into<OsString>>) -> Result<Self, Diagnostic> {
-        let command = LlcArgs::augment_args(Command::new("mirpass").no_binary_name(true));
-        let arguments = llc_spelling_to_clap(&command, arguments.into_iter().map(Into::into))?;
-        let parsed = command.try_get_matches_from(arguments).and_then(|matches| LlcArgs::from_arg_matches(&matches));
-        let args = parsed.map_err(|error| {
-            let message = error.to_string();
-            Diagnostic::error(message.lines().next().unwrap_or_default().trim_start_matches("error: "))
-        })?;
+        let args = LlcArgs::parse(arguments.into_iter().map(Into::into))?;
         match args.input.as_ref().or(args.output.as_ref()) {
             Some(path) => Err(Diagnostic::error(format!("'{}' is a file, not an option", path.display()))),
             None => Self::from_args(&args),
