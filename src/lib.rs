@@ -25,6 +25,7 @@
 //! # Ok::<(), mirpass::Diagnostic>(())
 //! ```
 
+#![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
 mod analysis;
