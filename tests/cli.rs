@@ -193,6 +193,11 @@ fn input_past_a_limit_is_refused() {
         (format!("--- |\n  define void @f({}) {{\n  }}\n", "[1 x ".repeat(99) + &"]".repeat(99)), "more than 64 deep"),
         ("name: f\nstack: [ { id: 0, size: 0x10000000000 } ]".into(), "below 2^40"),
         (format!("name: f\nbody: |\n  bb.0:\n    S_NOP 0{}", ", implicit $exec".repeat(70_000)), "operands"),
+        (format!("name: f\nbody: |\n  bb.0:\n{}", "    successors: %bb.0\n".repeat(65)), "64 lines of successors"),
+        (format!("name: f\nbody: |\n  bb.0:\n    S_NOP 0 /*{}*/", " ".repeat(5000)), "expected ','"),
+        (format!("name: f\na: &a \"{}\"\nb: [{}]", "x".repeat(9000), "*a,".repeat(99)), "64 times as large"),
+        (format!("--- |\n  declare void @f() {}\n", "cold ".repeat(257)), "at most 256 attributes"),
+        (format!("--- |\n  declare void @f() \"{}\"\n", "x".repeat(66_000)), "at most 64 KiB"),
     ] {
         let message = refusal(mirpass(&LOWER).write_stdin(text));
         assert!(message.contains(cause), "{message}");

@@ -62,6 +62,15 @@ fn function() -> impl Strategy<Value = String> {
     })
 }
 
+/// An instruction of registers and immediates, valid or not.
+fn plain_instruction() -> impl Strategy<Value = String> {
+    let flags = "((implicit|implicit-def|def|dead|killed|undef|renamable) ){0,2}";
+    let name = "([svai]gpr|ttmp)(0|4|04|105|255|1024)(_[sv]gpr[15]|_lo16|_vi|x)?|exec|exec_lo|execs|mode|vcc|noreg";
+    let operand = format!("({flags}\\$({name})|[0-9]{{1,20}})");
+    let opcode = "(KILL|DBG_VALUE|S_BITSET0_B32)";
+    prop::string::string_regex(&format!("({flags}\\$({name}) = )?{opcode} {operand}(, {operand}){{0,2}}")).unwrap()
+}
+
 /// The project's own small test files.
 static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
     let entries = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/mir-tests")).sort_by_file_name();
@@ -79,6 +88,18 @@ proptest! {
         let full = print(&text, "-simplify-mir=0")?;
         prop_assert_eq!(&print(&full, "-simplify-mir=0")?, &full);
         prop_assert_eq!(&print(&print(&full, "-simplify-mir")?, "-simplify-mir=0")?, &full);
+    }
+
+    /// Operands that are spaced as llc spaces them take a shorter way through the reader.
+    #[test]
+    fn spacing_changes_neither_result_nor_cause(insts in prop::collection::vec(plain_instruction(), 10)) {
+        let read = |inst: &str| {
+            let result = run(&format!("name: f\nfailedISel: true\nbody: |\n  bb.0:\n    {inst}\n"), &["--llvm=22", "-run-pass=none"]);
+            result.map_err(|messages| messages.lines().next().unwrap().to_owned())
+        };
+        for inst in insts {
+            prop_assert_eq!(read(&inst), read(&(inst.replace(' ', "\t") + "\t")), "{}", inst);
+        }
     }
 
     #[test]

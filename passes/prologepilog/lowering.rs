@@ -104,7 +104,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn all_unused(&self, class: RegClass) -> impl Iterator<Item = PhysReg> {
-        self.reserved.allocatable(class).filter(|&reg| !self.survey.usage.is_used(reg))
+        self.survey.usage.unused(self.reserved.allocatable(class))
     }
 
     pub fn refresh_usage(&mut self) {

@@ -2,15 +2,16 @@
 
 use bitvec::bitvec;
 
-use crate::mir::{BlockId, Context, Function, InstId, Position};
+use crate::mir::{BlockId, Context, Function, Inst, InstId, Position};
 use crate::target::InstProps;
 
 impl Context<'_> {
     /// Whether `inst` has one of `props`. The head of a bundle answers for all its members.
     #[inline]
     pub fn has_prop(&self, func: &Function, inst: InstId, props: InstProps) -> bool {
-        let has = |inst: InstId| self.desc(&func[inst]).props().intersects(props);
-        if func[inst].is_inside_bundle() { has(inst) } else { func.bundle(inst).any(has) }
+        let has = |inst: &Inst| self.desc(inst).props().intersects(props);
+        let own = &func[inst];
+        has(own) || own.heads_bundle() && func.bundle(inst).any(|member| has(&func[member]))
     }
 
     pub fn is_call(&self, func: &Function, inst: InstId) -> bool {

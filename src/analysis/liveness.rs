@@ -2,7 +2,7 @@
 
 use super::effects::CallMask;
 use super::units::RegUnits;
-use crate::mir::{Block, BlockId, Context, Function, InstId, Position, RegOperand};
+use crate::mir::{Block, BlockId, Context, Function, InstId, Operand, Position, Reg, RegOperand};
 use crate::target::{PhysReg, Release};
 
 impl RegUnits {
@@ -13,15 +13,21 @@ impl RegUnits {
     /// Turns what is live after `inst` into what is live before it.
     #[inline]
     pub fn step_back(&mut self, release: Release, func: &Function, inst: InstId) {
-        let inst = &func[inst];
-        for operand in &inst.operands {
-            if let Some(def) = operand.as_reg().filter(|reg| reg.is_def()).and_then(|def| def.reg.phys()) {
-                self.remove(def);
-            } else if let Some(mask) = CallMask::of(release, func, operand) {
-                self.remove_clobbered(mask);
+        let operands = &func[inst].operands[..];
+        for operand in operands {
+            match *operand {
+                Operand::Reg(def @ RegOperand { reg: Reg::Phys(reg), .. }) if def.is_def() => self.remove(reg),
+                Operand::Reg(_) | Operand::Imm(_) => {}
+                _ => CallMask::of(release, func, operand).into_iter().for_each(|mask| self.remove_clobbered(mask)),
             }
         }
-        inst.regs().filter(|used| used.reads()).filter_map(|used| used.reg.phys()).for_each(|reg| self.add(reg));
+        for operand in operands {
+            if let Operand::Reg(used @ RegOperand { reg: Reg::Phys(reg), .. }) = *operand
+                && used.reads()
+            {
+                self.add(reg);
+            }
+        }
     }
 
     /// Adds all that `inst` reads, writes or clobbers.

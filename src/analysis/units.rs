@@ -17,9 +17,10 @@ pub struct RegUnits(BitArray<[u64; RegUnit::COUNT / WORD]>);
 /// The widest register fills one word's worth.
 #[inline(always)]
 fn place(reg: PhysReg) -> (usize, u64, Option<u64>) {
-    let units = reg.unit_range();
-    let (bits, shift) = (u64::MAX.unbounded_shr((WORD - units.len()) as u32), units.start % WORD);
-    (units.start / WORD, bits << shift, (shift + units.len() > WORD).then(|| bits >> (WORD - shift)))
+    let (first, bits) = reg.unit_bits();
+    let placed = bits << (first % WORD);
+    let rest = bits.rotate_left(first as u32) ^ placed;
+    (first / WORD, placed, (rest != 0).then_some(rest))
 }
 
 impl RegUnits {
@@ -38,7 +39,7 @@ impl RegUnits {
         self.0.as_raw_slice()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, reg: PhysReg) {
         let (word, bits, rest) = place(reg);
         self.0.data[word] |= bits;
@@ -47,7 +48,7 @@ impl RegUnits {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn remove(&mut self, reg: PhysReg) {
         let (word, bits, rest) = place(reg);
         self.0.data[word] &= !bits;
@@ -57,7 +58,7 @@ impl RegUnits {
     }
 
     /// Whether any part of `reg` is in the set.
-    #[inline]
+    #[inline(always)]
     pub fn overlaps(&self, reg: PhysReg) -> bool {
         let (word, bits, rest) = place(reg);
         self.0.data[word] & bits != 0 || rest.is_some_and(|rest| self.0.data[word + 1] & rest != 0)

@@ -23,13 +23,15 @@ impl Usage {
 
     #[inline]
     pub fn note(&mut self, cx: &Context, func: &Function, inst: InstId) {
+        // Nobody sees what a call that never comes back writes.
+        let is_last_call = func[func.block_of(inst)].successors.is_empty() && never_returns(cx, func, inst);
         for operand in &func[inst].operands {
             match *operand {
                 Operand::Reg(RegOperand { reg: Reg::Phys(reg), flags, .. }) if !flags.contains(RegFlags::DEBUG) => {
-                    // Nobody sees what a call that never comes back writes.
-                    let is_written = flags.contains(RegFlags::DEF) && !is_last_call(cx, func, inst);
-                    if is_written { self.written.add(reg) } else { self.read.add(reg) }
+                    let is_written = flags.contains(RegFlags::DEF) && !is_last_call;
+                    if is_written { &mut self.written } else { &mut self.read }.add(reg);
                 }
+                Operand::Reg(_) | Operand::Imm(_) => {}
                 _ => CallMask::of(cx.release, func, operand).into_iter().for_each(|mask| self.note_mask(mask)),
             }
         }
@@ -54,37 +56,47 @@ impl Usage {
     }
 
     /// Whether an operand overlaps `reg`, debug values aside.
+    #[inline]
     pub fn is_named(&self, reg: PhysReg) -> bool {
         self.read.overlaps(reg) || self.written.overlaps(reg)
     }
 
+    #[inline]
     pub fn is_used(&self, reg: PhysReg) -> bool {
         self.is_named(reg) || self.is_clobbered(reg)
     }
 
+    /// Those of `candidates` that are not used.
+    pub fn unused(&self, candidates: impl Iterator<Item = PhysReg>) -> impl Iterator<Item = PhysReg> {
+        // One look into this rules out most.
+        let mut touched = self.clobbered.clone();
+        touched |= &self.read;
+        touched |= &self.written;
+        candidates.filter(move |&reg| !touched.overlaps(reg) && !self.is_clobbered(reg))
+    }
+
+    #[inline]
     pub fn is_modified(&self, reg: PhysReg) -> bool {
         self.written.overlaps(reg) || self.is_clobbered(reg)
     }
 
+    #[inline]
     fn is_clobbered(&self, reg: PhysReg) -> bool {
         self.clobbered.overlaps(reg) || self.always_listed.as_ref().is_some_and(|listed| !listed.contains(&reg))
     }
 }
 
 #[inline]
-fn is_last_call(cx: &Context, func: &Function, inst: InstId) -> bool {
-    let names_global = func[inst].operands.iter().any(|operand| matches!(operand, Operand::Address(_)));
-    names_global && cx.is_call(func, inst) && never_returns(cx, func, inst)
-}
-
 fn never_returns(cx: &Context, func: &Function, call: InstId) -> bool {
+    if !cx.is_call(func, call) {
+        return false;
+    }
     let callee = func[call].operands.iter().find_map(|operand| match operand {
         Operand::Address(address) if address.kind == AddressKind::Global => {
             cx.module.function(&func.names[address.name])
         }
         _ => None,
     });
-    func[func.block_of(call)].successors.is_empty()
-        && !cx.ir.attributes.has("uwtable")
+    !cx.ir.attributes.has("uwtable")
         && callee.is_some_and(|callee| callee.attributes.has("noreturn") && callee.attributes.has("nounwind"))
 }

@@ -30,9 +30,7 @@ impl<'f> Builder<'f> {
     pub fn build(&mut self, opcode: Opcode) -> Draft<'_, 'f> {
         let desc = self.target.desc(opcode);
         self.pending = Inst::new(opcode);
-        self.pending
-            .operands
-            .reserve_exact(desc.num_operands() + desc.implicit_defs().len() + desc.implicit_uses().len());
+        self.pending.make_room_for(desc);
         Draft { desc, has_implied: false, builder: self }
     }
 }
@@ -111,8 +109,7 @@ impl Draft<'_, '_> {
     }
 
     pub fn memory(self, memory: MemOperand) -> Self {
-        self.builder.pending.memory.reserve_exact(1);
-        self.builder.pending.memory.push(memory);
+        self.builder.pending.add_memory(memory);
         self
     }
 

@@ -1,7 +1,7 @@
 //! How many waves and registers a function may have, given its attributes.
 
 use super::{Constraint, Context, Function};
-use crate::target::{Bank, Bounds, CallingConv, ENCODABLE_VGPRS, Generation, INIT_BUG_SGPRS, Os, VgprFile, feature};
+use crate::target::{Bank, Bounds, CallingConv, ENCODABLE_VGPRS, Generation, INIT_BUG_SGPRS, VgprFile, feature};
 
 const MAX_WORK_GROUP_SIZE: u32 = 1024;
 
@@ -120,7 +120,6 @@ impl Context<'_> {
     /// Whether the dispatcher passes it the base of flat scratch in user SGPRs.
     pub fn has_flat_scratch_init(&self) -> bool {
         let (target, convention, attributes) = (self.target, self.ir.calling_conv, &self.ir.attributes);
-        let has_runtime = target.os() == Os::AmdHsa || (target.os() == Os::Mesa3d && !convention.is_shader());
         let wants = if self.release.offers_flat_scratch_init_by_default() {
             !convention.is_graphics() && !attributes.has("amdgpu-no-flat-scratch-init")
         } else {
@@ -129,7 +128,7 @@ impl Context<'_> {
         convention.is_entry()
             && target.has(feature::FLAT_ADDRESS_SPACE)
             && !target.has_architected_flat_scratch()
-            && (target.uses_flat_scratch() || (has_runtime && wants))
+            && (target.uses_flat_scratch() || (target.has_compute_runtime(convention) && wants))
     }
 
     /// The SGPRs at the top of its share that hold `$vcc`, `$xnack_mask` and `$flat_scr`.

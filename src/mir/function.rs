@@ -94,6 +94,15 @@ impl Function {
         self[successor.block].predecessors.push(block);
     }
 
+    pub fn has_edge(&self, from: BlockId, to: BlockId) -> bool {
+        // Either list may be long, but seldom both.
+        if self[from].successors.len() <= self[to].predecessors.len() {
+            self[from].successor_blocks().any(|successor| successor == to)
+        } else {
+            self[to].predecessors.contains(&from)
+        }
+    }
+
     /// A block's instructions, those inside bundles too.
     pub fn insts(&self, block: BlockId) -> Insts<'_> {
         self.layout.insts(block)
@@ -158,7 +167,7 @@ impl Function {
     }
 
     /// Inserts `inst` as it is. Within a bundle, it joins the bundle.
-    #[inline]
+    #[inline(always)]
     pub fn insert(&mut self, position: Position, mut inst: Inst) -> InstId {
         if position.before.is_some_and(|next| self[next].is_inside_bundle()) {
             inst.flags |= InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC;

@@ -84,6 +84,21 @@ impl Inst {
         }
     }
 
+    /// Makes room for the operands that its opcode always has.
+    #[inline(always)]
+    pub fn make_room_for(&mut self, desc: InstDesc) {
+        let count = desc.num_operands() + desc.implicit_defs().len() + desc.implicit_uses().len();
+        if count > self.operands.capacity() {
+            self.operands.grow(count);
+        }
+    }
+
+    /// Few have a second, so the first gets no spare room.
+    #[inline]
+    pub fn add_memory(&mut self, memory: MemOperand) {
+        if self.memory.is_empty() { self.memory = vec![memory] } else { self.memory.push(memory) }
+    }
+
     pub fn regs(&self) -> impl DoubleEndedIterator<Item = &RegOperand> + Clone {
         self.operands.iter().filter_map(Operand::as_reg)
     }
@@ -136,18 +151,41 @@ impl Inst {
         self.flags.contains(InstFlags::BUNDLED_PRED)
     }
 
+    pub fn heads_bundle(&self) -> bool {
+        self.flags & (InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC) == InstFlags::BUNDLED_SUCC
+    }
+
+    /// Whether [`Self::add`] has nothing to do but keep explicit operands before implicit ones.
+    #[inline(always)]
+    pub fn takes_operands_as_given(&self, desc: InstDesc) -> bool {
+        !desc.has_constraints() && !self.is_debug()
+    }
+
     /// Adds an operand where llc would: an explicit one goes before the implicit registers, and takes the
     /// tie and the early clobber that `desc` asks for in that place. Returns its index.
     #[inline(always)]
     pub fn add(&mut self, desc: InstDesc, operand: impl Into<Operand>) -> usize {
-        let (mut operand, mut index) = (operand.into(), self.operands.len());
+        let mut operand = operand.into();
+        if let Operand::Reg(reg) = &mut operand {
+            reg.tied = None;
+        }
+        let is_in_order = operand.is_implicit() || !self.operands.last().is_some_and(Operand::is_implicit);
+        if is_in_order && self.takes_operands_as_given(desc) {
+            self.operands.push(operand);
+            return self.operands.len() - 1;
+        }
+        self.add_adjusted(desc, operand)
+    }
+
+    /// The general case of [`Self::add`], for an operand that has no tie.
+    pub fn add_adjusted(&mut self, desc: InstDesc, mut operand: Operand) -> usize {
+        let mut index = self.operands.len();
         let is_explicit = !operand.is_implicit();
         if is_explicit && self.operands.last().is_some_and(Operand::is_implicit) && !self.is_inline_asm() {
             index = self.operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1);
         }
         let mut tied_def = None;
         if let Operand::Reg(reg) = &mut operand {
-            reg.tied = None;
             if self.is_debug() && reg.is_use() {
                 reg.flags |= RegFlags::DEBUG;
             }

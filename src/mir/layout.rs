@@ -1,12 +1,13 @@
 //! The order of instructions, kept apart from their contents: a linked list for each block.
 
-use slotmap::SecondaryMap;
+use slotmap::{Key, SecondaryMap};
 
 use super::{BlockId, InstId, Position};
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    nodes: SecondaryMap<InstId, Node>,
+    /// By the slot of the instruction. A removed instruction's node stays until its slot is used again.
+    nodes: Vec<Node>,
     ends: SecondaryMap<BlockId, Ends>,
 }
 
@@ -23,9 +24,14 @@ pub struct Ends {
     pub last: Option<InstId>,
 }
 
+#[inline(always)]
+fn slot(inst: InstId) -> usize {
+    inst.data().as_ffi() as u32 as usize
+}
+
 impl Layout {
     pub fn reserve(&mut self, insts: usize) {
-        self.nodes.set_capacity(insts);
+        self.nodes.reserve(insts);
     }
 
     pub fn add_block(&mut self, block: BlockId) {
@@ -33,37 +39,41 @@ impl Layout {
     }
 
     pub fn node(&self, inst: InstId) -> Node {
-        self.nodes[inst]
+        self.nodes[slot(inst)]
     }
 
     pub fn ends(&self, block: BlockId) -> Ends {
         self.ends[block]
     }
 
+    #[inline]
     pub fn link(&mut self, inst: InstId, Position { block, before: next }: Position) {
         let prev = self.prev_link(block, next).replace(inst);
         *self.next_link(block, prev) = Some(inst);
-        self.nodes.insert(inst, Node { block, prev, next });
+        let node = Node { block, prev, next };
+        match self.nodes.get_mut(slot(inst)) {
+            Some(reused) => *reused = node,
+            None => self.nodes.resize(slot(inst) + 1, node),
+        }
     }
 
     pub fn unlink(&mut self, inst: InstId) {
-        if let Some(Node { block, prev, next }) = self.nodes.remove(inst) {
-            *self.next_link(block, prev) = next;
-            *self.prev_link(block, next) = prev;
-        }
+        let Node { block, prev, next } = self.node(inst);
+        *self.next_link(block, prev) = next;
+        *self.prev_link(block, next) = prev;
     }
 
     /// The link that leaves `inst` forwards, or the block's start if there is none.
     fn next_link(&mut self, block: BlockId, inst: Option<InstId>) -> &mut Option<InstId> {
         match inst {
-            Some(inst) => &mut self.nodes[inst].next,
+            Some(inst) => &mut self.nodes[slot(inst)].next,
             None => &mut self.ends[block].first,
         }
     }
 
     fn prev_link(&mut self, block: BlockId, inst: Option<InstId>) -> &mut Option<InstId> {
         match inst {
-            Some(inst) => &mut self.nodes[inst].prev,
+            Some(inst) => &mut self.nodes[slot(inst)].prev,
             None => &mut self.ends[block].last,
         }
     }
@@ -83,12 +93,13 @@ pub struct Insts<'a> {
 impl Iterator for Insts<'_> {
     type Item = InstId;
 
+    #[inline]
     fn next(&mut self) -> Option<InstId> {
         let inst = self.left.first?;
         if self.left.last == Some(inst) {
             self.left = Ends::default();
         } else {
-            self.left.first = self.layout.nodes[inst].next;
+            self.left.first = self.layout.nodes[slot(inst)].next;
         }
         Some(inst)
     }
@@ -100,7 +111,7 @@ impl DoubleEndedIterator for Insts<'_> {
         if self.left.first == Some(inst) {
             self.left = Ends::default();
         } else {
-            self.left.last = self.layout.nodes[inst].prev;
+            self.left.last = self.layout.nodes[slot(inst)].prev;
         }
         Some(inst)
     }

@@ -85,13 +85,13 @@ pub struct Parameter {
 
 /// A function's attributes. A keyword such as `nounwind` has an empty value; `alignstack(8)` has `8`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Attributes(Vec<(Box<str>, Box<str>)>);
+pub struct Attributes(Vec<(Arc<str>, Arc<str>)>);
 
 impl Attributes {
-    pub fn set(&mut self, key: &str, value: &str) {
-        match self.0.binary_search_by(|(known, _)| (**known).cmp(key)) {
-            Ok(index) => self.0[index].1 = value.into(),
-            Err(index) => self.0.insert(index, (key.into(), value.into())),
+    pub fn set(&mut self, key: Arc<str>, value: Arc<str>) {
+        match self.0.binary_search_by(|(known, _)| known.cmp(&key)) {
+            Ok(index) => self.0[index].1 = value,
+            Err(index) => self.0.insert(index, (key, value)),
         }
     }
 
@@ -100,7 +100,7 @@ impl Attributes {
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.0.binary_search_by(|(known, _)| (**known).cmp(key)).ok().map(|index| &*self.0[index].1)
+        self.iter().find(|&(known, _)| known == key).map(|(_, value)| value)
     }
 
     pub fn has(&self, key: &str) -> bool {

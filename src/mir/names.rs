@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 /// A string in one function's [`Names`]. Within that function, equal strings have equal symbols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(2))]
 pub struct Symbol(NonZeroU32);
 
 #[derive(Clone, Debug, Default)]

@@ -46,6 +46,9 @@ pub enum Operand {
     LaneMask(u64),
 }
 
+// Operands are most of a function's memory, and every walk reads them all. So their larger parts are packed.
+const _: () = assert!(size_of::<Operand>() == 16);
+
 impl Operand {
     pub fn as_reg(&self) -> Option<&RegOperand> {
         if let Self::Reg(reg) = self { Some(reg) } else { None }
@@ -220,11 +223,12 @@ impl RegOperand {
 
 /// A value that the assembler or the linker fills in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(C, packed(2))]
 pub struct Address {
     pub kind: AddressKind,
+    pub flags: TargetFlags,
     pub name: Symbol,
     pub offset: i64,
-    pub flags: TargetFlags,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,6 +7,7 @@ use crate::target::{RegBank, RegClass};
 
 /// Numbered densely in order of creation, whatever numbers the file used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[repr(C, packed(2))]
 pub struct VirtReg(u32);
 
 impl VirtReg {

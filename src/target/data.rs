@@ -3,8 +3,8 @@
 use bytemuck::must_cast;
 
 use super::layout::{
-    ABSENT, Class, ClassSet, FeatureSet, Form, Operand, Part, Register, Run, Shape, Sibling, Stretch, SubRegister,
-    Traits, UnitSet, first_slot,
+    ABSENT, Class, ClassSet, FeatureSet, Form, Operand, Part, Register, Run, Shape, Sibling, Spelling, Stretch,
+    SubRegister, Traits, UnitSet, first_slot,
 };
 use super::{PhysReg, Release, SubReg};
 
@@ -47,10 +47,17 @@ impl Names {
     }
 
     #[inline]
-    pub fn find(&self, name: &str) -> Option<u16> {
-        let first = first_slot(name, self.slots.len());
-        let probes = (first..).map(|slot| self.slots[slot & (self.slots.len() - 1)]);
-        probes.take_while(|&id| id != ABSENT).find(|&id| self.get(id) == name)
+    pub fn find(&self, name: impl AsRef<[u8]>) -> Option<u16> {
+        let name = name.as_ref();
+        let mut slot = first_slot(name, self.slots.len());
+        loop {
+            let id = present(self.slots[slot])?;
+            let (start, end) = (self.bounds[usize::from(id)], self.bounds[usize::from(id) + 1]);
+            if self.text.as_bytes()[start as usize..end as usize] == *name {
+                return Some(id);
+            }
+            slot = (slot + 1) & (self.slots.len() - 1);
+        }
     }
 
     /// As `find`, for a name that `known` lists for `release`.

@@ -52,10 +52,13 @@ pub type UnitSet = Bits<{ register::UNITS / 64 }>;
 
 /// Where the search for `name` starts in a hash table of `slots` entries, a power of two.
 #[inline]
-pub fn first_slot(name: &str, slots: usize) -> usize {
+pub fn first_slot(name: &[u8], slots: usize) -> usize {
     const SPREAD: u64 = 0x9e37_79b9_7f4a_7c15;
-    let (words, rest) = name.as_bytes().as_chunks::<8>();
-    let tail = rest.iter().fold(0, |tail, &byte| tail << 8 | u64::from(byte));
+    let (words, rest) = name.as_chunks::<8>();
+    let tail = match name.last_chunk() {
+        Some(&last) => u64::from_le_bytes(last),
+        None => rest.iter().fold(0, |tail, &byte| tail << 8 | u64::from(byte)),
+    };
     let mix = |hash: u64, word: u64| (hash.rotate_left(29) ^ word).wrapping_mul(SPREAD);
     let hash = words.iter().map(|&word| u64::from_le_bytes(word)).fold(mix(0, tail), mix);
     (hash >> 40) as usize & (slots - 1)
@@ -67,6 +70,19 @@ pub fn first_slot(name: &str, slots: usize) -> usize {
 pub struct Stretch {
     pub start: u32,
     pub len: u32,
+}
+
+/// Where a register's name lies in the text of all their names.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Spelling {
+    pub start: u16,
+    pub len: u16,
+}
+
+impl Spelling {
+    /// So many bytes may be read from the start of any name.
+    pub const WINDOW: usize = 16;
 }
 
 /// All that one release says of an opcode, shared by the opcodes that agree.
@@ -84,7 +100,9 @@ pub struct Shape {
 #[repr(C)]
 pub struct Form {
     pub operands: Stretch,
-    pub defs: u16,
+    pub defs: u8,
+    /// Whether any operand is tied or an early clobber.
+    pub has_constraints: u8,
     /// The row that gives each operand name's index.
     pub names: u16,
 }
@@ -202,6 +220,16 @@ pub mod register {
     pub const WIDTHS: [u8; 1 << WIDTH_BITS] = [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 32, 64, 1, 1];
     pub const LOW_HALF: u32 = 14;
     pub const HIGH_HALF: u32 = 15;
+
+    /// For each width, a bit for each unit, counted from the start of the first dword.
+    pub const UNIT_BITS: [u64; WIDTHS.len()] = {
+        let (mut bits, mut width) = ([0; WIDTHS.len()], 0);
+        while width < bits.len() {
+            bits[width] = u64::MAX >> (u64::BITS - WIDTHS[width] as u32) << (width as u32 == HIGH_HALF) as u32;
+            width += 1;
+        }
+        bits
+    };
 
     /// The id of the register that starts at `unit`, if it is of a width that registers have.
     #[inline]

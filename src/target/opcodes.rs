@@ -57,6 +57,12 @@ impl InstDesc {
         self.form.defs.into()
     }
 
+    /// Whether any operand is tied or an early clobber.
+    #[inline]
+    pub fn has_constraints(self) -> bool {
+        self.form.has_constraints != 0
+    }
+
     /// The explicit operands that it always has, definitions included.
     #[inline]
     pub fn num_operands(self) -> usize {
@@ -161,7 +167,7 @@ impl OperandDesc {
 
 impl Release {
     #[inline]
-    pub(crate) fn opcode(self, name: &str) -> Option<Opcode> {
+    pub(crate) fn opcode(self, name: impl AsRef<[u8]>) -> Option<Opcode> {
         data::OPCODES.find(name).map(Opcode).filter(|&opcode| self.has_opcode(opcode))
     }
 

@@ -1,49 +1,118 @@
-//! The names of numbered registers. A tuple's is a slice of its bank's `vgpr0_vgpr1_vgpr2_...`.
+//! Reads and writes registers' names, which have no `$` here.
 
-use super::Bank;
+use std::fmt;
 
-const MOST_IN_A_BANK: usize = 1024;
-const PREFIX_LEN: usize = "vgpr".len();
+use super::layout::{Spelling, register};
+use super::{PhysReg, Release, data, reg};
 
-/// Where the name of the register with this index starts. Each has one digit at least, and a `_` after it.
-const fn start(index: usize) -> usize {
-    index * (PREFIX_LEN + 2) + index.saturating_sub(10) + index.saturating_sub(100) + index.saturating_sub(1000)
-}
-
-const fn joined(prefix: &[u8; PREFIX_LEN]) -> [u8; start(MOST_IN_A_BANK)] {
-    let (mut text, mut index) = ([b'_'; start(MOST_IN_A_BANK)], 0);
-    while index < MOST_IN_A_BANK {
-        let (mut at, mut rest) = (start(index + 1) - 1, index);
-        while at > start(index) {
-            at -= 1;
-            let column = at - start(index);
-            text[at] = if column < PREFIX_LEN { prefix[column] } else { b'0' + (rest % 10) as u8 };
-            rest /= 10;
+impl PhysReg {
+    #[inline(always)]
+    pub fn write_name(self, out: &mut String) {
+        let Spelling { start, len } = data::REGISTER_SPELLINGS[usize::from(self.0)];
+        let (start, len) = (usize::from(start), usize::from(len));
+        if len <= Spelling::WINDOW {
+            // A copy of a fixed size is two instructions, where one of any size is a call.
+            let end = out.len() + len;
+            out.push_str(&data::REGISTER_NAMES[start..start + Spelling::WINDOW]);
+            out.truncate(end);
+        } else {
+            out.push_str(&data::REGISTER_NAMES[start..start + len]);
         }
-        index += 1;
     }
-    text
 }
 
-macro_rules! bank {
-    ($prefix:literal) => {{
-        const NAMES: &str = match std::str::from_utf8(&joined($prefix)) {
-            Ok(text) => text,
-            Err(_) => panic!("names are ASCII"),
+impl fmt::Display for PhysReg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut text = String::from("$");
+        self.write_name(&mut text);
+        f.pad(&text)
+    }
+}
+
+impl fmt::Debug for PhysReg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl Release {
+    /// The register called `name`. `noreg` is one.
+    pub(crate) fn register(self, name: &str) -> Option<PhysReg> {
+        self.leading_register(name.as_bytes()).filter(|(_, rest)| rest.is_empty()).map(|(reg, _)| reg)
+    }
+
+    /// The register whose name starts `text`, and the text after it. The caller checks that the word ends there.
+    #[inline(always)]
+    pub(crate) fn leading_register(self, text: &[u8]) -> Option<(PhysReg, &[u8])> {
+        match self.leading_common(text) {
+            None => self.leading_special(text),
+            found => found,
+        }
+    }
+
+    /// The numbered registers, and the two that most vector instructions name.
+    #[inline(always)]
+    fn leading_common(self, text: &[u8]) -> Option<(PhysReg, &[u8])> {
+        let (prefix, rest) = text.split_first_chunk()?;
+        let slots = if prefix == b"vgpr" {
+            register::VGPRS
+        } else if prefix == b"sgpr" {
+            register::SGPRS
+        } else if prefix == b"exec" && rest.first() != Some(&b'_') {
+            return Some((reg::EXEC, rest));
+        } else if prefix == b"mode" {
+            return Some((reg::MODE, rest));
+        } else if prefix == b"agpr" {
+            register::AGPRS
+        } else if prefix == b"ttmp" {
+            register::TTMPS
+        } else {
+            return None;
         };
-        NAMES
-    }};
+        let (first, rest) = leading_index(rest)?;
+        let slot = Some(slots.start + first).filter(|&slot| slot < slots.end)?;
+        let (id, rest) = match rest {
+            [b'_', ..] => wider_or_half(prefix, first, slot, rest)?,
+            _ => ((slot << register::WIDTH_BITS) as u16, rest),
+        };
+        self.has_register(PhysReg(id)).then_some((PhysReg(id), rest))
+    }
+
+    #[inline(never)]
+    fn leading_special(self, text: &[u8]) -> Option<(PhysReg, &[u8])> {
+        let is_in_name = |byte: &&u8| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_');
+        let (name, rest) = text.split_at(text.iter().take_while(is_in_name).count());
+        match data::SPECIALS.find(name).map(|index| data::SPECIAL_REGISTERS[usize::from(index)]) {
+            Some(reg) => self.has_register(reg).then_some((reg, rest)),
+            None => (name == b"noreg").then_some((PhysReg::NONE, rest)),
+        }
+    }
 }
 
-/// Empty for the special registers, which have names of their own.
-#[inline]
-pub fn of_tuple(bank: Bank, first: u32, count: u32) -> &'static str {
-    let names = match bank {
-        Bank::Vgpr => bank!(b"vgpr"),
-        Bank::Sgpr => bank!(b"sgpr"),
-        Bank::Agpr => bank!(b"agpr"),
-        Bank::Ttmp => bank!(b"ttmp"),
-        Bank::Special => return "",
-    };
-    &names[start(first as usize)..start((first + count) as usize) - 1]
+/// Reads the rest of `vgpr4_vgpr5` or `vgpr4_lo16`, from the first `_` on.
+fn wider_or_half<'t>(prefix: &[u8; 4], first: u32, slot: u32, mut rest: &'t [u8]) -> Option<(u16, &'t [u8])> {
+    for (suffix, unit) in [(b"_lo16", 2 * slot), (b"_hi16", 2 * slot + 1)] {
+        if let Some(after) = rest.strip_prefix(suffix) {
+            return Some((register::id(unit, 1)?, after));
+        }
+    }
+    let mut dwords = 1;
+    while let [b'_', next @ ..] = rest {
+        (_, rest) = leading_index(next.strip_prefix(prefix)?).filter(|&(index, _)| index == first + dwords)?;
+        dwords += 1;
+    }
+    Some((register::id(2 * slot, 2 * dwords)?, rest))
+}
+
+/// A register's index, which has no leading zeros and at most four digits, and the text after it.
+#[inline(always)]
+fn leading_index(text: &[u8]) -> Option<(u32, &[u8])> {
+    let [first @ b'0'..=b'9', rest @ ..] = text else { return None };
+    let (mut index, mut rest) = (u32::from(first - b'0'), rest);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest
+        && (1..1000).contains(&index)
+    {
+        (index, rest) = (10 * index + u32::from(digit - b'0'), after);
+    }
+    Some((index, rest))
 }

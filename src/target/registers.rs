@@ -1,6 +1,5 @@
 //! Physical registers and their units. `layout::register` says how an id is made.
 
-use std::fmt;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
@@ -137,6 +136,13 @@ impl PhysReg {
         units.start as usize..units.end as usize
     }
 
+    /// Its first slot's first unit, and a bit for each of its own units, counted from there.
+    #[inline(always)]
+    pub fn unit_bits(self) -> (usize, u64) {
+        let bits = register::UNIT_BITS[usize::from(self.0) % register::UNIT_BITS.len()];
+        (2 * self.slot() as usize, if self == Self::NONE { 0 } else { bits })
+    }
+
     #[inline]
     pub fn units(self) -> impl ExactSizeIterator<Item = RegUnit> + DoubleEndedIterator + Clone {
         self.unit_range().map(|unit| RegUnit(unit as u16))
@@ -189,86 +195,13 @@ impl PhysReg {
         ids.filter(|&id| data::REGISTER_SUMMARIES[id as usize] != 0).map(|id| Self(id as u16))
     }
 
-    /// Appends its name, without the `$`.
-    #[inline]
-    pub fn write_name(self, out: &mut String) {
-        let bank = self.bank();
-        if bank == Bank::Special {
-            let name = data::SPECIALS.get(data::SPECIAL_NAME_OF[usize::from(self.0)]);
-            return out.push_str(if self == Self::NONE { "noreg" } else { name });
-        }
-        out.push_str(super::register_names::of_tuple(bank, self.index(), self.dwords()));
-        if self.bits() == 16 {
-            out.push_str(if self.unit_range().start.is_multiple_of(2) { "_lo16" } else { "_hi16" });
-        }
-    }
-
-    /// Reads `vgpr4`, `vgpr4_vgpr5` or `vgpr4_lo16`, whether or not a release has such a register.
-    fn parse_numbered(name: &[u8]) -> Option<Self> {
-        let (prefix, rest) = name.split_first_chunk::<4>()?;
-        let bank = match prefix {
-            b"vgpr" => Bank::Vgpr,
-            b"sgpr" => Bank::Sgpr,
-            b"agpr" => Bank::Agpr,
-            b"ttmp" => Bank::Ttmp,
-            _ => return None,
-        };
-        let (first, mut rest) = leading_index(rest).filter(|(first, _)| (*first as usize) < bank.slots().len())?;
-        let unit = 2 * (bank.slots().start + first);
-        let id = match rest {
-            b"_lo16" => register::id(unit, 1),
-            b"_hi16" => register::id(unit + 1, 1),
-            _ => {
-                let mut dwords = 1;
-                while !rest.is_empty() {
-                    let next = leading_index(rest.strip_prefix(b"_")?.strip_prefix(prefix)?);
-                    (_, rest) = next.filter(|(index, _)| *index == first + dwords)?;
-                    dwords += 1;
-                }
-                register::id(unit, 2 * dwords)
-            }
-        };
-        id.map(Self)
-    }
-
     pub(super) fn record(self, release: Release) -> &'static Register {
         &data::REGISTERS[release.row()][usize::from(self.0)]
     }
 }
 
-/// A register's index, written without leading zeros, and the text after it.
-fn leading_index(text: &[u8]) -> Option<(u32, &[u8])> {
-    let (digits, rest) = text.split_at(text.iter().take(4).take_while(|byte| byte.is_ascii_digit()).count());
-    match digits {
-        [] | [b'0', _, ..] => None,
-        _ => Some((digits.iter().fold(0, |index, digit| 10 * index + u32::from(digit - b'0')), rest)),
-    }
-}
-
-impl fmt::Display for PhysReg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::from("$");
-        self.write_name(&mut text);
-        f.pad(&text)
-    }
-}
-
-impl fmt::Debug for PhysReg {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
-    }
-}
-
 impl Release {
-    /// The register called `name`, without the `$`. `noreg` is one.
-    pub(crate) fn register(self, name: &str) -> Option<PhysReg> {
-        let special = || data::SPECIALS.find(name).map(|id| data::SPECIAL_REGISTERS[usize::from(id)]);
-        match PhysReg::parse_numbered(name.as_bytes()).or_else(special) {
-            Some(reg) => self.has_register(reg).then_some(reg),
-            None => (name == "noreg").then_some(PhysReg::NONE),
-        }
-    }
-
+    #[inline]
     pub(crate) fn has_register(self, reg: PhysReg) -> bool {
         self.is_in(data::REGISTER_SUMMARIES[usize::from(reg.0)])
     }

@@ -5,6 +5,7 @@
 
 use memchr::memmem;
 
+use super::scanner::run_length;
 use crate::diagnostic::Span;
 
 pub struct Documents {
@@ -43,10 +44,14 @@ fn from_first_content(text: &str) -> Option<&str> {
 }
 
 /// The lines, with their line endings.
-pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    let mut start = 0;
-    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|newline| newline + 1).chain([text.len()]);
-    ends.map(move |end| &text[std::mem::replace(&mut start, end)..end]).filter(|line| !line.is_empty())
+#[inline]
+pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let length = run_length(text.as_bytes(), |byte| byte != b'\n');
+        let line;
+        (line, text) = text.split_at(text.len().min(length + 1));
+        (!line.is_empty()).then_some(line)
+    })
 }
 
 fn after_line(text: &str) -> &str {
@@ -55,7 +60,7 @@ fn after_line(text: &str) -> &str {
 
 #[inline]
 pub fn indentation(line: &str) -> usize {
-    line.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
+    run_length(line.as_bytes(), |byte| (byte == b' ') | (byte == b'\t'))
 }
 
 /// The lines at the start of `text` that are indented by more than `outer`. `visit` sees each that has text.

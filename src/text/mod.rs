@@ -17,7 +17,6 @@ mod yaml;
 pub use file::{File, MAX_INPUT_BYTES, ReadOptions, Strictness};
 pub use print::{Detail, Printer, print_function};
 pub use spelling::prop_key;
-pub use spread::PARALLEL_BYTES;
 
 type Result<T> = std::result::Result<T, crate::diagnostic::Diagnostic>;
 

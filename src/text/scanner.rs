@@ -1,9 +1,10 @@
 //! The tokens of function bodies and of the IR module, which are spelled much alike.
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
 use nom::Parser;
-use nom::bytes::complete::{tag, take_till, take_until, take_while, take_while1};
+use nom::bytes::complete::{tag, take_till, take_while, take_while1};
 use nom::character::complete::{char, digit0, digit1, hex_digit1, one_of};
 use nom::combinator::opt;
 
@@ -19,32 +20,46 @@ pub struct Scanner<'a> {
     base: usize,
 }
 
-/// How far a name runs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Class {
-    Other,
-    /// Letters, digits, `_`, `-` and `$`.
-    Name,
-    /// Part of most names, but it ends a register's.
-    Dot,
+/// How far the end of a `/* comment */` is looked for. Without a limit, many that have none would take quadratic time.
+const MAX_COMMENT_BYTES: usize = 4 << 10;
+
+/// What llc puts before an instruction.
+const LINE_START: &str = "\n    ";
+
+/// Letters, digits, `_`, `-`, `.` and `$`. It has no branch, so that many bytes can be tested at once.
+#[inline(always)]
+pub fn is_name_byte(byte: u8) -> bool {
+    let is_among = |byte: u8, first: u8, last: u8| byte.wrapping_sub(first) <= last - first;
+    let is_alphanumeric = is_among(byte | 0x20, b'a', b'z') | is_among(byte, b'0', b'9');
+    is_alphanumeric | is_among(byte, b'-', b'.') | (byte == b'_') | (byte == b'$')
 }
 
-static CLASSES: [Class; 256] = {
-    let mut classes = [Class::Other; 256];
-    let mut byte = 0;
-    while byte < classes.len() {
-        classes[byte] = match byte as u8 {
-            b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'$' => Class::Name,
-            b'.' => Class::Dot,
-            _ => Class::Other,
-        };
-        byte += 1;
-    }
-    classes
-};
+/// A dot ends a register's name.
+pub fn continues_register(byte: u8) -> bool {
+    is_name_byte(byte) && byte != b'.'
+}
 
-pub fn is_name_byte(byte: u8) -> bool {
-    CLASSES[usize::from(byte)] != Class::Other
+#[inline]
+pub fn name_length(text: &[u8]) -> usize {
+    run_length(text, is_name_byte)
+}
+
+/// How many bytes at the start of `text` belong. This form compiles to vector instructions.
+#[inline(always)]
+pub fn run_length(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
+    const CHUNK: usize = size_of::<u128>();
+    let (chunks, tail) = text.as_chunks::<CHUNK>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let mut strangers = [0; CHUNK];
+        for (stranger, &byte) in strangers.iter_mut().zip(chunk) {
+            *stranger = if belongs(byte) { 0 } else { u8::MAX };
+        }
+        let strangers = u128::from_le_bytes(strangers);
+        if strangers != 0 {
+            return CHUNK * index + (strangers.trailing_zeros() / u8::BITS) as usize;
+        }
+    }
+    CHUNK * chunks.len() + tail.iter().take_while(|&&byte| belongs(byte)).count()
 }
 
 impl<'a> Scanner<'a> {
@@ -82,6 +97,13 @@ impl<'a> Scanner<'a> {
         self.skip_blanks();
     }
 
+    /// Moves on to `rest`, which is a tail of [`Self::rest`], and past the blanks there.
+    #[inline(always)]
+    pub fn advance_to(&mut self, rest: &[u8]) {
+        self.at = self.text.len() - rest.len();
+        self.skip_blanks();
+    }
+
     #[inline(always)]
     fn skip_blanks(&mut self) {
         // Nearly every token is followed by nothing or by one space.
@@ -95,9 +117,11 @@ impl<'a> Scanner<'a> {
     fn skip_more_blanks(&mut self) {
         loop {
             self.at += self.rest().iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
-            if self.peek() != Some(b'/') || self.scan((tag("/*"), take_until("*/"), tag("*/"))).is_none() {
+            let Some(inside) = self.rest().strip_prefix(b"/*") else { return };
+            let Some(length) = memchr::memmem::find(&inside[..inside.len().min(MAX_COMMENT_BYTES)], b"*/") else {
                 return;
-            }
+            };
+            self.at += "/*".len() + length + "*/".len();
         }
     }
 
@@ -125,9 +149,9 @@ impl<'a> Scanner<'a> {
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect(&mut self, punctuation: u8) -> Result<()> {
-        if self.eat(punctuation) { Ok(()) } else { Err(self.expected(&format!("'{}'", char::from(punctuation)))) }
+        if self.eat(punctuation) { Ok(()) } else { Err(self.expected(format_args!("'{}'", char::from(punctuation)))) }
     }
 
     /// Takes the start of a token, such as `%bb.`.
@@ -143,8 +167,8 @@ impl<'a> Scanner<'a> {
     /// Takes `word` if it is the whole of the next token.
     #[inline(always)]
     pub fn keyword(&mut self, word: &str) -> bool {
-        let after = self.rest().strip_prefix(word.as_bytes());
-        let found = after.is_some_and(|after| !after.first().is_some_and(|&byte| is_name_byte(byte)));
+        let rest = self.rest();
+        let found = rest.starts_with(word.as_bytes()) && !rest.get(word.len()).copied().is_some_and(is_name_byte);
         if found {
             self.advance(word.len());
         }
@@ -152,33 +176,40 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn expect_keyword(&mut self, word: &str) -> Result<()> {
-        if self.keyword(word) { Ok(()) } else { Err(self.expected(&format!("'{word}'"))) }
+        if self.keyword(word) { Ok(()) } else { Err(self.expected(format_args!("'{word}'"))) }
     }
 
-    /// Takes whichever word of `table` comes next.
-    #[inline]
+    /// Takes whichever word of `table`, whose words start in lower case, comes next.
+    #[inline(always)]
     pub fn keyword_in<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
-        let first = self.peek()?;
-        let mut likely = table.iter().filter(|(word, _)| word.as_bytes()[0] == first);
-        likely.find(|(word, _)| self.keyword(word)).map(|&(_, value)| value)
+        self.peek().filter(u8::is_ascii_lowercase).and_then(|_| self.word_in(table))
+    }
+
+    fn word_in<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
+        let (next, rest) = self.rest().split_at(name_length(self.rest()));
+        let is_next = |word: &[u8]| word.len() == next.len() && word.first() == next.first() && word == next;
+        let &(_, value) = table.iter().find(|(word, _)| is_next(word.as_bytes()))?;
+        self.advance_to(rest);
+        Some(value)
     }
 
     #[inline]
     pub fn word(&mut self) -> Option<&'a str> {
-        self.token(take_while1(is_name_byte))
+        let word = self.text.get(self.at..self.at + name_length(self.rest())).filter(|word| !word.is_empty())?;
+        self.advance(word.len());
+        Some(word)
     }
 
     /// A name that a dot ends.
-    #[inline(always)]
     pub fn register_name(&mut self) -> Option<&'a str> {
-        self.token(take_while1(|byte: u8| CLASSES[usize::from(byte)] == Class::Name))
+        self.token(take_while1(continues_register))
     }
 
     /// What `find` makes of the next word, which is `what`.
     #[inline]
     pub fn known<T>(&mut self, what: &str, find: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
         let before = *self;
-        let word = self.word().ok_or_else(|| self.expected(&format!("the name of the {what}")))?;
+        let word = self.word().ok_or_else(|| self.expected(format_args!("the name of the {what}")))?;
         find(word).ok_or_else(|| before.error(format!("unknown {what} '{word}'")))
     }
 
@@ -200,7 +231,7 @@ impl<'a> Scanner<'a> {
     pub fn delimited(&mut self, quote: char) -> Result<&'a str> {
         let contents = take_till(|byte| byte == quote as u8 || byte == b'\n');
         let quoted = self.token((char(quote), contents, char(quote)));
-        let quoted = quoted.ok_or_else(|| self.expected(&format!("text between two {quote} on one line")))?;
+        let quoted = quoted.ok_or_else(|| self.expected(format_args!("text between two {quote} on one line")))?;
         Ok(&quoted[1..quoted.len() - 1])
     }
 
@@ -212,10 +243,26 @@ impl<'a> Scanner<'a> {
 
     /// A decimal integer that fits in `T`.
     #[inline]
-    pub fn integer<T: std::str::FromStr>(&mut self) -> Result<T> {
-        let before = *self;
-        let digits = self.integer_digits().ok_or_else(|| self.expected("an integer"))?;
-        digits.parse().map_err(|_| before.error(format!("the integer {digits} is out of range here")))
+    pub fn integer<T: TryFrom<i128>>(&mut self) -> Result<T> {
+        let sign = usize::from(self.peek() == Some(b'-'));
+        let (mut length, mut magnitude) = (sign, Some(0_u64));
+        while let Some(digit @ b'0'..=b'9') = self.rest().get(length) {
+            magnitude = magnitude.and_then(|high| high.checked_mul(10)?.checked_add((digit - b'0').into()));
+            length += 1;
+        }
+        let value = magnitude.filter(|_| length > sign).map(i128::from);
+        let value = value.and_then(|value| T::try_from(if sign == 0 { value } else { -value }).ok());
+        let value = value.ok_or_else(|| self.bad_integer())?;
+        self.advance(length);
+        Ok(value)
+    }
+
+    #[cold]
+    fn bad_integer(&self) -> Diagnostic {
+        match self.clone().integer_digits() {
+            Some(digits) => self.error(format!("the integer {digits} is out of range here")),
+            None => self.expected("an integer"),
+        }
     }
 
     /// An integer that may also be written `0x...`.
@@ -239,7 +286,7 @@ impl<'a> Scanner<'a> {
         let mut items = Vec::new();
         while !self.eat(close) {
             if !items.is_empty() && !self.eat(b',') {
-                return Err(self.expected(&format!("',' or '{}'", char::from(close))));
+                return Err(self.expected(format_args!("',' or '{}'", char::from(close))));
             }
             items.push(item(self)?);
         }
@@ -267,10 +314,11 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves past comments and line breaks, to the next token.
-    #[inline]
+    #[inline(always)]
     pub fn skip_lines(&mut self) {
         loop {
             match self.peek() {
+                Some(b'\n') if self.prefix(LINE_START) => self.skip_blanks(),
                 Some(b'\n') => self.advance(1),
                 Some(b';') => self.skip_rest_of_line(),
                 _ => return,
@@ -308,7 +356,7 @@ impl<'a> Scanner<'a> {
     }
 
     #[cold]
-    pub fn expected(&self, what: &str) -> Diagnostic {
+    pub fn expected(&self, what: impl Display) -> Diagnostic {
         match self.peek() {
             None => self.error(format!("expected {what}, but the text ends here")),
             Some(_) => self.error(format!("expected {what}")),

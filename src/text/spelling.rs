@@ -18,7 +18,16 @@ pub fn word_for<T: PartialEq>(words: Words<T>, value: T) -> &'static str {
     words.iter().find(|(_, known)| *known == value).map_or("", |(word, _)| word)
 }
 
-pub fn push_integer(out: &mut String, value: impl itoa::Integer) {
+#[inline]
+pub fn push_integer(out: &mut String, value: impl itoa::Integer + TryInto<u8> + Copy) {
+    match value.try_into() {
+        Ok(digit @ 0..=9) => out.push(char::from(b'0' + digit)),
+        _ => push_digits(out, value),
+    }
+}
+
+#[inline(never)]
+fn push_digits(out: &mut String, value: impl itoa::Integer) {
     out.push_str(itoa::Buffer::new().format(value));
 }
 

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 /// A smaller file is done sooner by one thread.
-pub const PARALLEL_BYTES: usize = 32 << 10;
+const PARALLEL_BYTES: usize = 192 << 10;
 
 /// What `work` makes of each of `0..count`, in order.
 pub fn map_indices<T: Send>(count: usize, file: &str, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {

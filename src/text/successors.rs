@@ -1,5 +1,6 @@
 //! What a block's successors are taken to be when the text leaves them out.
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use crate::mir::{BlockId, Context, Function, Operand, Successor};
@@ -7,18 +8,20 @@ use crate::target::InstProps;
 
 /// The blocks that its instructions name, then the next one unless it ends in a barrier.
 pub fn guessed_successors(cx: &Context, func: &Function, block: BlockId) -> SmallVec<[BlockId; 2]> {
-    let insts = || func.bundles(block).map(|inst| (inst, &func[inst]));
-    let named =
-        insts().filter(|(_, inst)| !inst.is_phi()).flat_map(|(_, inst)| &inst.operands).filter_map(Operand::block);
-    let is_barrier = |inst| cx.desc(&func[inst]).props().contains(InstProps::BARRIER);
-    let last = insts().rfind(|(_, inst)| !inst.is_debug());
-    let falls_through = !last.is_some_and(|(head, _)| func.bundle(head).any(is_barrier));
-
     let mut successors = SmallVec::new();
-    for successor in named.chain(func.next_block(block).filter(|_| falls_through)) {
-        if !successors.contains(&successor) {
-            successors.push(successor);
+    for inst in func.insts(block).map(|inst| &func[inst]) {
+        if inst.operands.iter().any(|operand| operand.block().is_some()) && !inst.is_phi() && !inst.is_inside_bundle() {
+            successors.extend(inst.operands.iter().filter_map(Operand::block));
         }
+    }
+    let is_barrier = |inst| cx.desc(&func[inst]).props().contains(InstProps::BARRIER);
+    let last = func.bundles(block).rfind(|&inst| !func[inst].is_debug());
+    if !last.is_some_and(|head| func.bundle(head).any(is_barrier)) {
+        successors.extend(func.next_block(block));
+    }
+    if successors.len() > 1 {
+        let mut seen = FxHashSet::default();
+        successors.retain(|successor| seen.insert(*successor));
     }
     successors
 }

@@ -19,7 +19,7 @@ const KEEP_UNUSED: i64 = 2;
 
 #[inline]
 pub fn check(site: &Site) -> Check {
-    site.legality().check_constants(site.inst).map_err(|violation| Fault::new(violation.to_string()))?;
+    site.legality().check_constants(site.inst, site.desc).map_err(|violation| Fault::new(violation.to_string()))?;
     if site.is(InstKind::SDWA) {
         check_sdwa(site)?;
     }

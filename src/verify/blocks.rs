@@ -21,7 +21,7 @@ impl Order {
         let is_late_phi = site.inst.is_phi() && self.past_phis;
         self.past_phis |= !site.inst.is_phi();
         if !site.inst.is_inside_bundle() {
-            if site.cx.is_terminator(site.func, site.id) {
+            if site.has_prop(InstProps::TERMINATOR) {
                 self.in_terminators = true;
             } else if self.in_terminators {
                 let cause = "only terminators can follow a terminator";

@@ -21,11 +21,10 @@ pub fn check_any(site: &Site) -> Check {
     let (inst, props) = (site.inst, site.desc.props());
     let may_opt_out = props.contains(InstProps::CONVERGENT) || !inst.flags.contains(InstFlags::NO_CONVERGENT);
     require(may_opt_out, "only a convergent instruction can be `noconvergent`")?;
-    for access in &inst.memory {
-        let allows = |kind, prop, bit| !access.flags.contains(kind) || may(site, prop, bit);
-        require(allows(MemFlags::LOAD, InstProps::MAY_LOAD, assembly::MAY_LOAD), "this instruction cannot load")?;
-        require(allows(MemFlags::STORE, InstProps::MAY_STORE, assembly::MAY_STORE), "this instruction cannot store")?;
-    }
+    let accesses = inst.memory.iter().fold(MemFlags::empty(), |all, access| all | access.flags);
+    let allows = |kind, prop, bit| !accesses.contains(kind) || may(site, prop, bit);
+    require(allows(MemFlags::LOAD, InstProps::MAY_LOAD, assembly::MAY_LOAD), "this instruction cannot load")?;
+    require(allows(MemFlags::STORE, InstProps::MAY_STORE, assembly::MAY_STORE), "this instruction cannot store")?;
     let is_numbered = inst.attachments.as_ref().is_some_and(|attached| attached.debug_number.is_some());
     require(!(is_numbered && props.contains(InstProps::META)), "what emits no code takes no `debug-instr-number`")
 }
@@ -33,7 +32,7 @@ pub fn check_any(site: &Site) -> Check {
 fn may(site: &Site, prop: InstProps, assembly_bit: i64) -> bool {
     match site.inst.operands[..] {
         [_, Operand::Imm(flags), ..] if site.inst.is_inline_asm() => flags & assembly_bit != 0,
-        _ => site.desc.props().contains(prop) || site.cx.has_prop(site.func, site.id, prop),
+        _ => site.has_prop(prop),
     }
 }
 
@@ -93,7 +92,7 @@ pub fn check_phi(site: &Site) -> Check {
         };
         let unfit = RegFlags::IMPLICIT | RegFlags::INTERNAL | RegFlags::EARLY_CLOBBER;
         require(!value.flags.intersects(unfit) && value.tied.is_none(), "a PHI's operands take no such flag")?;
-        if !func[*from].successor_blocks().any(|successor| successor == block) {
+        if !func.has_edge(*from, block) {
             return Err(Fault::new(format!("%bb.{} is not a predecessor of this block", func[*from].number)));
         }
     }

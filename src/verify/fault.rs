@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{BlockId, Context, Function, InstId};
 use crate::text::Printer;
 
@@ -40,6 +40,9 @@ pub fn require(holds: bool, cause: &'static str) -> Check {
     if holds { Ok(()) } else { Err(Fault::new(cause)) }
 }
 
+/// Details repeat the function's name and the whole instruction, so only its first faults get them.
+const MAX_DETAILED: usize = 200;
+
 /// The faults of one function.
 pub struct Faults<'a> {
     cx: &'a Context<'a>,
@@ -50,6 +53,16 @@ pub struct Faults<'a> {
 enum Place {
     Block(BlockId),
     Inst(InstId),
+}
+
+impl Place {
+    fn span(&self, func: &Function) -> Span {
+        let span = match *self {
+            Self::Block(block) => func[block].span,
+            Self::Inst(inst) => func[inst].span,
+        };
+        if span.range().is_empty() { func.span } else { span }
+    }
 }
 
 impl<'a> Faults<'a> {
@@ -70,22 +83,24 @@ impl<'a> Faults<'a> {
         }
     }
 
-    pub fn into_diagnostics(self) -> Vec<Diagnostic> {
+    pub fn into_diagnostics(mut self) -> Vec<Diagnostic> {
         if self.found.is_empty() {
             return Vec::new();
         }
+        self.found.sort_by_key(|(place, _)| place.span(self.func));
         let printer = Printer::new(self.cx, self.func);
-        let mut all: Vec<_> =
-            self.found.iter().map(|(place, fault)| self.describe(&printer, place, &fault.0)).collect();
-        all.sort_by_key(Diagnostic::span);
-        all
+        let describe = |(index, (place, Fault(fault))): (usize, &(Place, Fault))| {
+            let error = Diagnostic::error(fault.cause.clone()).at(place.span(self.func));
+            if index < MAX_DETAILED { error.remark(self.details(&printer, place, fault)) } else { error }
+        };
+        self.found.iter().enumerate().map(describe).collect()
     }
 
     /// The instruction is spelt out as well as pointed at, since a pass may have made or changed it.
-    fn describe(&self, printer: &Printer, place: &Place, fault: &Parts) -> Diagnostic {
-        let (block, span) = match *place {
-            Place::Block(block) => (block, self.func[block].span),
-            Place::Inst(inst) => (self.func.block_of(inst), self.func[inst].span),
+    fn details(&self, printer: &Printer, place: &Place, fault: &Parts) -> String {
+        let block = match *place {
+            Place::Block(block) => block,
+            Place::Inst(inst) => self.func.block_of(inst),
         };
         let mut details = Vec::from_iter(fault.llc_title.map(|title| format!("*** Bad machine code: {title} ***")));
         details.push(format!("- function:    {}, %bb.{}", self.func.name, self.func[block].number));
@@ -99,7 +114,6 @@ impl<'a> Faults<'a> {
                 details.push(line);
             }
         }
-        let span = if span.range().is_empty() { self.func.span } else { span };
-        Diagnostic::error(fault.cause.clone()).at(span).remark(details.join("\n"))
+        details.join("\n")
     }
 }

@@ -1,5 +1,7 @@
 //! A physical register must hold a value where it is read.
 
+use rustc_hash::FxHashMap;
+
 use super::fault::{Fault, Faults};
 use super::site::Site;
 use crate::analysis::effects::CallMask;
@@ -19,6 +21,8 @@ pub struct PhysicalLiveness<'a> {
     ended: Vec<PhysReg>,
     defined: Vec<PhysReg>,
     masks: Vec<CallMask<'a>>,
+    /// The last instruction from which each tuple's life was traced back.
+    last_search: FxHashMap<PhysReg, InstId>,
     /// By block number. No other register that goes unreserved is checked from block to block.
     scc_on_exit: Vec<bool>,
 }
@@ -33,6 +37,7 @@ impl<'a> PhysicalLiveness<'a> {
             ended: Vec::new(),
             defined: Vec::new(),
             masks: Vec::new(),
+            last_search: FxHashMap::default(),
             scc_on_exit: Vec::with_capacity(func.blocks().len()),
         }
     }
@@ -46,7 +51,9 @@ impl<'a> PhysicalLiveness<'a> {
     pub fn visit(&mut self, site: &Site<'a>, faults: &mut Faults) {
         for (index, operand) in site.inst.operands.iter().enumerate() {
             let Operand::Reg(operand) = operand else {
-                self.masks.extend(CallMask::of(site.release, self.func, operand));
+                if let Some(mask) = CallMask::of(site.release, self.func, operand) {
+                    self.masks.push(mask);
+                }
                 continue;
             };
             let Some(reg) = operand.reg.phys() else { continue };
@@ -66,9 +73,15 @@ impl<'a> PhysicalLiveness<'a> {
 
     #[inline]
     pub fn commit(&mut self) {
-        self.ended.drain(..).for_each(|reg| self.live.remove(reg));
-        self.masks.drain(..).for_each(|mask| self.live.remove_clobbered(mask));
-        self.defined.drain(..).for_each(|reg| self.live.add(reg));
+        while let Some(reg) = self.ended.pop() {
+            self.live.remove(reg);
+        }
+        while let Some(mask) = self.masks.pop() {
+            self.live.remove_clobbered(mask);
+        }
+        while let Some(reg) = self.defined.pop() {
+            self.live.add(reg);
+        }
     }
 
     pub fn leave(&mut self) {
@@ -97,26 +110,24 @@ impl<'a> PhysicalLiveness<'a> {
         if reg.dwords() == 1 {
             return false;
         }
-        // Whatever the answer, the search is not made again for this tuple.
+        // Whatever the answer, the tuple counts as defined from here on, so no stretch is searched twice.
         self.defined.push(reg);
-        self.outlives_its_parts(site.id, reg)
+        let searched_from = self.last_search.insert(reg, site.id);
+        searched_from == Some(site.id) || self.outlives_its_parts(site.id, reg, searched_from)
     }
 
     /// llc ends a tuple's life only when one operand kills all of it, and not when each part is killed on its own.
-    fn outlives_its_parts(&self, reader: InstId, tuple: PhysReg) -> bool {
+    fn outlives_its_parts(&self, reader: InstId, tuple: PhysReg, searched_from: Option<InstId>) -> bool {
         let mut ended: Vec<PhysReg> = Vec::new();
         let survives = |defined: PhysReg, ended: &[PhysReg]| {
             let mut shared = std::iter::once(tuple).chain(tuple.sub_registers()).filter(|&part| defined.contains(part));
             defined.overlaps(tuple) && shared.any(|part| !ended.iter().any(|whole| whole.contains(part)))
         };
         let earlier = std::iter::successors(self.func.prev_inst(reader), |&inst| self.func.prev_inst(inst));
-        for inst in earlier.map(|inst| &self.func[inst]) {
-            if inst
-                .defs()
-                .filter(|def| !def.is_dead())
-                .filter_map(|def| def.reg.phys())
-                .any(|def| survives(def, &ended))
-            {
+        for (id, inst) in earlier.map(|id| (id, &self.func[id])) {
+            let defs = inst.defs().filter(|def| !def.is_dead()).filter_map(|def| def.reg.phys());
+            let is_revived = searched_from == Some(id) && !self.ended_by(inst, tuple).any(|reg| reg.contains(tuple));
+            if defs.chain(is_revived.then_some(tuple)).any(|def| survives(def, &ended)) {
                 return true;
             }
             for reg in self.ended_by(inst, tuple) {

@@ -36,12 +36,10 @@ pub fn check(site: &Site) -> Check {
     if target.has_gfx90a_insts() || site.is(InstKind::VGPR_SPILL) {
         return Ok(());
     }
-    let mut values =
-        [OpName::Vdst, OpName::Vdata, OpName::Data0, OpName::Data1].into_iter().filter_map(|name| site.reg(name));
-    require(
-        !values.any(|value| site.legality().is_agpr(value.reg)),
-        "before gfx90a memory cannot be reached from an AGPR",
-    )
+    let is_agpr = |name| site.reg(name).is_some_and(|value| site.legality().is_agpr(value.reg));
+    let moves_agpr =
+        is_agpr(OpName::Vdst) || is_agpr(OpName::Vdata) || is_agpr(OpName::Data0) || is_agpr(OpName::Data1);
+    require(!moves_agpr, "before gfx90a memory cannot be reached from an AGPR")
 }
 
 /// The hardware reads a pair here even where the operand is one register.

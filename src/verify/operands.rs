@@ -6,7 +6,8 @@ use crate::analysis::reserved::Reserved;
 use crate::mir::{AddressKind, Constraint, Operand, Props, Reg, RegFlags, RegOperand, VirtReg};
 use crate::target::constants::Takes;
 use crate::target::{
-    ClassDesc, ClassFamily, InstKind, InstProps, OpName, OperandDesc, OperandType, PhysReg, RegBank, RegClass,
+    ClassDesc, ClassFamily, InstKind, InstProps, OpName, OperandDesc, OperandType, PhysReg, RegBank, RegClass, SubReg,
+    op,
 };
 
 /// Reports each faulty operand, and says whether there was none.
@@ -22,7 +23,11 @@ pub fn check(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) ->
     }
     let (mut sound, mut slots) = (true, site.desc.operands());
     for (index, operand) in site.inst.operands.iter().enumerate() {
-        if let Err(fault) = check_one(site, reserved, index, operand, slots.next()) {
+        let slot = slots.next();
+        if slot.is_none() && is_bare_implicit(operand) {
+            continue;
+        }
+        if let Err(fault) = check_one(site, reserved, index, operand, slot) {
             report(fault.in_operand(index));
             sound = false;
         }
@@ -30,19 +35,27 @@ pub fn check(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) ->
     sound
 }
 
+/// The commonest operand, against which there is no rule once the opcode's slots are filled.
+#[inline(always)]
+fn is_bare_implicit(operand: &Operand) -> bool {
+    matches!(operand, Operand::Reg(RegOperand { reg: Reg::Phys(_), sub: SubReg::NONE, tied: None, flags })
+        if *flags & (RegFlags::IMPLICIT | RegFlags::DEBUG | RegFlags::RENAMABLE) == RegFlags::IMPLICIT)
+}
+
 #[inline]
 fn is_variadic(site: &Site) -> bool {
     site.desc.props().contains(InstProps::VARIADIC)
 }
 
-#[inline]
+#[inline(always)]
 fn check_one(site: &Site, reserved: &Reserved, index: usize, operand: &Operand, slot: Option<OperandDesc>) -> Check {
     match (slot, operand) {
         (Some(slot), Operand::Reg(reg)) => check_role(site, index, reg, slot)?,
-        (Some(slot), _) => check_constant(site, index, operand, slot)?,
+        (Some(slot), _) => return check_constant(site, index, operand, slot),
         (None, _) => check_surplus(site, operand)?,
     }
-    operand.as_reg().map_or(Ok(()), |reg| check_register(site, reserved, index, reg, slot))
+    let Operand::Reg(reg) = operand else { return Ok(()) };
+    check_register(site, reserved, index, reg, slot)
 }
 
 /// A variadic opcode's last slot stands for any number of operands of any kind.
@@ -51,7 +64,7 @@ fn is_open_ended(site: &Site, index: usize) -> bool {
 }
 
 /// Whether a register belongs in this slot, and as a definition or as a use.
-#[inline]
+#[inline(always)]
 fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) -> Check {
     if index < site.desc.num_defs() {
         return require(reg.is_def() && !reg.is_implicit(), "this operand is a result, and belongs before the `=`");
@@ -79,7 +92,7 @@ fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) ->
     }
 }
 
-#[inline]
+#[inline(always)]
 fn check_constant(site: &Site, index: usize, operand: &Operand, slot: OperandDesc) -> Check {
     let ty = slot.ty();
     let wants_register = ty == OperandType::Register && !is_open_ended(site, index) && operand.frame_index().is_none();
@@ -130,7 +143,7 @@ fn is_checked_source(site: &Site, ty: OperandType) -> bool {
     always || (ty.source().is_some() && site.release.checks_every_source_type())
 }
 
-#[inline]
+#[inline(always)]
 fn check_surplus(site: &Site, operand: &Operand) -> Check {
     let may_trail = match operand {
         Operand::Reg(reg) => reg.is_implicit(),
@@ -145,7 +158,7 @@ fn check_surplus(site: &Site, operand: &Operand) -> Check {
     Err(Fault::new(cause).known_as("Extra explicit operand on non-variadic instruction"))
 }
 
-#[inline]
+#[inline(always)]
 fn check_register(
     site: &Site,
     reserved: &Reserved,
@@ -162,7 +175,9 @@ fn check_register(
         );
         require(is_allowed, "a result can be tied only as its opcode says, or to an implicit use")?;
     }
-    let wanted = slot.and_then(OperandDesc::class).map(|class| narrowed(site, class));
+    let listed = slot.and_then(OperandDesc::class);
+    let wanted =
+        if site.release.tables_classes_by_processor() { listed } else { listed.map(|all| narrowed(site, all)) };
     match reg.reg {
         Reg::NONE => return Ok(()),
         Reg::Phys(physical) => check_physical(site, reserved, physical, reg, wanted)?,
@@ -175,11 +190,7 @@ fn check_register(
 }
 
 /// The part of an operand's class that this processor can use.
-#[inline]
 fn narrowed(site: &Site, class: RegClass) -> RegClass {
-    if site.release.tables_classes_by_processor() {
-        return class;
-    }
     let desc = site.target.class(class);
     match vector_family(desc) {
         Some(ClassFamily::Vector) if !reaches_agprs(site) => site.target.class_of_width(ClassFamily::Vgpr, desc.bits()),
@@ -214,7 +225,7 @@ fn reaches_agprs(site: &Site) -> bool {
     !(accesses || site.is(InstKind::DS | InstKind::MIMG)) || (site.target.has_gfx90a_insts() && !has_two_values())
 }
 
-#[inline]
+#[inline(always)]
 fn check_physical(
     site: &Site,
     reserved: &Reserved,
@@ -278,6 +289,10 @@ fn check_generic(site: &Site, virt: VirtReg, reg: &RegOperand, wanted: Option<Re
 }
 
 fn check_alignment(site: &Site, reg: &RegOperand) -> Check {
+    // It is split into two moves later, so its halves may lie anywhere.
+    if site.inst.opcode == op::AV_MOV_B64_IMM_PSEUDO {
+        return Ok(());
+    }
     let Some(whole) = site.legality().class_of(reg.reg) else { return Ok(()) };
     let class = site.target.class(site.target.class(whole).sub_register_class(reg.sub).unwrap_or(whole));
     let aligned = vector_family(class).filter(|_| class.bits() > 32);

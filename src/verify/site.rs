@@ -2,7 +2,7 @@
 
 use crate::analysis::legality::Legality;
 use crate::mir::{Context, Function, Inst, InstId, Operand, Props, Reg, RegOperand, Type};
-use crate::target::{InstDesc, InstKind, OpName, Release, Target};
+use crate::target::{InstDesc, InstKind, InstProps, OpName, Release, Target};
 
 pub struct Site<'a> {
     pub cx: &'a Context<'a>,
@@ -15,10 +15,16 @@ pub struct Site<'a> {
 }
 
 impl<'a> Site<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(cx: &'a Context<'a>, func: &'a Function, id: InstId) -> Self {
         let inst = &func[id];
         Self { cx, target: cx.target, release: cx.release, func, id, inst, desc: cx.desc(inst) }
+    }
+
+    /// As [`Context::has_prop`], without looking the opcode up again.
+    #[inline(always)]
+    pub fn has_prop(&self, props: InstProps) -> bool {
+        self.desc.props().intersects(props) || self.inst.heads_bundle() && self.cx.has_prop(self.func, self.id, props)
     }
 
     pub fn legality(&self) -> Legality<'a> {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Legality;
 use crate::mir::{Inst, Operand, Reg, RegOperand};
-use crate::target::{InstDesc, InstKind, OpName, OperandDesc, SubReg, class, op, reg};
+use crate::target::{Bank, InstDesc, InstKind, OpName, OperandDesc, SubReg, class, op, reg};
 
 /// A shared limit that an instruction exceeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,8 +81,7 @@ impl Legality<'_> {
 
     /// The verifier's test of the shared limits. It is more lenient than [`Self::accepts`], as llc's is: all parts of a
     /// virtual register count as one, and a frame index may count as none.
-    pub fn check_constants(self, inst: &Inst) -> Result<(), Violation> {
-        let desc = self.target.desc(inst.opcode);
+    pub fn check_constants(self, inst: &Inst, desc: InstDesc) -> Result<(), Violation> {
         let is_scalar_pair = desc.kind().intersects(InstKind::SOP2 | InstKind::SOPC);
         if !is_scalar_pair && !desc.kind().contains(InstKind::VALU) {
             return Ok(());
@@ -97,6 +96,10 @@ impl Legality<'_> {
                 _ if is_scalar_pair && slot.name() == Some(OpName::Imm) => {}
                 _ => load.add(operand),
             }
+        }
+        if load.registers.is_empty() && load.literal.is_none() {
+            // An implicit register alone always fits.
+            return Ok(());
         }
         if is_scalar_pair {
             return if load.has_second_literal { Err(Violation::SecondLiteral) } else { Ok(()) };
@@ -130,10 +133,11 @@ impl Legality<'_> {
         slot.ty().is_fixed_literal() || (slot.ty().source().is_some() && !self.is_inline(constant, slot))
     }
 
-    #[inline]
+    #[inline(always)]
     fn is_on_bus(self, read: &RegOperand) -> bool {
         match read.reg {
             Reg::Virt(_) => self.is_sgpr(read.reg),
+            Reg::Phys(phys) if matches!(phys.bank(), Bank::Vgpr | Bank::Agpr) => false,
             Reg::Phys(reg::SGPR_NULL | reg::SGPR_NULL64) => false,
             Reg::Phys(phys) if read.is_implicit() => matches!(phys, reg::VCC | reg::VCC_LO | reg::M0),
             Reg::Phys(phys) => [class::SReg_32, class::SReg_64].iter().any(|&of| self.target.class(of).contains(phys)),

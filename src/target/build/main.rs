@@ -3,11 +3,14 @@
 //! The tables are committed, so a fault in them is a fault of ours: this program panics on it.
 
 mod classes;
+#[allow(dead_code, reason = "some of it is for the crate alone")]
 #[path = "../layout.rs"]
 mod layout;
+mod link;
 mod opcodes;
 mod output;
 mod processors;
+mod register_names;
 mod registers;
 mod table;
 mod words;
@@ -28,13 +31,5 @@ fn main() {
     processors::write(&Table::read("processors"), &mut out);
     words::write(&Table::read("words"), &mut out);
     out.finish();
-
-    // A program at a fixed address is spared some 10,000 relocations at each start, which a small run notices.
-    let is = |key, value| std::env::var(key).is_ok_and(|set| set == value);
-    let is_static = std::env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if is("CARGO_CFG_TARGET_OS", "linux") && is("CARGO_CFG_TARGET_ENV", "gnu") && !is_static {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-        // With its own copy of the unwinder it has one library fewer to load.
-        println!("cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-l:libgcc_eh.a,--pop-state");
-    }
+    link::choose_arguments();
 }

@@ -14,33 +14,39 @@ pub fn write(opcodes: &Table, table: &Table, classes: &Numbering<&str>, register
 
     let shape_lines: Vec<Line<'_>> = table.lines("shape").collect();
     let shapes: Vec<Shape> = shape_lines.iter().map(shape).collect();
-    let (names, shape_of) = read_opcodes(opcodes, table);
-    for (id, name) in names.iter().enumerate() {
-        let mut shapes = shape_of.iter().filter_map(|row| shapes.get(usize::from(row[id])));
-        if shapes.any(|shape| pseudo[usize::from(shape.traits)]) {
-            out.constant("op", "Opcode", name, id);
-        }
+    let is_pseudo = |history: &History| {
+        let mut shapes = history.iter().filter_map(|&shape| shapes.get(usize::from(shape)));
+        shapes.any(|shape| pseudo[usize::from(shape.traits)])
+    };
+    let mut opcodes = read_opcodes(opcodes, table);
+    // Nearly all MIR has only pseudo opcodes. Side by side, they take a run fewer pages to load.
+    opcodes.sort_by_key(|(_, history)| !is_pseudo(history));
+    for (id, (name, _)) in opcodes.iter().take_while(|(_, history)| is_pseudo(history)).enumerate() {
+        out.constant("op", "Opcode", name, id);
     }
+    let (names, histories): (Vec<_>, Vec<_>) = opcodes.into_iter().unzip();
+    let shape_of = Vec::from_iter((0..RELEASES).map(|row| histories.iter().map(|history| history[row]).collect()));
     write_maps(&names, &shape_of, &shape_lines, out);
     out.names("OPCODES", &names);
     out.array("SHAPES", "Shape", &shapes);
     out.rows("SHAPE_OF", "u16", &shape_of, ABSENT);
 }
 
-/// The names, and each release's shape for each.
-fn read_opcodes(opcodes: &Table, table: &Table) -> (Vec<String>, Vec<Vec<u16>>) {
-    let histories: Vec<[u16; RELEASES]> = table.lines("history").map(|line| history(&line)).collect();
-    let (mut names, mut shape_of) = (Vec::new(), vec![Vec::new(); RELEASES]);
+/// An opcode's shape in each release.
+type History = [u16; RELEASES];
+
+fn read_opcodes(opcodes: &Table, table: &Table) -> Vec<(String, History)> {
+    let histories: Vec<History> = table.lines("history").map(|line| history(&line)).collect();
+    let mut all = Vec::new();
     for line in opcodes.lines("opcodes") {
         for (suffix, history) in line.fields[1..].iter().map(|member| halve(member, '=')) {
-            names.push(format!("{}{suffix}", line.fields[0]));
-            shape_of.iter_mut().zip(histories[number::<usize>(history)]).for_each(|(row, shape)| row.push(shape));
+            all.push((format!("{}{suffix}", line.fields[0]), histories[number::<usize>(history)]));
         }
     }
-    (names, shape_of)
+    all
 }
 
-fn history(line: &Line<'_>) -> [u16; RELEASES] {
+fn history(line: &Line<'_>) -> History {
     let mut shapes = [ABSENT; RELEASES];
     for (releases, shape) in line.fields.iter().map(|entry| halve(entry, ':')) {
         release_rows(releases).for_each(|row| shapes[row] = number(shape));
@@ -90,7 +96,9 @@ fn write_forms(table: &Table, operands: &[Operand], name_count: usize, out: &mut
                 *entry = narrow(index);
             }
         }
-        Form { operands: lists.add(list), defs: number(line.fields[0]), names: indices.add(index_of) }
+        let is_constrained = |operand: Operand| operand.tied_to != NO_INDEX || operand.early_clobber != 0;
+        let has_constraints = list.iter().any(|&id| is_constrained(operands[usize::from(id)])).into();
+        Form { operands: lists.add(list), defs: number(line.fields[0]), has_constraints, names: indices.add(index_of) }
     };
     out.array("FORMS", "Form", &table.lines("form").map(form).collect::<Vec<_>>());
     out.array("FORM_OPERANDS", "u16", &lists.items);

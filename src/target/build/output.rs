@@ -40,13 +40,18 @@ impl Output {
         self.line("data", format_args!("pub static {name}: {ty} = must_cast(*include_bytes!({name:?}));"));
     }
 
-    /// `const NAME: Names`, with a hash table at most half full.
+    pub fn text(&mut self, name: &str, text: &str) {
+        save(name, text.as_bytes());
+        self.line("data", format_args!("pub const {name}: &str = include_str!({name:?});"));
+    }
+
+    /// `static NAME: Names`, with a hash table at most half full.
     pub fn names(&mut self, name: &str, names: &[impl AsRef<str>]) {
         let mut slots = vec![ABSENT; (2 * names.len()).next_power_of_two()];
         let (mut text, mut bounds) = (String::new(), vec![0_u32]);
         assert!(names.len() < usize::from(ABSENT), "{name} has outgrown 16-bit ids");
         for (id, name) in names.iter().map(AsRef::as_ref).enumerate() {
-            let mut slot = first_slot(name, slots.len());
+            let mut slot = first_slot(name.as_bytes(), slots.len());
             while slots[slot] != ABSENT {
                 slot = (slot + 1) % slots.len();
             }

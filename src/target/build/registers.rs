@@ -91,15 +91,12 @@ impl<'a> Registers<'a> {
     fn write_specials(&self, out: &mut Output) {
         let names = self.table.names("special").items;
         let ids: Vec<u16> = names.iter().map(|name| self.named(name)).collect();
-        let mut by_id = vec![ABSENT; (register::SPECIALS.end as usize) << register::WIDTH_BITS];
-        for (index, (name, &id)) in names.iter().zip(&ids).enumerate() {
-            assert_eq!(by_id[usize::from(id)], ABSENT, "`{name}` has the place of another register");
-            by_id[usize::from(id)] = narrow(index);
+        for (name, id) in names.iter().zip(&ids) {
             out.constant("reg", "PhysReg", &upper_snake_case(name), id);
         }
         out.names("SPECIALS", &names);
         out.array("SPECIAL_REGISTERS", "PhysReg", &ids);
-        out.array("SPECIAL_NAME_OF", "u16", &by_id);
+        crate::register_names::write(names.into_iter().zip(ids), out);
     }
 
     fn write_sub_registers(&self, out: &mut Output) {

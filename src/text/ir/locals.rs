@@ -1,6 +1,7 @@
 //! The values and blocks of one IR function, which its machine function may name.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,8 +20,8 @@ pub struct Locals<'a> {
 
 enum Definition<'a> {
     Parameter(Option<AddressSpace>),
-    /// The text from after its `=`.
-    Instruction(&'a str),
+    /// The text from after its `=`, and where it points once that has been asked.
+    Instruction(&'a str, OnceCell<Option<AddressSpace>>),
 }
 
 impl<'a> Locals<'a> {
@@ -44,7 +45,7 @@ impl<'a> Locals<'a> {
             if body[at..].starts_with(':') {
                 locals.labels.insert(name);
             } else if before.ends_with('%') {
-                locals.values.insert(name, Definition::Instruction(&body[at + 1..]));
+                locals.values.insert(name, Definition::Instruction(&body[at + 1..], OnceCell::new()));
             }
         }
         Ok(locals)
@@ -59,14 +60,16 @@ impl<'a> Locals<'a> {
     }
 
     pub fn is_alloca(&self, name: &str) -> bool {
-        matches!(self.values.get(name), Some(Definition::Instruction(text)) if Scanner::new(text, 0).keyword("alloca"))
+        matches!(self.values.get(name), Some(Definition::Instruction(text, _)) if Scanner::new(text, 0).keyword("alloca"))
     }
 
     /// Where the value points; none if it is no pointer.
     pub fn space(&self, name: &str) -> Option<AddressSpace> {
         match self.values.get(name)? {
             Definition::Parameter(space) => *space,
-            Definition::Instruction(text) => result_space(Scanner::new(text, 0), self.types).ok()?,
+            Definition::Instruction(text, space) => {
+                *space.get_or_init(|| result_space(Scanner::new(text, 0), self.types).ok()?)
+            }
         }
     }
 }

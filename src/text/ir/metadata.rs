@@ -1,6 +1,6 @@
 //! Numbers metadata nodes as llc does: in the order in which a walk from the module's uses first meets them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::skip_statement;
 use crate::diagnostic::Span;
@@ -104,7 +104,8 @@ impl<'a> Metadata<'a> {
     /// Each flag of the form `!{i32 1, !"name", i32 500}`.
     pub fn module_flags(&self) -> Vec<(String, i64)> {
         let lists = self.named.iter().filter(|(name, _)| *name == "llvm.module.flags");
-        let flags = lists.flat_map(|(_, list)| operands(list)).filter_map(|id| {
+        let mut seen = FxHashSet::default();
+        let flags = lists.flat_map(|(_, list)| operands(list)).filter(|&id| seen.insert(id)).filter_map(|id| {
             let (name, value) = self.nodes.get(&id)?.split_once('"')?.1.split_once('"')?;
             Some((name.to_owned(), value.trim_end_matches(['}', ' ']).rsplit(' ').next()?.parse().ok()?))
         });
@@ -183,7 +184,7 @@ impl<'a> Metadata<'a> {
         if self.numbers.iter().all(|(old, new)| old == new) {
             return Vec::new();
         }
-        let (mut defined, mut edits) = (rustc_hash::FxHashSet::default(), Vec::new());
+        let (mut defined, mut edits) = (FxHashSet::default(), Vec::new());
         let mut spare = self.spare_start().saturating_add(self.nodes.len() as u32)..;
         for Reference { id, span, .. } in references(Scanner::within(file, module)) {
             let mut number = self.numbers.get(&id).copied().unwrap_or(id);

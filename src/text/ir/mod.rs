@@ -80,7 +80,7 @@ struct Scan<'a> {
     file: &'a str,
     ir: IrModule<'a>,
     signatures: Vec<Signature<'a>>,
-    groups: FxHashMap<u32, AttributeList<'a>>,
+    groups: FxHashMap<u32, AttributeList>,
 }
 
 impl<'a> Scan<'a> {
@@ -163,11 +163,12 @@ impl<'a> Scan<'a> {
         let Self { file, mut ir, signatures, groups } = self;
         let mut shared: FxHashMap<&str, (Arc<Attributes>, Option<usize>)> = FxHashMap::default();
         for Signature { mut function, mut places, attributes, only_groups, work_group_size } in signatures {
-            let merge = || attributes.merged(&groups);
-            (function.attributes, places.features_end) = match only_groups {
-                Some(spelling) => shared.entry(spelling).or_insert_with(merge).clone(),
-                None => merge(),
+            let merged = match only_groups.and_then(|spelling| shared.get(spelling)) {
+                Some(known) => known.clone(),
+                None => attributes.merged(&groups).map_err(|error| error.at(places.name))?,
             };
+            shared.extend(only_groups.map(|spelling| (spelling, merged.clone())));
+            (function.attributes, places.features_end) = merged;
             if function.calling_conv.is_entry() || !function.is_declaration {
                 let parameters = signature::parameters(Scanner::within(file, places.parameters), &ir.types)?;
                 function.parameters = parameters.into_iter().map(|(_, parameter)| parameter).collect();
@@ -188,7 +189,7 @@ impl<'a> Scan<'a> {
 
 /// Whether a body calls anything but an intrinsic, or has inline assembly that asks for an AGPR.
 fn may_use_agprs(body: &str) -> bool {
-    let mut calls = memchr::memmem::find_iter(body.as_bytes(), " call ").filter_map(|at| body[at..].lines().next());
+    let mut calls = body.lines().filter_map(|line| line.find(" call ").map(|at| &line[at..]));
     calls.any(|call| match call.contains(" asm ") {
         true => call.split('"').nth(3).is_some_and(|constraints| {
             constraints.split(',').any(|code| code.trim_start_matches(['=', '&', '~', '+', '*', '{']).starts_with('a'))

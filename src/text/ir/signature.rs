@@ -7,16 +7,20 @@ use rustc_hash::FxHashMap;
 
 use super::types::NamedTypes;
 use super::{Places, skip_tree};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Align, Attributes, IrFunction, Parameter};
 use crate::target::CallingConv;
 use crate::text::Result;
 use crate::text::scanner::Scanner;
 
+/// Any number of functions may share a group, so these bound the work for each.
+const MAX_ATTRIBUTES: usize = 256;
+const MAX_ATTRIBUTE_BYTES: usize = 64 << 10;
+
 pub struct Signature<'a> {
     pub function: IrFunction,
     pub places: Places,
-    pub attributes: AttributeList<'a>,
+    pub attributes: AttributeList,
     /// The spelling of its attributes if they are all groups, which many functions then share.
     pub only_groups: Option<&'a str>,
     pub work_group_size: Option<u32>,
@@ -71,16 +75,16 @@ fn work_group_size(mut s: Scanner) -> Option<u32> {
 }
 
 #[derive(Default)]
-pub struct AttributeList<'a> {
-    pairs: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+pub struct AttributeList {
+    pairs: Vec<(Arc<str>, Arc<str>)>,
     groups: Vec<u32>,
     /// The closing quote of `"target-features"`.
     features_end: Option<usize>,
 }
 
-impl<'a> AttributeList<'a> {
+impl AttributeList {
     /// Scans from after the `{` of `attributes #0 = { ... }`.
-    pub fn scan_group(&mut self, s: &mut Scanner<'a>) -> Result<()> {
+    pub fn scan_group(&mut self, s: &mut Scanner) -> Result<()> {
         s.skip_lines();
         while self.scan_one(s)? {
             s.skip_lines();
@@ -89,7 +93,7 @@ impl<'a> AttributeList<'a> {
     }
 
     /// Takes an attribute, if one comes next.
-    fn scan_one(&mut self, s: &mut Scanner<'a>) -> Result<bool> {
+    fn scan_one(&mut self, s: &mut Scanner) -> Result<bool> {
         if s.eat(b'#') {
             self.groups.push(s.integer()?);
             return Ok(true);
@@ -114,18 +118,25 @@ impl<'a> AttributeList<'a> {
         if key == "target-features" && s.text_since(start).ends_with('"') {
             self.features_end = Some(s.span_since(start).end as usize - 1);
         }
-        self.pairs.push((key, value));
+        if key.len() + value.len() > MAX_ATTRIBUTE_BYTES {
+            return Err(before.error(format!("an attribute may have at most {} KiB", MAX_ATTRIBUTE_BYTES >> 10)));
+        }
+        self.pairs.push((key.into(), value.into()));
         Ok(true)
     }
 
     /// These attributes and those of their groups, and where their `"target-features"` ends.
-    pub fn merged(&self, groups: &FxHashMap<u32, Self>) -> (Arc<Attributes>, Option<usize>) {
+    pub fn merged(&self, groups: &FxHashMap<u32, Self>) -> Result<(Arc<Attributes>, Option<usize>)> {
+        let lists = std::iter::once(self).chain(self.groups.iter().filter_map(|id| groups.get(id)));
+        if lists.clone().map(|list| list.pairs.len()).sum::<usize>() > MAX_ATTRIBUTES {
+            return Err(Diagnostic::error(format!("a function may have at most {MAX_ATTRIBUTES} attributes")));
+        }
         let (mut attributes, mut features_end) = (Attributes::default(), None);
-        for list in std::iter::once(self).chain(self.groups.iter().filter_map(|id| groups.get(id))) {
-            list.pairs.iter().for_each(|(key, value)| attributes.set(key, value));
+        for list in lists {
+            list.pairs.iter().cloned().for_each(|(key, value)| attributes.set(key, value));
             features_end = list.features_end.or(features_end);
         }
-        (Arc::new(attributes), features_end)
+        Ok((Arc::new(attributes), features_end))
     }
 }
 

@@ -27,7 +27,11 @@ impl Printer<'_> {
         let after_label = out.len();
         self.successors(out, block);
         for (index, live) in self.func[block].live_ins.iter().enumerate() {
-            out.push_str(if index == 0 { "    liveins: $" } else { ", $" });
+            if index == 0 {
+                out.push_str("    liveins: $")
+            } else {
+                out.push_str(", $")
+            }
             live.reg.write_name(out);
             if live.lanes != LiveIn::ALL_LANES {
                 _ = write!(out, ":0x{:016X}", live.lanes);

@@ -1,5 +1,7 @@
 //! The header, less `machineFunctionInfo`.
 
+use rustc_hash::FxHashMap;
+
 use super::Printer;
 use crate::mir::{BlockId, CalleeSaved, DebugVariable, FrameIndex, ObjectKind, Reg, StackObject, Symbol};
 use crate::text::spelling::{COMPUTED_PROPS, OBJECT_KINDS, PROPS, STACK_IDS, WHOLE_WAVE_FLAG, word_for};
@@ -120,7 +122,7 @@ impl Printer<'_> {
 
     fn objects(&self, w: &mut Writer) {
         let frame = &self.func.frame;
-        let saved: rustc_hash::FxHashMap<_, _> = frame.callee_saved.iter().map(|saved| (saved.slot, saved)).collect();
+        let saved: FxHashMap<_, _> = frame.callee_saved.iter().map(|saved| (saved.slot, saved)).collect();
         let is_live = |(_, object): &(FrameIndex, &StackObject)| !object.is_dead;
         let write = |w: &mut Writer, (index, object): (FrameIndex, &StackObject)| {
             w.flow_mapping(|w| self.object(w, index, object, saved.get(&index).copied()));

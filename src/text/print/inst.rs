@@ -2,40 +2,30 @@
 
 use std::fmt::Write;
 
-use super::operand::Decoration;
+use super::operand::Place;
 use super::{Printer, inline_asm};
-use crate::mir::{Attachments, Inst, InstFlags, InstId, Operand};
-use crate::target::{InstDesc, InstProps};
+use crate::mir::{Attachments, Inst, InstFlags, InstId};
 use crate::text::spelling::INST_FLAGS;
 
 impl Printer<'_> {
     pub fn inst(&self, out: &mut String, id: InstId) {
         let inst = &self.func[id];
-        let (desc, defs) = (self.cx.desc(inst), inst.leading_defs());
-        let shows_ties = has_unusual_ties(inst, desc);
-        let mut comments = inline_asm::Comments::new(inst, self.numbering());
-        let (mut typed, props) = (0, desc.props());
-        if defs == 0 {
-            opcode(out, inst);
+        let mut place = Place::new(&self.cx, inst);
+        let (operands, defs) = (&inst.operands[..], place.results);
+        for (index, def) in operands[..defs].iter().enumerate() {
+            self.placed_operand(out, &mut place, index, def);
+            if index + 1 < defs { out.push_str(", ") } else { out.push_str(" = ") }
         }
-        for index in 0..inst.operands.len() {
-            match index {
-                0 if defs > 0 => {}
-                _ if index == defs => out.push(' '),
-                _ => out.push_str(", "),
+        opcode(out, inst);
+        let mut comments = inline_asm::Comments::new(inst, self.numbering());
+        for (index, operand) in (defs..).zip(&operands[defs..]) {
+            if index == defs {
+                out.push(' ')
+            } else {
+                out.push_str(", ")
             }
-            let shows_type = self.shows_type(inst, desc, index, &mut typed);
-            self.decorated_operand(
-                out,
-                inst,
-                index,
-                Decoration { is_result: index < defs, shows_ties, shows_type, props },
-            );
+            self.placed_operand(out, &mut place, index, operand);
             comments.write(out, index);
-            if index + 1 == defs {
-                out.push_str(" = ");
-                opcode(out, inst);
-            }
         }
         if inst.attachments.is_some() || inst.debug_location.is_some() {
             self.attachments(out, inst);
@@ -49,26 +39,7 @@ impl Printer<'_> {
     /// One operand by itself, with its type and its tie.
     pub fn operand(&self, out: &mut String, id: InstId, index: usize) {
         let inst = &self.func[id];
-        let desc = self.cx.desc(inst);
-        let (is_result, shows_ties) = (index < inst.leading_defs(), has_unusual_ties(inst, desc));
-        self.decorated_operand(
-            out,
-            inst,
-            index,
-            Decoration { is_result, shows_ties, shows_type: true, props: desc.props() },
-        );
-    }
-
-    /// Of the operands that a generic opcode requires to share a type, only the first shows it. `typed` has a bit
-    /// for each such group that has.
-    #[inline]
-    fn shows_type(&self, inst: &Inst, desc: InstDesc, index: usize, typed: &mut u32) -> bool {
-        if inst.operands[index].virt().is_none_or(|reg| self.func.vregs[reg].ty.is_none()) {
-            return false;
-        }
-        let group = desc.operand(index).and_then(|operand| operand.generic_type_index());
-        let bit = group.filter(|_| !desc.props().contains(InstProps::VARIADIC)).map_or(0, |group| 1 << group);
-        std::mem::replace(typed, *typed | bit) & bit == 0
+        self.placed_operand(out, &mut Place::new(&self.cx, inst), index, &inst.operands[index]);
     }
 
     fn attachments(&self, out: &mut String, inst: &Inst) {
@@ -96,20 +67,14 @@ impl Printer<'_> {
 }
 
 fn opcode(out: &mut String, inst: &Inst) {
-    if !inst.flags.difference(InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC).is_empty() {
-        let flags = INST_FLAGS.iter().filter(|(_, flag)| inst.flags.contains(*flag));
-        flags.for_each(|(word, _)| out.extend([word, " "]));
+    let mut left = inst.flags.difference(InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC);
+    let mut words = INST_FLAGS.iter();
+    while !left.is_empty()
+        && let Some(&(word, flag)) = words.find(|(_, flag)| left.contains(*flag))
+    {
+        out.push_str(word);
+        out.push(' ');
+        left.remove(flag);
     }
     out.push_str(inst.opcode.name());
-}
-
-/// Ties are written only where the opcode would not give exactly these.
-fn has_unusual_ties(inst: &Inst, desc: InstDesc) -> bool {
-    inst.regs().any(|reg| reg.tied.is_some())
-        && inst.operands.iter().enumerate().any(|(index, operand)| match operand {
-            Operand::Reg(reg) if reg.is_use() => {
-                reg.tied.map(usize::from) != desc.operand(index).and_then(|operand| operand.tied_to())
-            }
-            _ => false,
-        })
 }

@@ -16,7 +16,9 @@ impl Printer<'_> {
             None => out.push_str("unknown-size"),
         }
         if memory.base != MemBase::Unknown || memory.offset != 0 {
-            out.extend([" ", preposition(memory.flags), " "]);
+            out.push(' ');
+            out.push_str(preposition(memory.flags));
+            out.push(' ');
             self.memory_base(out, memory.base);
             push_offset(out, memory.offset);
         }
@@ -38,13 +40,17 @@ impl Printer<'_> {
 
     /// The words before the size.
     fn access(&self, out: &mut String, memory: &MemOperand) {
-        let is_set = |(_, flag): &&(&str, MemFlags)| memory.flags.contains(*flag);
-        MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.extend([word, " "]));
-        TARGET_MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.extend(["\"", word, "\" "]));
-        [("load ", MemFlags::LOAD), ("store ", MemFlags::STORE)]
-            .iter()
-            .filter(is_set)
-            .for_each(|(w, _)| out.push_str(w));
+        if !memory.flags.difference(MemFlags::LOAD | MemFlags::STORE).is_empty() {
+            let is_set = |(_, flag): &&(&str, MemFlags)| memory.flags.contains(*flag);
+            MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.extend([word, " "]));
+            TARGET_MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.extend(["\"", word, "\" "]));
+        }
+        if memory.flags.contains(MemFlags::LOAD) {
+            out.push_str("load ");
+        }
+        if memory.flags.contains(MemFlags::STORE) {
+            out.push_str("store ");
+        }
         if let Some(scope) = memory.scope {
             out.push_str("syncscope(");
             push_string(out, &self.func.names[scope]);

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use super::Printer;
 use crate::mir::{
-    Address, AddressKind, Element, FrameIndex, Inst, Operand, Predicate, Reg, RegFlags, RegListId, RegOperand, Type,
+    Address, AddressKind, Context, Element, FrameIndex, Inst, Operand, Predicate, Reg, RegFlags, RegListId, RegOperand,
+    Type,
 };
 use crate::target::{InstProps, SubReg, TargetFlags, op};
 use crate::text::spelling::{
@@ -12,70 +13,103 @@ use crate::text::spelling::{
 };
 use crate::text::{delay_alu, float};
 
-/// What a register's place in its instruction adds to it.
-#[derive(Clone, Copy)]
-pub struct Decoration {
-    /// It stands before the `=`.
-    pub is_result: bool,
-    pub shows_ties: bool,
-    pub shows_type: bool,
+/// What an operand's instruction adds to its spelling.
+pub struct Place<'i> {
+    cx: &'i Context<'i>,
+    inst: &'i Inst,
+    /// How many operands stand before the `=`.
+    pub results: usize,
+    /// Of the operands that a generic opcode requires to share a type, only the first shows it. This has a bit for
+    /// each such group that has.
+    typed: u32,
+    /// Found out at the first tie.
+    has_unusual_ties: Option<bool>,
+}
+
+impl<'i> Place<'i> {
+    #[inline(always)]
+    pub fn new(cx: &'i Context<'i>, inst: &'i Inst) -> Self {
+        Self { cx, inst, results: inst.leading_defs(), typed: 0, has_unusual_ties: None }
+    }
+
+    /// Ties are written only where the opcode would not give exactly these.
+    fn shows_ties(&mut self) -> bool {
+        let is_unusual = |(index, operand): (usize, &Operand)| {
+            let usual = self.cx.desc(self.inst).operand(index).and_then(|slot| slot.tied_to());
+            operand.as_reg().is_some_and(|reg| reg.is_use() && reg.tied.map(usize::from) != usual)
+        };
+        *self.has_unusual_ties.get_or_insert_with(|| self.inst.operands.iter().enumerate().any(is_unusual))
+    }
+
+    fn shows_type(&mut self, index: usize) -> bool {
+        let group = self.cx.desc(self.inst).operand(index).and_then(|operand| operand.generic_type_index());
+        let bit = group
+            .filter(|_| !self.cx.desc(self.inst).props().contains(InstProps::VARIADIC))
+            .map_or(0, |group| 1 << group);
+        let is_first = self.typed & bit == 0;
+        self.typed |= bit;
+        is_first
+    }
+
     /// An opcode with special demands on its registers lets none of them be renamed.
-    pub props: InstProps,
+    fn may_rename(&self, operand: &RegOperand) -> bool {
+        let pinning =
+            if operand.is_def() { InstProps::EXTRA_DEF_REG_ALLOC_REQ } else { InstProps::EXTRA_SRC_REG_ALLOC_REQ };
+        operand.reg.phys().is_some() && !self.cx.desc(self.inst).props().contains(pinning)
+    }
 }
 
 impl Printer<'_> {
     #[inline(always)]
-    pub(super) fn decorated_operand(&self, out: &mut String, inst: &Inst, index: usize, decoration: Decoration) {
-        match inst.operands[index] {
-            Operand::Reg(ref reg) => self.reg_operand(out, reg, decoration),
-            Operand::Imm(value) if is_sub_register_index(inst, index) => {
+    pub(super) fn placed_operand(&self, out: &mut String, place: &mut Place, index: usize, operand: &Operand) {
+        match *operand {
+            Operand::Reg(ref reg) => self.reg_operand(out, place, index, reg),
+            Operand::Imm(value) if is_sub_register_index(place.inst, index) => {
                 out.push_str("%subreg.");
                 match self.numbering().sub_register_from_number(value).filter(|&sub| sub != SubReg::NONE) {
                     Some(sub) => out.push_str(sub.name()),
                     None => push_integer(out, value),
                 }
             }
-            Operand::Imm(value) if inst.opcode == op::S_DELAY_ALU && self.cx.release.spells_out_alu_delays() => {
+            Operand::Imm(value) if place.inst.opcode == op::S_DELAY_ALU && self.cx.release.spells_out_alu_delays() => {
                 delay_alu::print(out, value)
             }
+            Operand::Imm(value) => push_integer(out, value),
             other => self.plain_operand(out, other),
         }
     }
 
     #[inline(always)]
-    fn reg_operand(&self, out: &mut String, operand: &RegOperand, decoration: Decoration) {
+    fn reg_operand(&self, out: &mut String, place: &mut Place, index: usize, operand: &RegOperand) {
         match (operand.is_implicit(), operand.is_def()) {
             (true, true) => out.push_str("implicit-def "),
             (true, false) => out.push_str("implicit "),
-            (false, true) if !decoration.is_result => out.push_str("def "),
+            (false, true) if index >= place.results => out.push_str("def "),
             (false, _) => {}
         }
-        let mut flags = operand.flags.difference(RegFlags::IMPLICIT | RegFlags::DEF);
-        let pinning =
-            if operand.is_def() { InstProps::EXTRA_DEF_REG_ALLOC_REQ } else { InstProps::EXTRA_SRC_REG_ALLOC_REQ };
-        if operand.reg.phys().is_none() || decoration.props.contains(pinning) {
-            flags.remove(RegFlags::RENAMABLE);
-        }
-        if !flags.is_empty() {
-            for (word, _) in REG_FLAGS.iter().filter(|(_, flag)| flags.contains(*flag)) {
-                out.push_str(word);
-                out.push(' ');
-            }
+        if !operand.flags.difference(RegFlags::IMPLICIT | RegFlags::DEF).is_empty() {
+            reg_flags(out, place, operand);
         }
         self.reg(out, operand.reg);
+        if operand.reg.virt().is_some() || operand.sub != SubReg::NONE || operand.tied.is_some() {
+            self.reg_suffixes(out, place, index, operand);
+        }
+    }
+
+    /// `.sub0`, `:class`, `(tied-def 0)` and `(s32)`.
+    #[inline(never)]
+    fn reg_suffixes(&self, out: &mut String, place: &mut Place, index: usize, operand: &RegOperand) {
         if operand.sub != SubReg::NONE {
             out.extend([".", operand.sub.name()]);
         }
-        let info = operand.reg.virt().map(|reg| (&self.func.vregs[reg], self.defined[reg.index()]));
-        if let Some((info, is_defined)) = info
-            && (decoration.is_result || !is_defined)
-        {
-            out.extend([":", info.constraint.name()]);
+        let virt = operand.reg.virt();
+        if let Some(reg) = virt.filter(|reg| index < place.results || !self.defined[reg.index()]) {
+            out.extend([":", self.func.vregs[reg].constraint.name()]);
         }
-        if let Some(def) = operand.tied.filter(|_| decoration.shows_ties && operand.is_use()) {
+        if let Some(def) = operand.tied.filter(|_| operand.is_use() && place.shows_ties()) {
             _ = write!(out, "(tied-def {def})");
         }
-        if let Some(ty) = info.and_then(|(info, _)| info.ty).filter(|_| decoration.shows_type) {
+        if let Some(ty) = virt.and_then(|reg| self.func.vregs[reg].ty).filter(|_| place.shows_type(index)) {
             parenthesized_type(out, ty);
         }
     }
@@ -161,6 +195,16 @@ impl Printer<'_> {
     }
 }
 
+#[inline(never)]
+fn reg_flags(out: &mut String, place: &Place, operand: &RegOperand) {
+    for &(word, flag) in REG_FLAGS {
+        if operand.flags.contains(flag) && (flag != RegFlags::RENAMABLE || place.may_rename(operand)) {
+            out.push_str(word);
+            out.push(' ');
+        }
+    }
+}
+
 #[inline]
 fn is_sub_register_index(inst: &Inst, index: usize) -> bool {
     match inst.opcode {
@@ -191,5 +235,8 @@ pub fn parenthesized_type(out: &mut String, ty: Type) {
     };
     out.push(letter);
     push_integer(out, number);
-    out.push_str(if ty.is_vector() { ">)" } else { ")" });
+    if ty.is_vector() {
+        out.push('>');
+    }
+    out.push(')');
 }

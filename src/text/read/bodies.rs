@@ -9,6 +9,9 @@ use crate::text::Result;
 use crate::text::scanner::Scanner;
 use crate::text::successors::{guessed_successors, normalize};
 
+/// As in llc, each one scales the probabilities of all before it.
+const MAX_SUCCESSOR_LINES: usize = 64;
+
 /// The lines before a block's instructions.
 #[derive(Default)]
 pub struct Lists {
@@ -51,10 +54,14 @@ impl Reader<'_> {
     }
 
     pub(super) fn lists(&self, s: &mut Scanner) -> Result<Lists> {
-        let mut lists = Lists::default();
+        let (mut lists, mut successor_lines) = (Lists::default(), 0);
         loop {
             s.skip_lines();
             if s.keyword("successors") {
+                successor_lines += 1;
+                if successor_lines > MAX_SUCCESSOR_LINES {
+                    return Err(s.error(format!("a block may have at most {MAX_SUCCESSOR_LINES} lines of successors")));
+                }
                 let successors = lists.successors.get_or_insert_default();
                 list_to_line_end(s, |s| self.successor(s).map(|successor| successors.push(successor)))?;
                 normalize(successors);
@@ -88,7 +95,8 @@ impl Reader<'_> {
                 s.skip_lines();
                 continue;
             }
-            let mut inst = self.inst(s)?;
+            let mut inst = Inst::new(op::COPY);
+            self.inst(s, &mut inst)?;
             inst.flags.set(InstFlags::BUNDLED_PRED, open_brace.is_some());
             if s.peek() != Some(b'{') {
                 s.expect_line_end()?;

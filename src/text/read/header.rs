@@ -1,11 +1,13 @@
 //! The header's flags, its registers and its seldom used tables.
 
+use rustc_hash::FxHashMap;
+
 use super::{Reader, constants, register};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Align, Constraint, DebugSubstitution, JumpTables, PoolConstant, Props};
 use crate::text::Result;
 use crate::text::spelling::{COMPUTED_PROPS, PROPS, WHOLE_WAVE_FLAG, prop_key};
-use crate::text::yaml::{Mapping, Node, Value};
+use crate::text::yaml::{Mapping, Value};
 
 /// What the instructions show, whatever the header claims.
 #[derive(Default)]
@@ -158,7 +160,7 @@ impl Reader<'_> {
     }
 
     fn pool_constant(&mut self, item: &mut Mapping) -> Result<()> {
-        self.constants.push(fresh_id(item, &self.constants)?);
+        number_in_order(item, &mut self.constants)?;
         let node = item.require("value")?;
         let (value, natural) =
             constants::pool_value(node.text()?, self.input.ir).map_err(|e| node.error(e.message()))?;
@@ -178,7 +180,7 @@ impl Reader<'_> {
         let mut tables = Vec::new();
         for item in mapping.list("entries")? {
             tables.push(Mapping::read(item, self.input.keys, |item| {
-                self.jump_tables.push(fresh_id(item, &self.jump_tables)?);
+                number_in_order(item, &mut self.jump_tables)?;
                 item.list("blocks")?.iter().map(|block| block.scan(|s| self.block_reference(s))).collect()
             })?);
         }
@@ -188,8 +190,9 @@ impl Reader<'_> {
     }
 }
 
-fn fresh_id(item: &mut Mapping, taken: &[u32]) -> Result<u32> {
-    let node: &Node = item.require("id")?;
+/// Gives the item's `id` the next index.
+fn number_in_order(item: &mut Mapping, indices: &mut FxHashMap<u32, usize>) -> Result<()> {
+    let node = item.require("id")?;
     let id = u32::read(node)?;
-    if taken.contains(&id) { Err(node.error(format!("the id {id} is used twice"))) } else { Ok(id) }
+    indices.insert(id, indices.len()).map_or(Ok(()), |_| Err(node.error(format!("the id {id} is used twice"))))
 }

@@ -2,6 +2,7 @@
 
 use super::Reader;
 use crate::mir::{Align, Argument, ArgumentPlace, Context, FrameIndex, Info, Mode, Preloaded};
+use crate::target::abi::{FRAME_POINTER, STACK_POINTER};
 use crate::target::{Bank, CallingConv, Generation, Os, PhysReg, RegClass, class, reg};
 use crate::text::Result;
 use crate::text::spelling::ARGUMENTS;
@@ -180,9 +181,9 @@ fn of_any_function(cx: &Context) -> Info {
     let (target, convention) = (cx.target, cx.ir.calling_conv);
     let mut info = Info { is_entry_function: convention.is_entry(), ..Info::default() };
     if convention.is_chain() {
-        (info.stack_pointer, info.scratch_rsrc) = (PhysReg::sgpr(32), sgprs(48, 4));
+        (info.stack_pointer, info.scratch_rsrc) = (STACK_POINTER, sgprs(48, 4));
     } else if !convention.is_entry() {
-        (info.stack_pointer, info.frame_pointer) = (PhysReg::sgpr(32), PhysReg::sgpr(33));
+        (info.stack_pointer, info.frame_pointer) = (STACK_POINTER, FRAME_POINTER);
         if !matches!(convention, CallingConv::Gfx | CallingConv::GfxWholeWave) {
             set_fixed_arguments(&mut info);
         }

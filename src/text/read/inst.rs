@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::Reader;
 use super::register::Role;
+use super::{Reader, plain};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{Attachments, Inst, InstFlags, Operand, Reg, RegOperand};
+use crate::mir::{Attachments, Inst, Operand, Reg, RegOperand};
 use crate::target::{InstDesc, InstProps, Opcode, PhysReg, Release, reg};
 use crate::text::Result;
-use crate::text::scanner::Scanner;
+use crate::text::scanner::{Scanner, name_length};
 use crate::text::spelling::INST_FLAGS;
 
 /// Ties are kept as 16-bit indices.
@@ -38,37 +38,43 @@ const ATTACHMENTS: &[(&str, Attachment)] = &[
 ];
 
 impl Reader<'_> {
-    #[inline(always)]
-    pub(super) fn inst(&mut self, s: &mut Scanner) -> Result<Inst> {
+    /// Fills in an empty instruction, which is too large to hand back cheaply.
+    pub(super) fn inst(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
         let start = s.offset();
         let defs = self.definitions(s)?;
-        let mut flags = InstFlags::empty();
-        while let Some(flag) = s.peek().filter(u8::is_ascii_lowercase).and_then(|_| s.keyword_in(INST_FLAGS)) {
-            flags |= flag;
+        while let Some(flag) = s.keyword_in(INST_FLAGS) {
+            inst.flags |= flag;
         }
-        let mut inst = Inst { flags, ..Inst::new(self.opcode(s)?) };
-        let desc = self.cx.desc(&inst);
-        for def in defs {
+        inst.opcode = self.opcode(s)?;
+        let desc = self.cx.desc(inst);
+        inst.make_room_for(desc);
+        for &def in &defs {
             inst.add(desc, def);
         }
-        self.operands(s, &mut inst, desc)?;
+        self.operands(s, inst, desc)?;
         let end = s.span_since(start).end;
         if s.prefix("::") {
             s.advance(0);
             while !s.at_line_end() && s.peek() != Some(b'{') {
-                inst.memory.reserve_exact(1);
-                inst.memory.push(self.memory_operand(s)?);
+                inst.add_memory(self.memory_operand(s)?);
                 if !s.eat(b',') {
                     break;
                 }
             }
         }
         inst.span = s.span_since(start);
-        self.implicit_operands(&mut inst, desc).map_err(|error| error.at(Span { start: end, end }))?;
-        Ok(inst)
+        self.implicit_operands(inst, desc).map_err(|error| error.at(Span { start: end, end }))
     }
 
-    fn definitions(&mut self, s: &mut Scanner) -> Result<SmallVec<[RegOperand; 2]>> {
+    #[inline(always)]
+    fn definitions(&mut self, s: &mut Scanner) -> Result<SmallVec<[RegOperand; 1]>> {
+        if s.peek().is_some_and(|first| first.is_ascii_uppercase()) {
+            return Ok(SmallVec::new());
+        }
+        if let Some((def, rest)) = plain::result(self.cx.release, s.rest()) {
+            s.advance_to(rest);
+            return Ok(SmallVec::from_buf([def]));
+        }
         let mut defs = SmallVec::new();
         while let Some(def) = self.reg_operand(s, Role::Result)? {
             defs.push(def);
@@ -83,24 +89,26 @@ impl Reader<'_> {
     }
 
     fn opcode(&self, s: &mut Scanner) -> Result<Opcode> {
-        let (release, mut before) = (self.cx.release, *s);
-        s.known("opcode", |name| release.opcode(name)).map_err(|error| {
-            let name = before.word().unwrap_or_default();
-            match Release::ALL.into_iter().find(|other| other.opcode(name).is_some()) {
-                Some(other) => error.help(format!("this is LLVM {release}; --llvm={other} has that opcode")),
-                None => error,
-            }
-        })
+        let (name, rest) = s.rest().split_at(name_length(s.rest()));
+        let opcode = self.cx.release.opcode(name).ok_or_else(|| no_such_opcode(self.cx.release, *s))?;
+        s.advance_to(rest);
+        Ok(opcode)
     }
 
     fn operands(&mut self, s: &mut Scanner, inst: &mut Inst, desc: InstDesc) -> Result<()> {
         let mut ties = SmallVec::<[(usize, usize, Scanner); 2]>::new();
         let at_end = |s: &Scanner| matches!(s.peek(), None | Some(b'\n' | b';' | b':' | b'{'));
-        while !at_end(s) {
+        loop {
+            self.plain_operands(s, inst, desc);
+            if at_end(s) {
+                break;
+            }
             let before = *s;
             if let Some(reg) = self.reg_operand(s, Role::Operand)? {
                 let index = inst.add(desc, reg);
-                ties.extend(reg.tied.map(|def| (def.into(), index, before)));
+                if let Some(def) = reg.tied {
+                    ties.push((def.into(), index, before));
+                }
             } else if let Some(attachment) = s.keyword_in(ATTACHMENTS) {
                 self.attachment(s, attachment, inst)?;
             } else {
@@ -123,6 +131,25 @@ impl Reader<'_> {
         Ok(())
     }
 
+    #[inline(always)]
+    fn plain_operands(&self, s: &mut Scanner, inst: &mut Inst, desc: InstDesc) {
+        let (release, mut text) = (self.cx.release, s.rest());
+        let as_given = inst.takes_operands_as_given(desc);
+        let mut has_implicit = inst.operands.last().is_some_and(Operand::is_implicit);
+        // The operand that passes the limit is left for the full reader to refuse.
+        for _ in inst.operands.len() + 1..MAX_OPERANDS {
+            let Some((operand, rest)) = plain::operand(release, text) else { break };
+            has_implicit |= operand.is_implicit();
+            if as_given && has_implicit == operand.is_implicit() {
+                inst.operands.push(operand);
+            } else {
+                inst.add_adjusted(desc, operand);
+            }
+            text = rest;
+        }
+        s.advance_to(text);
+    }
+
     fn attachment(&mut self, s: &mut Scanner, attachment: Attachment, inst: &mut Inst) -> Result<()> {
         fn all(inst: &mut Inst) -> &mut Attachments {
             inst.attachments.get_or_insert_default()
@@ -143,7 +170,7 @@ impl Reader<'_> {
     /// Requires the registers that the opcode always touches, then gives `$vcc` its wave32 name.
     fn implicit_operands(&self, inst: &mut Inst, desc: InstDesc) -> Result<()> {
         let is_wave32 = self.cx.target.is_wave32();
-        if !desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) {
+        if !desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) && !follows_table(inst, desc) {
             let require = |needed: PhysReg, keyword: &str, role: fn(&RegOperand) -> bool| {
                 let halved = needed == reg::VCC && is_wave32 && self.is_lenient();
                 let stands_for_it = |reg: Reg| reg == needed.into() || halved && reg == reg::VCC_LO.into();
@@ -156,10 +183,29 @@ impl Reader<'_> {
             desc.implicit_uses().iter().try_for_each(|&reg| require(reg, "implicit", RegOperand::is_use))?;
         }
         if is_wave32 && self.cx.release.narrows_implicit_vcc_on_reading() && !inst.is_inline_asm() {
-            for operand in inst.regs_mut().filter(|operand| operand.is_implicit() && operand.reg == reg::VCC.into()) {
+            for operand in inst.regs_mut().filter(|operand| operand.reg == reg::VCC.into() && operand.is_implicit()) {
                 operand.reg = reg::VCC_LO.into();
             }
         }
         Ok(())
     }
+}
+
+#[cold]
+fn no_such_opcode(release: Release, place: Scanner) -> Diagnostic {
+    let Some(name) = place.clone().word() else { return place.expected("the name of the opcode") };
+    let error = place.error(format!("unknown opcode '{name}'"));
+    match Release::ALL.into_iter().find(|other| other.opcode(name).is_some()) {
+        Some(other) => error.help(format!("this is LLVM {release}; --llvm={other} has that opcode")),
+        None => error,
+    }
+}
+
+/// Whether the implicit operands start as the opcode lists them, which saves a search for each.
+#[inline(always)]
+fn follows_table(inst: &Inst, desc: InstDesc) -> bool {
+    let mut given = inst.operands.iter().skip(desc.num_operands());
+    let mut is_next = |reg: PhysReg, is_def| matches!(given.next(), Some(Operand::Reg(operand)) if operand.reg == reg.into() && operand.is_def() == is_def);
+    desc.implicit_defs().iter().all(|&reg| is_next(reg, true))
+        && desc.implicit_uses().iter().all(|&reg| is_next(reg, false))
 }

@@ -10,6 +10,7 @@ mod inst;
 mod memory;
 mod operand;
 mod parallel;
+mod plain;
 mod register;
 
 use std::cell::OnceCell;
@@ -56,8 +57,8 @@ struct Reader<'a> {
     blocks: FxHashMap<u32, BlockId>,
     stack: FxHashMap<u32, FrameIndex>,
     fixed_stack: FxHashMap<u32, FrameIndex>,
-    constants: Vec<u32>,
-    jump_tables: Vec<u32>,
+    constants: FxHashMap<u32, usize>,
+    jump_tables: FxHashMap<u32, usize>,
     metadata: FunctionMetadata<'a>,
     locals: OnceCell<Result<Locals<'a>>>,
     facts: header::BodyFacts,
@@ -76,8 +77,8 @@ impl<'a> Reader<'a> {
             blocks: FxHashMap::default(),
             stack: FxHashMap::default(),
             fixed_stack: FxHashMap::default(),
-            constants: Vec::new(),
-            jump_tables: Vec::new(),
+            constants: FxHashMap::default(),
+            jump_tables: FxHashMap::default(),
             metadata: FunctionMetadata::new(&input.ir.metadata, input.strictness),
             locals: OnceCell::new(),
             facts: header::BodyFacts::default(),

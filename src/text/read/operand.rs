@@ -65,8 +65,7 @@ impl Reader<'_> {
         for (table, ids) in [("%const.", &self.constants), ("%jump-table.", &self.jump_tables)] {
             if s.prefix(table) {
                 let id: u32 = s.integer()?;
-                let index = ids.iter().position(|&known| known == id);
-                let index = index.ok_or_else(|| before.error(format!("use of undefined '{table}{id}'")))?;
+                let index = ids.get(&id).ok_or_else(|| before.error(format!("use of undefined '{table}{id}'")))?;
                 return address(s, AddressKind::Other, self.func.names.intern(&format!("{table}{index}")));
             }
         }

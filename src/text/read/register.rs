@@ -1,5 +1,7 @@
 //! Registers, with their flags, classes and types.
 
+use std::num::NonZeroU16;
+
 use rustc_hash::FxHashMap;
 
 use super::Reader;
@@ -9,7 +11,7 @@ use crate::mir::{
 };
 use crate::target::{PhysReg, RegBank, Release, SubReg};
 use crate::text::Result;
-use crate::text::scanner::Scanner;
+use crate::text::scanner::{Scanner, continues_register};
 use crate::text::spelling::REG_FLAGS;
 use crate::text::yaml::Node;
 
@@ -107,7 +109,6 @@ fn reg_flag(s: &mut Scanner) -> Option<RegFlags> {
 
 impl Reader<'_> {
     /// A register operand, if one comes next. Its `tied` is the index that the text gives.
-    #[inline(always)]
     pub(super) fn reg_operand(&mut self, s: &mut Scanner, role: Role) -> Result<Option<RegOperand>> {
         let before = *s;
         let mut flags = RegFlags::empty();
@@ -138,7 +139,6 @@ impl Reader<'_> {
     }
 
     /// `.sub0`, `:class`, `(tied-def 0)` and `(s32)`.
-    #[inline(never)]
     fn virtual_suffixes(&mut self, s: &mut Scanner, reg: VirtReg, operand: &mut RegOperand) -> Result<()> {
         let release = self.cx.release;
         if s.eat(b'.') {
@@ -180,12 +180,12 @@ impl Reader<'_> {
         }
     }
 
-    #[inline(always)]
     pub(super) fn phys_reg(&self, s: &mut Scanner) -> Result<PhysReg> {
-        let before = *s;
-        let name = s.prefix("$").then(|| s.register_name()).flatten();
-        let name = name.ok_or_else(|| before.expected("a physical register, such as '$vgpr0'"))?;
-        self.cx.release.register(name).ok_or_else(|| before.error(format!("unknown register '${name}'")))
+        let found = s.rest().strip_prefix(b"$").and_then(|name| self.cx.release.leading_register(name));
+        let found = found.filter(|(_, rest)| !rest.first().copied().is_some_and(continues_register));
+        let (reg, rest) = found.ok_or_else(|| no_such_register(*s))?;
+        s.advance_to(rest);
+        Ok(reg)
     }
 
     pub(super) fn phys_reg_in(&self, node: &Node) -> Result<PhysReg> {
@@ -211,6 +211,15 @@ impl Reader<'_> {
     }
 }
 
+#[cold]
+fn no_such_register(place: Scanner) -> Diagnostic {
+    let mut s = place;
+    match s.prefix("$").then(|| s.register_name()).flatten() {
+        Some(name) => place.error(format!("unknown register '${name}'")),
+        None => place.expected("a physical register, such as '$vgpr0'"),
+    }
+}
+
 fn tie(s: &mut Scanner) -> Result<u16> {
     s.parenthesized(|s| s.expect_keyword("tied-def").and_then(|()| s.integer()))
 }
@@ -227,7 +236,8 @@ pub fn low_level_type(s: &mut Scanner) -> Result<Type> {
     if !s.eat(b'<') {
         return element(s).map(Type::Single);
     }
-    let count: std::num::NonZeroU16 = s.integer()?;
+    let before = *s;
+    let count = NonZeroU16::new(s.integer()?).ok_or_else(|| before.error("the integer 0 is out of range here"))?;
     s.expect_keyword("x")?;
     let element = element(s).and_then(|element| s.expect(b'>').map(|()| element))?;
     Ok(Type::of(count.get(), element))

@@ -1,18 +1,23 @@
 //! Reads any YAML, through serde_yaml.
 
+use std::cell::Cell;
 use std::fmt;
 
-use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::{Entry, Kind, Node};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::text::{MAX_NESTING, Result};
 
+/// How many times its own size a header may become once its aliases are spelled out.
+const MAX_GROWTH: usize = 64;
+
 pub fn parse(text: &str, base: usize) -> Result<Node<'static>> {
     // llc lets tabs indent. A space in each one's place keeps every offset.
     let text = text.replace('\t', " ");
     refuse_deep_nesting(&text, base)?;
-    let builder = Builder { text: &text, base, near: Span::new(base..base) };
+    let room = Cell::new(MAX_GROWTH * (text.len() + 1));
+    let builder = Builder { text: &text, base, room: &room, near: Span::new(base..base) };
     builder.deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|error| {
         let at = base + error.location().map_or(0, |location| location.index());
         let message = error.to_string();
@@ -40,16 +45,21 @@ fn refuse_deep_nesting(text: &str, base: usize) -> Result<()> {
 struct Builder<'t> {
     text: &'t str,
     base: usize,
+    /// How many more nodes and bytes of text may be made.
+    room: &'t Cell<usize>,
     /// The place of a value that has none of its own: its key's.
     near: Span,
 }
 
 impl Builder<'_> {
-    fn node<E>(self, kind: Kind<'static>) -> std::result::Result<Node<'static>, E> {
+    fn node<E: Error>(self, kind: Kind<'static>) -> std::result::Result<Node<'static>, E> {
+        let size = 1 + if let Kind::Scalar(text) = &kind { text.len() } else { 0 };
+        let too_large = || E::custom(format!("its aliases make it more than {MAX_GROWTH} times as large"));
+        self.room.set(self.room.get().checked_sub(size).ok_or_else(too_large)?);
         Ok(Node { kind, span: self.near })
     }
 
-    fn scalar<E>(self, value: impl ToString) -> std::result::Result<Node<'static>, E> {
+    fn scalar<E: Error>(self, value: impl ToString) -> std::result::Result<Node<'static>, E> {
         self.node(Kind::Scalar(value.to_string().into()))
     }
 }
@@ -64,7 +74,7 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
 
 macro_rules! visit_scalars {
     ($($method:ident: $type:ty),*) => {$(
-        fn $method<E>(self, value: $type) -> std::result::Result<Self::Value, E> {
+        fn $method<E: Error>(self, value: $type) -> std::result::Result<Self::Value, E> {
             self.scalar(value)
         }
     )*};
@@ -80,16 +90,16 @@ impl<'de> Visitor<'de> for Builder<'_> {
     visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128);
     visit_scalars!(visit_f64: f64, visit_str: &str);
 
-    fn visit_borrowed_str<E>(self, value: &'de str) -> std::result::Result<Self::Value, E> {
+    fn visit_borrowed_str<E: Error>(self, value: &'de str) -> std::result::Result<Self::Value, E> {
         let within = Span::of(value, self.text).range();
         Self { near: Span::new(self.base + within.start..self.base + within.end), ..self }.scalar(value)
     }
 
-    fn visit_unit<E>(self) -> std::result::Result<Self::Value, E> {
+    fn visit_unit<E: Error>(self) -> std::result::Result<Self::Value, E> {
         self.node(Kind::Empty)
     }
 
-    fn visit_none<E>(self) -> std::result::Result<Self::Value, E> {
+    fn visit_none<E: Error>(self) -> std::result::Result<Self::Value, E> {
         self.node(Kind::Empty)
     }
 
@@ -102,7 +112,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
         let mut entries = Vec::new();
         while let Some(key) = map.next_key_seed(self)? {
             let value = map.next_value_seed(Self { near: key.span, ..self })?;
-            let text = key.text().map_err(|_| serde::de::Error::custom("a key must be a word"))?;
+            let text = key.text().map_err(|_| Error::custom("a key must be a word"))?;
             entries.push(Entry { key: text.to_owned().into(), key_span: key.span, value });
         }
         let near = entries.first().map_or(self.near, |first| first.key_span);

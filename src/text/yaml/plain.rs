@@ -5,7 +5,7 @@
 use super::{Entry, Kind, Node};
 use crate::diagnostic::Span;
 use crate::text::MAX_NESTING;
-use crate::text::scanner::is_name_byte;
+use crate::text::scanner::{name_length, run_length};
 
 pub fn parse(text: &str, base: usize) -> Option<Node<'_>> {
     let mut reader = Reader { text, at: 0, line_start: 0, base };
@@ -41,20 +41,35 @@ impl<'a> Reader<'a> {
         Span::new(self.base + start..self.base + self.at)
     }
 
+    #[inline(always)]
     fn skip_while(&mut self, belongs: impl Fn(u8) -> bool) {
-        self.at += self.rest().iter().position(|&byte| !belongs(byte)).unwrap_or(self.rest().len());
+        self.at += run_length(self.rest(), belongs);
     }
 
     /// Moves past blanks, comments and line breaks. Says whether the line has ended.
+    #[inline(always)]
     fn skip_to_content(&mut self) -> bool {
+        match *self.rest() {
+            [next, ..] if next > b'#' => false,
+            [b' ', next, ..] if next > b'#' => {
+                self.at += 1;
+                false
+            }
+            _ => self.skip_much(),
+        }
+    }
+
+    fn skip_much(&mut self) -> bool {
         let line = self.line_start;
         loop {
+            if self.peek() == Some(b'\n') {
+                (self.at, self.line_start) = (self.at + 1, self.at + 1);
+            }
+            self.skip_while(|byte| byte == b' ');
             match self.peek() {
-                Some(b' ' | b'\t' | b'\r') => self.at += 1,
-                Some(b'\n') => (self.at, self.line_start) = (self.at + 1, self.at + 1),
-                Some(b'#')
-                    if self.text[..self.at].bytes().next_back().is_none_or(|byte| byte.is_ascii_whitespace()) =>
-                {
+                Some(b'\n') => {}
+                Some(b'\t' | b'\r') => self.at += 1,
+                Some(b'#') if self.text.as_bytes()[..self.at].last().is_none_or(u8::is_ascii_whitespace) => {
                     self.skip_while(|byte| byte != b'\n');
                 }
                 next => return next.is_none() || self.line_start != line,
@@ -94,7 +109,7 @@ impl<'a> Reader<'a> {
             return None;
         }
         let start = self.at;
-        let starts_mapping = self.key().is_some();
+        let starts_mapping = self.peek() != Some(b'{') && self.key().is_some();
         self.at = start;
         if starts_mapping { self.block(depth + 1) } else { self.flow(depth).filter(|_| self.skip_to_content()) }
     }
@@ -111,32 +126,40 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline(always)]
     fn key(&mut self) -> Option<(&'a str, Span)> {
         let key = self.word().filter(|_| self.at_indicator(b':'))?;
         self.at += 1;
         Some(key)
     }
 
+    #[inline(always)]
     fn word(&mut self) -> Option<(&'a str, Span)> {
         let start = self.at;
-        self.skip_while(is_name_byte);
+        self.at += name_length(self.rest());
         let word = &self.text[start..self.at];
         (!matches!(word, "" | "-")).then(|| (word, self.span_from(start)))
     }
 
+    #[inline(always)]
     fn flow(&mut self, depth: usize) -> Option<Node<'a>> {
+        let (text, span) = match self.peek()? {
+            b'[' | b'{' => return self.flow_collection(depth),
+            b'\'' => self.quoted()?,
+            _ => self.word()?,
+        };
+        Some(Node { kind: Kind::Scalar(text.into()), span })
+    }
+
+    fn flow_collection(&mut self, depth: usize) -> Option<Node<'a>> {
         let span = self.span_from(self.at);
         let kind = match self.peek().filter(|_| depth < MAX_NESTING)? {
             b'[' => Kind::List(self.collection(b']', |reader| reader.flow(depth + 1))?),
-            b'{' => Kind::Map(self.collection(b'}', |reader| {
+            _ => Kind::Map(self.collection(b'}', |reader| {
                 let (key, key_span) = reader.key()?;
                 reader.skip_to_content();
                 Some(Entry { key: key.into(), key_span, value: reader.flow(depth + 1)? })
             })?),
-            first => {
-                let (text, span) = if first == b'\'' { self.quoted()? } else { self.word()? };
-                return Some(Node { kind: Kind::Scalar(text.into()), span });
-            }
         };
         Some(Node { kind, span })
     }
@@ -144,7 +167,7 @@ impl<'a> Reader<'a> {
     fn quoted(&mut self) -> Option<(&'a str, Span)> {
         self.at += 1;
         let start = self.at;
-        self.skip_while(|byte| byte != b'\'' && byte != b'\n');
+        self.skip_while(|byte| (byte != b'\'') & (byte != b'\n'));
         let quoted = (self.peek()? == b'\'').then(|| (&self.text[start..self.at], self.span_from(start)));
         self.at += 1;
         quoted

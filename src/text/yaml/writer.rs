@@ -8,7 +8,8 @@ use crate::text::Detail;
 use crate::text::spelling::push_integer;
 
 const WRAP_COLUMN: usize = 70;
-const KEY_PADDING: &str = "                ";
+/// A key and its padding are at least so long. To write all these and take some back is faster than to write some.
+const BLANKS: &str = "                ";
 
 /// Every line break is written just before the line that it starts.
 pub struct Writer<'a> {
@@ -44,7 +45,13 @@ impl<'a> Writer<'a> {
     fn new_line(&mut self, indent: usize) {
         self.out.push('\n');
         self.line_start = self.out.len();
-        (0..indent).for_each(|_| self.out.push(' '));
+        loop {
+            self.out.push_str(BLANKS);
+            if self.column() >= indent {
+                break;
+            }
+        }
+        self.out.truncate(self.line_start + indent);
     }
 
     fn column(&self) -> usize {
@@ -58,7 +65,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Starts the next entry or element.
-    #[inline]
+    #[inline(always)]
     fn separate(&mut self) {
         let is_first = std::mem::take(&mut self.is_empty);
         match self.style {
@@ -76,7 +83,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a key whose value starts on the next line.
-    #[inline]
+    #[inline(always)]
     fn bare_key(&mut self, key: &str) {
         self.separate();
         self.out.push_str(key);
@@ -84,15 +91,20 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a key whose value follows on this line.
-    #[inline]
+    #[inline(never)]
     pub fn key(&mut self, key: &str) {
         self.bare_key(key);
-        let is_padded = key.len() < KEY_PADDING.len() && !matches!(self.style, Style::Flow { .. });
-        self.out.push_str(if is_padded { &KEY_PADDING[key.len()..] } else { " " });
+        let padding = match self.style {
+            Style::Flow { .. } => 1,
+            Style::Block { .. } | Style::Item { .. } => BLANKS.len().saturating_sub(key.len()).max(1),
+        };
+        let end = self.out.len() + padding;
+        self.out.push_str(BLANKS);
+        self.out.truncate(end);
     }
 
     /// An entry that is written whatever its value, by a release that has the key.
-    #[inline]
+    #[inline(always)]
     pub fn always(&mut self, key: &str, value: impl Scalar) {
         if self.release.knows_key(key) {
             self.key(key);
@@ -101,7 +113,7 @@ impl<'a> Writer<'a> {
     }
 
     /// An entry that `-simplify-mir` leaves out when it has its default value.
-    #[inline]
+    #[inline(always)]
     pub fn field<T: Scalar + PartialEq>(&mut self, key: &str, value: T, default: T) {
         if self.shows_defaults() || value != default {
             self.always(key, value);
@@ -109,7 +121,7 @@ impl<'a> Writer<'a> {
     }
 
     /// An entry whose default is its type's.
-    #[inline]
+    #[inline(always)]
     pub fn entry<T: Scalar + PartialEq + Default>(&mut self, key: &str, value: T) {
         self.field(key, value, T::default());
     }
@@ -199,15 +211,16 @@ pub trait Scalar {
 }
 
 impl Scalar for bool {
-    #[inline]
+    #[inline(never)]
     fn write(&self, out: &mut String) {
-        out.push_str(if *self { "true" } else { "false" });
+        if *self { out.push_str("true") } else { out.push_str("false") }
     }
 }
 
 macro_rules! integer_scalars {
     ($($type:ty),*) => {$(
         impl Scalar for $type {
+            #[inline(never)]
             fn write(&self, out: &mut String) {
                 push_integer(out, *self);
             }
@@ -248,7 +261,9 @@ impl Scalar for String {
 
 impl Scalar for &str {
     fn write(&self, out: &mut String) {
-        if self.bytes().any(|byte| !matches!(byte, b'\t' | b' '..=b'~')) {
+        if self.is_empty() {
+            out.push_str("''");
+        } else if self.bytes().any(|byte| !matches!(byte, b'\t' | b' '..=b'~')) {
             write_escaped(out, self);
         } else if is_safe_bare(self) {
             out.push_str(self);
@@ -264,7 +279,7 @@ fn is_safe_bare(text: &str) -> bool {
     let is_word = matches!(text, "null" | "Null" | "NULL" | "true" | "True" | "TRUE" | "false" | "False" | "FALSE");
     let looks_numeric = text.starts_with(|first: char| first.is_ascii_digit() || first == '.')
         && (text.parse::<f64>().is_ok() || crate::mir::unsigned(text).is_some() || matches!(text, ".nan" | ".inf"));
-    let has_safe_ends = !text.is_empty() && !text.starts_with(['-', ',']) && text.trim_ascii() == text;
+    let has_safe_ends = !text.starts_with(['-', ',']) && text.trim_ascii() == text;
     let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(&byte);
     has_safe_ends && !is_word && !looks_numeric && text.bytes().all(is_safe)
 }
