@@ -9,6 +9,8 @@ mod regbankselect;
 
 use crate::pipeline::Pass;
 
+pub const FRAME_LOWERING: &str = prologepilog::PASS.name;
+
 pub const PASSES: &[Pass] = &[
     fold_operands::PASS,
     dead_mi_elimination::PASS,

@@ -7,7 +7,7 @@ use super::LlcArgs;
 use crate::check::{Unknowns, check_function};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{CodegenOptions, Context, Function};
-use crate::passes::PASSES;
+use crate::passes::{FRAME_LOWERING, PASSES};
 use crate::pipeline::{Audit, ExternalPass, MachineFunction, Pass, Pipeline, Selection, Step};
 use crate::text::{Detail, File, ReadOptions, Strictness};
 
@@ -102,19 +102,21 @@ impl Options {
 }
 
 fn audit(args: &LlcArgs, passes: &[&Pass]) -> Result<Option<Audit>, Diagnostic> {
-    const PASS: &str = "prologepilog";
     fn judge(cx: &Context, before: &Function, after: &Function, unknowns: Unknowns) -> Vec<Diagnostic> {
         check_function(cx, Some(before), after).diagnostics(&after.name, unknowns)
     }
-    match (args.check, args.strict) {
-        (false, _) => Ok(None),
-        _ if passes.iter().all(|pass| pass.name != PASS) => {
-            Err(Diagnostic::error(format!("--check needs -run-pass={PASS}"))
-                .help("`mirpass check` proves a finished file"))
-        }
-        (true, true) => Ok(Some(Audit { pass: PASS, judge: |cx, old, new| judge(cx, old, new, Unknowns::Fail) })),
-        (true, false) => Ok(Some(Audit { pass: PASS, judge: |cx, old, new| judge(cx, old, new, Unknowns::Warn) })),
+    if !args.check {
+        return Ok(None);
     }
+    if passes.iter().all(|pass| pass.name != FRAME_LOWERING) {
+        let error = Diagnostic::error(format!("--check needs -run-pass={FRAME_LOWERING}"));
+        return Err(error.help("`mirpass check` proves a finished file"));
+    }
+    let judge = match args.strict {
+        true => |cx: &Context, old: &Function, new: &Function| judge(cx, old, new, Unknowns::Fail),
+        false => |cx: &Context, old: &Function, new: &Function| judge(cx, old, new, Unknowns::Warn),
+    };
+    Ok(Some(Audit { pass: FRAME_LOWERING, judge }))
 }
 
 fn passes(args: &LlcArgs) -> Result<Vec<&'static Pass>, Diagnostic> {
@@ -133,7 +135,7 @@ fn passes(args: &LlcArgs) -> Result<Vec<&'static Pass>, Diagnostic> {
 
 fn pass(name: &str) -> Result<&'static Pass, Diagnostic> {
     // `-passes` spells this one with a hyphen.
-    let name = if name == "prolog-epilog" { "prologepilog" } else { name };
+    let name = if name == "prolog-epilog" { FRAME_LOWERING } else { name };
     PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| {
         let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
         Diagnostic::unsupported(format!("mirpass has no pass '{name}'")).help(format!("it has {}", known.join(", ")))

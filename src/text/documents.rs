@@ -5,7 +5,7 @@
 
 use memchr::memmem;
 
-use super::scanner::run_length;
+use super::bytes::run_length;
 use crate::diagnostic::Span;
 
 pub struct Documents {

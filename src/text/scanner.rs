@@ -9,6 +9,7 @@ use nom::character::complete::{char, digit0, digit1, hex_digit1, one_of};
 use nom::combinator::opt;
 
 use super::Result;
+use super::bytes::{continues_register, is_name_byte, name_length};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// A place in some text. Each token takes the blanks after it along.
@@ -25,42 +26,6 @@ const MAX_COMMENT_BYTES: usize = 4 << 10;
 
 /// What llc puts before an instruction.
 const LINE_START: &str = "\n    ";
-
-/// Letters, digits, `_`, `-`, `.` and `$`. It has no branch, so that many bytes can be tested at once.
-#[inline(always)]
-pub fn is_name_byte(byte: u8) -> bool {
-    let is_among = |byte: u8, first: u8, last: u8| byte.wrapping_sub(first) <= last - first;
-    let is_alphanumeric = is_among(byte | 0x20, b'a', b'z') | is_among(byte, b'0', b'9');
-    is_alphanumeric | is_among(byte, b'-', b'.') | (byte == b'_') | (byte == b'$')
-}
-
-/// A dot ends a register's name.
-pub fn continues_register(byte: u8) -> bool {
-    is_name_byte(byte) && byte != b'.'
-}
-
-#[inline]
-pub fn name_length(text: &[u8]) -> usize {
-    run_length(text, is_name_byte)
-}
-
-/// How many bytes at the start of `text` belong. This form compiles to vector instructions.
-#[inline(always)]
-pub fn run_length(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
-    const CHUNK: usize = size_of::<u128>();
-    let (chunks, tail) = text.as_chunks::<CHUNK>();
-    for (index, chunk) in chunks.iter().enumerate() {
-        let mut strangers = [0; CHUNK];
-        for (stranger, &byte) in strangers.iter_mut().zip(chunk) {
-            *stranger = if belongs(byte) { 0 } else { u8::MAX };
-        }
-        let strangers = u128::from_le_bytes(strangers);
-        if strangers != 0 {
-            return CHUNK * index + (strangers.trailing_zeros() / u8::BITS) as usize;
-        }
-    }
-    CHUNK * chunks.len() + tail.iter().take_while(|&&byte| belongs(byte)).count()
-}
 
 impl<'a> Scanner<'a> {
     pub fn new(text: &'a str, base: usize) -> Self {

@@ -27,9 +27,13 @@ pub fn choose_arguments() {
     for (name, text) in STAND_INS.into_iter().chain([("probe.rs", "fn main() {}")]) {
         fs::write(folder.join(name), text).expect("OUT_DIR is writable");
     }
-    let arguments = ["-static".into(), "-no-pie".into(), format!("-L{}", folder.display())];
-    if links_and_runs(&var("RUSTC"), &folder, &arguments) {
-        arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+    let statically = ["-static".into(), "-no-pie".into(), format!("-L{}", folder.display())];
+    // Linux caches a file that is written in order in larger pieces, as it does an installed copy. Those map faster.
+    let in_order = ["-Wl,--threads=1".into()];
+    for arguments in [&statically[..], &in_order] {
+        if links_and_runs(&var("RUSTC"), &folder, arguments) {
+            arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
+        }
     }
 }
 

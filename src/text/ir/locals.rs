@@ -9,7 +9,8 @@ use super::types::{NamedTypes, address_space};
 use super::{IrModule, signature, skip_tree};
 use crate::mir::AddressSpace;
 use crate::text::Result;
-use crate::text::scanner::{Scanner, is_name_byte};
+use crate::text::bytes::is_name_byte;
+use crate::text::scanner::Scanner;
 
 /// A numbered value or block goes by its digits.
 pub struct Locals<'a> {

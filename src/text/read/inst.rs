@@ -8,7 +8,8 @@ use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Attachments, Inst, Operand, Reg, RegOperand};
 use crate::target::{InstDesc, InstProps, Opcode, PhysReg, Release, reg};
 use crate::text::Result;
-use crate::text::scanner::{Scanner, name_length};
+use crate::text::bytes::name_length;
+use crate::text::scanner::Scanner;
 use crate::text::spelling::INST_FLAGS;
 
 /// Ties are kept as 16-bit indices.

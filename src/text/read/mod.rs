@@ -5,6 +5,7 @@ mod bodies;
 mod constants;
 mod frame;
 mod header;
+mod implied;
 mod info;
 mod inst;
 mod memory;
@@ -42,7 +43,7 @@ pub fn function(input: Input, document: Option<Span>) -> Result<Function> {
         None => {
             reader.func.span = input.ir.places[input.function].name;
             reader.func.props = Props::IS_SSA | Props::TRACKS_LIVENESS;
-            reader.func.info = info::of_new_function(&input.cx);
+            reader.func.info = implied::of_new_function(&input.cx);
         }
     }
     Ok(reader.func)

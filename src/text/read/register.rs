@@ -11,7 +11,8 @@ use crate::mir::{
 };
 use crate::target::{PhysReg, RegBank, Release, SubReg};
 use crate::text::Result;
-use crate::text::scanner::{Scanner, continues_register};
+use crate::text::bytes::continues_register;
+use crate::text::scanner::Scanner;
 use crate::text::spelling::REG_FLAGS;
 use crate::text::yaml::Node;
 

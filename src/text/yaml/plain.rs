@@ -5,7 +5,7 @@
 use super::{Entry, Kind, Node};
 use crate::diagnostic::Span;
 use crate::text::MAX_NESTING;
-use crate::text::scanner::{name_length, run_length};
+use crate::text::bytes::{name_length, run_length};
 
 pub fn parse(text: &str, base: usize) -> Option<Node<'_>> {
     let mut reader = Reader { text, at: 0, line_start: 0, base };
