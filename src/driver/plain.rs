@@ -1,4 +1,4 @@
-//! Reads the commonest command lines without clap, whose setting up is a tenth of a usual run.
+//! Reads the commonest command lines without clap, whose setting up a usual run notices.
 //!
 //! It answers `None` to every other option and to every mistake, and leaves the verdict to clap.
 

@@ -10,6 +10,12 @@ use super::{PhysReg, Release, SubReg};
 
 include!(concat!(env!("OUT_DIR"), "/data.rs"));
 
+mod large {
+    use super::*;
+    include!(concat!(env!("OUT_DIR"), "/large_data.rs"));
+}
+pub use large::*;
+
 /// Enums and flags with one entry for each word of the tables: see `tables/shapes.txt` and `tools/vocabulary.toml`.
 #[allow(dead_code, reason = "the tables decide what is listed")]
 pub mod vocabulary {

@@ -9,6 +9,8 @@ use bytemuck::Pod;
 use crate::layout::{ABSENT, first_slot};
 use crate::table::narrow;
 
+const LARGE_BYTES: usize = 48 << 10;
+
 /// Rust source by file name. Each module includes the file that bears its name.
 #[derive(Default)]
 pub struct Output(BTreeMap<&'static str, String>);
@@ -37,7 +39,10 @@ impl Output {
 
     fn cast<T: Pod>(&mut self, name: &str, ty: &str, items: &[T]) {
         save(name, bytemuck::cast_slice(items));
-        self.line("data", format_args!("pub static {name}: {ty} = must_cast(*include_bytes!({name:?}));"));
+        let array = format!("pub static {name}: {ty} = must_cast(*include_bytes!({name:?}));");
+        // Arrays are laid out by path. With the large ones apart, the small ones share a few pages.
+        let module = if size_of_val(items) < LARGE_BYTES { "data" } else { "large_data" };
+        self.line(module, array);
     }
 
     pub fn text(&mut self, name: &str, text: &str) {
