@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 use bitflags::bitflags;
 use slotmap::SlotMap;
 
-use super::layout::{Insts, Layout};
+use super::layout::{Insts, Layout, Node};
 use super::{
     Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Position, SideTables, Successor, Uses, VirtReg,
     VirtRegs,
@@ -139,8 +139,15 @@ impl Function {
         self.insts.contains_key(inst)
     }
 
+    /// The layout does not notice an id that has been removed.
+    #[inline(always)]
+    fn links(&self, inst: InstId) -> Node {
+        debug_assert!(self.contains(inst), "the instruction has been removed");
+        self.layout.node(inst)
+    }
+
     pub fn block_of(&self, inst: InstId) -> BlockId {
-        self.layout.node(inst).block
+        self.links(inst).block
     }
 
     pub fn first_inst(&self, block: BlockId) -> Option<InstId> {
@@ -153,12 +160,12 @@ impl Function {
 
     /// The next instruction in the same block.
     pub fn next_inst(&self, inst: InstId) -> Option<InstId> {
-        self.layout.node(inst).next
+        self.links(inst).next
     }
 
     /// The previous instruction in the same block.
     pub fn prev_inst(&self, inst: InstId) -> Option<InstId> {
-        self.layout.node(inst).prev
+        self.links(inst).prev
     }
 
     pub fn reserve(&mut self, insts: usize) {

@@ -316,7 +316,7 @@ impl<'a> Scanner<'a> {
     #[cold]
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         let sigil = usize::from(matches!(self.peek(), Some(b'%' | b'@' | b'!' | b'&')));
-        let length = sigil + self.rest()[sigil..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+        let length = sigil + name_length(&self.rest()[sigil..]);
         Diagnostic::error(message).at(Span::new(self.offset()..self.offset() + length))
     }
 

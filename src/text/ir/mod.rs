@@ -9,6 +9,7 @@ mod pointer_constant;
 mod signature;
 mod types;
 
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -163,12 +164,12 @@ impl<'a> Scan<'a> {
         let Self { file, mut ir, signatures, groups } = self;
         let mut shared: FxHashMap<&str, (Arc<Attributes>, Option<usize>)> = FxHashMap::default();
         for Signature { mut function, mut places, attributes, only_groups, work_group_size } in signatures {
-            let merged = match only_groups.and_then(|spelling| shared.get(spelling)) {
-                Some(known) => known.clone(),
-                None => attributes.merged(&groups).map_err(|error| error.at(places.name))?,
+            let merge = || attributes.merged(&groups).map_err(|error| error.at(places.name));
+            (function.attributes, places.features_end) = match only_groups.map(|spelling| shared.entry(spelling)) {
+                Some(Entry::Occupied(known)) => known.get().clone(),
+                Some(Entry::Vacant(first)) => first.insert(merge()?).clone(),
+                None => merge()?,
             };
-            shared.extend(only_groups.map(|spelling| (spelling, merged.clone())));
-            (function.attributes, places.features_end) = merged;
             if function.calling_conv.is_entry() || !function.is_declaration {
                 let parameters = signature::parameters(Scanner::within(file, places.parameters), &ir.types)?;
                 function.parameters = parameters.into_iter().map(|(_, parameter)| parameter).collect();

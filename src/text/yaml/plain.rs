@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
             return None;
         }
         let start = self.at;
-        let starts_mapping = self.peek() != Some(b'{') && self.key().is_some();
+        let starts_mapping = self.key().is_some();
         self.at = start;
         if starts_mapping { self.block(depth + 1) } else { self.flow(depth).filter(|_| self.skip_to_content()) }
     }
