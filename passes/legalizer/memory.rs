@@ -20,7 +20,7 @@ impl Legalizer<'_> {
         if self.cast_result(node, op::G_BITCAST, ty).is_none() {
             self.cast_sources(node, ..1, op::G_BITCAST, ty);
         }
-        self.func.inst_mut(node.id).memory = vec![access.part(0, ty)];
+        self.func.inst_mut(node.id).memory = [access.part(0, ty)].into();
         self.changed(node.id);
         Some(())
     }
@@ -29,7 +29,7 @@ impl Legalizer<'_> {
         let access @ Access { value, address, .. } = self.access(node)?;
         let bits = access.stored.bits().next_power_of_two();
         if value.bits() == bits {
-            self.func.inst_mut(node.id).memory = vec![access.part(0, Type::scalar(bits))];
+            self.func.inst_mut(node.id).memory = [access.part(0, Type::scalar(bits))].into();
             self.changed(node.id);
             return Some(());
         }

@@ -58,7 +58,7 @@ impl<'a> Lowering<'a> {
             rules: StackRules::of(cx, func),
             survey: Survey::of(cx, func),
             reserved: Reserved::of(cx, func),
-            callee_saved: RegUnits::of(cx.callee_saved(func)),
+            callee_saved: cx.callee_saved_units(func),
             parking: Parking::default(),
             scavenger: Scavenger::new(cx),
             bases: Bases::default(),

@@ -58,7 +58,7 @@ impl CallersValues {
             return Self::default();
         }
         let saved = &func.frame.callee_saved;
-        let mut at_return = RegUnits::of(cx.callee_saved(func));
+        let mut at_return = cx.callee_saved_units(func);
         saved.iter().filter(|save| !save.restored).for_each(|save| at_return.remove(save.reg));
         let mut pristine = at_return.clone();
         saved.iter().for_each(|save| pristine.remove(save.reg));
@@ -82,6 +82,15 @@ impl Context<'_> {
     /// The registers that `func` must keep for its caller.
     pub fn callee_saved<'f>(&self, func: &'f Function) -> &'f [PhysReg] {
         func.callee_saved_registers.as_deref().unwrap_or_else(|| self.target.callee_saved(self.ir.calling_conv))
+    }
+
+    pub fn callee_saved_units(&self, func: &Function) -> RegUnits {
+        match &func.callee_saved_registers {
+            Some(listed) => RegUnits::of(listed),
+            None => {
+                self.target.callee_saved_units(self.ir.calling_conv).and_then(RegUnits::from_words).unwrap_or_default()
+            }
+        }
     }
 
     /// Whether `reg` is live at `position`, if the `limit` instructions on either side of it can tell.

@@ -2,7 +2,7 @@
 
 use super::effects::CallMask;
 use super::units::RegUnits;
-use crate::mir::{AddressKind, Context, Function, InstId, Operand, Reg, RegFlags, RegOperand};
+use crate::mir::{AddressKind, Context, Function, InstId, IrFunction, Operand, Reg, RegFlags, RegOperand};
 use crate::target::PhysReg;
 
 #[derive(Clone, Debug, Default)]
@@ -24,7 +24,7 @@ impl Usage {
     #[inline]
     pub fn note(&mut self, cx: &Context, func: &Function, inst: InstId) {
         // Nobody sees what a call that never comes back writes.
-        let is_last_call = func[func.block_of(inst)].successors.is_empty() && never_returns(cx, func, inst);
+        let is_last_call = cx.module.has_function_that_never_returns && is_last_call(cx, func, inst);
         for operand in &func[inst].operands {
             match *operand {
                 Operand::Reg(RegOperand { reg: Reg::Phys(reg), flags, .. }) if !flags.contains(RegFlags::DEBUG) => {
@@ -86,9 +86,9 @@ impl Usage {
     }
 }
 
-#[inline]
-fn never_returns(cx: &Context, func: &Function, call: InstId) -> bool {
-    if !cx.is_call(func, call) {
+#[cold]
+fn is_last_call(cx: &Context, func: &Function, call: InstId) -> bool {
+    if !func[func.block_of(call)].successors.is_empty() || !cx.is_call(func, call) {
         return false;
     }
     let callee = func[call].operands.iter().find_map(|operand| match operand {
@@ -97,6 +97,5 @@ fn never_returns(cx: &Context, func: &Function, call: InstId) -> bool {
         }
         _ => None,
     });
-    !cx.ir.attributes.has("uwtable")
-        && callee.is_some_and(|callee| callee.attributes.has("noreturn") && callee.attributes.has("nounwind"))
+    !cx.ir.attributes.has("uwtable") && callee.is_some_and(IrFunction::never_returns)
 }

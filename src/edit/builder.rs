@@ -62,12 +62,27 @@ impl Draft<'_, '_> {
     /// Adds the next operand. A bare register is a plain use.
     #[inline]
     pub fn arg(mut self, operand: impl Into<Operand>) -> Self {
-        let operand = operand.into();
-        if operand.is_implicit() {
-            self.add_implied();
+        match operand.into() {
+            Operand::Reg(reg) => self.add_register(reg),
+            other if self.has_implied => self.add_late(other),
+            other => self.builder.pending.operands.push(other),
         }
-        self.builder.pending.add(self.desc, operand);
         self
+    }
+
+    #[inline(never)]
+    fn add_register(&mut self, reg: RegOperand) {
+        if self.has_implied || reg.is_implicit() {
+            self.add_late(reg.into());
+        } else {
+            self.builder.pending.operands.push(RegOperand { tied: None, ..reg }.into());
+        }
+    }
+
+    #[inline(never)]
+    fn add_late(&mut self, operand: Operand) {
+        self.add_implied();
+        self.builder.pending.add(self.desc, operand);
     }
 
     /// Adds each operand of a list, or of an `Option`.
@@ -125,16 +140,18 @@ impl Draft<'_, '_> {
         self
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn emit(mut self) -> InstId {
         self.add_implied();
         self.builder.cursor.insert(std::mem::replace(&mut self.builder.pending, Inst::new(op::COPY)))
     }
 
-    #[inline]
+    #[inline(never)]
     fn add_implied(&mut self) {
         if !std::mem::replace(&mut self.has_implied, true) {
-            self.builder.pending.add_implicit_operands(self.desc);
+            let pending = &mut self.builder.pending;
+            pending.constrain(self.desc, 0..pending.operands.len());
+            pending.add_implicit_operands(self.desc);
         }
     }
 }

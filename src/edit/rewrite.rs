@@ -1,14 +1,14 @@
 //! Changes to one instruction's operands that several passes make.
 
-use crate::mir::{Inst, Operand, Reg, RegFlags, RegOperand};
+use crate::mir::{Inst, Reg, RegFlags, RegOperand};
 use crate::target::{InstDesc, PhysReg, Target, reg};
 
 impl Inst {
     /// Appends the definitions, then the uses, that `desc` implies.
     #[inline]
     pub fn add_implicit_operands(&mut self, desc: InstDesc) {
-        self.operands.extend(desc.implicit_defs().iter().map(|&reg| Operand::from(RegOperand::implicit_def(reg))));
-        self.operands.extend(desc.implicit_uses().iter().map(|&reg| Operand::from(RegOperand::implicit_use(reg))));
+        desc.implicit_defs().iter().for_each(|&reg| self.operands.push(RegOperand::implicit_def(reg).into()));
+        desc.implicit_uses().iter().for_each(|&reg| self.operands.push(RegOperand::implicit_use(reg).into()));
     }
 
     /// In wave32, turns an implicit `$vcc` into `$vcc_lo`. llc does so only in some of the places where it builds an

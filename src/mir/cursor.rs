@@ -58,7 +58,7 @@ impl Cursor<'_> {
         Self { debug_location, span, ..self }
     }
 
-    #[inline(never)]
+    #[inline]
     pub fn insert(&mut self, mut inst: Inst) -> InstId {
         inst.flags |= self.flags;
         inst.debug_location = self.debug_location;

@@ -1,7 +1,10 @@
 //! An instruction's contents. Its position is the [layout](super::layout)'s business.
 
+use std::ops::Range;
+
 use bitflags::bitflags;
 use smallvec::SmallVec;
+use thin_vec::ThinVec;
 
 use super::{Address, MemOperand, Operand, RegFlags, RegOperand, Symbol};
 use crate::diagnostic::Span;
@@ -20,7 +23,7 @@ pub struct Inst {
     pub flags: InstFlags,
     /// Explicit definitions, explicit uses, then implicit registers.
     pub operands: Operands,
-    pub memory: Vec<MemOperand>,
+    pub memory: ThinVec<MemOperand>,
     pub debug_location: Option<Symbol>,
     pub attachments: Option<Box<Attachments>>,
     /// Its line in the input, or the line of the instruction that it was made for.
@@ -77,7 +80,7 @@ impl Inst {
             opcode,
             flags: InstFlags::empty(),
             operands: Operands::new(),
-            memory: Vec::new(),
+            memory: ThinVec::new(),
             debug_location: None,
             attachments: None,
             span: Span::default(),
@@ -96,7 +99,10 @@ impl Inst {
     /// Few have a second, so the first gets no spare room.
     #[inline]
     pub fn add_memory(&mut self, memory: MemOperand) {
-        if self.memory.is_empty() { self.memory = vec![memory] } else { self.memory.push(memory) }
+        if self.memory.is_empty() {
+            self.memory = ThinVec::with_capacity(1);
+        }
+        self.memory.push(memory);
     }
 
     pub fn regs(&self) -> impl DoubleEndedIterator<Item = &RegOperand> + Clone {
@@ -155,56 +161,53 @@ impl Inst {
         self.flags & (InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC) == InstFlags::BUNDLED_SUCC
     }
 
-    /// Whether [`Self::add`] has nothing to do but keep explicit operands before implicit ones.
-    #[inline(always)]
-    pub fn takes_operands_as_given(&self, desc: InstDesc) -> bool {
-        !desc.has_constraints() && !self.is_debug()
-    }
-
-    /// Adds an operand where llc would: an explicit one goes before the implicit registers, and takes the
-    /// tie and the early clobber that `desc` asks for in that place. Returns its index.
+    /// Adds an operand where llc would: an explicit one goes before the implicit registers, and is
+    /// [constrained](Self::constrain). Returns its index.
     #[inline(always)]
     pub fn add(&mut self, desc: InstDesc, operand: impl Into<Operand>) -> usize {
         let mut operand = operand.into();
         if let Operand::Reg(reg) = &mut operand {
             reg.tied = None;
         }
-        let is_in_order = operand.is_implicit() || !self.operands.last().is_some_and(Operand::is_implicit);
-        if is_in_order && self.takes_operands_as_given(desc) {
-            self.operands.push(operand);
-            return self.operands.len() - 1;
-        }
-        self.add_adjusted(desc, operand)
-    }
-
-    /// The general case of [`Self::add`], for an operand that has no tie.
-    pub fn add_adjusted(&mut self, desc: InstDesc, mut operand: Operand) -> usize {
         let mut index = self.operands.len();
-        let is_explicit = !operand.is_implicit();
-        if is_explicit && self.operands.last().is_some_and(Operand::is_implicit) && !self.is_inline_asm() {
-            index = self.operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1);
-        }
-        let mut tied_def = None;
-        if let Operand::Reg(reg) = &mut operand {
-            if self.is_debug() && reg.is_use() {
-                reg.flags |= RegFlags::DEBUG;
-            }
-            if let Some(slot) = is_explicit.then(|| desc.operand(index)).flatten() {
-                tied_def = slot.tied_to().filter(|_| reg.is_use());
-                if slot.early_clobber() {
-                    reg.flags |= RegFlags::EARLY_CLOBBER;
-                }
-            }
-        }
-        if index == self.operands.len() {
+        if operand.is_implicit() || !self.operands.last().is_some_and(Operand::is_implicit) || self.is_inline_asm() {
             self.operands.push(operand);
         } else {
-            self.insert(index, operand);
+            index = self.insert_explicit(operand);
         }
-        if let Some(def) = tied_def {
+        self.constrain(desc, index..index + 1);
+        index
+    }
+
+    #[cold]
+    fn insert_explicit(&mut self, operand: Operand) -> usize {
+        let index = self.operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1);
+        self.insert(index, operand);
+        index
+    }
+
+    /// Gives new operands the ties and early clobbers that `desc` asks for, and marks a debug instruction's uses.
+    #[inline(always)]
+    pub fn constrain(&mut self, desc: InstDesc, indices: Range<usize>) {
+        if desc.has_constraints() || self.is_debug() {
+            indices.for_each(|index| self.constrain_one(desc, index));
+        }
+    }
+
+    #[inline(never)]
+    fn constrain_one(&mut self, desc: InstDesc, index: usize) {
+        let is_debug = self.is_debug();
+        let Operand::Reg(reg) = &mut self.operands[index] else { return };
+        if is_debug && reg.is_use() {
+            reg.flags |= RegFlags::DEBUG;
+        }
+        let Some(slot) = desc.operand(index).filter(|_| !reg.is_implicit()) else { return };
+        if slot.early_clobber() {
+            reg.flags |= RegFlags::EARLY_CLOBBER;
+        }
+        if let Some(def) = slot.tied_to().filter(|_| reg.is_use()) {
             self.tie(def, index);
         }
-        index
     }
 
     /// Puts an operand at `index`, keeping the ties of those that move.

@@ -1,6 +1,6 @@
 //! The order of instructions, kept apart from their contents: a linked list for each block.
 
-use slotmap::{Key, SecondaryMap};
+use slotmap::Key;
 
 use super::{BlockId, InstId, Position};
 
@@ -8,7 +8,8 @@ use super::{BlockId, InstId, Position};
 pub struct Layout {
     /// By the slot of the instruction. A removed instruction's node stays until its slot is used again.
     nodes: Vec<Node>,
-    ends: SecondaryMap<BlockId, Ends>,
+    /// By the slot of the block.
+    ends: Vec<Ends>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -25,8 +26,8 @@ pub struct Ends {
 }
 
 #[inline(always)]
-fn slot(inst: InstId) -> usize {
-    inst.data().as_ffi() as u32 as usize
+fn slot(id: impl Key) -> usize {
+    id.data().as_ffi() as u32 as usize
 }
 
 impl Layout {
@@ -35,7 +36,7 @@ impl Layout {
     }
 
     pub fn add_block(&mut self, block: BlockId) {
-        self.ends.insert(block, Ends::default());
+        self.ends.resize(slot(block) + 1, Ends::default());
     }
 
     pub fn node(&self, inst: InstId) -> Node {
@@ -43,18 +44,18 @@ impl Layout {
     }
 
     pub fn ends(&self, block: BlockId) -> Ends {
-        self.ends[block]
+        self.ends[slot(block)]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn link(&mut self, inst: InstId, Position { block, before: next }: Position) {
         let prev = self.prev_link(block, next).replace(inst);
         *self.next_link(block, prev) = Some(inst);
         let node = Node { block, prev, next };
-        match self.nodes.get_mut(slot(inst)) {
-            Some(reused) => *reused = node,
-            None => self.nodes.resize(slot(inst) + 1, node),
+        while self.nodes.len() <= slot(inst) {
+            self.nodes.push(node);
         }
+        self.nodes[slot(inst)] = node;
     }
 
     pub fn unlink(&mut self, inst: InstId) {
@@ -67,14 +68,14 @@ impl Layout {
     fn next_link(&mut self, block: BlockId, inst: Option<InstId>) -> &mut Option<InstId> {
         match inst {
             Some(inst) => &mut self.nodes[slot(inst)].next,
-            None => &mut self.ends[block].first,
+            None => &mut self.ends[slot(block)].first,
         }
     }
 
     fn prev_link(&mut self, block: BlockId, inst: Option<InstId>) -> &mut Option<InstId> {
         match inst {
             Some(inst) => &mut self.nodes[slot(inst)].prev,
-            None => &mut self.ends[block].last,
+            None => &mut self.ends[slot(block)].last,
         }
     }
 

@@ -17,6 +17,7 @@ pub struct Module {
     pub flags: Vec<(String, i64)>,
     /// The numbers of the debug variables that are parameters.
     pub parameter_variables: FxHashSet<u32>,
+    pub has_function_that_never_returns: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -67,6 +68,13 @@ pub struct IrFunction {
     pub may_use_agprs: bool,
     /// Its `!reqd_work_group_size`.
     pub required_work_group_size: Option<[u32; 3]>,
+}
+
+impl IrFunction {
+    /// Not even by unwinding.
+    pub fn never_returns(&self) -> bool {
+        self.attributes.has("noreturn") && self.attributes.has("nounwind")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

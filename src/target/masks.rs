@@ -40,9 +40,15 @@ impl Release {
     pub(crate) fn register_mask(self, name: &str) -> Option<RegMask> {
         data::MASKS.find_known(name, &data::MASKS_KNOWN, self).map(RegMask)
     }
+}
 
-    /// The registers that a callee must save, in LLVM's order.
-    pub(crate) fn callee_saved(self, list: SavedList) -> &'static [PhysReg] {
-        data::SAVED_LISTS[self.row()][list as usize].of(&data::SAVED_REGISTERS)
+impl SavedList {
+    /// In LLVM's order.
+    pub(super) fn registers(self, release: Release) -> &'static [PhysReg] {
+        data::SAVED_LISTS[release.row()][self as usize].of(&data::SAVED_REGISTERS)
+    }
+
+    pub(super) fn units(self, release: Release) -> &'static [u64; RegUnit::COUNT / 64] {
+        &data::SAVED_UNITS[release.row()][self as usize].0
     }
 }

@@ -5,7 +5,7 @@
 
 use memchr::memmem;
 
-use super::bytes::run_length;
+use super::bytes::{length_before, length_of};
 use crate::diagnostic::Span;
 
 pub struct Documents {
@@ -47,7 +47,7 @@ fn from_first_content(text: &str) -> Option<&str> {
 #[inline]
 pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let length = run_length(text.as_bytes(), |byte| byte != b'\n');
+        let length = length_before(text.as_bytes(), *b"\n");
         let line;
         (line, text) = text.split_at(text.len().min(length + 1));
         (!line.is_empty()).then_some(line)
@@ -60,26 +60,26 @@ fn after_line(text: &str) -> &str {
 
 #[inline]
 pub fn indentation(line: &str) -> usize {
-    run_length(line.as_bytes(), |byte| (byte == b' ') | (byte == b'\t'))
+    length_of(line.as_bytes(), *b" \t")
 }
 
-/// The lines at the start of `text` that are indented by more than `outer`. `visit` sees each that has text.
-fn block_scalar<'a>(text: &'a str, outer: usize, mut visit: impl FnMut(&'a str)) -> &'a str {
-    let (mut length, mut first_indent) = (0, None);
-    for line in lines(text) {
-        let indent = indentation(line);
-        match line.as_bytes().get(indent) {
+/// The lines at the start of `text` that are indented by more than `outer`. `visit` is told where each one's text starts.
+fn block_scalar(text: &str, outer: usize, mut visit: impl FnMut(usize)) -> &str {
+    let (bytes, mut start, mut first_indent) = (text.as_bytes(), 0, None);
+    while start < bytes.len() {
+        let indent = length_of(&bytes[start..], *b" \t");
+        match bytes.get(start + indent) {
             None | Some(b'\r' | b'\n') => {}
             Some(b'#') if first_indent.is_some_and(|first| indent < first) => break,
             Some(_) if indent <= outer => break,
             Some(_) => {
                 first_indent.get_or_insert(indent);
-                visit(&line[indent..]);
+                visit(start + indent);
             }
         }
-        length += line.len();
+        start += length_before(&bytes[start..], *b"\n") + 1;
     }
-    &text[..length]
+    &text[..start.min(text.len())]
 }
 
 /// The top-level entry with this key, from the start of its line to the end of the document.
@@ -98,8 +98,8 @@ pub fn entry<'a>(document: &'a str, key: &str) -> Option<&'a str> {
 pub struct Parts<'a> {
     pub header: [&'a str; 2],
     pub body: &'a str,
-    /// The lines of `body` that start with a block's label.
-    pub labels: Vec<&'a str>,
+    /// Where in `body` a block's label starts a line.
+    pub labels: Vec<usize>,
     pub line_count: usize,
 }
 
@@ -109,11 +109,11 @@ pub fn parts(document: &str) -> Parts<'_> {
         return Parts { header: [document, &document[document.len()..]], body: &document[..0], ..Parts::default() };
     };
     let (mut labels, mut line_count) = (Vec::new(), 0);
-    let after_bar = entry.split_once('|').map_or(entry, |(_, after)| after);
-    let body = block_scalar(after_line(after_bar), indentation(document), |line| {
+    let text = after_line(entry.split_once('|').map_or(entry, |(_, after)| after));
+    let body = block_scalar(text, indentation(document), |at| {
         line_count += 1;
-        if line.starts_with("bb.") {
-            labels.push(line);
+        if text.as_bytes()[at..].starts_with(b"bb.") {
+            labels.push(at);
         }
     });
     let header = [&document[..document.len() - entry.len()], &document[Span::of(body, document).end as usize..]];

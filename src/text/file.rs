@@ -1,5 +1,6 @@
 //! A MIR file, indexed so that each function can be read on its own.
 
+use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use super::ir::{self, Additions, IrModule};
@@ -191,7 +192,8 @@ fn place_documents(file: &str, documents: &[Span], ir: &mut IrModule) -> Result<
 fn function_name(file: &str, document: Span) -> Result<(String, Span)> {
     let document = &file[document.range()];
     let name_in = |pieces: &[&str]| {
-        let header = yaml::parse(pieces, file)?;
+        let arena = Bump::new();
+        let header = yaml::parse(pieces, file, &arena)?;
         let name = header.get("name").ok_or_else(|| header.error("missing required key 'name'"))?;
         Ok((name.text()?.to_owned(), name.span))
     };

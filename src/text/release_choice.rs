@@ -1,5 +1,7 @@
 //! Chooses the release for a file when the user named none.
 
+use bumpalo::Bump;
+
 use super::spread::map_indices;
 use super::{ReadOptions, Result, documents, yaml};
 use crate::diagnostic::{Diagnostic, Span};
@@ -49,14 +51,16 @@ struct Header {
 impl Header {
     fn scan(file: &str, document: Span) -> Result<Self> {
         let mut header = Self::default();
-        yaml::parse(&documents::parts(&file[document.range()]).header, file)?.visit_entries(&mut |entry| {
-            let key = &*entry.key;
-            header.full_keys += usize::from(KEYS_OF_A_FULL_HEADER.contains(&key));
-            let is_telling = !Release::ALL.iter().all(|release| release.knows_key(key));
-            if is_telling && !header.telling_keys.iter().any(|known| known == key) {
-                header.telling_keys.push(key.to_owned());
-            }
-        });
+        yaml::parse(&documents::parts(&file[document.range()]).header, file, &Bump::new())?.visit_entries(
+            &mut |entry| {
+                let key = &*entry.key;
+                header.full_keys += usize::from(KEYS_OF_A_FULL_HEADER.contains(&key));
+                let is_telling = !Release::ALL.iter().all(|release| release.knows_key(key));
+                if is_telling && !header.telling_keys.iter().any(|known| known == key) {
+                    header.telling_keys.push(key.to_owned());
+                }
+            },
+        );
         Ok(header)
     }
 

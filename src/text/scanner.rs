@@ -9,7 +9,7 @@ use nom::character::complete::{char, digit0, digit1, hex_digit1, one_of};
 use nom::combinator::opt;
 
 use super::Result;
-use super::bytes::{continues_register, is_name_byte, name_length};
+use super::bytes::{continues_register, is_name_byte, leading_number, name_length};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// A place in some text. Each token takes the blanks after it along.
@@ -150,6 +150,7 @@ impl<'a> Scanner<'a> {
         self.peek().filter(u8::is_ascii_lowercase).and_then(|_| self.word_in(table))
     }
 
+    #[inline(never)]
     fn word_in<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
         let (next, rest) = self.rest().split_at(name_length(self.rest()));
         let is_next = |word: &[u8]| word.len() == next.len() && word.first() == next.first() && word == next;
@@ -209,16 +210,12 @@ impl<'a> Scanner<'a> {
     /// A decimal integer that fits in `T`.
     #[inline]
     pub fn integer<T: TryFrom<i128>>(&mut self) -> Result<T> {
-        let sign = usize::from(self.peek() == Some(b'-'));
-        let (mut length, mut magnitude) = (sign, Some(0_u64));
-        while let Some(digit @ b'0'..=b'9') = self.rest().get(length) {
-            magnitude = magnitude.and_then(|high| high.checked_mul(10)?.checked_add((digit - b'0').into()));
-            length += 1;
-        }
-        let value = magnitude.filter(|_| length > sign).map(i128::from);
-        let value = value.and_then(|value| T::try_from(if sign == 0 { value } else { -value }).ok());
-        let value = value.ok_or_else(|| self.bad_integer())?;
-        self.advance(length);
+        let digits = self.rest().strip_prefix(b"-").unwrap_or(self.rest());
+        let (magnitude, rest) = leading_number(digits).ok_or_else(|| self.bad_integer())?;
+        let value =
+            if self.peek() == Some(b'-') { T::try_from(-i128::from(magnitude)) } else { T::try_from(magnitude.into()) };
+        let value = value.map_err(|_| self.bad_integer())?;
+        self.advance_to(rest);
         Ok(value)
     }
 
@@ -309,7 +306,7 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub fn span_since(&self, start: usize) -> Span {
-        Span::new(start..start + self.text_since(start).len())
+        Span::new(start..start + self.text.as_bytes()[start - self.base..self.at].trim_ascii_end().len())
     }
 
     /// An error that marks the next token.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::mir::{BlockId, Context, Function, Operand, Successor};
 use crate::target::InstProps;
 
-/// The blocks that its instructions name, then the next one unless it ends in a barrier.
+/// The blocks that its instructions name, then the one that it falls into.
 pub fn guessed_successors(cx: &Context, func: &Function, block: BlockId) -> SmallVec<[BlockId; 2]> {
     let mut successors = SmallVec::new();
     for inst in func.insts(block).map(|inst| &func[inst]) {
@@ -14,16 +14,19 @@ pub fn guessed_successors(cx: &Context, func: &Function, block: BlockId) -> Smal
             successors.extend(inst.operands.iter().filter_map(Operand::block));
         }
     }
-    let is_barrier = |inst| cx.desc(&func[inst]).props().contains(InstProps::BARRIER);
-    let last = func.bundles(block).rfind(|&inst| !func[inst].is_debug());
-    if !last.is_some_and(|head| func.bundle(head).any(is_barrier)) {
-        successors.extend(func.next_block(block));
-    }
+    successors.extend(fallthrough(cx, func, block));
     if successors.len() > 1 {
         let mut seen = FxHashSet::default();
         successors.retain(|successor| seen.insert(*successor));
     }
     successors
+}
+
+/// The next block, unless this one ends in a barrier.
+pub fn fallthrough(cx: &Context, func: &Function, block: BlockId) -> Option<BlockId> {
+    let is_barrier = |inst| cx.desc(&func[inst]).props().contains(InstProps::BARRIER);
+    let last = func.bundles(block).rfind(|&inst| !func[inst].is_debug());
+    func.next_block(block).filter(|_| !last.is_some_and(|head| func.bundle(head).any(is_barrier)))
 }
 
 /// Scales the probabilities to add up to one, rounding as llc does. The unknown ones share what is left.

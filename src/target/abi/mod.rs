@@ -25,14 +25,23 @@ pub fn is_chain_scratch(reg: PhysReg) -> bool {
 impl Target {
     /// The registers that a function of this convention keeps for its caller.
     pub fn callee_saved(&self, conv: CallingConv) -> &'static [PhysReg] {
+        self.saved_list(conv).map_or(&[], |list| list.registers(self.release()))
+    }
+
+    /// A bit for each unit of [`Self::callee_saved`], if there are any.
+    pub fn callee_saved_units(&self, conv: CallingConv) -> Option<&'static [u64]> {
+        Some(self.saved_list(conv)?.units(self.release()))
+    }
+
+    fn saved_list(&self, conv: CallingConv) -> Option<SavedList> {
         use CallingConv::{C, Cold, CsChainPreserve, Fast, Gfx, GfxWholeWave};
-        self.release().callee_saved(match (conv, self.has_gfx90a_insts()) {
+        Some(match (conv, self.has_gfx90a_insts()) {
             (C | Fast | Cold, false) => SavedList::Ordinary,
             (C | Fast | Cold, true) => SavedList::OrdinaryGfx90a,
             (Gfx | GfxWholeWave, false) => SavedList::Gfx,
             (Gfx | GfxWholeWave, true) => SavedList::GfxGfx90a,
             (CsChainPreserve, _) => SavedList::ChainPreserve,
-            _ => return &[],
+            _ => return None,
         })
     }
 

@@ -136,10 +136,7 @@ impl<'a> Registers<'a> {
         let masks = self.table.names("mask");
         let mut preserved = vec![vec![UnitSet::EMPTY; masks.items.len()]; RELEASES];
         for line in self.table.lines("mask") {
-            let mut units = UnitSet::EMPTY;
-            for unit in self.expand(&line.fields[1..]).into_iter().flat_map(register::units) {
-                units.insert(unit as usize);
-            }
+            let units = units_of(&self.expand(&line.fields[1..]));
             line.rows().for_each(|row| preserved[row][usize::from(masks.of(line.fields[0]))] = units);
         }
         for (id, name) in masks.items.iter().enumerate() {
@@ -158,5 +155,14 @@ impl<'a> Registers<'a> {
         out.enumeration("SavedList", &labels.iter().map(String::as_str).collect::<Vec<_>>());
         out.rows("SAVED_LISTS", "Stretch", &lists, Stretch::default());
         out.array("SAVED_REGISTERS", "PhysReg", &pool.items);
+        let units = |list: &Stretch| units_of(&pool.items[list.start as usize..][..list.len as usize]);
+        let saved_units: Vec<Vec<_>> = lists.iter().map(|row| row.iter().map(units).collect()).collect();
+        out.rows("SAVED_UNITS", "UnitSet", &saved_units, UnitSet::EMPTY);
     }
+}
+
+fn units_of(registers: &[u16]) -> UnitSet {
+    let mut units = UnitSet::EMPTY;
+    registers.iter().copied().flat_map(register::units).for_each(|unit| units.insert(unit as usize));
+    units
 }

@@ -41,6 +41,7 @@ impl<'a> Locals<'a> {
         }
         // Every definition ends in `=` and every label in `:`, so the instructions need no reading.
         let body = &file[places.body.range()];
+        locals.values.reserve(memchr::memchr_iter(b'=', body.as_bytes()).count());
         for at in memchr::memchr2_iter(b'=', b':', body.as_bytes()) {
             let Some((before, name)) = last_name(&body[..at]) else { continue };
             if body[at..].starts_with(':') {

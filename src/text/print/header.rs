@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Printer;
 use crate::mir::{BlockId, CalleeSaved, DebugVariable, FrameIndex, ObjectKind, Reg, StackObject, Symbol};
 use crate::text::spelling::{COMPUTED_PROPS, OBJECT_KINDS, PROPS, STACK_IDS, WHOLE_WAVE_FLAG, word_for};
-use crate::text::yaml::Writer;
+use crate::text::yaml::{Word, Writer};
 
 /// What `print` writes.
 pub(super) fn text(print: impl FnOnce(&mut String)) -> String {
@@ -140,7 +140,7 @@ impl Printer<'_> {
         if !is_fixed {
             w.entry("name", self.name_or_empty(object.name));
         }
-        w.field("type", word_for(OBJECT_KINDS, kind), "default");
+        w.field("type", Word(word_for(OBJECT_KINDS, kind)), Word("default"));
         w.entry("offset", object.offset);
         if is_fixed {
             w.entry("size", object.size);
@@ -148,7 +148,7 @@ impl Printer<'_> {
             w.always("size", object.size);
         }
         w.always("alignment", object.alignment);
-        w.field("stack-id", word_for(STACK_IDS, object.stack_id), "default");
+        w.field("stack-id", Word(word_for(STACK_IDS, object.stack_id)), Word("default"));
         if is_fixed && kind != ObjectKind::SpillSlot {
             w.entry("isImmutable", object.is_immutable);
             w.entry("isAliased", object.is_aliased);

@@ -33,10 +33,15 @@ impl<'a> Comments<'a> {
         if index == self.next
             && let Some(word) = self.inst.operands[index].imm()
         {
-            out.push_str(" /* ");
-            self.next += 1 + if index == EXTRA_INFO { extra_info(out, word) } else { self.flag_word(out, word as u32) };
-            out.push_str(" */");
+            self.explain(out, word);
         }
+    }
+
+    #[cold]
+    fn explain(&mut self, out: &mut String, word: i64) {
+        out.push_str(" /* ");
+        self.next += 1 + if self.next == EXTRA_INFO { extra_info(out, word) } else { self.flag_word(out, word as u32) };
+        out.push_str(" */");
     }
 
     /// Gives the number of operands in its group.

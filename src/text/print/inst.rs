@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use super::operand::Place;
 use super::{Printer, inline_asm};
-use crate::mir::{Attachments, Inst, InstFlags, InstId};
+use crate::mir::{Attachments, Inst, InstFlags, InstId, Operand, RegOperand};
+use crate::target::{InstProps, reg};
 use crate::text::spelling::INST_FLAGS;
 
 impl Printer<'_> {
@@ -17,12 +18,25 @@ impl Printer<'_> {
             if index + 1 < defs { out.push_str(", ") } else { out.push_str(" = ") }
         }
         opcode(out, inst);
+        let is_machine_opcode = !place.desc.props().contains(InstProps::COMMON);
         let mut comments = inline_asm::Comments::new(inst, self.numbering());
         for (index, operand) in (defs..).zip(&operands[defs..]) {
-            if index == defs {
-                out.push(' ')
-            } else {
-                out.push_str(", ")
+            match *operand {
+                _ if index == defs => out.push(' '),
+                // These are half of all operands.
+                Operand::Imm(0) if is_machine_opcode => {
+                    out.push_str(", 0");
+                    continue;
+                }
+                Operand::Reg(read) if read == RegOperand::implicit_use(reg::EXEC) => {
+                    out.push_str(", implicit $exec");
+                    continue;
+                }
+                Operand::Reg(read) if read == RegOperand::implicit_use(reg::MODE) => {
+                    out.push_str(", implicit $mode");
+                    continue;
+                }
+                _ => out.push_str(", "),
             }
             self.placed_operand(out, &mut place, index, operand);
             comments.write(out, index);
@@ -42,6 +56,7 @@ impl Printer<'_> {
         self.placed_operand(out, &mut Place::new(&self.cx, inst), index, &inst.operands[index]);
     }
 
+    #[cold]
     fn attachments(&self, out: &mut String, inst: &Inst) {
         let (names, none) = (&self.func.names, Attachments::default());
         let all = inst.attachments.as_deref().unwrap_or(&none);
@@ -68,6 +83,10 @@ impl Printer<'_> {
 
 fn opcode(out: &mut String, inst: &Inst) {
     let mut left = inst.flags.difference(InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC);
+    if left == InstFlags::NO_FP_EXCEPT {
+        out.push_str("nofpexcept ");
+        left = InstFlags::empty();
+    }
     let mut words = INST_FLAGS.iter();
     while !left.is_empty()
         && let Some(&(word, flag)) = words.find(|(_, flag)| left.contains(*flag))

@@ -7,7 +7,7 @@ use crate::mir::{
     Address, AddressKind, Context, Element, FrameIndex, Inst, Operand, Predicate, Reg, RegFlags, RegListId, RegOperand,
     Type,
 };
-use crate::target::{InstProps, SubReg, TargetFlags, op};
+use crate::target::{InstDesc, InstProps, SubReg, TargetFlags, op};
 use crate::text::spelling::{
     FLOAT_FORMATS, FLOAT_PREDICATES, INT_PREDICATES, REG_FLAGS, push_integer, push_name, word_for,
 };
@@ -15,8 +15,8 @@ use crate::text::{delay_alu, float};
 
 /// What an operand's instruction adds to its spelling.
 pub struct Place<'i> {
-    cx: &'i Context<'i>,
     inst: &'i Inst,
+    pub desc: InstDesc,
     /// How many operands stand before the `=`.
     pub results: usize,
     /// Of the operands that a generic opcode requires to share a type, only the first shows it. This has a bit for
@@ -28,24 +28,22 @@ pub struct Place<'i> {
 
 impl<'i> Place<'i> {
     #[inline(always)]
-    pub fn new(cx: &'i Context<'i>, inst: &'i Inst) -> Self {
-        Self { cx, inst, results: inst.leading_defs(), typed: 0, has_unusual_ties: None }
+    pub fn new(cx: &Context, inst: &'i Inst) -> Self {
+        Self { inst, desc: cx.desc(inst), results: inst.leading_defs(), typed: 0, has_unusual_ties: None }
     }
 
     /// Ties are written only where the opcode would not give exactly these.
     fn shows_ties(&mut self) -> bool {
         let is_unusual = |(index, operand): (usize, &Operand)| {
-            let usual = self.cx.desc(self.inst).operand(index).and_then(|slot| slot.tied_to());
+            let usual = self.desc.operand(index).and_then(|slot| slot.tied_to());
             operand.as_reg().is_some_and(|reg| reg.is_use() && reg.tied.map(usize::from) != usual)
         };
         *self.has_unusual_ties.get_or_insert_with(|| self.inst.operands.iter().enumerate().any(is_unusual))
     }
 
     fn shows_type(&mut self, index: usize) -> bool {
-        let group = self.cx.desc(self.inst).operand(index).and_then(|operand| operand.generic_type_index());
-        let bit = group
-            .filter(|_| !self.cx.desc(self.inst).props().contains(InstProps::VARIADIC))
-            .map_or(0, |group| 1 << group);
+        let group = self.desc.operand(index).and_then(|operand| operand.generic_type_index());
+        let bit = group.filter(|_| !self.desc.props().contains(InstProps::VARIADIC)).map_or(0, |group| 1 << group);
         let is_first = self.typed & bit == 0;
         self.typed |= bit;
         is_first
@@ -55,7 +53,7 @@ impl<'i> Place<'i> {
     fn may_rename(&self, operand: &RegOperand) -> bool {
         let pinning =
             if operand.is_def() { InstProps::EXTRA_DEF_REG_ALLOC_REQ } else { InstProps::EXTRA_SRC_REG_ALLOC_REQ };
-        operand.reg.phys().is_some() && !self.cx.desc(self.inst).props().contains(pinning)
+        operand.reg.phys().is_some() && !self.desc.props().contains(pinning)
     }
 }
 
@@ -81,14 +79,9 @@ impl Printer<'_> {
 
     #[inline(always)]
     fn reg_operand(&self, out: &mut String, place: &mut Place, index: usize, operand: &RegOperand) {
-        match (operand.is_implicit(), operand.is_def()) {
-            (true, true) => out.push_str("implicit-def "),
-            (true, false) => out.push_str("implicit "),
-            (false, true) if index >= place.results => out.push_str("def "),
-            (false, _) => {}
-        }
-        if !operand.flags.difference(RegFlags::IMPLICIT | RegFlags::DEF).is_empty() {
-            reg_flags(out, place, operand);
+        let is_result = operand.flags == RegFlags::DEF && index < place.results;
+        if !operand.flags.is_empty() && !is_result {
+            reg_flags(out, place, index, operand);
         }
         self.reg(out, operand.reg);
         if operand.reg.virt().is_some() || operand.sub != SubReg::NONE || operand.tied.is_some() {
@@ -131,6 +124,7 @@ impl Printer<'_> {
         }
     }
 
+    #[inline(never)]
     fn plain_operand(&self, out: &mut String, operand: Operand) {
         let names = &self.func.names;
         match operand {
@@ -196,12 +190,21 @@ impl Printer<'_> {
 }
 
 #[inline(never)]
-fn reg_flags(out: &mut String, place: &Place, operand: &RegOperand) {
-    for &(word, flag) in REG_FLAGS {
-        if operand.flags.contains(flag) && (flag != RegFlags::RENAMABLE || place.may_rename(operand)) {
-            out.push_str(word);
-            out.push(' ');
-        }
+fn reg_flags(out: &mut String, place: &Place, index: usize, operand: &RegOperand) {
+    match (operand.is_implicit(), operand.is_def()) {
+        (true, true) => out.push_str("implicit-def "),
+        (true, false) => out.push_str("implicit "),
+        (false, true) if index >= place.results => out.push_str("def "),
+        (false, _) => {}
+    }
+    let earlier = operand.flags.difference(RegFlags::IMPLICIT | RegFlags::DEF | RegFlags::RENAMABLE);
+    if earlier == RegFlags::KILL {
+        out.push_str("killed ");
+    } else if !earlier.is_empty() {
+        REG_FLAGS.iter().filter(|(_, flag)| earlier.contains(*flag)).for_each(|(word, _)| out.extend([word, " "]));
+    }
+    if operand.flags.contains(RegFlags::RENAMABLE) && place.may_rename(operand) {
+        out.push_str("renamable ");
     }
 }
 

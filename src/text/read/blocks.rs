@@ -11,7 +11,7 @@ impl<'a> Reader<'a> {
     /// Defines every block, so that all else can name them. Gives the text after each label.
     pub(super) fn labels(&mut self, parts: &Parts) -> Result<Vec<Scanner<'a>>> {
         let (file, body) = (self.input.file, Span::of(parts.body, self.input.file));
-        let starts = parts.labels.iter().map(|label| Span::of(label, file).start);
+        let starts = parts.labels.iter().map(|&label| body.start + label as u32);
         let mut bounds = starts.chain([body.end]).peekable();
 
         let mut preamble = Scanner::within(file, Span { end: *bounds.peek().unwrap_or(&body.end), ..body });

@@ -7,7 +7,7 @@ use crate::mir::{BlockId, Inst, InstFlags, LiveIn, Position, Successor};
 use crate::target::op;
 use crate::text::Result;
 use crate::text::scanner::Scanner;
-use crate::text::successors::{guessed_successors, normalize};
+use crate::text::successors::{fallthrough, guessed_successors, normalize};
 
 /// As in llc, each one scales the probabilities of all before it.
 const MAX_SUCCESSOR_LINES: usize = 64;
@@ -45,8 +45,12 @@ impl Reader<'_> {
     pub(super) fn close(&mut self, block: BlockId, Lists { successors, live_ins }: Lists) {
         self.func[block].live_ins = live_ins;
         let successors = successors.unwrap_or_else(|| {
-            let guessed = guessed_successors(&self.cx, &self.func, block).into_iter();
-            let mut successors: SmallVec<_> = guessed.map(|block| Successor { block, probability: None }).collect();
+            let guessed = match self.facts.names_blocks {
+                true => guessed_successors(&self.cx, &self.func, block),
+                false => fallthrough(&self.cx, &self.func, block).into_iter().collect(),
+            };
+            let mut successors: SmallVec<_> =
+                guessed.into_iter().map(|block| Successor { block, probability: None }).collect();
             normalize(&mut successors);
             successors
         });

@@ -15,6 +15,8 @@ pub struct BodyFacts {
     pub has_phis: bool,
     pub has_fake_uses: bool,
     pub breaks_ssa: bool,
+    /// Until an operand does, guessing a block's successors needs no look at its instructions.
+    pub names_blocks: bool,
 }
 
 /// A computed flag that the header sets itself.

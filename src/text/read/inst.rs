@@ -1,11 +1,9 @@
 //! One instruction: definitions, flags, opcode, operands, attachments and memory operands.
 
-use smallvec::SmallVec;
-
 use super::register::Role;
 use super::{Reader, plain};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{Attachments, Inst, Operand, Reg, RegOperand};
+use crate::mir::{Attachments, Inst, InstFlags, Operand, Reg, RegOperand};
 use crate::target::{InstDesc, InstProps, Opcode, PhysReg, Release, reg};
 use crate::text::Result;
 use crate::text::bytes::name_length;
@@ -41,54 +39,47 @@ const ATTACHMENTS: &[(&str, Attachment)] = &[
 impl Reader<'_> {
     /// Fills in an empty instruction, which is too large to hand back cheaply.
     pub(super) fn inst(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
-        let start = s.offset();
-        let defs = self.definitions(s)?;
-        while let Some(flag) = s.keyword_in(INST_FLAGS) {
-            inst.flags |= flag;
+        let (start, release) = (s.offset(), self.cx.release);
+        if let Some((def, rest)) = plain::result(release, s.rest()) {
+            inst.operands.push(def.into());
+            s.advance_to(rest);
+        } else if !s.peek().is_some_and(|first| first.is_ascii_uppercase()) {
+            self.definitions(s, inst)?;
         }
+        inst.flags = flags(s);
         inst.opcode = self.opcode(s)?;
         let desc = self.cx.desc(inst);
         inst.make_room_for(desc);
-        for &def in &defs {
-            inst.add(desc, def);
+        s.advance_to(plain::operands(release, s.rest(), &mut inst.operands, MAX_OPERANDS - 1));
+        inst.constrain(desc, 0..inst.operands.len());
+        if !at_operands_end(s) {
+            self.other_operands(s, inst, desc)?;
         }
-        self.operands(s, inst, desc)?;
-        let end = s.span_since(start).end;
+        let operands_end = *s;
         if s.prefix("::") {
-            s.advance(0);
-            while !s.at_line_end() && s.peek() != Some(b'{') {
-                inst.add_memory(self.memory_operand(s)?);
-                if !s.eat(b',') {
-                    break;
-                }
-            }
+            self.memory_operands(s, inst)?;
         }
         inst.span = s.span_since(start);
-        self.implicit_operands(inst, desc).map_err(|error| error.at(Span { start: end, end }))
+        self.implicit_operands(inst, desc).map_err(|error| {
+            let end = operands_end.span_since(start).end;
+            error.at(Span { start: end, end })
+        })
     }
 
-    #[inline(always)]
-    fn definitions(&mut self, s: &mut Scanner) -> Result<SmallVec<[RegOperand; 1]>> {
-        if s.peek().is_some_and(|first| first.is_ascii_uppercase()) {
-            return Ok(SmallVec::new());
-        }
-        if let Some((def, rest)) = plain::result(self.cx.release, s.rest()) {
-            s.advance_to(rest);
-            return Ok(SmallVec::from_buf([def]));
-        }
-        let mut defs = SmallVec::new();
+    #[inline(never)]
+    fn definitions(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
         while let Some(def) = self.reg_operand(s, Role::Result)? {
-            defs.push(def);
+            inst.operands.push(RegOperand { tied: None, ..def }.into());
+            limit_operands(inst, s)?;
             if !s.eat(b',') {
                 break;
             }
         }
-        if !defs.is_empty() {
-            s.expect(b'=')?;
-        }
-        Ok(defs)
+        inst.operands.sort_by_key(Operand::is_implicit);
+        if inst.operands.is_empty() { Ok(()) } else { s.expect(b'=') }
     }
 
+    #[inline(always)]
     fn opcode(&self, s: &mut Scanner) -> Result<Opcode> {
         let (name, rest) = s.rest().split_at(name_length(s.rest()));
         let opcode = self.cx.release.opcode(name).ok_or_else(|| no_such_opcode(self.cx.release, *s))?;
@@ -96,33 +87,29 @@ impl Reader<'_> {
         Ok(opcode)
     }
 
-    fn operands(&mut self, s: &mut Scanner, inst: &mut Inst, desc: InstDesc) -> Result<()> {
-        let mut ties = SmallVec::<[(usize, usize, Scanner); 2]>::new();
-        let at_end = |s: &Scanner| matches!(s.peek(), None | Some(b'\n' | b';' | b':' | b'{'));
-        loop {
-            self.plain_operands(s, inst, desc);
-            if at_end(s) {
-                break;
-            }
+    /// All from the first that is not plain.
+    #[inline(never)]
+    fn other_operands(&mut self, s: &mut Scanner, inst: &mut Inst, desc: InstDesc) -> Result<()> {
+        let mut ties = Vec::new();
+        while !at_operands_end(s) {
             let before = *s;
             if let Some(reg) = self.reg_operand(s, Role::Operand)? {
                 let index = inst.add(desc, reg);
-                if let Some(def) = reg.tied {
-                    ties.push((def.into(), index, before));
-                }
+                ties.extend(reg.tied.map(|def| (usize::from(def), index, before)));
             } else if let Some(attachment) = s.keyword_in(ATTACHMENTS) {
                 self.attachment(s, attachment, inst)?;
             } else {
                 inst.add(desc, self.other_operand(s, inst.opcode)?);
             }
-            if inst.operands.len() >= MAX_OPERANDS {
-                return Err(before.error(format!("an instruction must have fewer than {MAX_OPERANDS} operands")));
-            }
-            if !s.eat(b',') && !at_end(s) {
+            limit_operands(inst, &before)?;
+            if !s.eat(b',') && !at_operands_end(s) {
                 return Err(s.expected("',' before the next operand"));
             }
+            let count = inst.operands.len();
+            s.advance_to(plain::operands(self.cx.release, s.rest(), &mut inst.operands, MAX_OPERANDS - 1));
+            inst.constrain(desc, count..inst.operands.len());
         }
-        for &(def, used, place) in &ties {
+        for (def, used, place) in ties {
             match inst.operands.get(def).and_then(Operand::as_reg).filter(|reg| reg.is_def()) {
                 Some(reg) if reg.tied.is_none_or(|tied| usize::from(tied) == used) => inst.tie(def, used),
                 Some(_) => return Err(place.error(format!("operand {def} is already tied to another"))),
@@ -132,25 +119,19 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn plain_operands(&self, s: &mut Scanner, inst: &mut Inst, desc: InstDesc) {
-        let (release, mut text) = (self.cx.release, s.rest());
-        let as_given = inst.takes_operands_as_given(desc);
-        let mut has_implicit = inst.operands.last().is_some_and(Operand::is_implicit);
-        // The operand that passes the limit is left for the full reader to refuse.
-        for _ in inst.operands.len() + 1..MAX_OPERANDS {
-            let Some((operand, rest)) = plain::operand(release, text) else { break };
-            has_implicit |= operand.is_implicit();
-            if as_given && has_implicit == operand.is_implicit() {
-                inst.operands.push(operand);
-            } else {
-                inst.add_adjusted(desc, operand);
+    #[inline(never)]
+    fn memory_operands(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
+        s.advance(0);
+        while !s.at_line_end() && s.peek() != Some(b'{') {
+            inst.add_memory(self.memory_operand(s)?);
+            if !s.eat(b',') {
+                break;
             }
-            text = rest;
         }
-        s.advance_to(text);
+        Ok(())
     }
 
+    #[cold]
     fn attachment(&mut self, s: &mut Scanner, attachment: Attachment, inst: &mut Inst) -> Result<()> {
         fn all(inst: &mut Inst) -> &mut Attachments {
             inst.attachments.get_or_insert_default()
@@ -169,26 +150,55 @@ impl Reader<'_> {
     }
 
     /// Requires the registers that the opcode always touches, then gives `$vcc` its wave32 name.
+    #[inline(always)]
     fn implicit_operands(&self, inst: &mut Inst, desc: InstDesc) -> Result<()> {
-        let is_wave32 = self.cx.target.is_wave32();
         if !desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) && !follows_table(inst, desc) {
-            let require = |needed: PhysReg, keyword: &str, role: fn(&RegOperand) -> bool| {
-                let halved = needed == reg::VCC && is_wave32 && self.is_lenient();
-                let stands_for_it = |reg: Reg| reg == needed.into() || halved && reg == reg::VCC_LO.into();
-                match inst.regs().rev().any(|operand| stands_for_it(operand.reg) && role(operand)) {
-                    true => Ok(()),
-                    false => Err(Diagnostic::error(format!("missing operand '{keyword} {needed}'"))),
-                }
-            };
-            desc.implicit_defs().iter().try_for_each(|&reg| require(reg, "implicit-def", RegOperand::is_def))?;
-            desc.implicit_uses().iter().try_for_each(|&reg| require(reg, "implicit", RegOperand::is_use))?;
+            self.require_implicit_operands(inst, desc)?;
         }
-        if is_wave32 && self.cx.release.narrows_implicit_vcc_on_reading() && !inst.is_inline_asm() {
-            for operand in inst.regs_mut().filter(|operand| operand.reg == reg::VCC.into() && operand.is_implicit()) {
-                operand.reg = reg::VCC_LO.into();
-            }
+        if self.cx.target.is_wave32() && self.cx.release.narrows_implicit_vcc_on_reading() && !inst.is_inline_asm() {
+            let implicit =
+                inst.operands.iter_mut().rev().map_while(|last| last.as_reg_mut().filter(|r| r.is_implicit()));
+            implicit
+                .filter(|operand| operand.reg == reg::VCC.into())
+                .for_each(|operand| operand.reg = reg::VCC_LO.into());
         }
         Ok(())
+    }
+
+    #[cold]
+    fn require_implicit_operands(&self, inst: &Inst, desc: InstDesc) -> Result<()> {
+        let require = |needed: PhysReg, keyword: &str, role: fn(&RegOperand) -> bool| {
+            let halved = needed == reg::VCC && self.cx.target.is_wave32() && self.is_lenient();
+            let stands_for_it = |reg: Reg| reg == needed.into() || halved && reg == reg::VCC_LO.into();
+            match inst.regs().rev().any(|operand| stands_for_it(operand.reg) && role(operand)) {
+                true => Ok(()),
+                false => Err(Diagnostic::error(format!("missing operand '{keyword} {needed}'"))),
+            }
+        };
+        desc.implicit_defs().iter().try_for_each(|&reg| require(reg, "implicit-def", RegOperand::is_def))?;
+        desc.implicit_uses().iter().try_for_each(|&reg| require(reg, "implicit", RegOperand::is_use))
+    }
+}
+
+#[inline(always)]
+fn flags(s: &mut Scanner) -> InstFlags {
+    // Nearly every floating-point instruction has this one, which the table lists late.
+    let mut flags = if s.keyword("nofpexcept") { InstFlags::NO_FP_EXCEPT } else { InstFlags::empty() };
+    while let Some(flag) = s.keyword_in(INST_FLAGS) {
+        flags |= flag;
+    }
+    flags
+}
+
+#[inline(always)]
+fn at_operands_end(s: &Scanner) -> bool {
+    matches!(s.peek(), None | Some(b'\n' | b';' | b':' | b'{'))
+}
+
+fn limit_operands(inst: &Inst, place: &Scanner) -> Result<()> {
+    match inst.operands.len() {
+        ..MAX_OPERANDS => Ok(()),
+        _ => Err(place.error(format!("an instruction must have fewer than {MAX_OPERANDS} operands"))),
     }
 }
 
@@ -205,7 +215,7 @@ fn no_such_opcode(release: Release, place: Scanner) -> Diagnostic {
 /// Whether the implicit operands start as the opcode lists them, which saves a search for each.
 #[inline(always)]
 fn follows_table(inst: &Inst, desc: InstDesc) -> bool {
-    let mut given = inst.operands.iter().skip(desc.num_operands());
+    let mut given = inst.operands.get(desc.num_operands()..).unwrap_or_default().iter();
     let mut is_next = |reg: PhysReg, is_def| matches!(given.next(), Some(Operand::Reg(operand)) if operand.reg == reg.into() && operand.is_def() == is_def);
     desc.implicit_defs().iter().all(|&reg| is_next(reg, true))
         && desc.implicit_uses().iter().all(|&reg| is_next(reg, false))

@@ -16,6 +16,7 @@ mod register;
 
 use std::cell::OnceCell;
 
+use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use super::ir::{FunctionMetadata, IrModule, Locals};
@@ -91,7 +92,8 @@ impl<'a> Reader<'a> {
     fn document(&mut self, document: Span) -> Result<()> {
         let file = self.input.file;
         let parts = documents::parts(&file[document.range()]);
-        let header = yaml::parse(&parts.header, file)?;
+        let arena = Bump::with_capacity(yaml::USUAL_ARENA_BYTES);
+        let header = yaml::parse(&parts.header, file, &arena)?;
         Mapping::read(&header, self.input.keys, |header| {
             self.func.span = header.require("name")?.span;
             header.update("alignment", &mut self.func.alignment)?;

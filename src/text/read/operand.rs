@@ -56,6 +56,7 @@ impl Reader<'_> {
     fn reference(&mut self, s: &mut Scanner) -> Result<Operand> {
         let (release, before) = (self.cx.release, *s);
         if s.rest().starts_with(b"%bb.") {
+            self.facts.names_blocks = true;
             return self.block_reference(s).map(Operand::Block);
         }
         if s.prefix("%subreg.") {

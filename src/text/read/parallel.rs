@@ -29,7 +29,7 @@ impl Reader<'_> {
             return 0;
         }
         let shared_names = self.func.names.len();
-        let mut copies: Vec<_> = (0..2 * rayon::current_num_threads().min(4)).map(|_| self.copy()).collect();
+        let mut copies = self.copies(2 * rayon::current_num_threads().min(4));
         let [mut read, mut reading] = [(); 2].map(|()| Vec::from_iter(copies.iter().map(|_| Run::default())));
         let per_run = (contents.len() * LINES_PER_RUN).div_ceil(line_count);
         let mut placed = 0;
@@ -45,20 +45,23 @@ impl Reader<'_> {
                     *symbol = self.func.names.intern(&copy.func.names[*symbol]);
                 }
             }
+            self.facts.names_blocks |= copies.iter().any(|copy| copy.facts.names_blocks);
             std::mem::swap(&mut read, &mut reading);
         }
         self.place(&mut read, &mut placed);
         placed
     }
 
-    fn copy(&self) -> Self {
-        Self {
-            func: self.func.clone(),
-            blocks: self.blocks.clone(),
-            stack: self.stack.clone(),
-            fixed_stack: self.fixed_stack.clone(),
-            ..Self::new(self.input)
-        }
+    fn copies(&self, count: usize) -> Vec<Self> {
+        let Self { input, func, blocks, stack, fixed_stack, .. } = self;
+        let copy = |_| Self {
+            func: func.clone(),
+            blocks: blocks.clone(),
+            stack: stack.clone(),
+            fixed_stack: fixed_stack.clone(),
+            ..Self::new(*input)
+        };
+        (0..count).into_par_iter().map(copy).collect()
     }
 
     fn read_run(&mut self, blocks: &[Scanner], run: &mut Run) -> Option<()> {

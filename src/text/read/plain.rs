@@ -1,62 +1,87 @@
-//! Reads the commonest operands as llc spells them: a physical register with its flags, and a decimal immediate.
+//! Reads the commonest parts of an instruction as llc spells them: physical registers with their flags, and decimal
+//! immediates.
 //!
 //! They are most of a body, and without errors to place or blanks to tolerate they take a fraction of the time.
-//! Each function gives the text after what it read. It answers `None` to all else, which is left to the full reader.
+//! Each function gives the text after what it read, and leaves all else to the full reader.
 
-use crate::mir::{Operand, RegFlags, RegOperand};
-use crate::target::Release;
+use crate::mir::{Operand, Operands, RegFlags, RegOperand};
+use crate::target::{PhysReg, Release, reg};
+use crate::text::bytes::leading_number;
 
-/// An operand after the opcode, with the comma that follows it, if one does.
-#[inline(always)]
-pub fn operand(release: Release, text: &[u8]) -> Option<(Operand, &[u8])> {
-    let (operand, rest) = match text.first()? {
-        b'0'..=b'9' => immediate(text).map(|(value, rest)| (Operand::Imm(value), rest))?,
-        _ => register(release, text, RegFlags::empty()).map(|(reg, rest)| (Operand::Reg(reg), rest))?,
-    };
-    match rest {
-        [b',', b' ', after @ ..] => Some((operand, after)),
-        [b'\n', ..] | [b' ', b':', b':', ..] => Some((operand, rest)),
-        _ => None,
+/// Appends operands, each with the comma after it, until there are `limit` or the next is not plain.
+#[inline(never)]
+pub fn operands<'t>(release: Release, mut text: &'t [u8], operands: &mut Operands, limit: usize) -> &'t [u8] {
+    // An explicit operand after an implicit one would have to be moved.
+    let mut required =
+        if operands.last().is_some_and(Operand::is_implicit) { RegFlags::IMPLICIT } else { RegFlags::empty() };
+    for _ in operands.len()..limit {
+        let (operand, rest) = match text {
+            [digit @ b'0'..=b'9', b',', b' ', rest @ ..] if required.is_empty() => {
+                operands.push(Operand::Imm((digit - b'0').into()));
+                text = rest;
+                continue;
+            }
+            [b'0'..=b'9', ..] if required.is_empty() => {
+                let Some((value, Some(rest))) = leading_number(text).map(|(value, rest)| (value, after_operand(rest)))
+                else {
+                    break;
+                };
+                operands.push(Operand::Imm(value.cast_signed()));
+                text = rest;
+                continue;
+            }
+            _ if let Some(rest) = text.strip_prefix(b"implicit $mode, ") => (RegOperand::implicit_use(reg::MODE), rest),
+            _ if text.starts_with(b"implicit $exec\n") => {
+                operands.push(RegOperand::implicit_use(reg::EXEC).into());
+                return &text["implicit $exec".len()..];
+            }
+            _ => {
+                let Some((flags, reg, rest)) = register(release, text, RegFlags::empty()) else { break };
+                let Some(rest) = after_operand(rest).filter(|_| flags.contains(required)) else { break };
+                (RegOperand::from(reg).with(flags), rest)
+            }
+        };
+        operands.push(operand.into());
+        (required, text) = (operand.flags & RegFlags::IMPLICIT, rest);
     }
+    text
 }
 
 /// An instruction's only result, with the `=`.
 #[inline(always)]
 pub fn result(release: Release, text: &[u8]) -> Option<(RegOperand, &[u8])> {
-    let (reg, rest) = register(release, text, RegFlags::DEF)?;
-    Some((reg, rest.strip_prefix(b" =")?))
+    let (flags, reg, rest) = register(release, text, RegFlags::DEF)?;
+    Some((RegOperand::from(reg).with(flags), rest.strip_prefix(b" =")?))
 }
 
 #[inline(always)]
-fn immediate(mut text: &[u8]) -> Option<(i64, &[u8])> {
-    let mut value = 0_i64;
-    while let [digit @ b'0'..=b'9', rest @ ..] = text {
-        (value, text) = (value.checked_mul(10)?.checked_add((digit - b'0').into())?, rest);
+fn after_operand(text: &[u8]) -> Option<&[u8]> {
+    match text.split_first_chunk()? {
+        (b", ", rest) => Some(rest),
+        ([b'\n', _] | b" :", _) => Some(text),
+        _ => None,
     }
-    Some((value, text))
 }
 
 #[inline(always)]
-fn register(release: Release, mut text: &[u8], mut flags: RegFlags) -> Option<(RegOperand, &[u8])> {
-    loop {
-        let (flag, rest) = match text.first()? {
-            b'$' => break,
+fn register(release: Release, mut text: &[u8], mut flags: RegFlags) -> Option<(RegFlags, PhysReg, &[u8])> {
+    while *text.first()? != b'$' {
+        let (flag, rest) = match text[0] {
             b'i' => match text.strip_prefix(b"implicit")? {
                 [b' ', rest @ ..] => (RegFlags::IMPLICIT, rest),
                 rest => (RegFlags::IMPLICIT | RegFlags::DEF, rest.strip_prefix(b"-def ")?),
             },
             b'r' => (RegFlags::RENAMABLE, text.strip_prefix(b"renamable ")?),
             b'k' => (RegFlags::KILL, text.strip_prefix(b"killed ")?),
-            b'd' => (RegFlags::DEAD, text.strip_prefix(b"dead ")?),
+            b'd' if flags.contains(RegFlags::DEF) => (RegFlags::DEAD, text.strip_prefix(b"dead ")?),
             b'u' => (RegFlags::UNDEF, text.strip_prefix(b"undef ")?),
             _ => return None,
         };
-        if flags.intersects(flag) {
+        if flags.intersects(flag) || (flags | flag).contains(RegFlags::DEF | RegFlags::KILL) {
             return None;
         }
         (flags, text) = (flags | flag, rest);
     }
-    let forbidden = if flags.contains(RegFlags::DEF) { RegFlags::KILL } else { RegFlags::DEAD };
     let (reg, rest) = release.leading_register(&text[1..])?;
-    (!flags.contains(forbidden)).then(|| (RegOperand::from(reg).with(flags), rest))
+    Some((flags, reg, rest))
 }

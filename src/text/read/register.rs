@@ -11,7 +11,7 @@ use crate::mir::{
 };
 use crate::target::{PhysReg, RegBank, Release, SubReg};
 use crate::text::Result;
-use crate::text::bytes::continues_register;
+use crate::text::bytes::{continues_register, is_name_byte, leading_number};
 use crate::text::scanner::Scanner;
 use crate::text::spelling::REG_FLAGS;
 use crate::text::yaml::Node;
@@ -245,12 +245,18 @@ pub fn low_level_type(s: &mut Scanner) -> Result<Type> {
 }
 
 fn element(s: &mut Scanner) -> Result<Element> {
+    const MAX_BITS: u32 = u16::MAX as u32;
     const ADDRESS_SPACES: u32 = 1 << 24;
-    s.known("type", |name| match name.split_at_checked(1)? {
-        ("s", bits) => bits.parse::<u16>().ok().map(|bits| Element::Scalar(bits.into())),
-        ("p", space) => {
-            space.parse().ok().filter(|&space| space < ADDRESS_SPACES).map(AddressSpace).map(Element::Pointer)
+    let element = s.rest().split_first().and_then(|(letter, digits)| {
+        let (number, rest) =
+            leading_number(digits).filter(|(_, rest)| !rest.first().copied().is_some_and(is_name_byte))?;
+        match (letter, u32::try_from(number).ok()?) {
+            (b's', bits @ ..=MAX_BITS) => Some((Element::Scalar(bits), rest)),
+            (b'p', space @ ..ADDRESS_SPACES) => Some((Element::Pointer(AddressSpace(space)), rest)),
+            _ => None,
         }
-        _ => None,
-    })
+    });
+    let Some((element, rest)) = element else { return s.known("type", |_| None) };
+    s.advance_to(rest);
+    Ok(element)
 }

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::fmt;
 
+use bumpalo::Bump;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
 use super::{Entry, Kind, Node};
@@ -12,12 +13,12 @@ use crate::text::{MAX_NESTING, Result};
 /// How many times its own size a header may become once its aliases are spelled out.
 const MAX_GROWTH: usize = 64;
 
-pub fn parse(text: &str, base: usize) -> Result<Node<'static>> {
+pub fn parse<'a>(text: &str, base: usize, arena: &'a Bump) -> Result<Node<'a>> {
     // llc lets tabs indent. A space in each one's place keeps every offset.
     let text = text.replace('\t', " ");
     refuse_deep_nesting(&text, base)?;
     let room = Cell::new(MAX_GROWTH * (text.len() + 1));
-    let builder = Builder { text: &text, base, room: &room, near: Span::new(base..base) };
+    let builder = Builder { text: &text, base, arena, room: &room, near: Span::new(base..base) };
     builder.deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|error| {
         let at = base + error.location().map_or(0, |location| location.index());
         let message = error.to_string();
@@ -42,30 +43,31 @@ fn refuse_deep_nesting(text: &str, base: usize) -> Result<()> {
 
 /// serde_yaml tells no positions, but the strings that it lends are slices of the text, which do.
 #[derive(Clone, Copy)]
-struct Builder<'t> {
+struct Builder<'t, 'a> {
     text: &'t str,
     base: usize,
+    arena: &'a Bump,
     /// How many more nodes and bytes of text may be made.
     room: &'t Cell<usize>,
     /// The place of a value that has none of its own: its key's.
     near: Span,
 }
 
-impl Builder<'_> {
-    fn node<E: Error>(self, kind: Kind<'static>) -> std::result::Result<Node<'static>, E> {
+impl<'a> Builder<'_, 'a> {
+    fn node<E: Error>(self, kind: Kind<'a>) -> std::result::Result<Node<'a>, E> {
         let size = 1 + if let Kind::Scalar(text) = &kind { text.len() } else { 0 };
         let too_large = || E::custom(format!("its aliases make it more than {MAX_GROWTH} times as large"));
         self.room.set(self.room.get().checked_sub(size).ok_or_else(too_large)?);
         Ok(Node { kind, span: self.near })
     }
 
-    fn scalar<E: Error>(self, value: impl ToString) -> std::result::Result<Node<'static>, E> {
-        self.node(Kind::Scalar(value.to_string().into()))
+    fn scalar<E: Error>(self, value: impl ToString) -> std::result::Result<Node<'a>, E> {
+        self.node(Kind::Scalar(self.arena.alloc_str(&value.to_string())))
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Builder<'_> {
-    type Value = Node<'static>;
+impl<'de, 'a> DeserializeSeed<'de> for Builder<'_, 'a> {
+    type Value = Node<'a>;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> std::result::Result<Self::Value, D::Error> {
         deserializer.deserialize_any(self)
@@ -80,8 +82,8 @@ macro_rules! visit_scalars {
     )*};
 }
 
-impl<'de> Visitor<'de> for Builder<'_> {
-    type Value = Node<'static>;
+impl<'de, 'a> Visitor<'de> for Builder<'_, 'a> {
+    type Value = Node<'a>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str("a value without a tag")
@@ -105,7 +107,7 @@ impl<'de> Visitor<'de> for Builder<'_> {
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> std::result::Result<Self::Value, A::Error> {
         let items = std::iter::from_fn(|| list.next_element_seed(self).transpose());
-        self.node(Kind::List(items.collect::<std::result::Result<_, _>>()?))
+        self.node(Kind::List(self.arena.alloc_slice_copy(&items.collect::<std::result::Result<Vec<_>, _>>()?)))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> std::result::Result<Self::Value, A::Error> {
@@ -113,9 +115,9 @@ impl<'de> Visitor<'de> for Builder<'_> {
         while let Some(key) = map.next_key_seed(self)? {
             let value = map.next_value_seed(Self { near: key.span, ..self })?;
             let text = key.text().map_err(|_| Error::custom("a key must be a word"))?;
-            entries.push(Entry { key: text.to_owned().into(), key_span: key.span, value });
+            entries.push(Entry { key: text, key_span: key.span, value });
         }
         let near = entries.first().map_or(self.near, |first| first.key_span);
-        Self { near, ..self }.node(Kind::Map(entries))
+        Self { near, ..self }.node(Kind::Map(self.arena.alloc_slice_copy(&entries)))
     }
 }

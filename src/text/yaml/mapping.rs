@@ -47,14 +47,15 @@ impl Keys {
 }
 
 /// No mapping of the format has nearly so many keys.
-const MAX_KEYS: usize = u128::BITS as usize;
+const MAX_KEYS: usize = 128;
 
 pub struct Mapping<'n> {
     node: &'n Node<'n>,
     entries: &'n [Entry<'n>],
     keys: &'n Keys,
-    /// A bit for each entry that nobody has asked for yet.
-    untaken: u128,
+    /// Which entries have been asked for. All before `next` have.
+    taken: [bool; MAX_KEYS],
+    next: usize,
 }
 
 impl<'n> Mapping<'n> {
@@ -66,9 +67,14 @@ impl<'n> Mapping<'n> {
             Kind::Empty => &[],
             Kind::Scalar(_) | Kind::List(_) => return Err(node.error("expected a mapping")),
         };
-        let mut mapping = Self { node, entries, keys, untaken: (1 << entries.len()) - 1 };
+        let mut mapping = Self { node, entries, keys, taken: [false; MAX_KEYS], next: 0 };
         let value = read(&mut mapping)?;
-        for index in mapping.untaken_indices() {
+        mapping.refuse_the_rest().map(|()| value)
+    }
+
+    fn refuse_the_rest(&self) -> Result<()> {
+        let Self { entries, keys, .. } = *self;
+        for index in (self.next..entries.len()).filter(|&index| !self.taken[index]) {
             let entry = &entries[index];
             match entries[..index].iter().find(|earlier| earlier.key == entry.key) {
                 Some(first) => {
@@ -78,23 +84,23 @@ impl<'n> Mapping<'n> {
                 None => keys.unknown(entry)?,
             }
         }
-        Ok(value)
+        Ok(())
     }
 
-    fn untaken_indices(&self) -> impl Iterator<Item = usize> + use<> {
-        let without_lowest = |bits: &u128| Some(bits & bits.wrapping_sub(1));
-        let remaining = std::iter::successors(Some(self.untaken), without_lowest).take_while(|&bits| bits != 0);
-        remaining.map(|bits| bits.trailing_zeros() as usize)
+    #[inline(always)]
+    pub fn take(&mut self, key: &str) -> Option<&'n Node<'n>> {
+        if self.keys.release.knows_key(key) { self.find(key) } else { None }
     }
 
     /// Asked in llc's order, the first entry tried is the right one.
-    #[inline]
-    pub fn take(&mut self, key: &str) -> Option<&'n Node<'n>> {
-        if !self.keys.release.knows_key(key) {
-            return None;
+    #[inline(never)]
+    fn find(&mut self, key: &str) -> Option<&'n Node<'n>> {
+        let index =
+            (self.next..self.entries.len()).find(|&index| self.entries[index].key == key && !self.taken[index])?;
+        self.taken[index] = true;
+        while self.taken[self.next] {
+            self.next += 1;
         }
-        let index = self.untaken_indices().find(|&index| self.entries[index].key == key)?;
-        self.untaken &= !(1 << index);
         Some(&self.entries[index].value)
     }
 

@@ -8,47 +8,50 @@ mod mapping;
 mod plain;
 mod writer;
 
-use std::borrow::Cow;
-
+use bumpalo::Bump;
 pub use mapping::{Keys, Mapping, Value};
-pub use writer::Writer;
+pub use writer::{Word, Writer};
 
 use super::Result;
 use super::scanner::Scanner;
 use crate::diagnostic::{Diagnostic, Span};
 
-#[derive(Debug)]
+/// Room for the tree of a header as llc writes it.
+pub const USUAL_ARENA_BYTES: usize = 15 << 10;
+
+/// It borrows from the file and from an arena.
+#[derive(Clone, Copy, Debug)]
 pub struct Node<'a> {
     pub kind: Kind<'a>,
     pub span: Span,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub enum Kind<'a> {
     /// Nothing was written.
     Empty,
-    Scalar(Cow<'a, str>),
-    List(Vec<Node<'a>>),
-    Map(Vec<Entry<'a>>),
+    Scalar(&'a str),
+    List(&'a [Node<'a>]),
+    Map(&'a [Entry<'a>]),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Entry<'a> {
-    pub key: Cow<'a, str>,
+    pub key: &'a str,
     pub key_span: Span,
     pub value: Node<'a>,
 }
 
 /// The one mapping that `pieces`, which are slices of `file`, make together.
-pub fn parse<'a>(pieces: &[&'a str], file: &str) -> Result<Node<'a>> {
-    let mut entries = Vec::new();
+pub fn parse<'a>(pieces: &[&'a str], file: &str, arena: &'a Bump) -> Result<Node<'a>> {
+    let mut entries: &[Entry] = &[];
     for piece in pieces {
         let base = Span::of(piece, file).start as usize;
-        let node = plain::parse(piece, base).map_or_else(|| general::parse(piece, base), Ok)?;
+        let node = plain::parse(piece, base, arena).map_or_else(|| general::parse(piece, base, arena), Ok)?;
         match node.kind {
             Kind::Empty => {}
             Kind::Map(first) if entries.is_empty() => entries = first,
-            Kind::Map(more) => entries.extend(more),
+            Kind::Map(more) => entries = arena.alloc_slice_copy(&[entries, more].concat()),
             _ => return Err(node.error("expected a machine function: lines of 'key: value', one of them 'name:'")),
         }
     }
@@ -62,16 +65,16 @@ impl<'a> Node<'a> {
         Diagnostic::error(message).at(self.span)
     }
 
-    pub fn text(&self) -> Result<&str> {
-        match &self.kind {
+    pub fn text(&self) -> Result<&'a str> {
+        match self.kind {
             Kind::Scalar(text) => Ok(text),
             Kind::Empty => Ok(""),
             Kind::List(_) | Kind::Map(_) => Err(self.error("expected a single value")),
         }
     }
 
-    pub fn items(&self) -> Result<&[Node<'a>]> {
-        match &self.kind {
+    pub fn items(&self) -> Result<&'a [Node<'a>]> {
+        match self.kind {
             Kind::List(items) => Ok(items),
             Kind::Empty => Ok(&[]),
             Kind::Scalar(_) | Kind::Map(_) => Err(self.error("expected a list")),
@@ -134,8 +137,9 @@ mod tests {
 
         #[test]
         fn what_plain_accepts_it_reads_as_serde_yaml_does(text in header()) {
-            if let Some(node) = plain::parse(&text, 0) {
-                prop_assert_eq!(Ok(shape(&node)), general::parse(&text, 0).map(|node| shape(&node)));
+            let arena = Bump::new();
+            if let Some(node) = plain::parse(&text, 0, &arena) {
+                prop_assert_eq!(Ok(shape(&node)), general::parse(&text, 0, &arena).map(|node| shape(&node)));
             }
         }
     }
@@ -144,6 +148,10 @@ mod tests {
     fn plain_accepts_what_llc_writes() {
         let text =
             "name:   f\nstack:\n  - { id: 0, name: '', \n      size: 4 }\ninfo:\n  regs:\n    - '$vgpr1'\n  x: []\n";
-        assert_eq!(plain::parse(text, 0).as_ref().map(shape), Some(shape(&general::parse(text, 0).unwrap())));
+        let arena = Bump::new();
+        assert_eq!(
+            plain::parse(text, 0, &arena).as_ref().map(shape),
+            Some(shape(&general::parse(text, 0, &arena).unwrap()))
+        );
     }
 }

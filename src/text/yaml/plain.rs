@@ -2,25 +2,33 @@
 //!
 //! It answers `None` to everything else, mistakes included, and leaves the verdict to serde_yaml.
 
+use bumpalo::Bump;
+
 use super::{Entry, Kind, Node};
 use crate::diagnostic::Span;
 use crate::text::MAX_NESTING;
-use crate::text::bytes::{name_length, run_length};
+use crate::text::bytes::{Window, length_before, length_of, name_length};
 
-pub fn parse(text: &str, base: usize) -> Option<Node<'_>> {
-    let mut reader = Reader { text, at: 0, line_start: 0, base };
+pub fn parse<'a>(text: &'a str, base: usize, arena: &'a Bump) -> Option<Node<'a>> {
+    let mut reader = Reader { text, at: 0, line_start: 0, base, arena, entries: Vec::new() };
     reader.skip_to_content();
     if reader.peek().is_none() {
         return Some(Node { kind: Kind::Empty, span: reader.span_from(0) });
     }
+    reader.entries.reserve(text.len().min(USUAL_OPEN_ENTRIES));
     reader.block(0).filter(|_| reader.peek().is_none())
 }
+
+const USUAL_OPEN_ENTRIES: usize = 80;
 
 struct Reader<'a> {
     text: &'a str,
     at: usize,
     line_start: usize,
     base: usize,
+    arena: &'a Bump,
+    /// Those of every mapping that is still open, the innermost last.
+    entries: Vec<Entry<'a>>,
 }
 
 impl<'a> Reader<'a> {
@@ -41,11 +49,6 @@ impl<'a> Reader<'a> {
         Span::new(self.base + start..self.base + self.at)
     }
 
-    #[inline(always)]
-    fn skip_while(&mut self, belongs: impl Fn(u8) -> bool) {
-        self.at += run_length(self.rest(), belongs);
-    }
-
     /// Moves past blanks, comments and line breaks. Says whether the line has ended.
     #[inline(always)]
     fn skip_to_content(&mut self) -> bool {
@@ -55,22 +58,30 @@ impl<'a> Reader<'a> {
                 self.at += 1;
                 false
             }
+            [first @ (b' ' | b'\n'), ref rest @ ..] => {
+                let blanks = length_of(rest, *b" ");
+                if rest.get(blanks).is_none_or(|&next| next <= b'#') {
+                    return self.skip_much();
+                }
+                if first == b'\n' {
+                    self.line_start = self.at + 1;
+                }
+                self.at += 1 + blanks;
+                first == b'\n'
+            }
             _ => self.skip_much(),
         }
     }
 
+    #[cold]
     fn skip_much(&mut self) -> bool {
         let line = self.line_start;
         loop {
-            if self.peek() == Some(b'\n') {
-                (self.at, self.line_start) = (self.at + 1, self.at + 1);
-            }
-            self.skip_while(|byte| byte == b' ');
             match self.peek() {
-                Some(b'\n') => {}
-                Some(b'\t' | b'\r') => self.at += 1,
+                Some(b'\n') => (self.at, self.line_start) = (self.at + 1, self.at + 1),
+                Some(b' ' | b'\t' | b'\r') => self.at += 1,
                 Some(b'#') if self.text.as_bytes()[..self.at].last().is_none_or(u8::is_ascii_whitespace) => {
-                    self.skip_while(|byte| byte != b'\n');
+                    self.at += length_before(self.rest(), *b"\n");
                 }
                 next => return next.is_none() || self.line_start != line,
             }
@@ -92,16 +103,53 @@ impl<'a> Reader<'a> {
                 self.at += 1;
                 items.push(self.item(depth)?);
             }
-            Kind::List(items)
+            Kind::List(self.arena.alloc_slice_copy(&items))
         } else {
-            let mut entries = Vec::with_capacity(32);
+            let first = self.entries.len();
             while self.column() == column {
-                let (key, key_span) = self.key()?;
-                entries.push(Entry { key: key.into(), key_span, value: self.value(column, depth)? });
+                if self.simple_entry().is_none() {
+                    self.entry(column, depth)?;
+                }
             }
-            Kind::Map(entries)
+            self.close_mapping(first)
         };
         Some(Node { kind, span })
+    }
+
+    /// A line of a key and a word, as most are, and the indentation after it. It takes nothing from any other.
+    #[inline(always)]
+    fn simple_entry(&mut self) -> Option<()> {
+        let (text, Window { spaces, solids }) = (self.rest(), Window::of(self.rest())?);
+        let run_end = |members: u64, start: usize| start + (members >> start).trailing_ones() as usize;
+        let key_end = run_end(solids, 0).checked_sub(1)?;
+        let value_start = run_end(spaces, key_end + 1);
+        let value_end = run_end(solids, value_start);
+        let next = run_end(spaces, value_end + 1);
+        let is_simple = (solids >> next) & 1 == 1
+            && (text[key_end], text[value_end]) == (b':', b'\n')
+            && text[0].is_ascii_alphabetic()
+            && text[value_start].is_ascii_alphanumeric()
+            && text[value_end - 1] != b':';
+        let line = self.text.get(self.at..).filter(|_| is_simple)?;
+        let span = |start, end| Span::new(self.base + self.at + start..self.base + self.at + end);
+        let value = Node { kind: Kind::Scalar(&line[value_start..value_end]), span: span(value_start, value_end) };
+        self.entries.push(Entry { key: &line[..key_end], key_span: span(0, key_end), value });
+        (self.at, self.line_start) = (self.at + next, self.at + value_end + 1);
+        Some(())
+    }
+
+    #[inline(never)]
+    fn entry(&mut self, column: Option<usize>, depth: usize) -> Option<()> {
+        let (key, key_span) = self.key()?;
+        let value = self.value(column, depth)?;
+        self.entries.push(Entry { key, key_span, value });
+        Some(())
+    }
+
+    fn close_mapping(&mut self, first: usize) -> Kind<'a> {
+        let entries = self.arena.alloc_slice_copy(&self.entries[first..]);
+        self.entries.truncate(first);
+        Kind::Map(entries)
     }
 
     fn item(&mut self, depth: usize) -> Option<Node<'a>> {
@@ -115,6 +163,7 @@ impl<'a> Reader<'a> {
     }
 
     /// What follows a key that stands at `column`.
+    #[inline(always)]
     fn value(&mut self, column: Option<usize>, depth: usize) -> Option<Node<'a>> {
         let span = self.span_from(self.at);
         if !self.skip_to_content() {
@@ -148,37 +197,45 @@ impl<'a> Reader<'a> {
             b'\'' => self.quoted()?,
             _ => self.word()?,
         };
-        Some(Node { kind: Kind::Scalar(text.into()), span })
+        Some(Node { kind: Kind::Scalar(text), span })
     }
 
     fn flow_collection(&mut self, depth: usize) -> Option<Node<'a>> {
         let span = self.span_from(self.at);
         let kind = match self.peek().filter(|_| depth < MAX_NESTING)? {
-            b'[' => Kind::List(self.collection(b']', |reader| reader.flow(depth + 1))?),
-            _ => Kind::Map(self.collection(b'}', |reader| {
-                let (key, key_span) = reader.key()?;
-                reader.skip_to_content();
-                Some(Entry { key: key.into(), key_span, value: reader.flow(depth + 1)? })
-            })?),
+            b'[' => {
+                let mut items = Vec::new();
+                self.collection(b']', |reader| reader.flow(depth + 1).map(|item| items.push(item)))?;
+                Kind::List(self.arena.alloc_slice_copy(&items))
+            }
+            _ => {
+                let first = self.entries.len();
+                self.collection(b'}', |reader| {
+                    let (key, key_span) = reader.key()?;
+                    reader.skip_to_content();
+                    reader.flow(depth + 1).map(|value| reader.entries.push(Entry { key, key_span, value }))
+                })?;
+                self.close_mapping(first)
+            }
         };
         Some(Node { kind, span })
     }
 
+    #[inline(always)]
     fn quoted(&mut self) -> Option<(&'a str, Span)> {
         self.at += 1;
         let start = self.at;
-        self.skip_while(|byte| (byte != b'\'') & (byte != b'\n'));
+        self.at += length_before(self.rest(), *b"'\n");
         let quoted = (self.peek()? == b'\'').then(|| (&self.text[start..self.at], self.span_from(start)));
         self.at += 1;
         quoted
     }
 
-    fn collection<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Option<T>) -> Option<Vec<T>> {
-        let mut items = Vec::new();
+    fn collection(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
         self.at += 1;
         self.skip_to_content();
         while self.peek()? != close {
-            items.push(item(self)?);
+            item(self)?;
             self.skip_to_content();
             match self.peek()? {
                 b',' => self.at += 1,
@@ -188,6 +245,6 @@ impl<'a> Reader<'a> {
             self.skip_to_content();
         }
         self.at += 1;
-        Some(items)
+        Some(())
     }
 }

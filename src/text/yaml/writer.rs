@@ -8,8 +8,8 @@ use crate::text::Detail;
 use crate::text::spelling::push_integer;
 
 const WRAP_COLUMN: usize = 70;
-/// A key and its padding are at least so long. To write all these and take some back is faster than to write some.
-const BLANKS: &str = "                ";
+/// With its key it is cut to this length. To write it all and take some back is faster than to write some.
+const PADDED_COLON: &str = ":                ";
 
 /// Every line break is written just before the line that it starts.
 pub struct Writer<'a> {
@@ -41,17 +41,16 @@ impl<'a> Writer<'a> {
         Self { line_start: out.len(), out, release, detail, style: Style::Block { indent: 0 }, is_empty: true }
     }
 
-    #[inline]
+    #[inline(always)]
     fn new_line(&mut self, indent: usize) {
-        self.out.push('\n');
-        self.line_start = self.out.len();
-        loop {
-            self.out.push_str(BLANKS);
-            if self.column() >= indent {
-                break;
-            }
+        self.line_start = self.out.len() + 1;
+        match indent {
+            0 => self.out.push('\n'),
+            2 => self.out.push_str("\n  "),
+            4 => self.out.push_str("\n    "),
+            6 => self.out.push_str("\n      "),
+            _ => _ = write!(self.out, "\n{:indent$}", ""),
         }
-        self.out.truncate(self.line_start + indent);
     }
 
     fn column(&self) -> usize {
@@ -83,7 +82,7 @@ impl<'a> Writer<'a> {
     }
 
     /// Writes a key whose value starts on the next line.
-    #[inline(always)]
+    #[inline(never)]
     fn bare_key(&mut self, key: &str) {
         self.separate();
         self.out.push_str(key);
@@ -93,14 +92,15 @@ impl<'a> Writer<'a> {
     /// Writes a key whose value follows on this line.
     #[inline(never)]
     pub fn key(&mut self, key: &str) {
-        self.bare_key(key);
-        let padding = match self.style {
-            Style::Flow { .. } => 1,
-            Style::Block { .. } | Style::Item { .. } => BLANKS.len().saturating_sub(key.len()).max(1),
-        };
-        let end = self.out.len() + padding;
-        self.out.push_str(BLANKS);
-        self.out.truncate(end);
+        self.separate();
+        let padded_end = self.out.len() + PADDED_COLON.len();
+        self.out.push_str(key);
+        if matches!(self.style, Style::Flow { .. }) || self.out.len() + ": ".len() >= padded_end {
+            self.out.push_str(": ");
+        } else {
+            self.out.push_str(PADDED_COLON);
+            self.out.truncate(padded_end);
+        }
     }
 
     /// An entry that is written whatever its value, by a release that has the key.
@@ -253,6 +253,16 @@ impl<T: Scalar> Scalar for Option<T> {
     }
 }
 
+/// One of the format's own words, which need no quotes.
+#[derive(PartialEq)]
+pub struct Word(pub &'static str);
+
+impl Scalar for Word {
+    fn write(&self, out: &mut String) {
+        out.push_str(self.0);
+    }
+}
+
 impl Scalar for String {
     fn write(&self, out: &mut String) {
         self.as_str().write(out);
@@ -260,18 +270,20 @@ impl Scalar for String {
 }
 
 impl Scalar for &str {
+    #[inline(never)]
     fn write(&self, out: &mut String) {
-        if self.is_empty() {
-            out.push_str("''");
-        } else if self.bytes().any(|byte| !matches!(byte, b'\t' | b' '..=b'~')) {
-            write_escaped(out, self);
-        } else if is_safe_bare(self) {
-            out.push_str(self);
-        } else {
-            out.push('\'');
-            out.push_str(&self.replace('\'', "''"));
-            out.push('\'');
-        }
+        if self.is_empty() { out.push_str("''") } else { write_text(out, self) }
+    }
+}
+
+#[inline(never)]
+fn write_text(out: &mut String, text: &str) {
+    if text.bytes().any(|byte| !matches!(byte, b'\t' | b' '..=b'~')) {
+        write_escaped(out, text);
+    } else if is_safe_bare(text) {
+        out.push_str(text);
+    } else {
+        out.extend(["'", &text.replace('\'', "''"), "'"]);
     }
 }
 
