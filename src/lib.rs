@@ -25,7 +25,6 @@
 //! # Ok::<(), mirpass::Diagnostic>(())
 //! ```
 
-#![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
 mod analysis;

@@ -1,6 +1,6 @@
 //! How the program starts on Linux with glibc. docs/performance.md says what each piece saves.
 //!
-//! This is the project's only `unsafe` code, and the library has none of it. It calls libc, and touches no memory.
+//! Its `unsafe` code calls libc, and touches no memory.
 
 use std::ffi::c_int;
 use std::process::ExitCode;
@@ -20,7 +20,7 @@ extern "C" fn main() -> c_int {
 /// Has the start of the heap mapped in one go, and keeps glibc from growing and shrinking it in small steps.
 fn prepare_heap() {
     /// What a run on a usual file fills.
-    const FIRST_BYTES: usize = 256 << 10;
+    const FIRST_BYTES: usize = 192 << 10;
     const PAGE: usize = 4 << 10;
     const MIB: c_int = 1 << 20;
     for (setting, bytes) in

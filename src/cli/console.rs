@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 
-use super::Captured;
+use super::{Captured, mapped};
 use crate::diagnostic::{Color, Diagnostic, Severity, Source};
 use crate::target::Release;
 use crate::text::MAX_INPUT_BYTES;
@@ -58,6 +58,15 @@ impl Console {
         };
         let text = text.map_err(|error| io_failure("read", &name, &error))?;
         Ok(Input { name, text })
+    }
+
+    /// Like [`Self::read`], but only lends the text, which spares the program a copy of the file.
+    pub fn with_source<T>(&mut self, path: &Path, work: impl FnOnce(&mut Self, Source) -> T) -> Result<T, Failure> {
+        let map = if self.captured.is_none() && path != "-" { mapped::map(path) } else { None };
+        match map.as_deref().map(str::from_utf8) {
+            Some(Ok(text)) => Ok(work(self, Source::new(&path.display().to_string(), text))),
+            _ => self.read(path).map(|input| work(self, input.source())),
+        }
     }
 
     pub fn print(&mut self, text: &str) -> Result<(), Failure> {

@@ -3,6 +3,8 @@
 mod check;
 mod console;
 mod diff;
+#[expect(unsafe_code, reason = "mapping a file has no safe interface")]
+mod mapped;
 mod passes;
 mod report;
 mod test;

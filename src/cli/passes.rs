@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::console::{Console, Failure, replace_file, write_pieces};
 use super::{FAILED, SUCCESS, Status};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Source};
 use crate::driver::{self, LlcArgs, Options};
 use crate::passes::PASSES;
 
@@ -24,14 +24,18 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
 pub fn run_passes(args: LlcArgs, console: &mut Console) -> Result<Status, Failure> {
     let mut options = Options::from_args(&args)?;
     options.read.release = options.read.release.or(console.default_release);
-    let input = console.read(args.input.as_deref().unwrap_or(Path::new("-")))?;
-    let outcome = driver::run_into(input.source(), &options, |output| match args.output.filter(|path| path != "-") {
-        Some(path) => replace_file(&path, |file| output.write(&mut |pieces| write_pieces(file, pieces))),
+    let (input, output) = (args.input.as_deref().unwrap_or(Path::new("-")), args.output.as_deref());
+    console.with_source(input, |console, source| run_source(source, &options, output, console))
+}
+
+fn run_source(source: Source, options: &Options, path: Option<&Path>, console: &mut Console) -> Status {
+    let outcome = driver::run_into(source, options, |output| match path.filter(|&path| path != "-") {
+        Some(path) => replace_file(path, |file| output.write(&mut |pieces| write_pieces(file, pieces))),
         None => output.write(&mut |pieces| console.print_pieces(pieces)),
     });
     console.eprint(&outcome.log);
-    console.report(input.source(), &outcome.diagnostics);
-    Ok(if outcome.diagnostics.iter().any(Diagnostic::is_fatal) { FAILED } else { SUCCESS })
+    console.report(source, &outcome.diagnostics);
+    if outcome.diagnostics.iter().any(Diagnostic::is_fatal) { FAILED } else { SUCCESS }
 }
 
 fn pass_list() -> String {
