@@ -104,7 +104,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn all_unused(&self, class: RegClass) -> impl Iterator<Item = PhysReg> {
-        self.survey.usage.unused(self.reserved.allocatable(class))
+        self.survey.usage.unused(&self.reserved, class, RegUnits::default())
     }
 
     pub fn refresh_usage(&mut self) {

@@ -66,4 +66,10 @@ impl Reserved {
     pub fn allocatable(&self, class: RegClass) -> impl Iterator<Item = PhysReg> + Clone {
         self.release.class(class).members().filter(|&reg| !self.contains(reg))
     }
+
+    /// The same, less those that overlap `busy`.
+    pub fn allocatable_outside(&self, class: RegClass, mut busy: RegUnits) -> impl Iterator<Item = PhysReg> + use<> {
+        busy |= &self.units;
+        self.release.class(class).members().filter(move |&reg| !busy.overlaps(reg))
+    }
 }

@@ -1,9 +1,10 @@
 //! Which physical registers a function touches anywhere.
 
 use super::effects::CallMask;
+use super::reserved::Reserved;
 use super::units::RegUnits;
 use crate::mir::{AddressKind, Context, Function, InstId, IrFunction, Operand, Reg, RegFlags, RegOperand};
-use crate::target::PhysReg;
+use crate::target::{PhysReg, RegClass};
 
 #[derive(Clone, Debug, Default)]
 pub struct Usage {
@@ -21,15 +22,18 @@ impl Usage {
         usage
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note(&mut self, cx: &Context, func: &Function, inst: InstId) {
         // Nobody sees what a call that never comes back writes.
         let is_last_call = cx.module.has_function_that_never_returns && is_last_call(cx, func, inst);
         for operand in &func[inst].operands {
             match *operand {
                 Operand::Reg(RegOperand { reg: Reg::Phys(reg), flags, .. }) if !flags.contains(RegFlags::DEBUG) => {
-                    let is_written = flags.contains(RegFlags::DEF) && !is_last_call;
-                    if is_written { &mut self.written } else { &mut self.read }.add(reg);
+                    if flags.contains(RegFlags::DEF) && !is_last_call {
+                        self.written.add(reg)
+                    } else {
+                        self.read.add(reg)
+                    }
                 }
                 Operand::Reg(_) | Operand::Imm(_) => {}
                 _ => CallMask::of(cx.release, func, operand).into_iter().for_each(|mask| self.note_mask(mask)),
@@ -46,6 +50,7 @@ impl Usage {
         }
     }
 
+    #[inline(never)]
     fn note_mask(&mut self, mask: CallMask) {
         match mask {
             CallMask::Named(..) => self.clobbered.add_clobbered(mask),
@@ -66,13 +71,10 @@ impl Usage {
         self.is_named(reg) || self.is_clobbered(reg)
     }
 
-    /// Those of `candidates` that are not used.
-    pub fn unused(&self, candidates: impl Iterator<Item = PhysReg>) -> impl Iterator<Item = PhysReg> {
-        // One look into this rules out most.
-        let mut touched = self.clobbered.clone();
-        touched |= &self.read;
-        touched |= &self.written;
-        candidates.filter(move |&reg| !touched.overlaps(reg) && !self.is_clobbered(reg))
+    /// The members of `class` that are neither used, reserved nor `taken`.
+    pub fn unused(&self, reserved: &Reserved, class: RegClass, mut taken: RegUnits) -> impl Iterator<Item = PhysReg> {
+        [&self.clobbered, &self.read, &self.written].into_iter().for_each(|used| taken |= used);
+        reserved.allocatable_outside(class, taken).filter(|&reg| !self.is_clobbered(reg))
     }
 
     #[inline]

@@ -168,7 +168,11 @@ impl OperandDesc {
 impl Release {
     #[inline]
     pub(crate) fn opcode(self, name: impl AsRef<[u8]>) -> Option<Opcode> {
-        data::OPCODES.find(name).map(Opcode).filter(|&opcode| self.has_opcode(opcode))
+        data::PSEUDO_OPCODES
+            .find(&name)
+            .or_else(|| data::OPCODES.find(&name))
+            .map(Opcode)
+            .filter(|&opcode| self.has_opcode(opcode))
     }
 
     #[inline]

@@ -37,7 +37,7 @@ impl Edge<'_, '_> {
     /// A register that is neither live nor callee-saved. From now on no temporary here is callee-saved.
     pub fn find_temporary(&mut self, class: RegClass, purpose: &str) -> Result<PhysReg> {
         self.live |= &self.lowering.callee_saved;
-        let found = self.lowering.reserved.allocatable(class).find(|&reg| !self.live.overlaps(reg));
+        let found = self.lowering.reserved.allocatable_outside(class, self.live.clone()).next();
         found.ok_or_else(|| {
             let edge = self.direction.pick("prologue", "epilogue");
             let error =

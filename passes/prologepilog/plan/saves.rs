@@ -212,7 +212,7 @@ impl Chooser<'_, '_> {
     }
 
     fn take_unused_sgpr(&mut self, class: RegClass) -> Option<PhysReg> {
-        let unused = self.lowering.all_unused(class).find(|&reg| !self.taken.overlaps(reg))?;
+        let unused = self.lowering.survey.usage.unused(&self.lowering.reserved, class, self.taken.clone()).next()?;
         self.taken.add(unused);
         Some(unused)
     }

@@ -21,13 +21,15 @@ pub fn write(opcodes: &Table, table: &Table, classes: &Numbering<&str>, register
     let mut opcodes = read_opcodes(opcodes, table);
     // Nearly all MIR has only pseudo opcodes. Side by side, they take a run fewer pages to load.
     opcodes.sort_by_key(|(_, history)| !is_pseudo(history));
-    for (id, (name, _)) in opcodes.iter().take_while(|(_, history)| is_pseudo(history)).enumerate() {
+    let pseudo_count = opcodes.partition_point(|(_, history)| is_pseudo(history));
+    for (id, (name, _)) in opcodes[..pseudo_count].iter().enumerate() {
         out.constant("op", "Opcode", name, id);
     }
     let (names, histories): (Vec<_>, Vec<_>) = opcodes.into_iter().unzip();
     let shape_of = Vec::from_iter((0..RELEASES).map(|row| histories.iter().map(|history| history[row]).collect()));
     write_maps(&names, &shape_of, &shape_lines, out);
     out.names("OPCODES", &names);
+    out.first_names("PSEUDO_OPCODES", "OPCODES", &names[..pseudo_count]);
     out.array("SHAPES", "Shape", &shapes);
     out.rows("SHAPE_OF", "u16", &shape_of, ABSENT);
 }

@@ -50,25 +50,25 @@ impl Output {
         self.line("data", format_args!("pub const {name}: &str = include_str!({name:?});"));
     }
 
-    /// `static NAME: Names`, with a hash table at most half full.
+    /// `static NAME: Names`.
     pub fn names(&mut self, name: &str, names: &[impl AsRef<str>]) {
-        let mut slots = vec![ABSENT; (2 * names.len()).next_power_of_two()];
-        let (mut text, mut bounds) = (String::new(), vec![0_u32]);
         assert!(names.len() < usize::from(ABSENT), "{name} has outgrown 16-bit ids");
-        for (id, name) in names.iter().map(AsRef::as_ref).enumerate() {
-            let mut slot = first_slot(name.as_bytes(), slots.len());
-            while slots[slot] != ABSENT {
-                slot = (slot + 1) % slots.len();
-            }
-            slots[slot] = narrow(id);
-            text.push_str(name);
+        let (mut text, mut bounds) = (String::new(), vec![0_u32]);
+        for name in names {
+            text.push_str(name.as_ref());
             bounds.push(narrow(text.len()));
         }
         save(name, text.as_bytes());
         self.array(&format!("{name}_BOUNDS"), "u32", &bounds);
-        self.array(&format!("{name}_SLOTS"), "u16", &slots);
+        self.array(&format!("{name}_SLOTS"), "u16", &hash_table(names));
         let fields = format!("text: include_str!({name:?}), bounds: &{name}_BOUNDS, slots: &{name}_SLOTS");
         self.line("data", format_args!("pub static {name}: Names = Names {{ {fields} }};"));
+    }
+
+    /// `static NAME: Names`, which finds only `first`, the first names of `whole`.
+    pub fn first_names(&mut self, name: &str, whole: &str, first: &[impl AsRef<str>]) {
+        self.array(&format!("{name}_SLOTS"), "u16", &hash_table(first));
+        self.line("data", format_args!("pub static {name}: Names = Names {{ slots: &{name}_SLOTS, ..{whole} }};"));
     }
 
     /// A constant of the one-field type `ty`, in the module `module`.
@@ -101,6 +101,19 @@ impl Output {
             save(&format!("{module}.rs"), code.as_bytes());
         }
     }
+}
+
+/// At most half full.
+fn hash_table(names: &[impl AsRef<str>]) -> Vec<u16> {
+    let mut slots = vec![ABSENT; (2 * names.len()).next_power_of_two()];
+    for (id, name) in names.iter().enumerate() {
+        let mut slot = first_slot(name.as_ref().as_bytes(), slots.len());
+        while slots[slot] != ABSENT {
+            slot = (slot + 1) % slots.len();
+        }
+        slots[slot] = narrow(id);
+    }
+    slots
 }
 
 fn camel_case(name: &str) -> String {

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::{Detail, Printer};
-use crate::mir::{Align, Block, BlockId, InstFlags, IrName, LiveIn, Section};
+use crate::mir::{Align, Block, BlockAttributes, BlockId, InstFlags, IrName, LiveIn, Section};
 use crate::text::spelling::push_integer;
 use crate::text::successors::{are_equally_likely, guessed_successors};
 
@@ -46,17 +46,26 @@ impl Printer<'_> {
     fn label(&self, out: &mut String, block: &Block) {
         out.push_str("  bb.");
         push_integer(out, block.number);
+        if let Some(IrName::Named(name)) = block.ir_block {
+            out.extend([".", &self.func.names[name]]);
+        }
+        match block.ir_block {
+            _ if block.attributes != BlockAttributes::default() => self.attributes(out, block),
+            Some(IrName::Numbered(number)) => _ = write!(out, " (%ir-block.{number})"),
+            Some(IrName::Named(_)) | None => {}
+        }
+        out.push_str(":\n");
+    }
+
+    #[cold]
+    fn attributes(&self, out: &mut String, Block { attributes, ir_block: own, .. }: &Block) {
         let ir_block = |name| match name {
             IrName::Named(name) => format!("%ir-block.{}", &self.func.names[name]),
             IrName::Numbered(number) => format!("%ir-block.{number}"),
         };
-        let (attributes, mut listed) = (&block.attributes, Vec::new());
-        match block.ir_block {
-            Some(IrName::Named(name)) => out.extend([".", &self.func.names[name]]),
-            unnamed => listed.extend(unnamed.map(ir_block)),
-        }
         let word = |is_set: bool, word: &str| is_set.then(|| word.to_owned());
         let all = [
+            own.filter(|name| matches!(name, IrName::Numbered(_))).map(ir_block),
             word(attributes.address_taken, "machine-block-address-taken"),
             attributes.ir_address_taken.map(|name| format!("ir-block-address-taken {}", ir_block(name))),
             word(attributes.landing_pad, "landing-pad"),
@@ -75,11 +84,7 @@ impl Printer<'_> {
             }),
             (attributes.call_frame_size != 0).then(|| format!("call-frame-size {}", attributes.call_frame_size)),
         ];
-        listed.extend(all.into_iter().flatten());
-        if !listed.is_empty() {
-            out.extend([" (", &listed.join(", "), ")"]);
-        }
-        out.push_str(":\n");
+        out.extend([" (", &Vec::from_iter(all.into_iter().flatten()).join(", "), ")"]);
     }
 
     fn successors(&self, out: &mut String, block: BlockId) {

@@ -3,8 +3,8 @@
 use super::register::Role;
 use super::{Reader, plain};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{Attachments, Inst, InstFlags, Operand, Reg, RegOperand};
-use crate::target::{InstDesc, InstProps, Opcode, PhysReg, Release, reg};
+use crate::mir::{Attachments, Inst, Operand, Reg, RegOperand};
+use crate::target::{InstDesc, InstProps, PhysReg, Release, reg};
 use crate::text::Result;
 use crate::text::bytes::name_length;
 use crate::text::scanner::Scanner;
@@ -39,18 +39,11 @@ const ATTACHMENTS: &[(&str, Attachment)] = &[
 impl Reader<'_> {
     /// Fills in an empty instruction, which is too large to hand back cheaply.
     pub(super) fn inst(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
-        let (start, release) = (s.offset(), self.cx.release);
-        if let Some((def, rest)) = plain::result(release, s.rest()) {
-            inst.operands.push(def.into());
-            s.advance_to(rest);
-        } else if !s.peek().is_some_and(|first| first.is_ascii_uppercase()) {
-            self.definitions(s, inst)?;
-        }
-        inst.flags = flags(s);
-        inst.opcode = self.opcode(s)?;
+        let (start, release) = (s.offset(), self.cx.target.release());
+        let rest = plain::head(release, s.rest(), inst).map_or_else(|| self.head(s, inst).map(|()| s.rest()), Ok)?;
         let desc = self.cx.desc(inst);
         inst.make_room_for(desc);
-        s.advance_to(plain::operands(release, s.rest(), &mut inst.operands, MAX_OPERANDS - 1));
+        s.advance_to(plain::operands(release, rest, &mut inst.operands, MAX_OPERANDS - 1));
         inst.constrain(desc, 0..inst.operands.len());
         if !at_operands_end(s) {
             self.other_operands(s, inst, desc)?;
@@ -66,8 +59,9 @@ impl Reader<'_> {
         })
     }
 
+    /// The results, the flags and the opcode.
     #[inline(never)]
-    fn definitions(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
+    fn head(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
         while let Some(def) = self.reg_operand(s, Role::Result)? {
             inst.operands.push(RegOperand { tied: None, ..def }.into());
             limit_operands(inst, s)?;
@@ -75,16 +69,19 @@ impl Reader<'_> {
                 break;
             }
         }
-        inst.operands.sort_by_key(Operand::is_implicit);
-        if inst.operands.is_empty() { Ok(()) } else { s.expect(b'=') }
-    }
-
-    #[inline(always)]
-    fn opcode(&self, s: &mut Scanner) -> Result<Opcode> {
+        if inst.operands.iter().any(Operand::is_implicit) {
+            inst.operands.sort_by_key(Operand::is_implicit);
+        }
+        if !inst.operands.is_empty() {
+            s.expect(b'=')?;
+        }
+        while let Some(flag) = s.keyword_in(INST_FLAGS) {
+            inst.flags |= flag;
+        }
         let (name, rest) = s.rest().split_at(name_length(s.rest()));
-        let opcode = self.cx.release.opcode(name).ok_or_else(|| no_such_opcode(self.cx.release, *s))?;
+        inst.opcode = self.cx.release.opcode(name).ok_or_else(|| no_such_opcode(self.cx.release, *s))?;
         s.advance_to(rest);
-        Ok(opcode)
+        Ok(())
     }
 
     /// All from the first that is not plain.
@@ -152,7 +149,10 @@ impl Reader<'_> {
     /// Requires the registers that the opcode always touches, then gives `$vcc` its wave32 name.
     #[inline(always)]
     fn implicit_operands(&self, inst: &mut Inst, desc: InstDesc) -> Result<()> {
-        if !desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) && !follows_table(inst, desc) {
+        if has_only_listed_operands(inst, desc) {
+            return Ok(());
+        }
+        if !desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) {
             self.require_implicit_operands(inst, desc)?;
         }
         if self.cx.target.is_wave32() && self.cx.release.narrows_implicit_vcc_on_reading() && !inst.is_inline_asm() {
@@ -165,7 +165,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[cold]
+    #[inline(never)]
     fn require_implicit_operands(&self, inst: &Inst, desc: InstDesc) -> Result<()> {
         let require = |needed: PhysReg, keyword: &str, role: fn(&RegOperand) -> bool| {
             let halved = needed == reg::VCC && self.cx.target.is_wave32() && self.is_lenient();
@@ -178,16 +178,6 @@ impl Reader<'_> {
         desc.implicit_defs().iter().try_for_each(|&reg| require(reg, "implicit-def", RegOperand::is_def))?;
         desc.implicit_uses().iter().try_for_each(|&reg| require(reg, "implicit", RegOperand::is_use))
     }
-}
-
-#[inline(always)]
-fn flags(s: &mut Scanner) -> InstFlags {
-    // Nearly every floating-point instruction has this one, which the table lists late.
-    let mut flags = if s.keyword("nofpexcept") { InstFlags::NO_FP_EXCEPT } else { InstFlags::empty() };
-    while let Some(flag) = s.keyword_in(INST_FLAGS) {
-        flags |= flag;
-    }
-    flags
 }
 
 #[inline(always)]
@@ -212,11 +202,16 @@ fn no_such_opcode(release: Release, place: Scanner) -> Diagnostic {
     }
 }
 
-/// Whether the implicit operands start as the opcode lists them, which saves a search for each.
+/// Whether the implicit operands are just those that the opcode lists, in order, and `$vcc` is not among them.
 #[inline(always)]
-fn follows_table(inst: &Inst, desc: InstDesc) -> bool {
-    let mut given = inst.operands.get(desc.num_operands()..).unwrap_or_default().iter();
-    let mut is_next = |reg: PhysReg, is_def| matches!(given.next(), Some(Operand::Reg(operand)) if operand.reg == reg.into() && operand.is_def() == is_def);
-    desc.implicit_defs().iter().all(|&reg| is_next(reg, true))
-        && desc.implicit_uses().iter().all(|&reg| is_next(reg, false))
+fn has_only_listed_operands(inst: &Inst, desc: InstDesc) -> bool {
+    let (defs, uses) = (desc.implicit_defs(), desc.implicit_uses());
+    let are = |given: &[Operand], listed: &[PhysReg], is_def| {
+        let is = |(given, &listed): (&Operand, _)| {
+            given.as_reg().is_some_and(|r| r.reg == Reg::Phys(listed) && r.is_def() == is_def && listed != reg::VCC)
+        };
+        given.len() == listed.len() && given.iter().zip(listed).all(is)
+    };
+    let given = inst.operands.get(desc.num_operands()..).and_then(|implicit| implicit.split_at_checked(defs.len()));
+    given.is_some_and(|(given_defs, given_uses)| are(given_defs, defs, true) && are(given_uses, uses, false))
 }

@@ -4,9 +4,9 @@
 //! They are most of a body, and without errors to place or blanks to tolerate they take a fraction of the time.
 //! Each function gives the text after what it read, and leaves all else to the full reader.
 
-use crate::mir::{Operand, Operands, RegFlags, RegOperand};
+use crate::mir::{Inst, InstFlags, Operand, Operands, RegFlags, RegOperand};
 use crate::target::{PhysReg, Release, reg};
-use crate::text::bytes::leading_number;
+use crate::text::bytes::{leading_number, length_before};
 
 /// Appends operands, each with the comma after it, until there are `limit` or the next is not plain.
 #[inline(never)]
@@ -47,11 +47,22 @@ pub fn operands<'t>(release: Release, mut text: &'t [u8], operands: &mut Operand
     text
 }
 
-/// An instruction's only result, with the `=`.
+/// Fills in what comes before the operands: at most one result, at most the commonest flag, and the opcode.
 #[inline(always)]
-pub fn result(release: Release, text: &[u8]) -> Option<(RegOperand, &[u8])> {
-    let (flags, reg, rest) = register(release, text, RegFlags::DEF)?;
-    Some((RegOperand::from(reg).with(flags), rest.strip_prefix(b" =")?))
+pub fn head<'t>(release: Release, mut text: &'t [u8], inst: &mut Inst) -> Option<&'t [u8]> {
+    let mut result = None;
+    if !text.first()?.is_ascii_uppercase() {
+        let (flags, reg, rest) = register(release, text, RegFlags::DEF)?;
+        (result, text) = (Some((flags, reg)), rest.strip_prefix(b" = ")?);
+    }
+    let (flags, text) =
+        text.strip_prefix(b"nofpexcept ").map_or((InstFlags::empty(), text), |rest| (InstFlags::NO_FP_EXCEPT, rest));
+    let (name, rest) = text.split_at(length_before(text, *b" \n"));
+    (inst.opcode, inst.flags) = (release.opcode(name)?, flags);
+    if let Some((flags, reg)) = result {
+        inst.operands.push(RegOperand::from(reg).with(flags).into());
+    }
+    Some(rest.strip_prefix(b" ").unwrap_or(rest))
 }
 
 #[inline(always)]

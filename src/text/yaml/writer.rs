@@ -237,6 +237,7 @@ impl Scalar for Align {
 }
 
 impl Scalar for PhysReg {
+    #[inline(never)]
     fn write(&self, out: &mut String) {
         out.push_str("'$");
         self.write_name(out);
