@@ -14,6 +14,9 @@ const STAND_INS: [(&str, &str); 3] = [
     ("libgcc_s.so", "GROUP(-l:libgcc_eh.a)"),
 ];
 
+/// What a usual run touches. A line that matches nothing does no harm.
+const HOT_SYMBOLS: &str = include_str!("hot_symbols.txt");
+
 pub fn choose_arguments() {
     let var = |key| env::var(key).unwrap_or_default();
     // Whoever gives rustc flags or a linker, as a packager or a sanitizer does, has plans of their own.
@@ -24,17 +27,35 @@ pub fn choose_arguments() {
     }
     let folder = Path::new(&var("OUT_DIR")).join("link");
     fs::create_dir_all(&folder).expect("OUT_DIR is writable");
-    for (name, text) in STAND_INS.into_iter().chain([("probe.rs", "fn main() {}")]) {
+    let script = hot_script();
+    for (name, text) in STAND_INS.into_iter().chain([("probe.rs", "fn main() {}"), ("hot.ld", &script)]) {
         fs::write(folder.join(name), text).expect("OUT_DIR is writable");
     }
     let statically = ["-static".into(), "-no-pie".into(), format!("-L{}", folder.display())];
     // Linux caches a file that is written in order in larger pieces, as it does an installed copy. Those map faster.
     let in_order = ["-Wl,--threads=1".into()];
-    for arguments in [&statically[..], &in_order] {
+    let hot_together = [format!("-T{}", folder.join("hot.ld").display())];
+    for arguments in [&statically[..], &in_order, &hot_together] {
         if links_and_runs(&var("RUSTC"), &folder, arguments) {
             arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
         }
     }
+}
+
+/// Gathers the hot code, and the hot tables, on few pages: each stretch of pages that a run touches costs a fault.
+fn hot_script() -> String {
+    let inputs = |kind: &str| {
+        let input = |line: &str| match line.ends_with(".o") {
+            true => format!("*libc.a:{line}({kind} {kind}.*)\n"),
+            false => format!("*({kind}.{line} {kind}.unlikely.{line})\n"),
+        };
+        HOT_SYMBOLS.lines().filter(|line| !line.starts_with('#')).map(input).collect::<String>()
+    };
+    let (code, tables) = (inputs(".text"), inputs(".rodata"));
+    format!(
+        "SECTIONS {{ .text.hot : {{ *crt*.o(.text) {code} }} }} INSERT AFTER .text;
+         SECTIONS {{ .rodata.hot : {{ *(.rodata.cst* .rodata.str*) {tables} }} }} INSERT BEFORE .rodata;"
+    )
 }
 
 fn links_and_runs(rustc: &str, folder: &Path, arguments: &[String]) -> bool {
