@@ -158,6 +158,27 @@ fn a_failed_run_leaves_the_output_file_alone() {
 }
 
 #[test]
+fn a_file_can_be_replaced_by_its_own_result() {
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    fs::write(&file, example()).unwrap();
+    stdout(mirpass(&LOWER).arg(&file).arg("-o").arg(&file));
+    assert_eq!(fs::read_to_string(&file).unwrap(), stdout(mirpass(&LOWER).write_stdin(example())));
+}
+
+#[test]
+fn a_path_need_not_name_a_file_of_text() {
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
+    let warning = format!("warning: {} has no machine functions\n", file.display());
+    mirpass(&LOWER).arg(&file).assert().success().stderr(warning);
+    fs::write(&file, b"name: \xff\n").unwrap();
+    assert!(refusal(mirpass(&LOWER).arg(&file)).contains("UTF-8"));
+    if cfg!(unix) {
+        let piped = stdout(mirpass(&LOWER).arg("/dev/stdin").write_stdin(example()));
+        assert_eq!(piped, stdout(mirpass(&LOWER).arg(EXAMPLE)));
+    }
+}
+
+#[test]
 fn the_output_is_the_same_for_any_number_of_threads() {
     let run = |threads| stdout(mirpass(&LOWER).env("RAYON_NUM_THREADS", threads).write_stdin(functions(600)));
     assert_eq!(run("1"), run("7"));

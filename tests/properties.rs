@@ -66,9 +66,9 @@ fn function() -> impl Strategy<Value = String> {
 fn plain_instruction() -> impl Strategy<Value = String> {
     let flags = "((implicit|implicit-def|def|dead|killed|undef|renamable) ){0,2}";
     let name = "([svai]gpr|ttmp)(0|4|04|105|255|1024)(_[sv]gpr[15]|_lo16|_vi|x)?|exec|exec_lo|execs|mode|vcc|noreg";
-    let operand = format!("({flags}\\$({name})|[0-9]{{1,20}})");
-    let opcode = "(KILL|DBG_VALUE|S_BITSET0_B32)";
-    prop::string::string_regex(&format!("({flags}\\$({name}) = )?{opcode} {operand}(, {operand}){{0,2}}")).unwrap()
+    let operand = format!("({flags}\\$({name})|implicit \\$(exec|mode|vcc)|[0-9]|[0-9]{{1,20}})");
+    let opcode = "(nofpexcept )?(KILL|DBG_VALUE|S_BITSET0_B32|V_MOV_B32_e32|V_ADDC_U32_e32|V_NO)";
+    prop::string::string_regex(&format!("({flags}\\$({name}) = )?{opcode} {operand}(, {operand}){{0,3}}")).unwrap()
 }
 
 /// The project's own small test files.
@@ -94,7 +94,7 @@ proptest! {
     #[test]
     fn spacing_changes_neither_result_nor_cause(insts in prop::collection::vec(plain_instruction(), 10)) {
         let read = |inst: &str| {
-            let result = run(&format!("name: f\nfailedISel: true\nbody: |\n  bb.0:\n    {inst}\n"), &["--llvm=22", "-run-pass=none"]);
+            let result = run(&format!("name: f\nfailedISel: true\nbody: |\n  bb.0:\n    {inst}\n    KILL\n"), &["--llvm=22", "-run-pass=none"]);
             result.map_err(|messages| messages.lines().next().unwrap().to_owned())
         };
         for inst in insts {

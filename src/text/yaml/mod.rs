@@ -125,11 +125,14 @@ mod tests {
     }
 
     fn header() -> impl Strategy<Value = String> {
-        let scalar = "(ab|-4|'[$%a-c #:,]{0,4}'|a.b-c|a b|\"q\"|'it''s')";
+        let scalar = "(ab|-4|'[$%a-c #:,]{0,4}'|a.b-c|a b|a[-:?@|{}]{1,2}b?|\"q\"|'it''s')";
         let value =
             format!("(| {scalar}| \\[\\]| \\[ {scalar},(\n    | ){scalar},? \\]| \\{{ k: {scalar}, l: {scalar} \\}})");
-        let line = format!("( {{0,4}}(- )?[a-c]:{value}|  -{value}| *# c|)( # d)?\r?\n");
-        prop::collection::vec(prop::string::string_regex(&line).unwrap(), 1..6).prop_map(|lines| lines.concat())
+        let line = format!("( {{0,4}}(- )?[a-c]([:?\\]]b)?:{value}|  -{value}| *# c|)( # d)?\r?\n");
+        // Lines that have this much after them take a shorter way.
+        let last = "last:                                            word\n";
+        prop::collection::vec(prop::string::string_regex(&line).unwrap(), 1..6)
+            .prop_map(move |lines| lines.concat() + last)
     }
 
     proptest! {

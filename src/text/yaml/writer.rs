@@ -49,7 +49,7 @@ impl<'a> Writer<'a> {
             2 => self.out.push_str("\n  "),
             4 => self.out.push_str("\n    "),
             6 => self.out.push_str("\n      "),
-            _ => _ = write!(self.out, "\n{:indent$}", ""),
+            _ => self.out.extend(std::iter::once('\n').chain(std::iter::repeat_n(' ', indent))),
         }
     }
 
