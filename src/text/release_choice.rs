@@ -51,16 +51,14 @@ struct Header {
 impl Header {
     fn scan(file: &str, document: Span) -> Result<Self> {
         let mut header = Self::default();
-        yaml::parse(&documents::parts(&file[document.range()]).header, file, &Bump::new())?.visit_entries(
-            &mut |entry| {
-                let key = &*entry.key;
-                header.full_keys += usize::from(KEYS_OF_A_FULL_HEADER.contains(&key));
-                let is_telling = !Release::ALL.iter().all(|release| release.knows_key(key));
-                if is_telling && !header.telling_keys.iter().any(|known| known == key) {
-                    header.telling_keys.push(key.to_owned());
-                }
-            },
-        );
+        let (parts, arena) = (documents::parts(&file[document.range()]), Bump::new());
+        yaml::parse(&parts.header, file, &arena)?.visit_entries(&mut |&yaml::Entry { key, .. }| {
+            header.full_keys += usize::from(KEYS_OF_A_FULL_HEADER.contains(&key));
+            let is_telling = !Release::ALL.iter().all(|release| release.knows_key(key));
+            if is_telling && !header.telling_keys.iter().any(|known| known == key) {
+                header.telling_keys.push(key.to_owned());
+            }
+        });
         Ok(header)
     }
 
