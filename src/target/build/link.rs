@@ -35,7 +35,9 @@ pub fn choose_arguments() {
     // Linux caches a file that is written in order in larger pieces, as it does an installed copy. Those map faster.
     let in_order = ["-Wl,--threads=1".into()];
     let hot_together = [format!("-T{}", folder.join("hot.ld").display())];
-    for arguments in [&statically[..], &in_order, &hot_together] {
+    // A huge page must lie within one segment, so code and tables share theirs.
+    let in_one_segment = ["-Wl,--no-rosegment".into()];
+    for arguments in [&statically[..], &in_order, &hot_together, &in_one_segment] {
         if links_and_runs(&var("RUSTC"), &folder, arguments) {
             arguments.iter().for_each(|argument| println!("cargo::rustc-link-arg-bins={argument}"));
         }
@@ -53,7 +55,7 @@ fn hot_script() -> String {
     };
     let (code, tables) = (inputs(".text"), inputs(".rodata"));
     format!(
-        "SECTIONS {{ .text.hot : {{ *crt*.o(.text) {code} }} }} INSERT AFTER .text;
+        "SECTIONS {{ .text.hot : {{ *crt*.o(.text) {code} }} }} INSERT BEFORE .text;
          SECTIONS {{ .rodata.hot : {{ *(.rodata.cst* .rodata.str*) {tables} }} }} INSERT BEFORE .rodata;"
     )
 }
