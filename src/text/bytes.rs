@@ -1,4 +1,6 @@
 //! Which bytes make up a name, and how far a run of bytes goes. Runs are measured sixteen bytes at a time.
+//!
+//! A usual run searches with these and not with `memchr`, whose test for AVX2 traps in a virtual machine.
 
 use wide::u8x16;
 
@@ -33,6 +35,17 @@ pub fn length_of<const N: usize>(text: &[u8], members: [u8; N]) -> usize {
 #[inline(always)]
 pub fn length_before<const N: usize>(text: &[u8], stops: [u8; N]) -> usize {
     run_length(text, |bytes| among(bytes, stops).to_bitmask())
+}
+
+/// Where each of `members` stands in `text`.
+#[inline(always)]
+pub fn positions<const N: usize>(text: &[u8], members: [u8; N]) -> impl Iterator<Item = usize> {
+    let mut from = 0;
+    std::iter::from_fn(move || {
+        let at = from + length_before(text.get(from..)?, members);
+        from = at + 1;
+        (at < text.len()).then_some(at)
+    })
 }
 
 /// The decimal number that starts `text`, if 64 bits hold it, and the text after it.
@@ -109,5 +122,12 @@ mod tests {
             assert_eq!(length_of(&text, *b"xy"), length + usize::from(b"xy".contains(&next)));
             assert_eq!(length_before(&text, *b"\0\n"), length + usize::from(!b"\0\n".contains(&next)));
         }
+    }
+
+    #[test]
+    fn positions_include_neighbours_and_both_ends() {
+        let text = b"=:a long way from the one before =";
+        assert!(positions(text, *b"=:").eq([0, 1, text.len() - 1]));
+        assert_eq!(positions(text, *b"#").next(), None);
     }
 }

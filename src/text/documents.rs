@@ -3,9 +3,7 @@
 //! Real files are not valid YAML streams: markers are doubled or missing. So any marker ends a document,
 //! and any text after it starts one.
 
-use memchr::memmem;
-
-use super::bytes::{length_before, length_of};
+use super::bytes::{length_before, length_of, positions};
 use crate::diagnostic::Span;
 
 pub struct Documents {
@@ -15,8 +13,7 @@ pub struct Documents {
 }
 
 pub fn split(text: &str) -> Documents {
-    let mut markers: Vec<usize> = ["---", "..."].into_iter().flat_map(|marker| marker_lines(text, marker)).collect();
-    markers.sort_unstable();
+    let markers = marker_lines(text.as_bytes());
     let starts = std::iter::once(0).chain(markers.iter().map(|marker| marker + "---".len()));
     let ends = markers.iter().copied().chain([text.len()]);
     let mut documents =
@@ -29,12 +26,13 @@ pub fn split(text: &str) -> Documents {
     }
 }
 
-fn marker_lines(text: &str, marker: &str) -> Vec<usize> {
-    let bytes = text.as_bytes();
-    let stands_alone = |&at: &usize| {
-        (at == 0 || bytes[at - 1] == b'\n') && bytes.get(at + marker.len()).is_none_or(u8::is_ascii_whitespace)
+fn marker_lines(text: &[u8]) -> Vec<usize> {
+    let is_marker = |&at: &usize| {
+        (at == 0 || text[at - 1] == b'\n')
+            && matches!(text[at..].first_chunk(), Some(b"---" | b"..."))
+            && text.get(at + "---".len()).is_none_or(u8::is_ascii_whitespace)
     };
-    memmem::find_iter(bytes, marker).filter(stands_alone).collect()
+    positions(text, *b"-.").filter(is_marker).collect()
 }
 
 /// `text` from its first line that is neither blank nor a comment.
@@ -90,7 +88,9 @@ pub fn entry<'a>(document: &'a str, key: &str) -> Option<&'a str> {
         let colon_follows = document[at + key.len()..].trim_start_matches([' ', '\t']).starts_with(':');
         (before.is_empty() || before.ends_with('\n')) && at - before.len() == indent && colon_follows
     };
-    memmem::find_iter(document.as_bytes(), key).find(starts_entry).map(|at| &document[at - indent..])
+    let (text, key) = (document.as_bytes(), key.as_bytes());
+    let mut mentions = positions(text, [*key.first()?]).filter(|&at| text[at..].starts_with(key));
+    mentions.find(starts_entry).map(|at| &document[at - indent..])
 }
 
 /// A function's document, with the body cut out of the YAML around it.

@@ -9,7 +9,7 @@ use nom::character::complete::{char, digit0, digit1, hex_digit1, one_of};
 use nom::combinator::opt;
 
 use super::Result;
-use super::bytes::{continues_register, is_name_byte, leading_number, name_length};
+use super::bytes::{continues_register, is_name_byte, leading_number, length_before, name_length};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// A place in some text. Each token takes the blanks after it along.
@@ -272,7 +272,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn skip_rest_of_line(&mut self) {
-        self.at += memchr::memchr(b'\n', self.rest()).unwrap_or(self.rest().len());
+        self.at += length_before(self.rest(), *b"\n");
     }
 
     /// Moves past comments and line breaks, to the next token.

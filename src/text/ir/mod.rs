@@ -23,6 +23,7 @@ use signature::{AttributeList, Signature};
 use types::NamedTypes;
 
 use super::Result;
+use super::bytes::positions;
 use super::scanner::Scanner;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{AddressSpace, Attributes, Global, IrFunction, Module};
@@ -240,9 +241,9 @@ fn skip_body(s: &mut Scanner) -> Result<()> {
         s.skip_lines();
     }
     let (text, mut at, mut depth) = (s.rest(), 0, 0usize);
-    let find = |byte, from: usize| memchr::memchr(byte, &text[from..]).map_or(text.len(), |found| from + found + 1);
-    while let Some(found) = memchr::memchr3(b'{', b'}', b'"', &text[at..]).map(|found| at + found) {
-        let in_comment = memchr::memrchr2(b'\n', b';', &text[at..found]).is_some_and(|last| text[at + last] == b';');
+    let find = |byte, from: usize| positions(&text[from..], [byte]).next().map_or(text.len(), |found| from + found + 1);
+    while let Some(found) = positions(&text[at..], *b"{}\"").next().map(|found| at + found) {
+        let in_comment = text[at..found].iter().rfind(|byte| b"\n;".contains(byte)) == Some(&b';');
         at = found + 1;
         match text[found] {
             _ if in_comment => at = find(b'\n', at),
