@@ -62,7 +62,7 @@ impl Console {
 
     /// Like [`Self::read`], but only lends the text, which spares the program a copy of the file.
     pub fn with_source<T>(&mut self, path: &Path, work: impl FnOnce(&mut Self, Source) -> T) -> Result<T, Failure> {
-        let map = if self.captured.is_none() && path != "-" { mapped::map(path) } else { None };
+        let map = if !self.is_captured() && path != "-" { mapped::map(path) } else { None };
         match map.as_deref().map(str::from_utf8) {
             Some(Ok(text)) => Ok(work(self, Source::new(&path.display().to_string(), text))),
             _ => self.read(path).map(|input| work(self, input.source())),
@@ -116,14 +116,19 @@ impl Console {
 
     fn color_of(&self, stream: &impl anstream::stream::RawStream) -> Color {
         let choice = match self.color {
-            ColorChoice::Auto if self.captured.is_none() => AutoStream::choice(stream),
+            ColorChoice::Auto if !self.is_captured() => AutoStream::choice(stream),
             chosen => chosen,
         };
         if matches!(choice, ColorChoice::Always | ColorChoice::AlwaysAnsi) { Color::Ansi } else { Color::Plain }
     }
 
+    /// Whether the command runs inside another program.
+    pub fn is_captured(&self) -> bool {
+        self.captured.is_some()
+    }
+
     pub fn stderr_is_terminal(&self) -> bool {
-        self.captured.is_none() && io::stderr().is_terminal()
+        !self.is_captured() && io::stderr().is_terminal()
     }
 }
 

@@ -7,6 +7,7 @@ use super::{FAILED, SUCCESS, Status};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::driver::{self, LlcArgs, Options};
 use crate::passes::PASSES;
+use crate::text::join_workers;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,6 +30,9 @@ pub fn run_passes(args: LlcArgs, console: &mut Console) -> Result<Status, Failur
 }
 
 fn run_source(source: Source, options: &Options, path: Option<&Path>, console: &mut Console) -> Status {
+    if !console.is_captured() {
+        join_workers(source.text);
+    }
     let outcome = driver::run_into(source, options, |output| match path.filter(|&path| path != "-") {
         Some(path) => replace_file(path, |file| output.write(&mut |pieces| write_pieces(file, pieces))),
         None => output.write(&mut |pieces| console.print_pieces(pieces)),

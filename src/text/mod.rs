@@ -18,6 +18,7 @@ mod yaml;
 pub use file::{File, MAX_INPUT_BYTES, ReadOptions, Strictness};
 pub use print::{Detail, Printer, print_function};
 pub use spelling::prop_key;
+pub use spread::join_workers;
 
 type Result<T> = std::result::Result<T, crate::diagnostic::Diagnostic>;
 
