@@ -4,7 +4,9 @@ mod workloads;
 
 use std::fs;
 
-use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{
+    BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main,
+};
 use mirpass::{Source, run_captured};
 
 fn check(files: &[&str]) {
@@ -20,7 +22,12 @@ fn with_loops(mir: &str) -> String {
     looped += blocks.next().unwrap_or_default();
     let blocks: Vec<&str> = blocks.collect();
     for (number, block) in blocks.iter().enumerate() {
-        let lines = block.lines().skip(1).filter(|line| !line.contains("successors:")).collect::<Vec<_>>().join("\n");
+        let lines = block
+            .lines()
+            .skip(1)
+            .filter(|line| !line.contains("successors:"))
+            .collect::<Vec<_>>()
+            .join("\n");
         let live_ins = lines.lines().next().unwrap_or_default();
         let [enter, inside, leave] = [0, 1, 2].map(|part| 3 * number + part);
         looped += &if number + 1 == blocks.len() {
@@ -42,21 +49,28 @@ fn with_loops(mir: &str) -> String {
 
 fn checking(criterion: &mut Criterion) {
     let folder = tempfile::tempdir().unwrap();
-    let paths = ["before.mir", "after.mir"].map(|name| folder.path().join(name).display().to_string());
+    let paths =
+        ["before.mir", "after.mir"].map(|name| folder.path().join(name).display().to_string());
     let [before, after] = [&*paths[0], &*paths[1]];
     let pass = workloads::options(&["-run-pass=prologepilog"]);
     let mut group = criterion.benchmark_group("check");
     group.sample_size(10).sampling_mode(SamplingMode::Flat);
     for blocks in [200, 2000] {
         let one = workloads::functions(1, blocks);
-        for (shape, mir) in [("many", workloads::functions(blocks, 1)), ("loops", with_loops(&one)), ("huge", one)] {
+        for (shape, mir) in
+            [("many", workloads::functions(blocks, 1)), ("loops", with_loops(&one)), ("huge", one)]
+        {
             fs::write(before, &mir).unwrap();
             fs::write(after, workloads::run(&mir, &pass)).unwrap();
             let id = |what| BenchmarkId::new(format!("{shape}/{what}"), 100 * blocks);
             group.throughput(Throughput::Elements(100 * blocks as u64));
-            group.bench_function(id("pass"), |bencher| bencher.iter(|| mirpass::run(Source::new(shape, &mir), &pass)));
+            group.bench_function(id("pass"), |bencher| {
+                bencher.iter(|| mirpass::run(Source::new(shape, &mir), &pass))
+            });
             group.bench_function(id("alone"), |bencher| bencher.iter(|| check(&[after])));
-            group.bench_function(id("before"), |bencher| bencher.iter(|| check(&["--before", before, after])));
+            group.bench_function(id("before"), |bencher| {
+                bencher.iter(|| check(&["--before", before, after]))
+            });
         }
     }
     group.finish();

@@ -62,7 +62,10 @@ fn diff(criterion: &mut Criterion) {
     let paths = ["old.mir", "new.mir"].map(|name| folder.path().join(name).display().to_string());
     let [old, new] = [&*paths[0], &*paths[1]];
     let mut group = criterion.benchmark_group("diff");
-    group.sample_size(10).warm_up_time(Duration::from_secs(1)).sampling_mode(criterion::SamplingMode::Flat);
+    group
+        .sample_size(10)
+        .warm_up_time(Duration::from_secs(1))
+        .sampling_mode(criterion::SamplingMode::Flat);
     for megabytes in [5, 20] {
         for (shape, text) in inputs(megabytes * MEGABYTE) {
             group.throughput(Throughput::Bytes(text.len() as u64));
@@ -71,7 +74,9 @@ fn diff(criterion: &mut Criterion) {
             fs::write(new, pass()).unwrap();
             let id = |what| BenchmarkId::new(format!("{what}/{shape}"), format!("{megabytes}MB"));
             group.bench_function(id("pass"), |bencher| bencher.iter(pass));
-            group.bench_function(id("diff"), |bencher| bencher.iter(|| mirpass(&["diff", old, new], "", 1)));
+            group.bench_function(id("diff"), |bencher| {
+                bencher.iter(|| mirpass(&["diff", old, new], "", 1))
+            });
         }
     }
     group.finish();

@@ -10,8 +10,14 @@ const PASSES: [&str; 2] = ["si-fold-operands", "dead-mi-elimination"];
 /// Code as instruction selection leaves it, in steps of ten instructions. Every step reads the same two scalars, so
 /// their chains of uses grow with the function.
 fn function(mir: &mut String, number: usize, steps: usize) -> std::fmt::Result {
-    writeln!(mir, "---\nname: f{number}\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $sgpr0, $vgpr0")?;
-    writeln!(mir, "    %0:sreg_32 = COPY $sgpr0\n    %1:sreg_32 = S_MOV_B32 3\n    %2:vgpr_32 = COPY $vgpr0")?;
+    writeln!(
+        mir,
+        "---\nname: f{number}\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    liveins: $sgpr0, $vgpr0"
+    )?;
+    writeln!(
+        mir,
+        "    %0:sreg_32 = COPY $sgpr0\n    %1:sreg_32 = S_MOV_B32 3\n    %2:vgpr_32 = COPY $vgpr0"
+    )?;
     for step in 0..steps {
         let [last, scalar, sum, literal, product, one, mac, pair, low, unread, next] =
             std::array::from_fn(|index| format!("%{}", 2 + 10 * step + index));
@@ -43,16 +49,22 @@ fn options(extra: &[&str]) -> Options {
 fn fold(criterion: &mut Criterion) {
     let (plain, timed) = (options(&[]), options(&["-time-passes"]));
     // The last two differ tenfold in size: equal throughput shows linear time.
-    for (name, count, steps) in [("fold many", 1000, 10), ("fold large", 1, 2_000), ("fold huge", 1, 20_000)] {
+    for (name, count, steps) in
+        [("fold many", 1000, 10), ("fold large", 1, 2_000), ("fold huge", 1, 20_000)]
+    {
         let mut mir = String::new();
-        (0..count).try_for_each(|number| function(&mut mir, number, steps)).expect("a string takes any text");
+        (0..count)
+            .try_for_each(|number| function(&mut mir, number, steps))
+            .expect("a string takes any text");
         let source = Source::new(name, &mir);
         let mut group = criterion.benchmark_group(name);
         group.sample_size(20).throughput(Throughput::Elements((count * steps * 10) as u64));
         group.bench_function("whole run", |bencher| bencher.iter(|| mirpass::run(source, &plain)));
         for pass in PASSES {
             let time = |_| mirpass::run(source, &timed).time(pass).expect("the pass ran");
-            group.bench_function(pass, |bencher| bencher.iter_custom(|runs| (0..runs).map(time).sum()));
+            group.bench_function(pass, |bencher| {
+                bencher.iter_custom(|runs| (0..runs).map(time).sum())
+            });
         }
         group.finish();
     }

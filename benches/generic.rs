@@ -39,7 +39,10 @@ fn image(mir: &mut String, step: usize) -> Result {
 
 fn function(mir: &mut String, number: usize, steps: usize, step: Step) -> Result {
     writeln!(mir, "---\nname: f{number}\nbody: |\n  bb.0:")?;
-    writeln!(mir, "    %image:_(<8 x s32>) = COPY $sgpr0_sgpr1_sgpr2_sgpr3_sgpr4_sgpr5_sgpr6_sgpr7")?;
+    writeln!(
+        mir,
+        "    %image:_(<8 x s32>) = COPY $sgpr0_sgpr1_sgpr2_sgpr3_sgpr4_sgpr5_sgpr6_sgpr7"
+    )?;
     writeln!(mir, "    %v0:_(s32) = COPY $vgpr0\n    %half:_(s16) = G_TRUNC %v0")?;
     (0..steps).try_for_each(|index| step(mir, index))?;
     writeln!(mir, "    $vgpr0 = COPY %v{steps}\n    S_ENDPGM 0\n...")
@@ -56,14 +59,18 @@ fn measure(criterion: &mut Criterion, subject: &str, step: Step, passes: &[&str]
     // The last two differ tenfold in size: equal throughput shows linear time.
     for (size, count, steps) in [("many", 1000, 4), ("large", 1, 1_000), ("huge", 1, 10_000)] {
         let mut mir = String::new();
-        (0..count).try_for_each(|number| function(&mut mir, number, steps, step)).expect("a string takes any text");
+        (0..count)
+            .try_for_each(|number| function(&mut mir, number, steps, step))
+            .expect("a string takes any text");
         let source = Source::new(subject, &mir);
         let mut group = criterion.benchmark_group(format!("{subject} {size}"));
         group.sample_size(20).throughput(Throughput::Elements((count * steps) as u64));
         group.bench_function("whole run", |bencher| bencher.iter(|| mirpass::run(source, &plain)));
         for &pass in passes {
             let time = |_| mirpass::run(source, &timed).time(pass).expect("the pass ran");
-            group.bench_function(pass, |bencher| bencher.iter_custom(|runs| (0..runs).map(time).sum()));
+            group.bench_function(pass, |bencher| {
+                bencher.iter_custom(|runs| (0..runs).map(time).sum())
+            });
         }
         group.finish();
     }

@@ -16,7 +16,9 @@ fn stages(criterion: &mut Criterion) {
         group.bench_function("whole run", |bencher| bencher.iter(|| mirpass::run(source, &plain)));
         for stage in ["read", "verify", "prologepilog", "print"] {
             let time = |_| mirpass::run(source, &timed).time(stage).expect("the stage ran");
-            group.bench_function(stage, |bencher| bencher.iter_custom(|runs| (0..runs).map(time).sum()));
+            group.bench_function(stage, |bencher| {
+                bencher.iter_custom(|runs| (0..runs).map(time).sum())
+            });
         }
         group.finish();
     }

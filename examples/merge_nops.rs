@@ -23,7 +23,8 @@ fn merge_nops(func: &mut MachineFunction) -> Result<(), Diagnostic> {
         for inst in block {
             previous = match (previous, cycles(func, inst)?) {
                 (Some((earlier, waited)), Some(more)) if waited + more <= MAX_CYCLES => {
-                    let merged = func.insert(inst, "S_NOP", &[Operand::Immediate(waited + more - 1)])?;
+                    let merged =
+                        func.insert(inst, "S_NOP", &[Operand::Immediate(waited + more - 1)])?;
                     func.remove(earlier)?;
                     func.remove(inst)?;
                     Some((merged, waited + more))
@@ -38,13 +39,17 @@ fn merge_nops(func: &mut MachineFunction) -> Result<(), Diagnostic> {
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
     let path = arguments.next().ok_or("usage: merge_nops FILE [OPTION]...")?;
-    let mut options = Options::parse(arguments.chain(["-run-pass=none".into(), "-verify-machineinstrs".into()]))?;
+    let mut options =
+        Options::parse(arguments.chain(["-run-pass=none".into(), "-verify-machineinstrs".into()]))?;
     options.add_pass("merge-nops", merge_nops);
 
     let text = std::fs::read_to_string(&path)?;
     let source = Source::new(&path, &text);
     let outcome = mirpass::run(source, &options);
-    outcome.diagnostics().iter().for_each(|diagnostic| eprint!("{}", diagnostic.render(source, Color::Plain)));
+    outcome
+        .diagnostics()
+        .iter()
+        .for_each(|diagnostic| eprint!("{}", diagnostic.render(source, Color::Plain)));
     let Some(output) = outcome.output() else { return Ok(ExitCode::FAILURE) };
     print!("{output}");
     Ok(ExitCode::SUCCESS)
@@ -52,7 +57,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 
 #[test]
 fn neighbours_merge_until_one_instruction_is_full() {
-    let mut options = Options::parse(["--llvm=22", "-run-pass=none", "-verify-machineinstrs"]).unwrap();
+    let mut options =
+        Options::parse(["--llvm=22", "-run-pass=none", "-verify-machineinstrs"]).unwrap();
     options.add_pass("merge-nops", merge_nops);
     let mir = "name: f\nbody: |\n  bb.0:\n    S_NOP 1\n    S_NOP 2\n    S_NOP 0\n    S_NOP 4\n    S_ENDPGM 0\n";
     let output = mirpass::run(Source::new("f.mir", mir), &options).output().unwrap();

@@ -26,8 +26,13 @@ fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
     let (reserved, callers) = (Reserved::of(cx, func), CallersValues::of(cx, func));
     loop {
         let before = func.inst_count();
-        let mut sweep =
-            Sweep { cx, func, reserved: &reserved, live: RegUnits::default(), waiting: SecondaryMap::new() };
+        let mut sweep = Sweep {
+            cx,
+            func,
+            reserved: &reserved,
+            live: RegUnits::default(),
+            waiting: SecondaryMap::new(),
+        };
         for &block in &blocks {
             // As in llc, what was live at the top of the block swept before is not forgotten.
             sweep.live |= &callers.live_out(cx, sweep.func, block);
@@ -55,7 +60,9 @@ impl Sweep<'_> {
         let mut next = self.func.bundles(block).next_back();
         while let Some(inst) = next {
             next = self.func.bundles_before(self.func.before(inst)).next();
-            if self.writes_only_unused_physical_registers(inst) && self.cx.is_removable(self.func, inst) {
+            if self.writes_only_unused_physical_registers(inst)
+                && self.cx.is_removable(self.func, inst)
+            {
                 if self.is_unread(inst) {
                     self.erase(inst);
                     continue;
@@ -69,11 +76,15 @@ impl Sweep<'_> {
     fn erase(&mut self, inst: InstId) {
         let mut dead = vec![inst];
         while let Some(inst) = dead.pop() {
-            let inputs = self.func[inst].uses().filter_map(|read| self.func.def_of(read.reg.virt()?));
+            let inputs =
+                self.func[inst].uses().filter_map(|read| self.func.def_of(read.reg.virt()?));
             let feeders: Vec<_> = inputs.filter(|&def| self.waiting.contains_key(def)).collect();
             self.func.erase(inst);
             for feeder in feeders {
-                if self.func.contains(feeder) && self.is_unread(feeder) && self.waiting.remove(feeder).is_some() {
+                if self.func.contains(feeder)
+                    && self.is_unread(feeder)
+                    && self.waiting.remove(feeder).is_some()
+                {
                     dead.push(feeder);
                 }
             }
@@ -87,7 +98,8 @@ impl Sweep<'_> {
 
     /// Whether no other instruction reads its virtual results.
     fn is_unread(&self, inst: InstId) -> bool {
-        let results = self.func[inst].defs().filter(|def| !def.is_dead()).filter_map(|def| def.reg.virt());
+        let results =
+            self.func[inst].defs().filter(|def| !def.is_dead()).filter_map(|def| def.reg.virt());
         results.flat_map(|reg| self.func.uses_of(reg)).all(|reader| reader.inst == inst)
     }
 }

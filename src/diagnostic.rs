@@ -46,7 +46,10 @@ impl<'a> Source<'a> {
     pub(crate) fn position(&self, span: Span) -> (usize, usize) {
         let before = &self.text[..self.clamp(span.start as usize)];
         let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-        (memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1, before[line_start..].chars().count() + 1)
+        (
+            memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1,
+            before[line_start..].chars().count() + 1,
+        )
     }
 
     /// The whole line on which `span` starts, without its line ending.
@@ -61,7 +64,12 @@ impl<'a> Source<'a> {
     }
 
     /// The one line that holds `span`, marked. A span that runs on is cut at the line's end.
-    fn snippet(&self, span: Span, kind: AnnotationKind, label: Option<&'a str>) -> Snippet<'a, Marker<'a>> {
+    fn snippet(
+        &self,
+        span: Span,
+        kind: AnnotationKind,
+        label: Option<&'a str>,
+    ) -> Snippet<'a, Marker<'a>> {
         let line = self.line(span);
         let offset = Span::of(line, self.text).start as usize;
         let within = |at: u32| self.clamp(at as usize).saturating_sub(offset).min(line.len());
@@ -192,11 +200,14 @@ impl Diagnostic {
         };
         let primary = self.0.span.map(|span| source.snippet(span, AnnotationKind::Primary, None));
         let related = self.0.related.iter();
-        let group = Group::with_title(level.primary_title(self.message()))
-            .elements(primary)
-            .elements(related.map(|(span, label)| source.snippet(*span, AnnotationKind::Context, Some(label))))
-            .elements(self.0.remarks.iter().map(|remark| Level::NOTE.message(remark)))
-            .elements(self.0.help.as_deref().map(|help| Level::HELP.message(help)));
+        let group =
+            Group::with_title(level.primary_title(self.message()))
+                .elements(primary)
+                .elements(related.map(|(span, label)| {
+                    source.snippet(*span, AnnotationKind::Context, Some(label))
+                }))
+                .elements(self.0.remarks.iter().map(|remark| Level::NOTE.message(remark)))
+                .elements(self.0.help.as_deref().map(|help| Level::HELP.message(help)));
         let renderer = match color {
             Color::Plain => Renderer::plain(),
             Color::Ansi => Renderer::styled(),

@@ -53,21 +53,31 @@ fn frames() -> impl Strategy<Value = Frame> {
         (0..SLOTS, dwords()).prop_map(|(slot, dwords)| Piece::Reload { slot, dwords }),
         (2..32_u32).prop_map(Piece::LaneSpill),
         (0..2_usize, 0..200_u32).prop_map(|(object, addend)| Piece::Address { object, addend }),
-        (0..2_usize, 0..2_u32).prop_map(|(object, dword)| Piece::Store { object, offset: 4 * dword }),
+        (0..2_usize, 0..2_u32)
+            .prop_map(|(object, dword)| Piece::Store { object, offset: 4 * dword }),
         Just(Piece::Call),
     ];
     let piece = leaf.prop_recursive(3, 16, 4, |inner| {
         let pieces = prop::collection::vec(inner, 1..4);
         prop_oneof![pieces.clone().prop_map(Piece::If), pieces.prop_map(Piece::Loop)]
     });
-    let object = || (prop::sample::select(&[8, 60, 2040, 4080, 70_000][..]), prop::sample::select(&[4, 16, 256][..]));
-    let cpu = prop::sample::select(&["gfx900", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200"][..]);
+    let object = || {
+        (
+            prop::sample::select(&[8, 60, 2040, 4080, 70_000][..]),
+            prop::sample::select(&[4, 16, 256][..]),
+        )
+    };
+    let cpu =
+        prop::sample::select(&["gfx900", "gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200"][..]);
     (18..=22_u32, cpu, [object(), object()], prop::collection::vec(piece, 1..6))
         .prop_map(|(release, cpu, objects, body)| Frame { release, cpu, objects, body })
 }
 
 fn tuple(bank: &str, first: u32, dwords: u32) -> String {
-    format!("${}", (first..first + dwords).map(|index| format!("{bank}{index}")).collect::<Vec<_>>().join("_"))
+    format!(
+        "${}",
+        (first..first + dwords).map(|index| format!("{bank}{index}")).collect::<Vec<_>>().join("_")
+    )
 }
 
 /// Writes a body. Masks are kept in callee-saved SGPRs, which go to lanes of v72 first, as the return address does.
@@ -87,27 +97,46 @@ impl Writer<'_> {
 
     fn start_block(&mut self, number: usize, depth: u32) {
         let masks = (64..64 + 2 * depth).map(|index| format!(", $sgpr{index}")).collect::<String>();
-        writeln!(self.text, "  bb.{number}:\n    liveins: $sgpr48, $vgpr41, $vgpr72{masks}").unwrap();
+        writeln!(self.text, "  bb.{number}:\n    liveins: $sgpr48, $vgpr41, $vgpr72{masks}")
+            .unwrap();
     }
 
     fn piece(&mut self, piece: &Piece, depth: u32) {
-        let place = |slot| format!("%stack.{}, $sgpr32, 0, implicit $exec", slot + self.frame.objects.len());
+        let place = |slot| {
+            format!("%stack.{}, $sgpr32, 0, implicit $exec", slot + self.frame.objects.len())
+        };
         let memory = |slot, dwords| {
-            format!("(s{}) %stack.{}, align 4, addrspace 5)", 32 * dwords, slot + self.frame.objects.len())
+            format!(
+                "(s{}) %stack.{}, align 4, addrspace 5)",
+                32 * dwords,
+                slot + self.frame.objects.len()
+            )
         };
         let lines = match *piece {
-            Piece::Clobber(index) => vec![format!("$vgpr{index} = V_MOV_B32_e32 {index}, implicit $exec")],
+            Piece::Clobber(index) => {
+                vec![format!("$vgpr{index} = V_MOV_B32_e32 {index}, implicit $exec")]
+            }
             Piece::Spill { slot, dwords } => {
-                let (reg, memory) = (tuple("vgpr", 8, dwords), memory(slot, dwords).replace(") %", ") into %"));
+                let (reg, memory) =
+                    (tuple("vgpr", 8, dwords), memory(slot, dwords).replace(") %", ") into %"));
                 vec![
                     format!("S_NOP 0, implicit-def {reg}"),
-                    format!("SI_SPILL_V{}_SAVE {reg}, {} :: (store {memory}", 32 * dwords, place(slot)),
+                    format!(
+                        "SI_SPILL_V{}_SAVE {reg}, {} :: (store {memory}",
+                        32 * dwords,
+                        place(slot)
+                    ),
                 ]
             }
             Piece::Reload { slot, dwords } => {
-                let (reg, memory) = (tuple("vgpr", 44, dwords), memory(slot, dwords).replace(") %", ") from %"));
+                let (reg, memory) =
+                    (tuple("vgpr", 44, dwords), memory(slot, dwords).replace(") %", ") from %"));
                 vec![
-                    format!("{reg} = SI_SPILL_V{}_RESTORE {} :: (load {memory}", 32 * dwords, place(slot)),
+                    format!(
+                        "{reg} = SI_SPILL_V{}_RESTORE {} :: (load {memory}",
+                        32 * dwords,
+                        place(slot)
+                    ),
                     format!("S_NOP 0, implicit {reg}"),
                 ]
             }
@@ -132,25 +161,34 @@ impl Writer<'_> {
                 tuple("sgpr", 0, 4)
             )],
             Piece::Call => {
-                let mask = if self.frame.has_agprs() { "csr_amdgpu_gfx90ainsts" } else { "csr_amdgpu" };
+                let mask =
+                    if self.frame.has_agprs() { "csr_amdgpu_gfx90ainsts" } else { "csr_amdgpu" };
                 vec![format!("dead $sgpr30_sgpr31 = SI_CALL undef $sgpr4_sgpr5, 0, {mask}")]
             }
-            Piece::If(ref body) | Piece::Loop(ref body) => return self.divergent(piece, body, depth),
+            Piece::If(ref body) | Piece::Loop(ref body) => {
+                return self.divergent(piece, body, depth);
+            }
         };
         lines.iter().for_each(|line| self.line(line));
     }
 
     fn divergent(&mut self, piece: &Piece, body: &[Piece], depth: u32) {
-        let (bits, exec, vcc) =
-            if self.frame.is_wave32() { (32, "$exec_lo", "$vcc_lo") } else { (64, "$exec", "$vcc") };
-        let (mask, pair) = (tuple("sgpr", 64 + 2 * depth, bits / 32), tuple("sgpr", 64 + 2 * depth, 2));
+        let (bits, exec, vcc) = if self.frame.is_wave32() {
+            (32, "$exec_lo", "$vcc_lo")
+        } else {
+            (64, "$exec", "$vcc")
+        };
+        let (mask, pair) =
+            (tuple("sgpr", 64 + 2 * depth, bits / 32), tuple("sgpr", 64 + 2 * depth, 2));
         let compare = format!("{vcc} = V_CMP_NE_U32_e64 0, $vgpr41, implicit $exec");
         let (inside, after) = (self.blocks + 1, self.blocks + 2);
         self.blocks = after;
         self.line(&format!("{pair} = S_MOV_B64 0"));
         if matches!(piece, Piece::If(_)) {
             self.line(&compare);
-            self.line(&format!("{mask} = S_AND_SAVEEXEC_B{bits} {vcc}, implicit-def $exec, {SCC}, implicit $exec"));
+            self.line(&format!(
+                "{mask} = S_AND_SAVEEXEC_B{bits} {vcc}, implicit-def $exec, {SCC}, implicit $exec"
+            ));
             self.line(&format!("S_CBRANCH_EXECZ %bb.{after}, implicit $exec"));
         }
         self.start_block(inside, depth + 1);
@@ -191,11 +229,19 @@ impl Frame {
         for (lane, reg) in saved.iter().enumerate() {
             writer.line(&format!("{reg} = SI_RESTORE_S32_FROM_VGPR $vgpr72, {lane}"));
         }
-        let variables = self.objects.map(|(size, alignment)| format!("size: {size}, alignment: {alignment}"));
+        let variables =
+            self.objects.map(|(size, alignment)| format!("size: {size}, alignment: {alignment}"));
         let slots = [const { "type: spill-slot, size: 16, alignment: 4" }; SLOTS].map(String::from);
-        let objects =
-            variables.iter().chain(&slots).enumerate().map(|(id, object)| format!("  - {{ id: {id}, {object} }}\n"));
-        let descriptor = if self.has_flat_scratch() { "$private_rsrc_reg".to_owned() } else { tuple("sgpr", 0, 4) };
+        let objects = variables
+            .iter()
+            .chain(&slots)
+            .enumerate()
+            .map(|(id, object)| format!("  - {{ id: {id}, {object} }}\n"));
+        let descriptor = if self.has_flat_scratch() {
+            "$private_rsrc_reg".to_owned()
+        } else {
+            tuple("sgpr", 0, 4)
+        };
         format!(
             "name: f
 tracksRegLiveness: true
@@ -220,8 +266,13 @@ body: |
 }
 
 fn mirpass(words: &[&str], (release, cpu): (u32, &str), stdin: &str) -> mirpass::Captured {
-    let target = [format!("--llvm={release}"), "-mtriple=amdgcn-amd-amdpal".to_owned(), format!("-mcpu={cpu}")];
-    let words: Vec<String> = ["mirpass"].iter().chain(words).map(|&word| word.to_owned()).chain(target).collect();
+    let target = [
+        format!("--llvm={release}"),
+        "-mtriple=amdgcn-amd-amdpal".to_owned(),
+        format!("-mcpu={cpu}"),
+    ];
+    let words: Vec<String> =
+        ["mirpass"].iter().chain(words).map(|&word| word.to_owned()).chain(target).collect();
     mirpass::run_captured(&words, stdin)
 }
 
@@ -281,7 +332,8 @@ fn a_loop_that_is_slow_to_settle_is_unknown() {
 #[test]
 fn many_branches_over_many_slots_are_unknown() {
     let verdict = |half: usize| {
-        let mut mir = "name: f\nmachineFunctionInfo: { stackPtrOffsetReg: '$sgpr32' }\nbody: |\n".to_owned();
+        let mut mir =
+            "name: f\nmachineFunctionInfo: { stackPtrOffsetReg: '$sgpr32' }\nbody: |\n".to_owned();
         for block in 0..2 * half {
             let (data, offset) = (tuple("vgpr", 0, 4), 16 * block);
             writeln!(mir, "  bb.{block}:\n    S_NOP 0, implicit-def {data}").unwrap();
@@ -291,7 +343,8 @@ fn many_branches_over_many_slots_are_unknown() {
             )
             .unwrap();
             if block < half {
-                writeln!(mir, "    S_CBRANCH_SCC1 %bb.{}, implicit undef $scc", block + half).unwrap();
+                writeln!(mir, "    S_CBRANCH_SCC1 %bb.{}, implicit undef $scc", block + half)
+                    .unwrap();
             }
         }
         check((22, "gfx1200"), &(mir + "    SI_RETURN\n")).0

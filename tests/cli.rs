@@ -29,8 +29,12 @@ fn example() -> String {
 }
 
 fn functions(count: usize) -> String {
-    let function =
-        |n: usize| format!("---\nname: f{n}\nbody: |\n  bb.0:\n{}    SI_RETURN\n", "    S_NOP 0\n".repeat(n % 90));
+    let function = |n: usize| {
+        format!(
+            "---\nname: f{n}\nbody: |\n  bb.0:\n{}    SI_RETURN\n",
+            "    S_NOP 0\n".repeat(n % 90)
+        )
+    };
     (0..count).map(function).collect()
 }
 
@@ -97,13 +101,26 @@ fn files_as_people_save_them_give_the_same_result() {
         ("CRLF", text.replace('\n', "\r\n")),
         ("BOM", format!("\u{feff}{text}")),
         ("tabs between tokens", text.replace(", ", ",\t").replace(" = SI", "\t=\tSI")),
-        ("tab-indented mapping", text.replace("\n  adjusts", "\n\tadjusts").replace("\n  hasCalls", "\n\thasCalls")),
+        (
+            "tab-indented mapping",
+            text.replace("\n  adjusts", "\n\tadjusts").replace("\n  hasCalls", "\n\thasCalls"),
+        ),
         ("no final newline", text.trim_end_matches("\n...\n").to_owned()),
         ("stray markers", text.replace("...\n---\n", "...\n...\n---\n\n---\n") + "---\n"),
         ("missing marker", text.replace("...\n---\n", "...\n")),
-        ("other booleans", text.replace("hasCalls: true", "hasCalls: yes").replace("Stack: true", "Stack: 'true'")),
-        ("other integers", text.replace("  hasCalls", "  stackSize: '0'\n  localFrameSize: 0x0\n  hasCalls")),
-        ("other YAML", text.replace("'$sgpr33'", "\"$sgpr33\" # FP").replace("name: caller", "name: &n >-\n  caller")),
+        (
+            "other booleans",
+            text.replace("hasCalls: true", "hasCalls: yes").replace("Stack: true", "Stack: 'true'"),
+        ),
+        (
+            "other integers",
+            text.replace("  hasCalls", "  stackSize: '0'\n  localFrameSize: 0x0\n  hasCalls"),
+        ),
+        (
+            "other YAML",
+            text.replace("'$sgpr33'", "\"$sgpr33\" # FP")
+                .replace("name: caller", "name: &n >-\n  caller"),
+        ),
         ("trailing blanks", text.replace('\n', "  \n")),
     ] {
         assert_eq!(functions(variant), expected, "{name}");
@@ -112,8 +129,15 @@ fn files_as_people_save_them_give_the_same_result() {
 
 #[test]
 fn a_file_that_yields_nothing_says_why() {
-    assert!(refusal(mirpass(&LOWER).write_stdin(example().replace('\n', "\r"))).contains("carriage return"));
-    mirpass(&LOWER).write_stdin("").assert().success().stderr("warning: <stdin> has no machine functions\n");
+    assert!(
+        refusal(mirpass(&LOWER).write_stdin(example().replace('\n', "\r")))
+            .contains("carriage return")
+    );
+    mirpass(&LOWER)
+        .write_stdin("")
+        .assert()
+        .success()
+        .stderr("warning: <stdin> has no machine functions\n");
 }
 
 #[test]
@@ -123,13 +147,20 @@ fn the_release_comes_from_the_flag_the_environment_or_the_file() {
         (String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
     };
     let (oldest, note) = run(mirpass(&[]).arg(EXAMPLE));
-    assert_eq!(note, "note: taking this for LLVM 18; choose another release with --llvm=N or MIRPASS_LLVM=N\n");
+    assert_eq!(
+        note,
+        "note: taking this for LLVM 18; choose another release with --llvm=N or MIRPASS_LLVM=N\n"
+    );
     assert_eq!(run(&mut mirpass(&["--llvm=18", EXAMPLE])), (oldest, String::new()));
 
     for release in ["18", "19", "20", "21", "22"] {
         let named = run(mirpass(&["--llvm", release, EXAMPLE]).env("MIRPASS_LLVM", "20"));
         assert_eq!(run(mirpass(&[EXAMPLE]).env("MIRPASS_LLVM", release)), named);
-        assert_eq!(run(mirpass(&[]).write_stdin(named.0.clone())), named, "a full header settles it");
+        assert_eq!(
+            run(mirpass(&[]).write_stdin(named.0.clone())),
+            named,
+            "a full header settles it"
+        );
     }
     let (_, note) = run(mirpass(&["-mcpu=gfx950"]).write_stdin("name: f\n"));
     assert!(note.contains("LLVM 20"), "{note}");
@@ -137,7 +168,8 @@ fn the_release_comes_from_the_flag_the_environment_or_the_file() {
 
 #[test]
 fn the_output_names_its_target_for_a_later_run() {
-    let bare = "--- |\n  define void @f() {\n    ; CHECK: itself\n    ret void\n  }\n...\nname: f\n";
+    let bare =
+        "--- |\n  define void @f() {\n    ; CHECK: itself\n    ret void\n  }\n...\nname: f\n";
     let target = ["-mtriple=amdgcn-amd-amdpal", "-mcpu=gfx1030", "-mattr=+enable-flat-scratch"];
     let first = stdout(mirpass(&["--llvm=22", "-run-pass=none"]).args(target).write_stdin(bare));
     assert!(!first.contains("CHECK"));
@@ -149,7 +181,12 @@ fn a_failed_run_leaves_the_output_file_alone() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.mir");
     fs::write(&path, "precious").unwrap();
-    refusal(mirpass(&LOWER).arg("-o").arg(&path).write_stdin(example().replace("SI_RETURN", "SI_RETREAT")));
+    refusal(
+        mirpass(&LOWER)
+            .arg("-o")
+            .arg(&path)
+            .write_stdin(example().replace("SI_RETURN", "SI_RETREAT")),
+    );
     assert_eq!(fs::read_to_string(&path).unwrap(), "precious");
 
     stdout(mirpass(&LOWER).arg(EXAMPLE).arg("-o").arg(&path));
@@ -180,7 +217,9 @@ fn a_path_need_not_name_a_file_of_text() {
 
 #[test]
 fn the_output_is_the_same_for_any_number_of_threads() {
-    let run = |threads| stdout(mirpass(&LOWER).env("RAYON_NUM_THREADS", threads).write_stdin(functions(600)));
+    let run = |threads| {
+        stdout(mirpass(&LOWER).env("RAYON_NUM_THREADS", threads).write_stdin(functions(600)))
+    };
     assert_eq!(run("1"), run("7"));
     let fewer = stdout(mirpass(&LOWER).write_stdin(functions(100)));
     assert!(run("1").contains(&fewer[fewer.find("\nname:").unwrap()..]));
@@ -191,8 +230,13 @@ fn a_closed_pipe_is_silent() {
     let input = tempfile::NamedTempFile::new().unwrap();
     fs::write(&input, functions(600)).unwrap();
     let mut command = std::process::Command::new(cargo_bin!());
-    let mut child =
-        command.args(LOWER).arg(input.path()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .args(LOWER)
+        .arg(input.path())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
@@ -201,7 +245,10 @@ fn a_closed_pipe_is_silent() {
 #[test]
 #[cfg(target_os = "linux")]
 fn a_full_disk_is_an_error() {
-    assert!(refusal(mirpass(&LOWER).args([EXAMPLE, "-o", "/dev/full"])).contains("cannot write /dev/full"));
+    assert!(
+        refusal(mirpass(&LOWER).args([EXAMPLE, "-o", "/dev/full"]))
+            .contains("cannot write /dev/full")
+    );
 }
 
 #[test]
@@ -211,12 +258,27 @@ fn input_past_a_limit_is_refused() {
     assert!(refusal(mirpass(&LOWER).arg(sparse.path())).contains("larger than 1024 MiB"));
     for (text, cause) in [
         (format!("name: f\nstack: {}", "[".repeat(100_000)), "nests more than 64 deep"),
-        (format!("--- |\n  define void @f({}) {{\n  }}\n", "[1 x ".repeat(99) + &"]".repeat(99)), "more than 64 deep"),
+        (
+            format!("--- |\n  define void @f({}) {{\n  }}\n", "[1 x ".repeat(99) + &"]".repeat(99)),
+            "more than 64 deep",
+        ),
         ("name: f\nstack: [ { id: 0, size: 0x10000000000 } ]".into(), "below 2^40"),
-        (format!("name: f\nbody: |\n  bb.0:\n    S_NOP 0{}", ", implicit $exec".repeat(70_000)), "operands"),
-        (format!("name: f\nbody: |\n  bb.0:\n{}", "    successors: %bb.0\n".repeat(65)), "64 lines of successors"),
-        (format!("name: f\nbody: |\n  bb.0:\n    S_NOP 0 /*{}*/", " ".repeat(5000)), "expected ','"),
-        (format!("name: f\na: &a \"{}\"\nb: [{}]", "x".repeat(9000), "*a,".repeat(99)), "64 times as large"),
+        (
+            format!("name: f\nbody: |\n  bb.0:\n    S_NOP 0{}", ", implicit $exec".repeat(70_000)),
+            "operands",
+        ),
+        (
+            format!("name: f\nbody: |\n  bb.0:\n{}", "    successors: %bb.0\n".repeat(65)),
+            "64 lines of successors",
+        ),
+        (
+            format!("name: f\nbody: |\n  bb.0:\n    S_NOP 0 /*{}*/", " ".repeat(5000)),
+            "expected ','",
+        ),
+        (
+            format!("name: f\na: &a \"{}\"\nb: [{}]", "x".repeat(9000), "*a,".repeat(99)),
+            "64 times as large",
+        ),
         (format!("--- |\n  declare void @f() {}\n", "cold ".repeat(257)), "at most 256 attributes"),
         (format!("--- |\n  declare void @f() \"{}\"\n", "x".repeat(66_000)), "at most 64 KiB"),
     ] {

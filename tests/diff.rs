@@ -20,7 +20,10 @@ fn run(words: &[&str], old: &str, new: &str) -> Captured {
         "NEW" => file("new.mir", new),
         word => word.to_owned(),
     };
-    run_captured(&["llc-22", "diff", "-mcpu=gfx1100"].iter().chain(words).map(fill).collect::<Vec<_>>(), "")
+    run_captured(
+        &["llc-22", "diff", "-mcpu=gfx1100"].iter().chain(words).map(fill).collect::<Vec<_>>(),
+        "",
+    )
 }
 
 fn diff(options: &[&str], old: &str, new: &str) -> Captured {
@@ -42,8 +45,10 @@ fn the_way_a_file_is_written_is_no_difference() {
         printed(&["-simplify-mir"]),
         format!("\u{feff}{}", LOOP.replace('\n', "\r\n")),
         LOOP.replace(", implicit", " ,\timplicit").replace("  bb.1:", "\n  ; The loop.\n  bb.1:"),
-        LOOP.replace("tracksRegLiveness: true\n", "")
-            .replace("stack:\n  - { id: 0, size: 4", "tracksRegLiveness: yes\nstack:\n  - { size: 4, offset: 0, id: 0"),
+        LOOP.replace("tracksRegLiveness: true\n", "").replace(
+            "stack:\n  - { id: 0, size: 4",
+            "tracksRegLiveness: yes\nstack:\n  - { size: 4, offset: 0, id: 0",
+        ),
         LOOP.replace("$vgpr0, $vgpr1,", "$vgpr1, $vgpr0,").replace("%6", "%rest"),
     ];
     for text in respelled {
@@ -55,16 +60,27 @@ fn the_way_a_file_is_written_is_no_difference() {
 
 #[test]
 fn each_option_sets_aside_its_own_change_and_no_other() {
-    let renamed = LOOP.replace("$vgpr2_vgpr3", "$vgpr8_vgpr9").replace("$vgpr0", "$vgpr7").replace("$sgpr4", "$sgpr9");
+    let renamed = LOOP
+        .replace("$vgpr2_vgpr3", "$vgpr8_vgpr9")
+        .replace("$vgpr0", "$vgpr7")
+        .replace("$sgpr4", "$sgpr9");
     let changes = [
         ("liveness", LOOP.replace("killed ", "").replace("dead ", "").replace("undef ", "")),
         ("liveins", LOOP.replace("liveins: ", "liveins: $vgpr9, ")),
-        ("memory", LOOP.replace("volatile ", "").replace(" :: (load (s32) from %stack.0, addrspace 5)", "")),
+        (
+            "memory",
+            LOOP.replace("volatile ", "")
+                .replace(" :: (load (s32) from %stack.0, addrspace 5)", ""),
+        ),
         ("registers", renamed),
     ];
     for (own, text) in &changes {
         for (option, _) in &changes {
-            assert_eq!(diff(&["--ignore", option], LOOP, text).status, u8::from(option != own), "{option} on {own}");
+            assert_eq!(
+                diff(&["--ignore", option], LOOP, text).status,
+                u8::from(option != own),
+                "{option} on {own}"
+            );
         }
     }
 }
@@ -85,14 +101,25 @@ fn a_renaming_must_be_one_to_one_and_keep_tuples_whole() {
 
 #[test]
 fn json_lists_every_function_with_its_figures_and_changes() {
-    let old = function("kept", "S_NOP 0") + &function("edited", "$vgpr1 = COPY $vgpr0") + &function("gone", "S_NOP 0");
-    let new = function("edited", "$vgpr5 = COPY $vgpr0") + &function("kept", "S_NOP 0") + &function("come", "S_NOP 0");
+    let old = function("kept", "S_NOP 0")
+        + &function("edited", "$vgpr1 = COPY $vgpr0")
+        + &function("gone", "S_NOP 0");
+    let new = function("edited", "$vgpr5 = COPY $vgpr0")
+        + &function("kept", "S_NOP 0")
+        + &function("come", "S_NOP 0");
     let result = diff(&["--format=json"], &old, &new);
     let json: Value = serde_json::from_str(&result.stdout).unwrap();
-    assert_eq!((result.status, &json["verdict"], &json["new"]["llvm"]), (1, &json!("different"), &json!(22)));
+    assert_eq!(
+        (result.status, &json["verdict"], &json["new"]["llvm"]),
+        (1, &json!("different"), &json!(22))
+    );
     let functions = json["functions"].as_array().unwrap();
-    let verdicts: Value = functions.iter().map(|function| json!([function["name"], function["verdict"]])).collect();
-    assert_eq!(verdicts, json!([["edited", "changed"], ["kept", "same"], ["come", "added"], ["gone", "removed"]]));
+    let verdicts: Value =
+        functions.iter().map(|function| json!([function["name"], function["verdict"]])).collect();
+    assert_eq!(
+        verdicts,
+        json!([["edited", "changed"], ["kept", "same"], ["come", "added"], ["gone", "removed"]])
+    );
     assert_eq!([&functions[0]["old"]["vgprs"], &functions[0]["new"]["vgprs"]], [2, 6]);
     let change = json!({
         "kind": "changed", "part": "body", "block": "bb.0",
@@ -104,7 +131,9 @@ fn json_lists_every_function_with_its_figures_and_changes() {
 
 #[test]
 fn html_keeps_the_users_text_as_text_and_folds_what_is_unchanged() {
-    let file = |text: &str| function("'<b>f'", &format!("{}INLINEASM &\"{text}\", 1", "S_NOP 0\n    ".repeat(9)));
+    let file = |text: &str| {
+        function("'<b>f'", &format!("{}INLINEASM &\"{text}\", 1", "S_NOP 0\n    ".repeat(9)))
+    };
     let page = diff(&["--format=html"], &file("a"), &file("<script>")).stdout;
     assert!(page.starts_with("<!DOCTYPE html>"));
     assert!(!page.contains("<script") && !page.contains("<b>f"), "{page}");
@@ -124,33 +153,52 @@ fn trouble_names_the_side_and_the_place() {
 #[test]
 fn git_gets_a_comparison_and_success_whatever_the_file() {
     let git = |name, old, texts: [&str; 2]| {
-        let result = run(&[name, old, "1111", "100644", "NEW", "2222", "100644"], texts[0], texts[1]);
+        let result =
+            run(&[name, old, "1111", "100644", "NEW", "2222", "100644"], texts[0], texts[1]);
         assert_eq!(result.status, 0, "{}", result.stderr);
         result.stdout
     };
     let test = |run, check, code| {
-        format!("# RUN: {run} | FileCheck %s\n{}", function("f", &format!("; CHECK: S_NOP {check}\n    S_NOP {code}")))
+        format!(
+            "# RUN: {run} | FileCheck %s\n{}",
+            function("f", &format!("; CHECK: S_NOP {check}\n    S_NOP {code}"))
+        )
     };
     let changed = git("t.mir", "OLD", [&test("llc", 0, 0), &test("llc", 0, 1)]);
-    assert!(changed.starts_with("different: 1 function changed\n--- a/t.mir (LLVM 22)\n+++ b/t.mir"), "{changed}");
+    assert!(
+        changed.starts_with("different: 1 function changed\n--- a/t.mir (LLVM 22)\n+++ b/t.mir"),
+        "{changed}"
+    );
     assert!(!changed.contains("CHECK lines") && !changed.contains("note:"), "{changed}");
     let expects = git("t.mir", "OLD", [&test("llc", 0, 0), &test("llc -O0", 5, 0)]);
-    assert!(expects.starts_with("same") && expects.contains("+ S_NOP 5") && expects.contains("RUN lines"), "{expects}");
+    assert!(
+        expects.starts_with("same")
+            && expects.contains("+ S_NOP 5")
+            && expects.contains("RUN lines"),
+        "{expects}"
+    );
     assert!(git("t.mir", "/dev/null", ["", LOOP]).starts_with("different: 1 function added"));
     assert!(git("t.mir", "OLD", [LOOP, "name: [\n"]).contains("\n+name: [\n"));
     assert!(git("notes.txt", "OLD", ["a\n", "b\n"]).ends_with("-a\n+b\n"));
-    let renamed =
-        run(&["t.mir", "OLD", "1", "100644", "NEW", "2", "100644", "u.mir", "similarity index 100%\n"], LOOP, LOOP);
+    let renamed = run(
+        &["t.mir", "OLD", "1", "100644", "NEW", "2", "100644", "u.mir", "similarity index 100%\n"],
+        LOOP,
+        LOOP,
+    );
     assert!(renamed.stdout.contains("+++ b/u.mir"), "{}", renamed.stdout);
 }
 
 #[test]
 fn stack_objects_keep_the_numbers_that_their_files_give_them() {
-    let file =
-        |id, size| format!("name: f\nstack:\n  - {{ id: {id}, size: {size} }}\nbody: |\n  bb.0:\n    S_ENDPGM 0\n");
+    let file = |id, size| {
+        format!(
+            "name: f\nstack:\n  - {{ id: {id}, size: {size} }}\nbody: |\n  bb.0:\n    S_ENDPGM 0\n"
+        )
+    };
     let text = diff(&[], &file(7, 4), &file(7, 8)).stdout;
     assert!(
-        text.contains("- %stack.7: offset: 0, size: 4") && text.contains("+ %stack.7: offset: 0, size: 8"),
+        text.contains("- %stack.7: offset: 0, size: 4")
+            && text.contains("+ %stack.7: offset: 0, size: 8"),
         "{text}"
     );
 }

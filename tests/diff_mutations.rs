@@ -18,15 +18,19 @@ fn mirpass(words: &[&str], stdin: &str) -> Captured {
 
 /// Gives the virtual registers, blocks and stack objects other numbers, and declares the objects in another order.
 fn renumbered(text: &str, runner: &mut TestRunner) -> String {
-    static NUMBERED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(%|bb\.|stack\.|\{ id: )(\d+)").unwrap());
-    let mut shuffled =
-        |count| Just((0..count).collect::<Vec<usize>>()).prop_shuffle().new_tree(runner).unwrap().current();
+    static NUMBERED: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(%|bb\.|stack\.|\{ id: )(\d+)").unwrap());
+    let mut shuffled = |count| {
+        Just((0..count).collect::<Vec<usize>>()).prop_shuffle().new_tree(runner).unwrap().current()
+    };
     let numbers = shuffled(32);
-    let text = NUMBERED
-        .replace_all(text, |found: &Captures| format!("{}{}", &found[1], numbers[found[2].parse::<usize>().unwrap()]));
+    let text = NUMBERED.replace_all(text, |found: &Captures| {
+        format!("{}{}", &found[1], numbers[found[2].parse::<usize>().unwrap()])
+    });
     let mut lines: Vec<&str> = text.lines().collect();
     for objects in lines.chunk_by_mut(|one, next| one.contains("{ id:") && next.contains("{ id:")) {
-        let reordered: Vec<&str> = shuffled(objects.len()).into_iter().map(|index| objects[index]).collect();
+        let reordered: Vec<&str> =
+            shuffled(objects.len()).into_iter().map(|index| objects[index]).collect();
         objects.copy_from_slice(&reordered);
     }
     lines.join("\n") + "\n"
@@ -38,25 +42,34 @@ fn mutants() -> Vec<String> {
     let mut replace = |pattern: &str, changes: &dyn Fn(&Captures) -> Vec<String>| {
         for found in Regex::new(pattern).unwrap().captures_iter(TEXT) {
             let range = found.get(0).unwrap().range();
-            mutants.extend(changes(&found).iter().map(|new| [&TEXT[..range.start], new, &TEXT[range.end..]].concat()));
+            mutants.extend(
+                changes(&found)
+                    .iter()
+                    .map(|new| [&TEXT[..range.start], new, &TEXT[range.end..]].concat()),
+            );
         }
     };
     replace(r"(#|id: |%|\.|gpr|sub|SCC)?(\d+)", &|found| {
-        let (kind, number): (_, u64) = (found.get(1).map_or("", |kind| kind.as_str()), found[2].parse().unwrap());
+        let (kind, number): (_, u64) =
+            (found.get(1).map_or("", |kind| kind.as_str()), found[2].parse().unwrap());
         match kind {
             "#" | "id: " => vec![],
             "" => vec![(number * 2).max(1).to_string()],
             _ => vec![format!("{kind}{}", number ^ 1)],
         }
     });
-    replace("killed |dead |undef |nuw |volatile |amdgpu_gfx |type: spill-slot, | :: .*", &|_| vec![String::new()]);
+    replace("killed |dead |undef |nuw |volatile |amdgpu_gfx |type: spill-slot, | :: .*", &|_| {
+        vec![String::new()]
+    });
     replace("true|false", &|found| vec![(&found[0] == "false").to_string()]);
     replace(r"%5, %1|_SUB_|v_nop  ", &|found| {
         vec![found[0].replace("%5, %1", "%1, %5").replace("SUB", "ADD").replace("  ", " ")]
     });
     let instruction = r"    [%A-Zd].*\n";
     replace(instruction, &|found| vec![String::new(), found[0].repeat(2)]);
-    replace(&format!("({instruction})({instruction})"), &|found| vec![[&found[2], &found[1]].concat()]);
+    replace(&format!("({instruction})({instruction})"), &|found| {
+        vec![[&found[2], &found[1]].concat()]
+    });
     mutants
 }
 
@@ -78,7 +91,10 @@ fn no_real_change_is_hidden() {
         let result = mirpass(&["diff", ORIGINAL, "-"], &renumbered(&mutant, &mut runner));
         match result.status {
             // A mutant may change what reading overrides, or respell a name that is used once.
-            0 => assert!(!printed(TEXT).is_empty() && printed(&mutant) == printed(TEXT), "hidden:\n{mutant}"),
+            0 => assert!(
+                !printed(TEXT).is_empty() && printed(&mutant) == printed(TEXT),
+                "hidden:\n{mutant}"
+            ),
             1 => caught += 1,
             _ => assert!(result.stderr.contains("<stdin>"), "{}", result.stderr),
         }
@@ -97,8 +113,10 @@ fn a_changed_operand_is_all_that_is_marked() {
         ("EXECNZ %bb.1", "EXECNZ %bb.2", "%bb.1"),
     ];
     for (old, new, marked) in changes {
-        let result =
-            mirpass(&["diff", "--format=json", ORIGINAL, "-"], &renumbered(&TEXT.replace(old, new), &mut runner));
+        let result = mirpass(
+            &["diff", "--format=json", ORIGINAL, "-"],
+            &renumbered(&TEXT.replace(old, new), &mut runner),
+        );
         let json: serde_json::Value = serde_json::from_str(&result.stdout).unwrap();
         let changes = json["functions"][0]["changes"].as_array().unwrap();
         let marks: Vec<_> = changes.iter().map(|change| &change["old"]["marked"]).collect();

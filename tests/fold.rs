@@ -33,8 +33,11 @@ fn casts_cancel_however_many_read_one_register() {
         )
     };
     let readers: String = (0..READERS).map(reader).collect();
-    let mir = format!("---\nname: f\nbody: |\n  bb.0:\n    %v:_(s32) = G_CONSTANT i32 7\n{readers}...\n");
-    let options = Options::parse(["--llvm=22", "-mtriple=amdgcn", "-mcpu=gfx900", "-run-pass=legalizer"]).unwrap();
+    let mir =
+        format!("---\nname: f\nbody: |\n  bb.0:\n    %v:_(s32) = G_CONSTANT i32 7\n{readers}...\n");
+    let options =
+        Options::parse(["--llvm=22", "-mtriple=amdgcn", "-mcpu=gfx900", "-run-pass=legalizer"])
+            .unwrap();
     let outcome = mirpass::run(Source::new("f.mir", &mir), &options);
     let output = outcome.output().unwrap().to_string();
     assert_eq!(output.matches("$vgpr0_vgpr1 = COPY").count(), READERS);

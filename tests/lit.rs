@@ -52,14 +52,18 @@ impl Suite {
     }
 
     fn run(&self, options: &[&str]) -> Captured {
-        let words =
-            ["mirpass", "test", "-v", self.0.path().to_str().unwrap()].into_iter().chain(options.iter().copied());
+        let words = ["mirpass", "test", "-v", self.0.path().to_str().unwrap()]
+            .into_iter()
+            .chain(options.iter().copied());
         run_captured(&words.map(String::from).collect::<Vec<_>>(), "")
     }
 }
 
 fn with_checks(checks: &str) -> String {
-    format!("# RUN: {LLC} | FileCheck %s\n{}", FUNCTION.replace("    %0:", &format!("{checks}    %0:")))
+    format!(
+        "# RUN: {LLC} | FileCheck %s\n{}",
+        FUNCTION.replace("    %0:", &format!("{checks}    %0:"))
+    )
 }
 
 #[test]
@@ -101,23 +105,38 @@ fn run_lines_give_lits_verdicts() {
 
 #[test]
 fn what_is_past_a_limit_is_refused_by_name() {
-    let check = |pattern: &str| format!("RUN: echo {} | FileCheck %s\nCHECK: {pattern}", "a".repeat(100));
+    let check =
+        |pattern: &str| format!("RUN: echo {} | FileCheck %s\nCHECK: {pattern}", "a".repeat(100));
     let lines = |count, line: fn(usize) -> String| (0..count).map(line).collect::<String>();
     let cases = [
-        (check(&format!("{{{{{}a{}}}}}", "(".repeat(10_000), ")".repeat(10_000))), "nest more than 50 deep"),
+        (
+            check(&format!("{{{{{}a{}}}}}", "(".repeat(10_000), ")".repeat(10_000))),
+            "nest more than 50 deep",
+        ),
         (check(&format!("{{{{{}}}}}", "a".repeat(70_000))), "longer than 65536 bytes"),
         (check("{{(a{256})}}"), "counts from 0 to 255"),
         (check("{{(((a{255}){255}){255})}}"), "too large"),
         (check(&lines(200, |n| format!("{{{{(a{{100}}){{200}}|{n}}}}}"))), "more than 64 MiB"),
         (check(&format!("[[#{}1]]", "(".repeat(10_000))), "at most 256 operands"),
-        (format!("RUN: FileCheck %s{}", lines(300, |n| format!(" --check-prefix=P{n}"))), "at most 256 prefixes"),
+        (
+            format!("RUN: FileCheck %s{}", lines(300, |n| format!(" --check-prefix=P{n}"))),
+            "at most 256 prefixes",
+        ),
         (format!("REQUIRES: {}a\nRUN: true", "!(".repeat(10_000)), "nests more than 64 deep"),
         (lines(300, |n| format!("DEFINE: %{{a{n}}} = x\n")), "at most 256 substitutions"),
-        (lines(60, |n| format!("DEFINE: %{{a{}}} = %{{a{n}}} %{{a{n}}}\n", n + 1)) + "RUN: %{a60}", "more than 4 MiB"),
+        (
+            lines(60, |n| format!("DEFINE: %{{a{}}} = %{{a{n}}} %{{a{n}}}\n", n + 1))
+                + "RUN: %{a60}",
+            "more than 4 MiB",
+        ),
     ];
     for (script, refusal) in cases {
         let result = Suite::of(&[("a.mir", &script)]).run(&["--strict"]);
-        assert!(result.status == 1 && result.stdout.contains(refusal), "{refusal}: {:.300}", result.stdout);
+        assert!(
+            result.status == 1 && result.stdout.contains(refusal),
+            "{refusal}: {:.300}",
+            result.stdout
+        );
     }
 }
 
@@ -134,9 +153,14 @@ fn spoiling_any_check_fails_at_its_line() {
 
 #[test]
 fn a_run_lines_own_release_comes_before_the_commands() {
-    let test = |tool: &str| format!("# RUN: {} | FileCheck %s\n# CHECK: noPhis\n{FUNCTION}", LLC.replace("llc", tool));
-    let suite =
-        Suite::of(&[("a.mir", &test("llc")), ("b.mir", &test("llc-22")), ("c.mir", &test("mirpass --llvm=22"))]);
+    let test = |tool: &str| {
+        format!("# RUN: {} | FileCheck %s\n# CHECK: noPhis\n{FUNCTION}", LLC.replace("llc", tool))
+    };
+    let suite = Suite::of(&[
+        ("a.mir", &test("llc")),
+        ("b.mir", &test("llc-22")),
+        ("c.mir", &test("mirpass --llvm=22")),
+    ]);
     assert!(suite.run(&["--llvm=19"]).stdout.contains("2 passed, 1 failed"));
     assert!(suite.run(&["--llvm=20"]).stdout.contains("3 passed, 0 failed"));
 }
@@ -167,7 +191,8 @@ fn nothing_to_run_is_trouble() {
 
 #[test]
 fn update_writes_only_the_checks_and_only_once() {
-    let as_saved_on_windows = |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n").trim_end());
+    let as_saved_on_windows =
+        |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n").trim_end());
     for save in [std::convert::identity, as_saved_on_windows] {
         for stale in ["", "    ; CHECK: stale\n    ;\n    ; CHECK-NOT: COPY\n"] {
             let suite = Suite::of(&[("a.mir", &save(with_checks(stale)))]);
@@ -180,7 +205,9 @@ fn update_writes_only_the_checks_and_only_once() {
 
 #[test]
 fn update_shares_a_prefix_where_runs_agree() {
-    let run = |cpu, prefixes| format!("# RUN: {LLC} -mcpu={cpu} | FileCheck %s --check-prefixes={prefixes}\n");
+    let run = |cpu, prefixes| {
+        format!("# RUN: {LLC} -mcpu={cpu} | FileCheck %s --check-prefixes={prefixes}\n")
+    };
     let functions = "\
 ---
 name: alike
@@ -201,15 +228,23 @@ body: |
     let suite = Suite::of(&[("a.mir", &(runs + functions))]);
     assert_eq!(suite.run(&["--update", "--llvm=21"]).status, 0);
     let updated = suite.read("a.mir");
-    let labels: Vec<_> = updated.lines().filter(|line| line.contains("-LABEL") || line.trim() == ";").collect();
+    let labels: Vec<_> =
+        updated.lines().filter(|line| line.contains("-LABEL") || line.trim() == ";").collect();
     assert_eq!(
         labels,
-        ["  ; ALL-LABEL: name: alike", "    ; W64-LABEL: name: unlike", "    ;", "    ; W32-LABEL: name: unlike"]
+        [
+            "  ; ALL-LABEL: name: alike",
+            "    ; W64-LABEL: name: unlike",
+            "    ;",
+            "    ; W32-LABEL: name: unlike"
+        ]
     );
 
     let clash = run("gfx900", "ALL") + &run("gfx1100", "ALL") + functions;
     let suite = Suite::of(&[("a.mir", &clash)]);
-    assert!(suite.run(&["--update", "--llvm=21"]).stdout.contains("give different code for `unlike`"));
+    assert!(
+        suite.run(&["--update", "--llvm=21"]).stdout.contains("give different code for `unlike`")
+    );
     assert_eq!(suite.read("a.mir"), clash);
 }
 

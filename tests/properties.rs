@@ -11,10 +11,12 @@ const RELEASES: [&str; 5] = ["--llvm=18", "--llvm=19", "--llvm=20", "--llvm=21",
 
 /// The output, or the messages.
 fn run(text: &str, flags: &[&str]) -> Result<String, String> {
-    let options = Options::parse(["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a"].iter().chain(flags)).unwrap();
+    let options =
+        Options::parse(["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a"].iter().chain(flags)).unwrap();
     let source = Source::new("input.mir", text);
     let outcome = mirpass::run(source, &options);
-    let messages = outcome.diagnostics().iter().map(|diagnostic| diagnostic.render(source, Color::Plain));
+    let messages =
+        outcome.diagnostics().iter().map(|diagnostic| diagnostic.render(source, Color::Plain));
     let messages: String = messages.collect();
     outcome.output().ok_or(messages)
 }
@@ -68,15 +70,22 @@ fn plain_instruction() -> impl Strategy<Value = String> {
     let name = "([svai]gpr|ttmp)(0|4|04|105|255|1024)(_[sv]gpr[15]|_lo16|_vi|x)?|exec|exec_lo|execs|mode|vcc|noreg";
     let operand = format!("({flags}\\$({name})|implicit \\$(exec|mode|vcc)|[0-9]|[0-9]{{1,20}})");
     let opcode = "(nofpexcept )?(KILL|DBG_VALUE|S_BITSET0_B32|V_MOV_B32_e32|V_ADDC_U32_e32|V_NO)";
-    prop::string::string_regex(&format!("({flags}\\$({name}) = )?{opcode} {operand}(, {operand}){{0,3}}")).unwrap()
+    prop::string::string_regex(&format!(
+        "({flags}\\$({name}) = )?{opcode} {operand}(, {operand}){{0,3}}"
+    ))
+    .unwrap()
 }
 
 /// The project's own small test files.
 static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
-    let entries = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/mir-tests")).sort_by_file_name();
-    let texts = entries.into_iter().filter_map(|entry| std::fs::read_to_string(entry.ok()?.path()).ok());
+    let entries = walkdir::WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/mir-tests"))
+        .sort_by_file_name();
+    let texts =
+        entries.into_iter().filter_map(|entry| std::fs::read_to_string(entry.ok()?.path()).ok());
     let is_comment = |line: &&str| line.trim_start().starts_with(['#', ';']);
-    texts.map(|text| text.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>().join("\n")).collect()
+    texts
+        .map(|text| text.lines().filter(|line| !is_comment(line)).collect::<Vec<_>>().join("\n"))
+        .collect()
 });
 
 proptest! {
@@ -121,9 +130,15 @@ proptest! {
 #[test]
 fn a_large_function_reads_as_a_small_one_does() {
     let block = |number: usize| {
-        let symbol = format!("    $sgpr0 = S_MOV_B32 &s{}, pre-instr-symbol <mcsymbol m{number}>\n", number % 7);
+        let symbol = format!(
+            "    $sgpr0 = S_MOV_B32 &s{}, pre-instr-symbol <mcsymbol m{number}>\n",
+            number % 7
+        );
         let bundle = "    BUNDLE {\n      S_NOP 1\n    }\n".repeat(40);
-        format!("  bb.{number}:\n    successors: %bb.{}(0x80000000)\n  \n{symbol}{bundle}  \n", number + 1)
+        format!(
+            "  bb.{number}:\n    successors: %bb.{}(0x80000000)\n  \n{symbol}{bundle}  \n",
+            number + 1
+        )
     };
     for last in ["SI_RETURN", "%0:vgpr_32 = IMPLICIT_DEF"] {
         let body = (0..300).map(block).collect::<String>() + &format!("  bb.300:\n    {last}\n");
@@ -131,7 +146,9 @@ fn a_large_function_reads_as_a_small_one_does() {
         let output = run(&format!("name: f\nbody: |\n{body}"), &flags).unwrap();
         assert!(output.ends_with(&format!("|\n{body}...\n")));
         for (right, wrong) in [("m200>", "m200"), ("pre-instr-symbol <mcsymbol m200>", "7")] {
-            let messages = run(&format!("name: f\nbody: |\n{}", body.replace(right, wrong)), &flags).unwrap_err();
+            let messages =
+                run(&format!("name: f\nbody: |\n{}", body.replace(right, wrong)), &flags)
+                    .unwrap_err();
             assert!(messages.contains(&format!("input.mir:{}:", 6 + 200 * 125)), "{messages}");
         }
     }
@@ -140,11 +157,15 @@ fn a_large_function_reads_as_a_small_one_does() {
 #[test]
 fn a_large_function_gets_the_frame_of_a_small_one() {
     let lowered = |filler: &str| {
-        let blocks: String = (1..300).map(|number| format!("  bb.{number}:\n    S_NOP 1\n{filler}")).collect();
+        let blocks: String =
+            (1..300).map(|number| format!("  bb.{number}:\n    S_NOP 1\n{filler}")).collect();
         let first = "    $vgpr40 = V_MOV_B32_e32 0, implicit $exec\n";
-        let last = "    $vgpr56 = V_MOV_B32_e32 0, implicit $exec\n    SI_RETURN implicit $vgpr41\n";
+        let last =
+            "    $vgpr56 = V_MOV_B32_e32 0, implicit $exec\n    SI_RETURN implicit $vgpr41\n";
         let info = "{ stackPtrOffsetReg: '$sgpr32', scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3' }";
-        let text = format!("name: f\nmachineFunctionInfo: {info}\nbody: |\n  bb.0:\n{first}{blocks}{last}");
+        let text = format!(
+            "name: f\nmachineFunctionInfo: {info}\nbody: |\n  bb.0:\n{first}{blocks}{last}"
+        );
         run(&text, &["--llvm=22", "-run-pass=prologepilog"]).unwrap().replace("    S_NOP 0\n", "")
     };
     let small = lowered("");

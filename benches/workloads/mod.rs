@@ -31,7 +31,10 @@ fn function(mir: &mut String, number: usize, blocks: usize) -> std::fmt::Result 
     for slot in 0..slots {
         writeln!(mir, "  - {{ id: {slot}, type: spill-slot, size: 4, alignment: 4 }}")?;
     }
-    writeln!(mir, "machineFunctionInfo: {{ frameOffsetReg: '$sgpr33', stackPtrOffsetReg: '$sgpr32' }}\nbody: |")?;
+    writeln!(
+        mir,
+        "machineFunctionInfo: {{ frameOffsetReg: '$sgpr33', stackPtrOffsetReg: '$sgpr32' }}\nbody: |"
+    )?;
     let live_ins: Vec<_> = (0..24).map(|index| format!("$vgpr{index}")).collect();
     for block in 0..blocks {
         writeln!(mir, "  bb.{block}:\n    liveins: {}", live_ins.join(", "))?;
@@ -39,13 +42,26 @@ fn function(mir: &mut String, number: usize, blocks: usize) -> std::fmt::Result 
             let seed = number + 10 * block + group;
             let (spilled, slot) = (&live_ins[seed % 24], format!("%stack.{}", seed * 7 % slots));
             let place = format!("{slot}, $sgpr32, 0, implicit $exec");
-            writeln!(mir, "    SI_SPILL_V32_SAVE {spilled}, {place} :: (store (s32) into {slot}, addrspace 5)")?;
+            writeln!(
+                mir,
+                "    SI_SPILL_V32_SAVE {spilled}, {place} :: (store (s32) into {slot}, addrspace 5)"
+            )?;
             for step in 1..=8 {
-                let [to, one, other] = [5, 7, 11].map(|stride| &live_ins[(seed + step * stride) % 24]);
-                writeln!(mir, "    {to} = V_MUL_F32_e32 {one}, {other}, implicit $mode, implicit $exec")?;
+                let [to, one, other] =
+                    [5, 7, 11].map(|stride| &live_ins[(seed + step * stride) % 24]);
+                writeln!(
+                    mir,
+                    "    {to} = V_MUL_F32_e32 {one}, {other}, implicit $mode, implicit $exec"
+                )?;
             }
-            writeln!(mir, "    {spilled} = SI_SPILL_V32_RESTORE {place} :: (load (s32) from {slot}, addrspace 5)")?;
+            writeln!(
+                mir,
+                "    {spilled} = SI_SPILL_V32_RESTORE {place} :: (load (s32) from {slot}, addrspace 5)"
+            )?;
         }
     }
-    writeln!(mir, "    $vgpr40 = V_MOV_B32_e32 0, implicit $exec\n    SI_RETURN implicit $vgpr0\n...")
+    writeln!(
+        mir,
+        "    $vgpr40 = V_MOV_B32_e32 0, implicit $exec\n    SI_RETURN implicit $vgpr0\n..."
+    )
 }

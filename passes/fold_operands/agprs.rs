@@ -40,7 +40,9 @@ impl Folder<'_> {
                     }
                     _ => read.into(),
                 },
-                constant => self.write_new(copy, op::V_ACCVGPR_WRITE_B32_e64, class::AGPR_32, constant).into(),
+                constant => self
+                    .write_new(copy, op::V_ACCVGPR_WRITE_B32_e64, class::AGPR_32, constant)
+                    .into(),
             };
             self.func.inst_mut(copy).operands.extend([input, label]);
         }
@@ -53,7 +55,9 @@ impl Folder<'_> {
         let origin = self.origin_of(input);
         let fits = |class| result.subclass_with_part_in(part, class).is_some();
         let holder = match self.operand(origin)? {
-            Operand::Imm(value) if fits(class::AGPR_32) && self.cx.target.is_inline(value, Format::Word) => {
+            Operand::Imm(value)
+                if fits(class::AGPR_32) && self.cx.target.is_inline(value, Format::Word) =>
+            {
                 return Some(origin);
             }
             Operand::Reg(source) => source.reg,
@@ -63,7 +67,8 @@ impl Folder<'_> {
     }
 
     fn reads_class(&self, read: RegOperand, wanted: RegClass) -> bool {
-        self.class_read(read).is_some_and(|class| self.cx.target.class(class).is_subclass_of(wanted))
+        self.class_read(read)
+            .is_some_and(|class| self.cx.target.class(class).is_subclass_of(wanted))
     }
 
     /// The operand at `site`, for a later instruction to read too.
@@ -72,7 +77,13 @@ impl Folder<'_> {
         self.func[site]
     }
 
-    fn write_new(&mut self, before: InstId, opcode: Opcode, class: RegClass, source: Operand) -> VirtReg {
+    fn write_new(
+        &mut self,
+        before: InstId,
+        opcode: Opcode,
+        class: RegClass,
+        source: Operand,
+    ) -> VirtReg {
         let result = self.func.vregs.of_class(class);
         self.before(before).build(opcode).def(result).arg(source).emit();
         result
@@ -84,8 +95,10 @@ impl Folder<'_> {
         let result = self.result(sequence)?;
         let first_reader = self.sole_vgpr_reader(result)?;
         let (_, inputs) = self.uniform_inputs(sequence)?;
-        let agprs =
-            inputs.iter().map(|input| self.agpr_behind(input.origin)).collect::<Option<SmallVec<[Site; 4]>>>()?;
+        let agprs = inputs
+            .iter()
+            .map(|input| self.agpr_behind(input.origin))
+            .collect::<Option<SmallVec<[Site; 4]>>>()?;
         let reader = follow(first_reader, |site| {
             self.copied(site.inst).filter(|read| read.sub.is_none())?;
             self.sole_vgpr_reader(self.result(site.inst)?)
@@ -100,8 +113,15 @@ impl Folder<'_> {
         for (input, agpr) in inputs.into_iter().zip(agprs) {
             let (origin, source) = (self.take_later(input.origin), self.take_later(agpr));
             let (origin, source) = (*origin.as_reg()?, *source.as_reg()?);
-            let agpr = if agpr == input.origin { origin } else { RegOperand { sub: origin.sub, ..source.reg.into() } };
-            operands.extend([agpr.into(), Operand::Imm(self.cx.release.sub_register_number(input.part))]);
+            let agpr = if agpr == input.origin {
+                origin
+            } else {
+                RegOperand { sub: origin.sub, ..source.reg.into() }
+            };
+            operands.extend([
+                agpr.into(),
+                Operand::Imm(self.cx.release.sub_register_number(input.part)),
+            ]);
         }
         let new_read = RegOperand { reg: moved.into(), ..read }.into();
         require(self.legality().accepts(&self.func[reader.inst], reader.index, &new_read))?;
@@ -124,7 +144,8 @@ impl Folder<'_> {
             return Some(site);
         }
         let copy = self.def(read.reg)?;
-        self.copied(copy).filter(|source| source.sub.is_none() && self.legality().is_agpr(source.reg))?;
+        self.copied(copy)
+            .filter(|source| source.sub.is_none() && self.legality().is_agpr(source.reg))?;
         self.move_source(copy)
     }
 
@@ -135,8 +156,9 @@ impl Folder<'_> {
     /// Makes a load write AGPRs, if its result only passes through copies and sequences to get there.
     pub fn load_into_agprs(&mut self, load: InstId) -> Rewritten {
         require(self.cx.target.has_gfx90a_insts() && self.desc(load).num_defs() == 1)?;
-        let result =
-            self.result(load).filter(|&result| self.legality().is_vgpr(result) && self.func.is_used(result))?;
+        let result = self
+            .result(load)
+            .filter(|&result| self.legality().is_vgpr(result) && self.func.is_used(result))?;
         let carriers = self.carriers_to_agprs(result)?;
         let before = self.func.vregs[result].constraint;
         self.move_to_agprs(result)?;

@@ -40,10 +40,12 @@ impl Folder<'_> {
             return self.shrink(site.inst, short);
         }
         match value.operand()? {
-            Operand::Imm(constant) if self.can_select_halves(site, constant) => {
-                self.put_inline_halves(site, constant).or_else(|| self.put_immediate(site, constant))
+            Operand::Imm(constant) if self.can_select_halves(site, constant) => self
+                .put_inline_halves(site, constant)
+                .or_else(|| self.put_immediate(site, constant)),
+            Operand::Imm(constant) => {
+                self.untie_accumulator(site).and_then(|()| self.put_immediate(site, constant))
             }
-            Operand::Imm(constant) => self.untie_accumulator(site).and_then(|()| self.put_immediate(site, constant)),
             Operand::Reg(source) => self.put_register(site, source),
             address => {
                 self.func.set_operand(site, address);
@@ -62,12 +64,14 @@ impl Folder<'_> {
     /// A constant cannot be tied to a result. Only matrix instructions have a form to get round that.
     fn untie_accumulator(&mut self, site: Site) -> Option<()> {
         if self.reg_at(site)?.tied.is_some() {
-            let untied = self.cx.target.sibling(self.func[site.inst].opcode, OpcodeMap::MfmaEarlyClobber)?;
+            let untied =
+                self.cx.target.sibling(self.func[site.inst].opcode, OpcodeMap::MfmaEarlyClobber)?;
             let slots = self.cx.target.desc(untied).operands();
             let mut inst = self.func.inst_mut(site.inst);
             inst.opcode = untied;
             inst.untie(site.index);
-            let early = inst.operands.iter_mut().zip(slots).filter(|(_, slot)| slot.early_clobber());
+            let early =
+                inst.operands.iter_mut().zip(slots).filter(|(_, slot)| slot.early_clobber());
             early
                 .filter_map(|(result, _)| result.as_reg_mut())
                 .for_each(|result| result.flags |= RegFlags::EARLY_CLOBBER);
@@ -104,8 +108,8 @@ impl Folder<'_> {
     /// a later run, and the old instruction stays as a dead `IMPLICIT_DEF`.
     fn shrink(&mut self, long: InstId, short: Opcode) -> Rewritten {
         require(self.is_vcc_free_before(long))?;
-        let [result, carry, src0, src1] =
-            [OpName::Vdst, OpName::Sdst, OpName::Src0, OpName::Src1].map(|name| self.named(long, name));
+        let [result, carry, src0, src1] = [OpName::Vdst, OpName::Sdst, OpName::Src0, OpName::Src1]
+            .map(|name| self.named(long, name));
         let carry = *carry?.as_reg()?;
         let is_carry_read = self.is_read_anywhere(carry.reg);
         let class = self.legality().class_of(result?.virt()?)?;
@@ -126,8 +130,12 @@ impl Folder<'_> {
 
     fn is_read_anywhere(&mut self, reg: Reg) -> bool {
         let func = &*self.func;
-        let physical =
-            || func.all_insts().flat_map(|inst| func[inst].uses()).filter_map(|read| read.reg.phys()).collect();
+        let physical = || {
+            func.all_insts()
+                .flat_map(|inst| func[inst].uses())
+                .filter_map(|read| read.reg.phys())
+                .collect()
+        };
         match reg {
             Reg::Virt(reg) => func.is_used(reg),
             Reg::Phys(reg) => self.physical_reads.get_or_insert_with(physical).contains(&reg),

@@ -35,20 +35,24 @@ fn constant_form(opcode: Opcode, name: Option<OpName>) -> Option<Opcode> {
 impl Folder<'_> {
     /// Adds the fold to the plan, if the reader takes the value or can be made to.
     pub fn fit(&mut self, site: Site, value: Value) -> Rewritten {
-        if self.accepts(site, value) || value.immediate().is_some_and(|constant| self.can_select_halves(site, constant))
+        if self.accepts(site, value)
+            || value.immediate().is_some_and(|constant| self.can_select_halves(site, constant))
         {
             self.plan.add(site, value, Fit::AsItIs);
             return Some(());
         }
         let opcode = self.func[site.inst].opcode;
-        let other_form =
-            untied_form(opcode).or_else(|| constant_form(opcode, self.name_at(site)).filter(|_| value.is_immediate()));
-        other_form.and_then(|form| self.fit_as(form, site, value)).or_else(|| self.fit_commuted(site, value))
+        let other_form = untied_form(opcode)
+            .or_else(|| constant_form(opcode, self.name_at(site)).filter(|_| value.is_immediate()));
+        other_form
+            .and_then(|form| self.fit_as(form, site, value))
+            .or_else(|| self.fit_commuted(site, value))
     }
 
     fn fit_as(&mut self, form: Opcode, site: Site, value: Value) -> Rewritten {
         let (opcode, desc) = (self.func[site.inst].opcode, self.cx.target.desc(form));
-        let gains_op_sel = desc.index_of(OpName::OpSel).is_some() && self.site(site.inst, OpName::OpSel).is_none();
+        let gains_op_sel =
+            desc.index_of(OpName::OpSel).is_some() && self.site(site.inst, OpName::OpSel).is_none();
         let added = gains_op_sel.then(|| self.func.inst_mut(site.inst).add(desc, Operand::Imm(0)));
         self.set_opcode(site.inst, form);
         let fitted = self.fit(site, value);

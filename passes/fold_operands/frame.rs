@@ -13,7 +13,8 @@ impl Folder<'_> {
     pub fn takes_frame_index(&self, site: Site) -> bool {
         let (inst, name) = (site.inst, self.name_at(site));
         let kind = self.desc(inst).kind();
-        let is_only_reader = || self.func[site].virt().is_some_and(|reg| self.func.sole_use(reg).is_some());
+        let is_only_reader =
+            || self.func[site].virt().is_some_and(|reg| self.func.sole_use(reg).is_some());
         match self.func[inst].opcode {
             // llc takes the clamp bit for the other addend here.
             op::V_ADD_U32_e64 if name == Some(OpName::Src1) => is_only_reader(),
@@ -28,7 +29,11 @@ impl Folder<'_> {
             }
             _ if kind.contains(InstKind::MUBUF) => name == Some(OpName::Vaddr),
             _ if kind.contains(InstKind::FLAT_SCRATCH) => {
-                name == Some(if self.site(inst, OpName::Saddr).is_some() { OpName::Saddr } else { OpName::Vaddr })
+                name == Some(if self.site(inst, OpName::Saddr).is_some() {
+                    OpName::Saddr
+                } else {
+                    OpName::Vaddr
+                })
             }
             _ => false,
         }
@@ -50,7 +55,12 @@ impl Folder<'_> {
     }
 
     /// Replaces scalar arithmetic on a frame index, and the `copy` of its result to a VGPR, by vector arithmetic.
-    pub fn vectorize_frame_add(&mut self, copy: InstId, result: VirtReg, scalar: VirtReg) -> Rewritten {
+    pub fn vectorize_frame_add(
+        &mut self,
+        copy: InstId,
+        result: VirtReg,
+        scalar: VirtReg,
+    ) -> Rewritten {
         let target = self.cx.target;
         let add = self.func.def_of(scalar)?;
         let (other, frame) = match *self.func[add].operands {
@@ -72,7 +82,11 @@ impl Folder<'_> {
             op::S_MUL_I32 => [op::V_MUL_LO_U32_e64; 2],
             _ => return None,
         };
-        let opcode = if other.imm().is_some_and(|value| !target.is_inline(value, Format::Word)) { short } else { long };
+        let opcode = if other.imm().is_some_and(|value| !target.is_inline(value, Format::Word)) {
+            short
+        } else {
+            long
+        };
         require(opcode != op::V_ADD_CO_U32_e32 || self.is_vcc_free_before(add))?;
 
         let desc = target.desc(opcode);
@@ -80,7 +94,14 @@ impl Folder<'_> {
         let clamp = desc.index_of(OpName::Clamp).map(|_| Operand::Imm(0));
         let flags = self.func[add].flags;
         let mut at = self.before(add);
-        at.build(opcode).def(result).args(carry).args([other, frame]).args(clamp).dead(reg::VCC).flags(flags).emit();
+        at.build(opcode)
+            .def(result)
+            .args(carry)
+            .args([other, frame])
+            .args(clamp)
+            .dead(reg::VCC)
+            .flags(flags)
+            .emit();
         self.erase(add);
         self.erase(copy);
         Some(())
@@ -88,7 +109,11 @@ impl Folder<'_> {
 
     fn unread_carry(&mut self) -> RegOperand {
         let target = self.cx.target;
-        let carry = self.func.vregs.of_class(if target.is_wave32() { class::SReg_32 } else { class::SReg_64 });
+        let carry = self.func.vregs.of_class(if target.is_wave32() {
+            class::SReg_32
+        } else {
+            class::SReg_64
+        });
         self.func.vregs[carry].hint = Some(target.vcc().into());
         RegOperand::def(carry).with(RegFlags::DEAD)
     }

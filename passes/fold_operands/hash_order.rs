@@ -15,7 +15,10 @@ pub fn in_hash_order(release: Release, parts: Vec<Part>) -> Vec<Part> {
     for (count, part) in (1..).zip(parts) {
         if count * 4 >= slots.len() * 3 {
             let larger = vec![None; FEWEST_SLOTS.max(slots.len() * 2)];
-            std::mem::replace(&mut slots, larger).into_iter().flatten().for_each(|old| place(release, &mut slots, old));
+            std::mem::replace(&mut slots, larger)
+                .into_iter()
+                .flatten()
+                .for_each(|old| place(release, &mut slots, old));
         }
         place(release, &mut slots, part);
     }

@@ -3,7 +3,9 @@
 use super::Folder;
 use crate::analysis::legality::Legality;
 use crate::mir::{Inst, InstFlags, InstId, Operand, Reg, RegOperand, Site, VirtReg};
-use crate::target::{ClassDesc, InstDesc, InstProps, OpName, OperandDesc, RegClass, SubReg, op, reg};
+use crate::target::{
+    ClassDesc, InstDesc, InstProps, OpName, OperandDesc, RegClass, SubReg, op, reg,
+};
 
 /// How many instructions llc looks through for a write to `$exec`.
 const EXEC_SEARCH_LIMIT: usize = 20;
@@ -62,7 +64,9 @@ impl Folder<'_> {
 
     /// Whether `inst` has one of these modifiers, and not as zero.
     pub fn sets_any(&self, inst: InstId, modifiers: &[OpName]) -> bool {
-        modifiers.iter().any(|&name| self.named(inst, name).is_some_and(|value| value != Operand::Imm(0)))
+        modifiers
+            .iter()
+            .any(|&name| self.named(inst, name).is_some_and(|value| value != Operand::Imm(0)))
     }
 
     pub fn def(&self, reg: Reg) -> Option<InstId> {
@@ -87,7 +91,9 @@ impl Folder<'_> {
     /// The value of an immediate, or of a register that a move gave one.
     pub fn constant(&self, operand: Operand) -> Option<i64> {
         let Operand::Reg(read) = operand else { return operand.imm() };
-        let def = self.def(read.reg).filter(|&def| self.desc(def).props().contains(InstProps::MOVE_IMM))?;
+        let def = self
+            .def(read.reg)
+            .filter(|&def| self.desc(def).props().contains(InstProps::MOVE_IMM))?;
         read.sub.of_constant(self.operand(input_site(def))?.imm()?)
     }
 
@@ -110,21 +116,28 @@ impl Folder<'_> {
     /// Whether `later` is sure to run with the lanes that `earlier` ran with.
     pub fn keeps_lanes(&self, earlier: InstId, later: InstId) -> bool {
         // Backwards, so that only the few readers just after a long run of debug values cross it.
-        let preceding = std::iter::successors(self.func.prev_inst(later), |&inst| self.func.prev_inst(inst));
-        let mut near = preceding.filter(|&inst| !self.func[inst].is_debug()).take(EXEC_SEARCH_LIMIT + 1);
+        let preceding =
+            std::iter::successors(self.func.prev_inst(later), |&inst| self.func.prev_inst(inst));
+        let mut near =
+            preceding.filter(|&inst| !self.func[inst].is_debug()).take(EXEC_SEARCH_LIMIT + 1);
         self.func.block_of(earlier) == self.func.block_of(later)
-            && near.find(|&inst| inst == earlier || self.func.modifies(self.cx.release, inst, reg::EXEC))
-                == Some(earlier)
+            && near.find(|&inst| {
+                inst == earlier || self.func.modifies(self.cx.release, inst, reg::EXEC)
+            }) == Some(earlier)
     }
 
     pub fn is_vcc_free_before(&self, inst: InstId) -> bool {
-        self.cx.liveness_near(self.func, self.func.before(inst), reg::VCC, VCC_SEARCH_LIMIT) == Some(false)
+        self.cx.liveness_near(self.func, self.func.before(inst), reg::VCC, VCC_SEARCH_LIMIT)
+            == Some(false)
     }
 }
 
 /// Follows `step` from `start` for as long as it leads on.
 pub fn follow<T: Copy>(start: T, step: impl Fn(T) -> Option<T>) -> T {
-    std::iter::successors(Some(start), |&at| step(at)).take(MOVE_SEARCH_LIMIT).last().unwrap_or(start)
+    std::iter::successors(Some(start), |&at| step(at))
+        .take(MOVE_SEARCH_LIMIT)
+        .last()
+        .unwrap_or(start)
 }
 
 /// Whether `inst` has operands beyond those of its opcode.

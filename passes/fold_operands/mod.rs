@@ -84,7 +84,9 @@ impl Folder<'_> {
             op::REG_SEQUENCE => self.keep_sequence_in_agprs(inst),
             op::PHI => self.move_phi_to_agprs(inst),
             opcode if moves::is_move(opcode) => return self.visit_move(inst),
-            _ if self.desc(inst).props().contains(InstProps::MAY_LOAD) => self.load_into_agprs(inst),
+            _ if self.desc(inst).props().contains(InstProps::MAY_LOAD) => {
+                self.load_into_agprs(inst)
+            }
             _ => None,
         };
         if done.is_none() {

@@ -64,11 +64,17 @@ impl Idiom {
             | op::V_MAX_F32_e64
             | op::V_MAX_F64_e64
             | op::V_MAX_NUM_F64_e64 => Self::Maximum { plain: 0 },
-            op::V_PK_MAX_F16 | op::V_PK_MAX_NUM_BF16 => Self::Maximum { plain: select::HIGH_READS_HIGH },
-            op::V_MUL_F16_e64 | op::V_MUL_F16_t16_e64 | op::V_MUL_F16_fake16_e64 => Self::Product(Precision::Half),
+            op::V_PK_MAX_F16 | op::V_PK_MAX_NUM_BF16 => {
+                Self::Maximum { plain: select::HIGH_READS_HIGH }
+            }
+            op::V_MUL_F16_e64 | op::V_MUL_F16_t16_e64 | op::V_MUL_F16_fake16_e64 => {
+                Self::Product(Precision::Half)
+            }
             op::V_MUL_F32_e64 => Self::Product(Precision::Single),
             op::V_MUL_F64_e64 | op::V_MUL_F64_pseudo_e64 => Self::Product(Precision::Double),
-            op::V_ADD_F16_e64 | op::V_ADD_F16_t16_e64 | op::V_ADD_F16_fake16_e64 => Self::Sum(Precision::Half),
+            op::V_ADD_F16_e64 | op::V_ADD_F16_t16_e64 | op::V_ADD_F16_fake16_e64 => {
+                Self::Sum(Precision::Half)
+            }
             op::V_ADD_F32_e64 => Self::Sum(Precision::Single),
             op::V_ADD_F64_e64 | op::V_ADD_F64_pseudo_e64 => Self::Sum(Precision::Double),
             _ => return None,
@@ -99,17 +105,23 @@ impl Folder<'_> {
 
     fn fold_clamp(&mut self, inst: InstId, read: RegOperand, plain: i64) -> Rewritten {
         require(
-            !self.may_trap(inst) && self.sets_any(inst, &[OpName::Clamp]) && !self.sets_any(inst, &[OpName::Omod]),
+            !self.may_trap(inst)
+                && self.sets_any(inst, &[OpName::Clamp])
+                && !self.sets_any(inst, &[OpName::Omod]),
         )?;
-        let modifiers = [OpName::Src0Modifiers, OpName::Src1Modifiers].map(|name| self.named(inst, name));
+        let modifiers =
+            [OpName::Src0Modifiers, OpName::Src1Modifiers].map(|name| self.named(inst, name));
         require(modifiers.contains(&Some(Operand::Imm(plain))))?;
         let clamped = self.read_only_by(inst, read)?;
         let def = self.func.def_of(self.before_copies(clamped).virt().unwrap_or(clamped))?;
-        let ways_to_clamp = InstKind::FP_CLAMP | InstKind::INT_CLAMP | InstKind::CLAMP_LO | InstKind::CLAMP_HI;
+        let ways_to_clamp =
+            InstKind::FP_CLAMP | InstKind::INT_CLAMP | InstKind::CLAMP_LO | InstKind::CLAMP_HI;
         require(
-            self.desc(def).kind() & ways_to_clamp == self.desc(inst).kind() & ways_to_clamp && !self.may_trap(def),
+            self.desc(def).kind() & ways_to_clamp == self.desc(inst).kind() & ways_to_clamp
+                && !self.may_trap(def),
         )?;
-        let (clamp, value, result) = (self.site(def, OpName::Clamp)?, self.result(def)?, self.result(inst)?);
+        let (clamp, value, result) =
+            (self.site(def, OpName::Clamp)?, self.result(def)?, self.result(inst)?);
         require(def != inst)?;
 
         self.func.set_operand(clamp, Operand::Imm(1));
@@ -123,18 +135,36 @@ impl Folder<'_> {
         Some(())
     }
 
-    fn fold_scale(&mut self, inst: InstId, read: RegOperand, precision: Precision, scale: Scale) -> Rewritten {
+    fn fold_scale(
+        &mut self,
+        inst: InstId,
+        read: RegOperand,
+        precision: Precision,
+        scale: Scale,
+    ) -> Rewritten {
         // The hardware ignores `omod` in IEEE mode and where it keeps denormals, and loses the sign of a zero.
         let (info, mode) = (&self.func.info, self.func.info.mode);
-        let keeps_denormals =
-            if precision == Precision::Single { mode.fp32_output_denormals } else { mode.fp64_fp16_output_denormals };
-        let may_lose_sign = info.no_signed_zeros_fp_math || self.func[inst].flags.contains(InstFlags::NO_SIGNED_ZEROS);
+        let keeps_denormals = if precision == Precision::Single {
+            mode.fp32_output_denormals
+        } else {
+            mode.fp64_fp16_output_denormals
+        };
+        let may_lose_sign = info.no_signed_zeros_fp_math
+            || self.func[inst].flags.contains(InstFlags::NO_SIGNED_ZEROS);
         require(!mode.ieee && !keeps_denormals && may_lose_sign)?;
-        require(!self.sets_any(inst, &[OpName::Src0Modifiers, OpName::Src1Modifiers, OpName::Clamp, OpName::Omod]))?;
+        require(!self.sets_any(
+            inst,
+            &[OpName::Src0Modifiers, OpName::Src1Modifiers, OpName::Clamp, OpName::Omod],
+        ))?;
         let def = self.func.def_of(self.read_only_by(inst, read)?)?;
         // A clamp comes after the scaling.
-        require(def != inst && !self.may_trap(def) && !self.sets_any(def, &[OpName::Clamp, OpName::Omod]))?;
-        let (omod, value, result) = (self.site(def, OpName::Omod)?, self.result(def)?, self.result(inst)?);
+        require(
+            def != inst
+                && !self.may_trap(def)
+                && !self.sets_any(def, &[OpName::Clamp, OpName::Omod]),
+        )?;
+        let (omod, value, result) =
+            (self.site(def, OpName::Omod)?, self.result(def)?, self.result(inst)?);
 
         self.func.set_operand(omod, Operand::Imm(scale as i64));
         self.func.replace_reg(result, value);
@@ -146,14 +176,17 @@ impl Folder<'_> {
 
     /// The register, if `inst` reads all of it and no other instruction reads it.
     fn read_only_by(&self, inst: InstId, read: RegOperand) -> Option<VirtReg> {
-        read.reg.virt().filter(|&reg| read.sub.is_none() && self.func.uses_of(reg).all(|site| site.inst == inst))
+        read.reg.virt().filter(|&reg| {
+            read.sub.is_none() && self.func.uses_of(reg).all(|site| site.inst == inst)
+        })
     }
 
     fn before_copies(&self, reg: VirtReg) -> Reg {
         follow(reg.into(), |reg| {
             let def = self.def(reg)?;
             let is_copy = matches!(self.func[def].opcode, op::COPY | op::SUBREG_TO_REG);
-            let inputs = self.func[def].operands.get(input_site(def).index..).filter(|_| is_copy)?;
+            let inputs =
+                self.func[def].operands.get(input_site(def).index..).filter(|_| is_copy)?;
             inputs.iter().find_map(Operand::as_reg).map(|read| read.reg)
         })
     }
@@ -161,10 +194,15 @@ impl Folder<'_> {
     /// A modifier rules out the short encoding, which was the only reason to tie the addend to the result.
     fn untie_addend(&mut self, inst: InstId) -> Rewritten {
         let opcode = self.func[inst].opcode;
-        let untied = if opcode == op::V_MAC_LEGACY_F32_e64 { op::V_MAD_LEGACY_F32_e64 } else { untied_form(opcode)? };
+        let untied = if opcode == op::V_MAC_LEGACY_F32_e64 {
+            op::V_MAD_LEGACY_F32_e64
+        } else {
+            untied_form(opcode)?
+        };
         require(self.cx.target.has_encoding(untied))?;
         let slots = self.cx.target.desc(untied).operands();
-        let operands: Vec<_> = slots.map(|slot| slot.name().and_then(|name| self.named(inst, name))).collect();
+        let operands: Vec<_> =
+            slots.map(|slot| slot.name().and_then(|name| self.named(inst, name))).collect();
         let flags = self.func[inst].flags;
         self.before(inst)
             .build(untied)

@@ -72,24 +72,29 @@ impl Folder<'_> {
         self.widen_scalar_half(inst, result);
         let source = self.operand(self.move_source(inst)?)?;
         require(match source {
-            Operand::Reg(read) => read.reg.virt().is_some() || read.reg.phys().is_some_and(|reg| reg.is_constant()),
+            Operand::Reg(read) => {
+                read.reg.virt().is_some() || read.reg.phys().is_some_and(|reg| reg.is_constant())
+            }
             constant => is_movable_constant(&constant),
         })?;
-        if self.copied(inst).is_some_and(|read| read.sub.is_none()) && self.rebuild_sequence_in_agprs(inst).is_some() {
+        if self.copied(inst).is_some_and(|read| read.sub.is_none())
+            && self.rebuild_sequence_in_agprs(inst).is_some()
+        {
             return Some(());
         }
         let folded = self.fold_into_readers(result, Value::whole(source, inst));
         // A scalar add goes to the vector unit only if no reader could take its result.
-        self.erase_unread_moves(inst).or(folded).or_else(|| self.vectorize_frame_add(inst, result, source.virt()?))
+        self.erase_unread_moves(inst)
+            .or(folded)
+            .or_else(|| self.vectorize_frame_add(inst, result, source.virt()?))
     }
 
     /// There are no 16-bit scalar registers, so a copy of a half between two whole ones means all of it.
     fn widen_scalar_half(&mut self, inst: InstId, result: VirtReg) {
         let is_word = |reg: VirtReg| self.func.vregs[reg].class() == Some(class::SReg_32);
-        if self
-            .copied(inst)
-            .is_some_and(|read| !read.sub.is_none() && is_word(result) && read.reg.virt().is_some_and(is_word))
-        {
+        if self.copied(inst).is_some_and(|read| {
+            !read.sub.is_none() && is_word(result) && read.reg.virt().is_some_and(is_word)
+        }) {
             self.func.edit_reg(input_site(inst), |read| read.sub = SubReg::NONE);
         }
     }
@@ -98,7 +103,8 @@ impl Folder<'_> {
         let mut readers: SmallVec<[Site; 8]> = self.func.uses_of(result).collect();
         let mut simplified = None;
         if value.is_immediate() {
-            simplified = readers.iter().fold(None, |any, reader| self.simplify_logic(reader.inst).or(any));
+            simplified =
+                readers.iter().fold(None, |any, reader| self.simplify_logic(reader.inst).or(any));
             if simplified.is_some() {
                 readers = self.func.uses_of(result).collect();
             }
@@ -115,11 +121,15 @@ impl Folder<'_> {
     fn erase_unread_moves(&mut self, inst: InstId) -> Rewritten {
         let mut erased = None;
         let mut candidate = Some(inst);
-        while let Some(inst) = candidate.filter(|&inst| self.result(inst).is_some_and(|reg| !self.func.is_used(reg))) {
+        while let Some(inst) =
+            candidate.filter(|&inst| self.result(inst).is_some_and(|reg| !self.func.is_used(reg)))
+        {
             let source = self.reg_at(input_site(inst)).filter(|_| is_move(self.func[inst].opcode));
             self.erase(inst);
             erased = Some(());
-            let may_go = |&def: &InstId| is_move(self.func[def].opcode) || self.func[def].opcode == op::REG_SEQUENCE;
+            let may_go = |&def: &InstId| {
+                is_move(self.func[def].opcode) || self.func[def].opcode == op::REG_SEQUENCE
+            };
             candidate = source.and_then(|source| self.def(source.reg)).filter(may_go);
         }
         erased

@@ -15,7 +15,8 @@ struct Halves {
 
 impl Halves {
     fn selected(constant: i64, modifiers: i64) -> Self {
-        let half = |reads_high| (constant >> if modifiers & reads_high == 0 { 0 } else { 16 }) as u16;
+        let half =
+            |reads_high| (constant >> if modifiers & reads_high == 0 { 0 } else { 16 }) as u16;
         Self { low: half(select::LOW_READS_HIGH), high: half(select::HIGH_READS_HIGH) }
     }
 
@@ -34,7 +35,10 @@ impl Halves {
             (low == high).then(|| (low.cast_signed().into(), 0)),
             (low == high && ty == OperandType::RegImmV2int16).then(|| (join(0, low), select::BOTH)),
         ];
-        spellings.into_iter().flatten().find(|&(constant, _)| target.is_inline_constant(constant, ty))
+        spellings
+            .into_iter()
+            .flatten()
+            .find(|&(constant, _)| target.is_inline_constant(constant, ty))
     }
 }
 
@@ -51,7 +55,12 @@ impl Folder<'_> {
             && (!ignores_selection || constant as u16 == (constant >> 16) as u16)
             && matches!(
                 format(),
-                Some(Format::PackedInt16 | Format::PackedHalf | Format::PackedBFloat | Format::LiteralHalves)
+                Some(
+                    Format::PackedInt16
+                        | Format::PackedHalf
+                        | Format::PackedBFloat
+                        | Format::LiteralHalves
+                )
             )
     }
 
@@ -66,12 +75,19 @@ impl Folder<'_> {
         let halves = Halves::selected(constant, modifiers);
         let (constant, selection) = halves.as_inline(target, slot.ty()).or_else(|| {
             let opposite = match self.func[site.inst].opcode {
-                _ if slot.name() != Some(OpName::Src1) || self.sets_any(site.inst, &[OpName::Clamp]) => return None,
+                _ if slot.name() != Some(OpName::Src1)
+                    || self.sets_any(site.inst, &[OpName::Clamp]) =>
+                {
+                    return None;
+                }
                 op::V_PK_ADD_U16 => op::V_PK_SUB_U16,
                 op::V_PK_SUB_U16 => op::V_PK_ADD_U16,
                 _ => return None,
             };
-            halves.negated().as_inline(target, slot.ty()).inspect(|_| self.set_opcode(site.inst, opposite))
+            halves
+                .negated()
+                .as_inline(target, slot.ty())
+                .inspect(|_| self.set_opcode(site.inst, opposite))
         })?;
         self.func.set_operand(modifiers_site, Operand::Imm(modifiers & !select::BOTH | selection));
         self.func.set_operand(site, Operand::Imm(constant));

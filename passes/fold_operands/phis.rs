@@ -15,13 +15,19 @@ impl Folder<'_> {
         let mut common: Option<RegClass> = None;
         for agpr in self.labelled_inputs(phi).filter_map(|(input, _)| self.copied_agpr(input)) {
             let class = self.class_read(agpr)?;
-            require(common.replace(class).is_none_or(|earlier| self.cx.target.class(class).is_subclass_of(earlier)))?;
+            require(
+                common
+                    .replace(class)
+                    .is_none_or(|earlier| self.cx.target.class(class).is_subclass_of(earlier)),
+            )?;
         }
         let class = common?;
 
         for (input, label) in self.labelled_inputs(phi).collect::<Vec<_>>() {
             match self.copied_agpr(input) {
-                Some(agpr) => self.func.edit_reg(input, |read| (read.reg, read.sub) = (agpr.reg, agpr.sub)),
+                Some(agpr) => {
+                    self.func.edit_reg(input, |read| (read.reg, read.sub) = (agpr.reg, agpr.sub))
+                }
                 None => self.copy_phi_input(input, label.block()?, class)?,
             }
         }
@@ -35,19 +41,26 @@ impl Folder<'_> {
     /// The first place after `inst` that is not among PHIs.
     fn past_phis_after(&mut self, inst: InstId) -> Position {
         let (func, block) = (&*self.func, self.func.block_of(inst));
-        let last = || func.insts(block).take_while(|&inst| func[inst].is_phi()).last().unwrap_or(inst);
-        func.after(if func[inst].is_phi() { *self.last_phis.entry(block).or_insert_with(last) } else { inst })
+        let last =
+            || func.insts(block).take_while(|&inst| func[inst].is_phi()).last().unwrap_or(inst);
+        func.after(if func[inst].is_phi() {
+            *self.last_phis.entry(block).or_insert_with(last)
+        } else {
+            inst
+        })
     }
 
     /// The AGPR that one or two copies bring to `site`.
     fn copied_agpr(&self, site: Site) -> Option<RegOperand> {
-        let is_agpr = |read: &RegOperand| read.reg.virt().is_some() && self.legality().is_agpr(read.reg);
+        let is_agpr =
+            |read: &RegOperand| read.reg.virt().is_some() && self.legality().is_agpr(read.reg);
         let source = self.copied(self.def(self.reg_at(site)?.reg)?)?;
         if is_agpr(&source) {
             return Some(source);
         }
-        let earlier =
-            self.def(source.reg).filter(|&def| self.reg_at(result_site(def)).is_some_and(|it| it.sub.is_none()))?;
+        let earlier = self
+            .def(source.reg)
+            .filter(|&def| self.reg_at(result_site(def)).is_some_and(|it| it.sub.is_none()))?;
         let whole = self.copied(earlier).filter(|whole| whole.sub.is_none() && is_agpr(whole))?;
         Some(RegOperand { sub: source.sub, ..whole })
     }
@@ -58,7 +71,10 @@ impl Folder<'_> {
         let position = match def {
             Some(def) => {
                 let start = self.past_phis_after(def);
-                Position { before: self.func.bundles_after(start).find(|&inst| !self.opens_block(inst)), ..start }
+                Position {
+                    before: self.func.bundles_after(start).find(|&inst| !self.opens_block(inst)),
+                    ..start
+                }
             }
             None => self.cx.first_terminator(self.func, predecessor),
         };
@@ -66,7 +82,9 @@ impl Folder<'_> {
         let is_shared_scalar = class == class::AGPR_32
             && !self.cx.target.has_gfx90a_insts()
             && self.func.sole_use(value).is_none()
-            && def.and_then(|def| self.copied(def)).is_some_and(|source| self.legality().is_sgpr(source.reg));
+            && def
+                .and_then(|def| self.copied(def))
+                .is_some_and(|source| self.legality().is_sgpr(source.reg));
         let opcode = if is_shared_scalar { op::V_ACCVGPR_WRITE_B32_e64 } else { op::COPY };
         let copy = self.func.vregs.of_class(class);
         self.at(position, input.inst).build(opcode).def(copy).arg(value).emit();
@@ -80,7 +98,10 @@ impl Folder<'_> {
         let sets_lanes = inst.opcode != op::COPY
             && !self.cx.is_terminator(self.func, id)
             && self.func.modifies(self.cx.release, id, reg::EXEC);
-        inst.is_debug() || inst.is_position() || sets_lanes || self.desc(id).kind().contains(InstKind::SGPR_SPILL)
+        inst.is_debug()
+            || inst.is_position()
+            || sets_lanes
+            || self.desc(id).kind().contains(InstKind::SGPR_SPILL)
     }
 
     /// Before gfx90a a copy between AGPRs goes through a VGPR. A part that several PHIs read goes there only once.
@@ -91,9 +112,13 @@ impl Folder<'_> {
         let mut parts = Vec::new();
         let mut readers = FxHashMap::<Part, Vec<Site>>::default();
         let phis = self.func.insts(block).take_while(|&inst| self.func[inst].is_phi());
-        for phi in phis.filter(|&phi| self.result(phi).is_some_and(|result| self.legality().is_agpr(result))) {
+        for phi in phis
+            .filter(|&phi| self.result(phi).is_some_and(|result| self.legality().is_agpr(result)))
+        {
             for (input, _) in self.labelled_inputs(phi) {
-                let Some(read) = self.reg_at(input).filter(|read| !read.sub.is_none()) else { continue };
+                let Some(read) = self.reg_at(input).filter(|read| !read.sub.is_none()) else {
+                    continue;
+                };
                 let Some(part) = read.reg.virt().map(|reg| (reg, read.sub)) else { continue };
                 parts.extend((!readers.contains_key(&part)).then_some(part));
                 readers.entry(part).or_default().push(input);
@@ -109,7 +134,10 @@ impl Folder<'_> {
     fn stage_in_vgpr(&mut self, (whole, sub): Part, readers: &[Site]) -> Rewritten {
         let (def, read) = (self.func.def_of(whole)?, RegOperand { sub, ..whole.into() });
         let class = self.class_read(read)?;
-        let vgpr = self.func.vregs.of_class(self.cx.target.vgpr_class(self.cx.target.class(class).bits())?);
+        let vgpr = self
+            .func
+            .vregs
+            .of_class(self.cx.target.vgpr_class(self.cx.target.class(class).bits())?);
         let agpr = self.func.vregs.of_class(class);
         let mut at = self.at(self.func.after(def), def);
         at.build(op::V_ACCVGPR_READ_B32_e64).def(vgpr).arg(read).emit();

@@ -78,7 +78,8 @@ impl Plan {
     pub fn take(&mut self) -> Option<Vec<Fold>> {
         // One by one: clearing costs as much as the largest plan so far.
         self.folds.iter().for_each(|fold| _ = self.sites.remove(&fold.site));
-        (std::mem::take(&mut self.changed_copy) || !self.folds.is_empty()).then(|| std::mem::take(&mut self.folds))
+        (std::mem::take(&mut self.changed_copy) || !self.folds.is_empty())
+            .then(|| std::mem::take(&mut self.folds))
     }
 }
 
@@ -108,9 +109,11 @@ impl Folder<'_> {
         let Some(read) = self.reg_at(site) else { return false };
         let reads_it_whole = |source: &RegOperand| {
             !read.is_implicit()
-                && (read.sub.is_none() || (read.sub == sub::LO16 && self.legality().is_sgpr(source.reg)))
+                && (read.sub.is_none()
+                    || (read.sub == sub::LO16 && self.legality().is_sgpr(source.reg)))
         };
-        !self.desc(site.inst).kind().contains(InstKind::SDWA) && value.source.as_reg().is_none_or(reads_it_whole)
+        !self.desc(site.inst).kind().contains(InstKind::SDWA)
+            && value.source.as_reg().is_none_or(reads_it_whole)
     }
 
     pub fn plan_operand(&mut self, site: Site, value: Value) -> Rewritten {
@@ -119,15 +122,20 @@ impl Folder<'_> {
             && self.accepts(site, value)
         {
             // These processors give both halves of a packed operand the low word of a constant.
-            let repeats_low_word = format == Format::PackedSingle && self.cx.target.has_gfx1250_insts();
+            let repeats_low_word =
+                format == Format::PackedSingle && self.cx.target.has_gfx1250_insts();
             require(!repeats_low_word || constant as i32 == (constant >> 32) as i32)?;
             self.plan.add(site, value, Fit::AsItIs);
             return Some(());
         }
         match (self.func[site.inst].opcode, value.source) {
-            (_, Operand::Frame(index)) if self.takes_frame_index(site) => self.fold_frame_index(site, index),
+            (_, Operand::Frame(index)) if self.takes_frame_index(site) => {
+                self.fold_frame_index(site, index)
+            }
             (op::COPY, Operand::Reg(source)) => self.bypass_copy(site.inst, source, value.origin),
-            (op::COPY, _) => self.copy_to_move(site.inst, value).and_then(|site| self.fit(site, value)),
+            (op::COPY, _) => {
+                self.copy_to_move(site.inst, value).and_then(|site| self.fit(site, value))
+            }
             (op::V_READFIRSTLANE_B32 | op::V_READLANE_B32, source)
                 if slot.name() == Some(OpName::Src0)
                     && source.as_reg().is_none_or(|it| self.legality().is_sgpr(it.reg)) =>
@@ -140,7 +148,9 @@ impl Folder<'_> {
     }
 
     pub fn accepts(&self, site: Site, value: Value) -> bool {
-        value.operand().is_some_and(|operand| self.legality().accepts(&self.func[site.inst], site.index, &operand))
+        value.operand().is_some_and(|operand| {
+            self.legality().accepts(&self.func[site.inst], site.index, &operand)
+        })
     }
 
     /// Makes a copy of a copy read the first one's source.
@@ -177,8 +187,10 @@ impl Folder<'_> {
         // The coalescer does better with a plain copy to a physical register.
         require(!written.phys().is_some_and(|written| source_class.contains(written)))?;
         let result_class = self.class(written)?;
-        let (opcode, desc) =
-            CONSTANT_MOVES.into_iter().map(|opcode| (opcode, self.cx.target.desc(opcode))).find(|(_, desc)| {
+        let (opcode, desc) = CONSTANT_MOVES
+            .into_iter()
+            .map(|opcode| (opcode, self.cx.target.desc(opcode)))
+            .find(|(_, desc)| {
                 desc.operand(0)
                     .and_then(|result| result.class())
                     .is_some_and(|class| result_class.is_subclass_of(class))
@@ -186,11 +198,18 @@ impl Folder<'_> {
         let index = desc.index_of(OpName::Src0).unwrap_or(input_site(copy).index);
         let wanted: Option<RegClass> = desc.operand(index)?.class();
         if wanted.is_none() || opcode == op::AV_MOV_B32_IMM_PSEUDO {
-            require(self.legality().takes_constant(desc, index, &Operand::Imm(value.immediate()?)))?;
+            require(self.legality().takes_constant(
+                desc,
+                index,
+                &Operand::Imm(value.immediate()?),
+            ))?;
         }
         if let Some(wanted) = wanted {
-            let whole =
-                if read.sub.is_none() { wanted } else { source_class.subclass_with_part_in(read.sub, wanted)? };
+            let whole = if read.sub.is_none() {
+                wanted
+            } else {
+                source_class.subclass_with_part_in(read.sub, wanted)?
+            };
             self.func.constrain(self.cx.release, read.reg.virt()?, whole)?;
         }
         let mut inst = self.func.inst_mut(copy);
@@ -211,9 +230,10 @@ impl Folder<'_> {
         require(self.keeps_lanes(value.origin, site.inst))?;
         let old = self.reg_at(site)?;
         let (opcode, source) = match value.source {
-            Operand::Reg(source) => {
-                (op::COPY, RegOperand { flags: old.flags - RegFlags::KILL, tied: None, ..source }.into())
-            }
+            Operand::Reg(source) => (
+                op::COPY,
+                RegOperand { flags: old.flags - RegFlags::KILL, tied: None, ..source }.into(),
+            ),
             Operand::Imm(_) => (op::S_MOV_B32, value.operand()?),
             address => (op::S_MOV_B32, address),
         };

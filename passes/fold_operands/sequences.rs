@@ -93,7 +93,9 @@ impl Folder<'_> {
             _ if matches!(splat.element, 0 | -1) => return Some(true),
             ((Takes::Literals, _), _) => return None,
             ((_, Format::Word), class) => class.sub_register_class(sub::SUB0)?,
-            ((_, Format::Int64 | Format::Double), class) => class.sub_register_class(sub::SUB0_SUB1)?,
+            ((_, Format::Int64 | Format::Double), class) => {
+                class.sub_register_class(sub::SUB0_SUB1)?
+            }
             _ => return None,
         };
         Some(self.cx.target.class(element).common_subclass(splat.class).is_some())
@@ -103,19 +105,26 @@ impl Folder<'_> {
         // Most sequences are ruled out by their first input.
         self.operand(self.origin_of(input_site(sequence)))?.imm()?;
         let (class, inputs) = self.uniform_inputs(sequence)?;
-        let words =
-            inputs.iter().map(|input| self.operand(input.origin)?.imm()).collect::<Option<SmallVec<[_; 4]>>>()?;
+        let words = inputs
+            .iter()
+            .map(|input| self.operand(input.origin)?.imm())
+            .collect::<Option<SmallVec<[_; 4]>>>()?;
         let &first = words.first()?;
         if words.iter().all(|&word| word == first) {
             return Some(Splat { element: first, class });
         }
-        let ((pairs, []), (places, _)) = (words.as_chunks::<2>(), inputs.as_chunks::<2>()) else { return None };
+        let ((pairs, []), (places, _)) = (words.as_chunks::<2>(), inputs.as_chunks::<2>()) else {
+            return None;
+        };
         let join = |&[low, high]: &[i64; 2]| high << 32 | i64::from(low as u32);
         let channel = |input: &Input| input.part.offset_bits().div_ceil(32);
         let element = pairs.first().filter(|[low, high]| low != high).map(join)?;
         require(pairs.iter().all(|pair| join(pair) == element))?;
         require(places.iter().all(|[low, high]| channel(low) + 1 == channel(high)))?;
-        Some(Splat { element, class: self.class(self.result(sequence)?)?.sub_register_class(sub::SUB0_SUB1)? })
+        Some(Splat {
+            element,
+            class: self.class(self.result(sequence)?)?.sub_register_class(sub::SUB0_SUB1)?,
+        })
     }
 
     /// The inputs of a sequence and the class of the first, if all could be in that class.
@@ -132,7 +141,8 @@ impl Folder<'_> {
     pub fn origin_of(&self, site: Site) -> Site {
         follow(site, |site| {
             let def = self.def(self.reg_at(site).filter(|read| read.sub.is_none())?.reg)?;
-            let source = self.move_source(def).filter(|_| self.func[def].opcode != op::V_MOV_B16_t16_e32)?;
+            let source =
+                self.move_source(def).filter(|_| self.func[def].opcode != op::V_MOV_B16_t16_e32)?;
             self.operand(source)
                 .is_some_and(|source| source.imm().is_some() || source.virt().is_some())
                 .then_some(source)

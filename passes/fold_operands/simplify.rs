@@ -42,9 +42,15 @@ impl Logic {
             op::S_LSHL_B32 | op::V_LSHL_B32_e32 | op::V_LSHL_B32_e64 => Self::Other(left),
             op::S_LSHR_B32 | op::V_LSHR_B32_e32 | op::V_LSHR_B32_e64 => Self::Other(right),
             op::S_ASHR_I32 | op::V_ASHR_I32_e32 | op::V_ASHR_I32_e64 => Self::Other(signed_right),
-            op::V_LSHLREV_B32_e32 | op::V_LSHLREV_B32_e64 => Self::Other(|by, value| left(value, by)),
-            op::V_LSHRREV_B32_e32 | op::V_LSHRREV_B32_e64 => Self::Other(|by, value| right(value, by)),
-            op::V_ASHRREV_I32_e32 | op::V_ASHRREV_I32_e64 => Self::Other(|by, value| signed_right(value, by)),
+            op::V_LSHLREV_B32_e32 | op::V_LSHLREV_B32_e64 => {
+                Self::Other(|by, value| left(value, by))
+            }
+            op::V_LSHRREV_B32_e32 | op::V_LSHRREV_B32_e64 => {
+                Self::Other(|by, value| right(value, by))
+            }
+            op::V_ASHRREV_I32_e32 | op::V_ASHRREV_I32_e64 => {
+                Self::Other(|by, value| signed_right(value, by))
+            }
             _ => return None,
         })
     }
@@ -79,7 +85,9 @@ impl Folder<'_> {
             (_, [None, None]) => return None,
         };
         match (logic, constant as i32) {
-            (Logic::Or | Logic::Xor, 0) | (Logic::And, -1) => self.mutate(inst, op::COPY, &[other_site]),
+            (Logic::Or | Logic::Xor, 0) | (Logic::And, -1) => {
+                self.mutate(inst, op::COPY, &[other_site])
+            }
             (Logic::And, 0) => self.mutate(inst, mov, &[constant_site]),
             // The result is -1, but llc keeps the other operand.
             (Logic::Or, -1) => self.mutate(inst, mov, &[other_site]),
@@ -104,7 +112,9 @@ impl Folder<'_> {
                 edited.remove(index);
             }
         }
-        edited.operands.truncate(new.num_operands() + new.implicit_defs().len() + new.implicit_uses().len());
+        edited
+            .operands
+            .truncate(new.num_operands() + new.implicit_defs().len() + new.implicit_uses().len());
     }
 
     /// A choice between equal values is a move.
@@ -117,7 +127,11 @@ impl Folder<'_> {
         let (first, second) = (self.operand(source)?, self.named(inst, OpName::Src1)?);
         require(is_same_value(first, second) || self.constant(first)? == self.constant(second)?)?;
         require(!self.sets_any(inst, &[OpName::Src0Modifiers, OpName::Src1Modifiers]))?;
-        self.mutate(inst, if first.as_reg().is_some() { op::COPY } else { op::V_MOV_B32_e32 }, &[source]);
+        self.mutate(
+            inst,
+            if first.as_reg().is_some() { op::COPY } else { op::V_MOV_B32_e32 },
+            &[source],
+        );
         Some(())
     }
 

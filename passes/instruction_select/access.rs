@@ -21,10 +21,19 @@ pub fn access(s: &mut Selector, node: &Node) -> Option<()> {
     let memory = *s.func[node.id].memory.first().filter(|memory| memory.ordering.is_none())?;
     let width = WIDTHS.iter().position(|&bits| memory.ty.is_some_and(|ty| ty.bits() == bits));
     let (opcode, operands) = match node.result() {
-        Some(result) if s.is_scalar(result) => (s.scalar_load(&memory)?, s.scalar_address(pointer)?),
+        Some(result) if s.is_scalar(result) => {
+            (s.scalar_load(&memory)?, s.scalar_address(pointer)?)
+        }
         Some(result) => {
             let (family, address) = s.vector_address(pointer)?;
-            (*if s.is_in_half(result) { family.half_loads.get(width?)? } else { family.loads.get(width?)? }, address)
+            (
+                *if s.is_in_half(result) {
+                    family.half_loads.get(width?)?
+                } else {
+                    family.loads.get(width?)?
+                },
+                address,
+            )
         }
         None => {
             let (family, mut operands) = s.vector_address(pointer)?;
@@ -53,7 +62,10 @@ impl Selector<'_> {
         if self.is_in_half(data) {
             return Some((*family.half_stores.get(width)?, data));
         }
-        let high = family.high_stores.get(width).filter(|_| self.target.generation() >= Generation::Gfx9);
-        high.copied().zip(self.shifted_down_by_half(data)).or(Some((*family.stores.get(width)?, data)))
+        let high =
+            family.high_stores.get(width).filter(|_| self.target.generation() >= Generation::Gfx9);
+        high.copied()
+            .zip(self.shifted_down_by_half(data))
+            .or(Some((*family.stores.get(width)?, data)))
     }
 }

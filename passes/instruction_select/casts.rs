@@ -30,7 +30,9 @@ pub fn truncate(s: &mut Selector, node: &Node) -> Option<()> {
 }
 
 pub fn extend_anyhow(s: &mut Selector, node: &Node) -> Option<()> {
-    let (result, [src]) = node.operands().filter(|(result, _)| result.ty.is_scalar() && result.bits() <= 2 * DWORD)?;
+    let (result, [src]) = node
+        .operands()
+        .filter(|(result, _)| result.ty.is_scalar() && result.bits() <= 2 * DWORD)?;
     if (src.ty, result.ty, s.bank(src)?) == (S16, S64, RegBank::Vgpr) {
         let high = s.temporary(op::V_MOV_B32_e32, &[imm(0)]);
         let low = s.copy_as(class::VGPR_32, src);
@@ -60,7 +62,8 @@ struct Extension {
 
 pub fn extend(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, [src]) = node.operands().filter(|(result, _)| result.ty.is_scalar())?;
-    let bits = if node.opcode == op::G_SEXT_INREG { s.func[node.id].bit_count()? } else { src.bits() };
+    let bits =
+        if node.opcode == op::G_SEXT_INREG { s.func[node.id].bit_count()? } else { src.bits() };
     let extension = Extension { src, bits, is_signed: node.opcode != op::G_ZEXT };
     match s.bank(src)? {
         RegBank::Vgpr if result.bits() <= DWORD => s.extend_vector(result.reg, extension),
@@ -80,7 +83,11 @@ pub fn extend_float(s: &mut Selector, node: &Node) -> Option<()> {
             s.emit(op::S_CVT_F32_F16, result, &[src.into()]);
             return Some(());
         }
-        (S16, S32) => s.half_form([op::V_CVT_F32_F16_e64, op::V_CVT_F32_F16_fake16_e64, op::V_CVT_F32_F16_t16_e64]),
+        (S16, S32) => s.half_form([
+            op::V_CVT_F32_F16_e64,
+            op::V_CVT_F32_F16_fake16_e64,
+            op::V_CVT_F32_F16_t16_e64,
+        ]),
         (S32, S64) => op::V_CVT_F64_F32_e64,
         _ => return None,
     };
@@ -96,7 +103,11 @@ impl Selector<'_> {
         (!extension.is_signed && self.target.is_inline(mask, Format::Word)).then_some(imm(mask))
     }
 
-    fn extend_vector(&mut self, dst: VirtReg, extension @ Extension { src, bits, is_signed }: Extension) -> Option<()> {
+    fn extend_vector(
+        &mut self,
+        dst: VirtReg,
+        extension @ Extension { src, bits, is_signed }: Extension,
+    ) -> Option<()> {
         let mut dword = src.into();
         if src.ty == S16 && self.is_in_half(src) {
             self.settle(src)?;
@@ -105,7 +116,8 @@ impl Selector<'_> {
                 self.sequence(dst, HALF, &[dword, zero])?;
                 return self.constrain(dst, class::VGPR_32);
             }
-            let (undefined, whole) = (self.undefined_of(class::VGPR_16), self.func.vregs.of_class(class::VGPR_32));
+            let (undefined, whole) =
+                (self.undefined_of(class::VGPR_16), self.func.vregs.of_class(class::VGPR_32));
             self.sequence(whole, HALF, &[dword, undefined])?;
             dword = whole.into();
         }
@@ -115,12 +127,20 @@ impl Selector<'_> {
             let mask = self.temporary(op::S_MOV_B32, &[imm(u16::MAX)]);
             self.emit(op::V_AND_B32_e64, dst, &[mask, dword]);
         } else {
-            self.emit(if is_signed { op::V_BFE_I32_e64 } else { op::V_BFE_U32_e64 }, dst, &[dword, imm(0), imm(bits)]);
+            self.emit(
+                if is_signed { op::V_BFE_I32_e64 } else { op::V_BFE_U32_e64 },
+                dst,
+                &[dword, imm(0), imm(bits)],
+            );
         }
         Some(())
     }
 
-    fn extend_scalar(&mut self, dst: VirtReg, extension @ Extension { src, bits, is_signed }: Extension) {
+    fn extend_scalar(
+        &mut self,
+        dst: VirtReg,
+        extension @ Extension { src, bits, is_signed }: Extension,
+    ) {
         match (self.inline_mask(extension), is_signed, bits) {
             (Some(mask), ..) => self.emit(op::S_AND_B32, dst, &[src.into(), mask]),
             (_, true, 8) => self.emit(op::S_SEXT_I32_I8, dst, &[src.into()]),
@@ -136,10 +156,15 @@ impl Selector<'_> {
         }
     }
 
-    fn extend_scalar_to_pair(&mut self, result: Value, Extension { src, bits, is_signed }: Extension) -> Option<()> {
+    fn extend_scalar_to_pair(
+        &mut self,
+        result: Value,
+        Extension { src, bits, is_signed }: Extension,
+    ) -> Option<()> {
         self.settle_as_a_whole(src)?;
         if bits == src.bits() && [S16, S32].contains(&src.ty) {
-            let [low, high] = if is_signed { self.signed_dwords(src) } else { self.unsigned_dwords(src) };
+            let [low, high] =
+                if is_signed { self.signed_dwords(src) } else { self.unsigned_dwords(src) };
             return self.scalar_pair(result.reg, low, high);
         }
         let low = if src.ty == S64 { part(src, sub::SUB0) } else { src.into() };
@@ -187,16 +212,24 @@ impl Selector<'_> {
         let [low, high] = [sub::SUB0, sub::SUB1].map(|sub| self.copy_as(class, part(src, sub)));
         let is_scalar = self.is_scalar(src);
         if !is_scalar && self.target.has(feature::SDWA) {
-            let operands =
-                [(Src0, high), (DstSel, imm(HIGH_WORD)), (DstUnused, imm(PRESERVE_THE_REST)), (Src0Sel, imm(LOW_WORD))];
+            let operands = [
+                (Src0, high),
+                (DstSel, imm(HIGH_WORD)),
+                (DstUnused, imm(PRESERVE_THE_REST)),
+                (Src0Sel, imm(LOW_WORD)),
+            ];
             let id = self.write_named(op::V_MOV_B32_sdwa, Some(result.reg), &operands);
             let mut inst = self.func.inst_mut(id);
-            let preserved = inst.add(self.target.desc(op::V_MOV_B32_sdwa), RegOperand::implicit_use(low.virt()?));
+            let preserved = inst
+                .add(self.target.desc(op::V_MOV_B32_sdwa), RegOperand::implicit_use(low.virt()?));
             inst.tie(0, preserved);
             return Some(());
         }
         let (raised, [mov, and, or]) = match is_scalar {
-            true => (self.temporary(op::S_LSHL_B32, &[high, imm(HALF)]), [op::S_MOV_B32, op::S_AND_B32, op::S_OR_B32]),
+            true => (
+                self.temporary(op::S_LSHL_B32, &[high, imm(HALF)]),
+                [op::S_MOV_B32, op::S_AND_B32, op::S_OR_B32],
+            ),
             false => {
                 let raised = self.temporary(op::V_LSHLREV_B32_e64, &[imm(HALF), high]);
                 (raised, [op::V_MOV_B32_e32, op::V_AND_B32_e64, op::V_OR_B32_e64])

@@ -9,7 +9,9 @@ impl Selector<'_> {
     /// Only [`Self::is_lane_mask`] can tell whether a boolean in a scalar class is one.
     pub(super) fn bank(&self, value: Value) -> Option<RegBank> {
         match self.func.vregs[value.reg].constraint {
-            Constraint::Class(class) if !self.is_lane_mask(value) => Some(self.target.bank_of_class(class, None)),
+            Constraint::Class(class) if !self.is_lane_mask(value) => {
+                Some(self.target.bank_of_class(class, None))
+            }
             _ => self.func.bank(self.target, value),
         }
     }
@@ -21,7 +23,8 @@ impl Selector<'_> {
     pub(super) fn is_lane_mask(&self, value: Value) -> bool {
         match self.func.vregs[value.reg].constraint {
             Constraint::Class(class) => {
-                let is_mask_class = self.target.class(class).is_subclass_of(self.target.wave().carry_class);
+                let is_mask_class =
+                    self.target.class(class).is_subclass_of(self.target.wave().carry_class);
                 value.ty == S1 && is_mask_class && self.func.opcode_of(value) != Some(op::G_TRUNC)
             }
             constraint => constraint == Constraint::Bank(RegBank::Vcc),
@@ -30,7 +33,9 @@ impl Selector<'_> {
 
     /// Whether `value` is in half a vector register.
     pub(super) fn is_in_half(&self, value: Value) -> bool {
-        value.bits() < DWORD && self.target.uses_real_true16() && self.bank(value) == Some(RegBank::Vgpr)
+        value.bits() < DWORD
+            && self.target.uses_real_true16()
+            && self.bank(value) == Some(RegBank::Vgpr)
     }
 
     pub(super) fn class_on(&self, bank: RegBank, bits: u32) -> Option<RegClass> {
@@ -38,7 +43,11 @@ impl Selector<'_> {
             RegBank::Vcc => Some(self.target.wave().mask_class),
             RegBank::Sgpr => self.target.sgpr_class(bits.max(DWORD)),
             RegBank::Agpr => self.target.agpr_class(bits.max(DWORD)),
-            RegBank::Vgpr => self.target.vgpr_class(bits.max(if self.target.uses_real_true16() { 16 } else { DWORD })),
+            RegBank::Vgpr => self.target.vgpr_class(bits.max(if self.target.uses_real_true16() {
+                16
+            } else {
+                DWORD
+            })),
         }
     }
 
@@ -54,7 +63,9 @@ impl Selector<'_> {
     /// None if `reg` cannot be of `class`.
     pub(super) fn constrain(&mut self, reg: VirtReg, class: RegClass) -> Option<()> {
         match self.func.vregs[reg].constraint {
-            Constraint::Class(_) => return self.func.constrain(self.cx.release, reg, class).map(drop),
+            Constraint::Class(_) => {
+                return self.func.constrain(self.cx.release, reg, class).map(drop);
+            }
             Constraint::Bank(bank) if !self.target.bank_covers(bank, class) => return None,
             _ => self.func.vregs[reg].constraint = Constraint::Class(class),
         }
@@ -71,8 +82,9 @@ impl Selector<'_> {
         for (index, slot) in self.cx.desc(&self.func[id]).operands().enumerate() {
             let reg = self.func[id].operands.get(index).and_then(Operand::virt);
             let Some((reg, demanded)) = reg.zip(slot.class()) else { continue };
-            let common =
-                self.natural_class(reg).and_then(|natural| self.target.class(demanded).common_subclass(natural));
+            let common = self
+                .natural_class(reg)
+                .and_then(|natural| self.target.class(demanded).common_subclass(natural));
             if let Some(class) = self.target.class(common.unwrap_or(demanded)).allocatable()
                 && self.constrain(reg, class).is_none()
             {
@@ -84,10 +96,11 @@ impl Selector<'_> {
     fn go_through_copy(&mut self, site: Site, reg: VirtReg, class: RegClass) {
         let stand_in = self.func.vregs.of_class(class);
         self.func.edit_reg(site, |operand| operand.reg = stand_in.into());
-        let (position, to, from): (Position, Reg, _) = match self.func[site].as_reg().is_some_and(RegOperand::is_def) {
-            true => (self.func.after(site.inst), reg.into(), stand_in),
-            false => (self.func.before(site.inst), stand_in.into(), reg),
-        };
+        let (position, to, from): (Position, Reg, _) =
+            match self.func[site].as_reg().is_some_and(RegOperand::is_def) {
+                true => (self.func.after(site.inst), reg.into(), stand_in),
+                false => (self.func.before(site.inst), stand_in.into(), reg),
+            };
         self.builder(position).build(op::COPY).def(to).arg(from).emit();
     }
 }

@@ -17,7 +17,10 @@ pub fn compare(s: &mut Selector, node: &Node) -> Option<()> {
             (64, false) | (16, true) => forms.other_scalar,
             _ => None,
         };
-        let id = s.write(opcode.filter(|&opcode| s.target.has_encoding(opcode))?, [left.into(), right.into()]);
+        let id = s.write(
+            opcode.filter(|&opcode| s.target.has_encoding(opcode))?,
+            [left.into(), right.into()],
+        );
         // llc writes this one by hand, and gives it no flags, not even `nofpexcept`.
         s.func.inst_mut(id).flags = InstFlags::empty();
         s.copy(result, reg::SCC);
@@ -33,9 +36,14 @@ pub fn compare(s: &mut Selector, node: &Node) -> Option<()> {
         s.flags = InstFlags::empty();
         s.constrain(result.reg, s.target.wave().carry_class)?;
     }
-    let [left, right] = [left, right].map(|src| if is_float { s.modified(src) } else { Modified::plain(src) });
-    let operands =
-        [(Src0Modifiers, left.modifiers), (Src0, left.source), (Src1Modifiers, right.modifiers), (Src1, right.source)];
+    let [left, right] =
+        [left, right].map(|src| if is_float { s.modified(src) } else { Modified::plain(src) });
+    let operands = [
+        (Src0Modifiers, left.modifiers),
+        (Src0, left.source),
+        (Src1Modifiers, right.modifiers),
+        (Src1, right.source),
+    ];
     s.target.has_encoding(opcode).then(|| _ = s.write_named(opcode, Some(result.reg), &operands))
 }
 

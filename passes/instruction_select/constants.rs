@@ -16,7 +16,11 @@ pub fn constant(s: &mut Selector, node: &Node) -> Option<()> {
     let opcode = match (s.bank(result)?, result.bits()) {
         (RegBank::Vcc, 1) => s.target.wave().mov,
         (RegBank::Sgpr, 16 | DWORD) => op::S_MOV_B32,
-        (RegBank::Sgpr, 64) if result.ty.is_scalar() && s.target.is_inline(number, Format::Int64) => op::S_MOV_B64,
+        (RegBank::Sgpr, 64)
+            if result.ty.is_scalar() && s.target.is_inline(number, Format::Int64) =>
+        {
+            op::S_MOV_B64
+        }
         (RegBank::Sgpr, 64) => op::S_MOV_B64_IMM_PSEUDO,
         (RegBank::Vgpr, 16) if s.is_in_half(result) => {
             s.emit_vector(op::V_MOV_B16_t16_e64, result.reg, &[imm(number)]);

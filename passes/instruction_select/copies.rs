@@ -25,7 +25,8 @@ impl Selector<'_> {
     pub(super) fn select_copy(&mut self) -> Option<()> {
         let [dst, src, ..] = self.func[self.id].operands[..] else { return None };
         let mask = self.func.value(&dst).filter(|&dst| self.is_lane_mask(dst));
-        let from_mask = src.phys() == Some(reg::SCC) || self.func.value(&src).is_some_and(|src| self.is_lane_mask(src));
+        let from_mask = src.phys() == Some(reg::SCC)
+            || self.func.value(&src).is_some_and(|src| self.is_lane_mask(src));
         match mask {
             Some(mask) if from_mask => self.settle(mask)?,
             Some(mask) => {

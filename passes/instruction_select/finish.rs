@@ -10,7 +10,8 @@ use crate::target::{PhysReg, op, reg};
 /// `reached` has the blocks that were selected, each after its successors.
 pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
     let kept: FxHashSet<BlockId> = reached.iter().copied().collect();
-    for id in func.all_insts().filter(|&id| !kept.contains(&func.block_of(id))).collect::<Vec<_>>() {
+    for id in func.all_insts().filter(|&id| !kept.contains(&func.block_of(id))).collect::<Vec<_>>()
+    {
         func.remove(id);
     }
     // From the top, so that the readers of a chain of copies are renamed once.
@@ -32,7 +33,8 @@ pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
 fn needless_copy(func: &Function, id: InstId) -> Option<(VirtReg, VirtReg)> {
     let [dst, src, ..] = &func[id].operands[..] else { return None };
     let (dst, src) = (dst.virt()?, src.virt()?);
-    let keeps_class = func.vregs[dst].class().is_some_and(|class| func.vregs[src].class() == Some(class));
+    let keeps_class =
+        func.vregs[dst].class().is_some_and(|class| func.vregs[src].class() == Some(class));
     (func[id].is_hint() || func[id].opcode == op::COPY && keeps_class).then_some((dst, src))
 }
 
@@ -52,15 +54,22 @@ fn fix_special_registers(cx: &Context, func: &mut Function) {
 /// A kernel or a shader has no caller whose convention would choose them.
 fn choose_stack_registers(cx: &Context, func: &mut Function) {
     if !cx.target.uses_flat_scratch() {
-        let has_stack = cx.options.opt_level == 0 || func.frame.has_calls || func.frame.objects().next().is_some();
+        let has_stack = cx.options.opt_level == 0
+            || func.frame.has_calls
+            || func.frame.objects().next().is_some();
         let is_provided = cx.target.has_compute_runtime(cx.ir.calling_conv);
-        let provided =
-            func.info.arguments.register(Preloaded::PrivateSegmentBuffer).filter(|_| has_stack && is_provided);
-        func.info.scratch_rsrc =
-            provided.or_else(|| cx.last_sgprs(func, DESCRIPTOR_DWORDS)).unwrap_or(func.info.scratch_rsrc);
+        let provided = func
+            .info
+            .arguments
+            .register(Preloaded::PrivateSegmentBuffer)
+            .filter(|_| has_stack && is_provided);
+        func.info.scratch_rsrc = provided
+            .or_else(|| cx.last_sgprs(func, DESCRIPTOR_DWORDS))
+            .unwrap_or(func.info.scratch_rsrc);
     }
     let is_free = |reg: &PhysReg| func.live_ins.iter().all(|(live, _)| live != reg);
-    let mut candidates = [STACK_POINTER].into_iter().chain((0..cx.max_sgprs(func)).map(PhysReg::sgpr));
+    let mut candidates =
+        [STACK_POINTER].into_iter().chain((0..cx.max_sgprs(func)).map(PhysReg::sgpr));
     func.info.stack_pointer = candidates.find(is_free).unwrap_or(func.info.stack_pointer);
     if StackRules::of(cx, func).has_frame_pointer(&func.frame) {
         func.info.frame_pointer = FRAME_POINTER;

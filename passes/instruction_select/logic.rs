@@ -35,7 +35,8 @@ const FUSED: [(Opcode, Opcode, Opcode, Generation); 4] = [
 pub fn bitwise(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, [left, right]) = node.operands()?;
     let (forms, bank) = (forms(node.opcode)?, s.bank(result)?);
-    let is_not = node.opcode == op::G_XOR && s.func.traced(right, Function::integer).is_some_and(|c| c.signed() == -1);
+    let is_not = node.opcode == op::G_XOR
+        && s.func.traced(right, Function::integer).is_some_and(|c| c.signed() == -1);
     let srcs = [left.into(), right.into()];
     match (bank, result.bits()) {
         (RegBank::Sgpr, DWORD) if is_not => s.emit(op::S_NOT_B32, result, &[left.into()]),
@@ -58,13 +59,15 @@ impl Selector<'_> {
     fn fused(&self, node: &Node) -> Option<(Opcode, [Value; 3])> {
         let (_, [left, right]) = node.operands()?;
         let fuse = |inner, fused, [fed, other]: [Value; 2]| {
-            let (_, [first, second]) = self.func.sole_use(fed.reg).and(self.func.made_by(inner, fed))?.operands()?;
+            let (_, [first, second]) =
+                self.func.sole_use(fed.reg).and(self.func.made_by(inner, fed))?.operands()?;
             let srcs = [first, second, other];
             let scalars = srcs.iter().filter(|&&src| self.is_scalar(src)).count();
             (scalars <= self.target.constant_bus_limit(fused) as usize).then_some((fused, srcs))
         };
-        let mut rows =
-            FUSED.into_iter().filter(|&(outer, .., since)| outer == node.opcode && self.target.generation() >= since);
+        let mut rows = FUSED.into_iter().filter(|&(outer, .., since)| {
+            outer == node.opcode && self.target.generation() >= since
+        });
         rows.find_map(|(_, inner, fused, _)| {
             fuse(inner, fused, [left, right]).or_else(|| fuse(inner, fused, [right, left]))
         })
@@ -110,8 +113,13 @@ fn shifts(opcode: Opcode) -> Shifts {
 
 pub fn shift(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, [src, amount]) = node.operands().filter(|(result, _)| result.ty.is_scalar())?;
-    let Shifts { scalar: [scalar, scalar_pair], vector: [vector, vector_pair], half, half_with_op_sel, early_pair } =
-        shifts(node.opcode);
+    let Shifts {
+        scalar: [scalar, scalar_pair],
+        vector: [vector, vector_pair],
+        half,
+        half_with_op_sel,
+        early_pair,
+    } = shifts(node.opcode);
     let (forwards, reversed) = ([src.into(), amount.into()], [amount.into(), src.into()]);
     let generation = s.target.generation();
     match (s.bank(result)?, result.bits()) {
@@ -124,7 +132,9 @@ pub fn shift(s: &mut Selector, node: &Node) -> Option<()> {
             s.emit_vector(s.half_form(half), result.reg, &reversed)
         }
         (RegBank::Vgpr, DWORD) => s.emit(vector, result, &reversed),
-        (RegBank::Vgpr, 64) if generation < Generation::Gfx8 => s.emit(early_pair, result, &forwards),
+        (RegBank::Vgpr, 64) if generation < Generation::Gfx8 => {
+            s.emit(early_pair, result, &forwards)
+        }
         (RegBank::Vgpr, 64) if generation >= Generation::Gfx12 && node.opcode == op::G_SHL => {
             s.emit(op::V_LSHLREV_B64_pseudo_e64, result, &reversed);
         }

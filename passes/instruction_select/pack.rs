@@ -22,7 +22,8 @@ enum Half {
 
 pub fn pack(s: &mut Selector, result: Value, [low, high]: [Value; 2]) -> Option<()> {
     let bank = s.bank(result).filter(|bank| matches!(bank, RegBank::Sgpr | RegBank::Vgpr))?;
-    if let [Some(low), Some(high)] = [low, high].map(|half| s.func.traced(half, Function::constant)) {
+    if let [Some(low), Some(high)] = [low, high].map(|half| s.func.traced(half, Function::constant))
+    {
         let opcode = if bank == RegBank::Sgpr { op::S_MOV_B32 } else { op::V_MOV_B32_e32 };
         s.emit(opcode, result, &[imm((low.unsigned() | high.unsigned() << HALF) as u32)]);
         return Some(());
@@ -38,7 +39,9 @@ impl Selector<'_> {
     /// The dword whose high half `value` is, if a shift made it so.
     pub(super) fn shifted_down_by_half(&self, value: Value) -> Option<Value> {
         let (_, [src, amount]) = self.func.made_by(op::G_LSHR, value)?.operands()?;
-        (self.func.traced(amount, Function::integer)?.signed() == HALF.into() && src.bits() == DWORD).then_some(src)
+        (self.func.traced(amount, Function::integer)?.signed() == HALF.into()
+            && src.bits() == DWORD)
+            .then_some(src)
     }
 
     fn classify(&self, half: Value) -> Half {
@@ -60,16 +63,27 @@ impl Selector<'_> {
         self.settle(low).and(self.settle(result))
     }
 
-    fn pack_scalars(&mut self, result: Value, [low, high]: [Value; 2], kinds: [Half; 2]) -> Option<()> {
+    fn pack_scalars(
+        &mut self,
+        result: Value,
+        [low, high]: [Value; 2],
+        kinds: [Half; 2],
+    ) -> Option<()> {
         let (opcode, srcs) = match kinds {
-            [Half::HighOf(low), Half::HighOf(high)] => (op::S_PACK_HH_B32_B16, [low.into(), high.into()]),
+            [Half::HighOf(low), Half::HighOf(high)] => {
+                (op::S_PACK_HH_B32_B16, [low.into(), high.into()])
+            }
             [_, Half::HighOf(high)] => (op::S_PACK_LH_B32_B16, [low.into(), high.into()]),
             [Half::HighOf(low), _] if self.target.has(feature::GFX11_INSTS) => {
                 (op::S_PACK_HL_B32_B16, [low.into(), high.into()])
             }
             [Half::Zero, _] => (op::S_LSHL_B32, [high.into(), imm(HALF)]),
-            [_, Half::Zero] => (op::S_AND_B32, [self.temporary(op::S_MOV_B32, &[imm(LOW_HALF)]), low.into()]),
-            [Half::Undefined, _] if !self.target.uses_real_true16() => (op::S_LSHL_B32, [high.into(), imm(HALF)]),
+            [_, Half::Zero] => {
+                (op::S_AND_B32, [self.temporary(op::S_MOV_B32, &[imm(LOW_HALF)]), low.into()])
+            }
+            [Half::Undefined, _] if !self.target.uses_real_true16() => {
+                (op::S_LSHL_B32, [high.into(), imm(HALF)])
+            }
             [_, Half::Undefined] => return self.pack_alone(result, low),
             _ => (op::S_PACK_LL_B32_B16, [low.into(), high.into()]),
         };
@@ -77,12 +91,21 @@ impl Selector<'_> {
         Some(())
     }
 
-    fn pack_vectors(&mut self, result: Value, [low, high]: [Value; 2], kinds: [Half; 2]) -> Option<()> {
-        let defined = [low, high].map(|half| Some(half).filter(|&half| !self.func.is_undefined(half)));
-        if self.target.uses_real_true16() && defined.into_iter().flatten().all(|half| self.is_in_half(half)) {
+    fn pack_vectors(
+        &mut self,
+        result: Value,
+        [low, high]: [Value; 2],
+        kinds: [Half; 2],
+    ) -> Option<()> {
+        let defined =
+            [low, high].map(|half| Some(half).filter(|&half| !self.func.is_undefined(half)));
+        if self.target.uses_real_true16()
+            && defined.into_iter().flatten().all(|half| self.is_in_half(half))
+        {
             return self.pack_halves(result, defined);
         }
-        let [low_is_vector, high_is_vector] = [low, high].map(|half| !self.is_scalar(half) && !self.is_in_half(half));
+        let [low_is_vector, high_is_vector] =
+            [low, high].map(|half| !self.is_scalar(half) && !self.is_in_half(half));
         let masked = |this: &mut Self, dst: VirtReg| {
             let mask = this.temporary(op::V_MOV_B32_e32, &[imm(LOW_HALF)]);
             this.emit(op::V_AND_B32_e64, dst, &[mask, low.into()]);
@@ -92,14 +115,24 @@ impl Selector<'_> {
                 let bytes = self.temporary(op::S_MOV_B32, &[imm(HIGH_HALVES)]);
                 self.emit(op::V_PERM_B32_e64, result, &[high.into(), low.into(), bytes]);
             }
-            [Half::Zero, _] if high_is_vector => self.emit(op::V_LSHLREV_B32_e64, result, &[imm(HALF), high.into()]),
+            [Half::Zero, _] if high_is_vector => {
+                self.emit(op::V_LSHLREV_B32_e64, result, &[imm(HALF), high.into()])
+            }
             [_, Half::HighOf(high)] if low_is_vector && high_is_vector => {
                 let mask = self.temporary(op::S_MOV_B32, &[imm(LOW_HALF)]);
                 self.emit(op::V_BFI_B32_e64, result, &[mask, low.into(), high.into()]);
             }
             [Half::HighOf(low), _] if low_is_vector && high_is_vector => {
-                let forms = [op::V_ALIGNBIT_B32_opsel_e64, op::V_ALIGNBIT_B32_fake16_e64, op::V_ALIGNBIT_B32_t16_e64];
-                self.emit_vector(self.half_form(forms), result.reg, &[high.into(), low.into(), imm(HALF)]);
+                let forms = [
+                    op::V_ALIGNBIT_B32_opsel_e64,
+                    op::V_ALIGNBIT_B32_fake16_e64,
+                    op::V_ALIGNBIT_B32_t16_e64,
+                ];
+                self.emit_vector(
+                    self.half_form(forms),
+                    result.reg,
+                    &[high.into(), low.into(), imm(HALF)],
+                );
             }
             [_, Half::Zero] if low_is_vector => masked(self, result.reg),
             [_, Half::Undefined] => return self.pack_alone(result, low),
@@ -120,7 +153,8 @@ impl Selector<'_> {
 
     /// Joins two halves of registers, of which None is an undefined one.
     fn pack_halves(&mut self, result: Value, halves: [Option<Value>; 2]) -> Option<()> {
-        let parts = halves.map(|half| half.map_or_else(|| self.undefined_of(class::VGPR_16), Operand::from));
+        let parts = halves
+            .map(|half| half.map_or_else(|| self.undefined_of(class::VGPR_16), Operand::from));
         self.sequence(result.reg, HALF, &parts)?;
         halves.into_iter().flatten().chain([result]).try_for_each(|value| self.settle(value))
     }

@@ -10,18 +10,25 @@ use crate::mir::Operand;
 pub fn merge(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, bits) = (node.result()?, node.source()?.bits());
     if bits < DWORD {
-        return node.operands().filter(|_| result.ty == V2S16).and_then(|(_, halves)| pack::pack(s, result, halves));
+        return node
+            .operands()
+            .filter(|_| result.ty == V2S16)
+            .and_then(|(_, halves)| pack::pack(s, result, halves));
     }
-    s.sequence(result.reg, bits, &node.srcs.iter().map(|&src| src.into()).collect::<SmallVec<[Operand; 4]>>())?;
+    s.sequence(
+        result.reg,
+        bits,
+        &node.srcs.iter().map(|&src| src.into()).collect::<SmallVec<[Operand; 4]>>(),
+    )?;
     node.srcs.iter().try_for_each(|&src| s.settle(src))?;
     s.settle_as_a_whole(result)
 }
 
 pub fn unmerge(s: &mut Selector, node: &Node) -> Option<()> {
     let src = node.source()?;
-    (0..)
-        .zip(&node.defs)
-        .try_for_each(|(place, &result)| s.copy_part(result, src, place * result.bits(), result.bits()))
+    (0..).zip(&node.defs).try_for_each(|(place, &result)| {
+        s.copy_part(result, src, place * result.bits(), result.bits())
+    })
 }
 
 pub fn extract(s: &mut Selector, node: &Node) -> Option<()> {
@@ -36,7 +43,13 @@ impl Selector<'_> {
         self.constrain(value.reg, self.class_on(self.bank(value)?, value.bits())?)
     }
 
-    pub(super) fn copy_part(&mut self, result: Value, src: Value, offset: u32, bits: u32) -> Option<()> {
+    pub(super) fn copy_part(
+        &mut self,
+        result: Value,
+        src: Value,
+        offset: u32,
+        bits: u32,
+    ) -> Option<()> {
         let sub = sub_register(offset, bits)?;
         let class = self.class_on(self.bank(src)?, src.bits())?;
         self.constrain(src.reg, self.target.class(class).subclass_with(sub)?)?;

@@ -24,8 +24,8 @@ pub fn select(s: &mut Selector, node: &Node) -> Option<()> {
         return None;
     }
     // The modifiers work on bit 31, so they suit only what fills a dword.
-    let [if_set, if_clear] =
-        [if_set, if_clear].map(|src| if result.ty == S32 { s.modified(src) } else { Modified::plain(src) });
+    let [if_set, if_clear] = [if_set, if_clear]
+        .map(|src| if result.ty == S32 { s.modified(src) } else { Modified::plain(src) });
     let operands = [
         (Src0Modifiers, if_clear.modifiers),
         (Src0, if_clear.source),
@@ -33,7 +33,8 @@ pub fn select(s: &mut Selector, node: &Node) -> Option<()> {
         (Src1, if_set.source),
         (Src2, condition.into()),
     ];
-    let opcode = if s.is_in_half(result) { op::V_CNDMASK_B16_t16_e64 } else { op::V_CNDMASK_B32_e64 };
+    let opcode =
+        if s.is_in_half(result) { op::V_CNDMASK_B16_t16_e64 } else { op::V_CNDMASK_B32_e64 };
     s.write_named(opcode, Some(result.reg), &operands);
     Some(())
 }

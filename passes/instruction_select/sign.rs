@@ -26,7 +26,9 @@ impl Selector<'_> {
     pub(super) fn modified(&mut self, value: Value) -> Modified {
         let (mut source, mut modifiers) = (value, 0);
         for (opcode, modifier) in [(op::G_FNEG, NEGATE), (op::G_FABS, ABSOLUTE)] {
-            if let Some(inner) = self.func.made_by(opcode, self.func.origin(source)).and_then(|node| node.source()) {
+            if let Some(inner) =
+                self.func.made_by(opcode, self.func.origin(source)).and_then(|node| node.source())
+            {
                 (source, modifiers) = (inner, modifiers | modifier);
             }
         }
@@ -64,8 +66,11 @@ pub fn change_sign(s: &mut Selector, node: &Node) -> Option<()> {
         (false, S64) => s.mask_vector_pair(forms.vector, result, src, mask),
         (is_scalar, _) => {
             let mask = s.temporary(op::S_MOV_B32, &[imm(mask)]);
-            let (opcode, srcs) =
-                if is_scalar { (forms.scalar, [src.into(), mask]) } else { (forms.vector, [mask, src.into()]) };
+            let (opcode, srcs) = if is_scalar {
+                (forms.scalar, [src.into(), mask])
+            } else {
+                (forms.vector, [mask, src.into()])
+            };
             s.emit(opcode, result, &srcs);
             Some(())
         }
@@ -74,7 +79,13 @@ pub fn change_sign(s: &mut Selector, node: &Node) -> Option<()> {
 
 /// Each applies a mask to the high dword. The order and the classes are those of llc's two patterns.
 impl Selector<'_> {
-    fn mask_scalar_pair(&mut self, opcode: Opcode, result: Value, src: Value, mask: u32) -> Option<()> {
+    fn mask_scalar_pair(
+        &mut self,
+        opcode: Opcode,
+        result: Value,
+        src: Value,
+        mask: u32,
+    ) -> Option<()> {
         let mask = self.temporary(op::S_MOV_B32, &[imm(mask)]);
         let high = self.copy_as(class::SReg_32_XM0, part(src, sub::SUB1));
         let high = self.temporary(opcode, &[high, mask]);
@@ -83,7 +94,13 @@ impl Selector<'_> {
         self.scalar_pair(result.reg, low, high).and(self.settle(src))
     }
 
-    fn mask_vector_pair(&mut self, opcode: Opcode, result: Value, src: Value, mask: u32) -> Option<()> {
+    fn mask_vector_pair(
+        &mut self,
+        opcode: Opcode,
+        result: Value,
+        src: Value,
+        mask: u32,
+    ) -> Option<()> {
         let high = self.copy_as(class::VGPR_32, part(src, sub::SUB1));
         let mask = self.temporary(op::S_MOV_B32, &[imm(mask)]);
         let high = self.temporary(opcode, &[mask, high]);

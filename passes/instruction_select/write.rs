@@ -19,7 +19,8 @@ pub fn part(reg: impl Into<Reg>, sub: SubReg) -> Operand {
 
 /// The part that is `bits` long and starts at `offset`.
 pub fn sub_register(offset: u32, bits: u32) -> Option<SubReg> {
-    SubReg::from_halves(offset / HALF, bits / HALF).filter(|_| offset.is_multiple_of(HALF) && bits.is_multiple_of(HALF))
+    SubReg::from_halves(offset / HALF, bits / HALF)
+        .filter(|_| offset.is_multiple_of(HALF) && bits.is_multiple_of(HALF))
 }
 
 impl Selector<'_> {
@@ -33,8 +34,13 @@ impl Selector<'_> {
     }
 
     /// Writes an instruction with these explicit operands and constrains them. It may leave a value in `$scc`.
-    pub(super) fn write(&mut self, opcode: Opcode, operands: impl IntoIterator<Item = Operand>) -> InstId {
-        let may_raise = |opcode| self.target.desc(opcode).props().contains(InstProps::MAY_RAISE_FP_EXCEPTION);
+    pub(super) fn write(
+        &mut self,
+        opcode: Opcode,
+        operands: impl IntoIterator<Item = Operand>,
+    ) -> InstId {
+        let may_raise =
+            |opcode| self.target.desc(opcode).props().contains(InstProps::MAY_RAISE_FP_EXCEPTION);
         let mut flags = self.flags;
         flags.set(InstFlags::NO_FP_EXCEPT, may_raise(opcode));
         let id = self.here().build(opcode).args(operands).flags(flags).emit();
@@ -44,7 +50,8 @@ impl Selector<'_> {
 
     /// Writes an instruction whose only effect that counts is on `dst`.
     pub(super) fn emit(&mut self, opcode: Opcode, dst: impl Into<Reg>, srcs: &[Operand]) {
-        let id = self.write(opcode, [RegOperand::def(dst).into()].into_iter().chain(srcs.iter().copied()));
+        let id = self
+            .write(opcode, [RegOperand::def(dst).into()].into_iter().chain(srcs.iter().copied()));
         self.func.inst_mut(id).mark_dead(reg::SCC);
     }
 
@@ -56,13 +63,26 @@ impl Selector<'_> {
     }
 
     /// Writes an instruction that has the `given` operands, where it has a place for them, and 0 in its other places.
-    pub(super) fn write_named(&mut self, opcode: Opcode, dst: Option<VirtReg>, given: &[(OpName, Operand)]) -> InstId {
+    pub(super) fn write_named(
+        &mut self,
+        opcode: Opcode,
+        dst: Option<VirtReg>,
+        given: &[(OpName, Operand)],
+    ) -> InstId {
         let desc = self.target.desc(opcode);
-        let find = |name| given.iter().find(|&&(known, _)| Some(known) == name).map_or(imm(0), |&(_, operand)| operand);
+        let find = |name| {
+            given
+                .iter()
+                .find(|&&(known, _)| Some(known) == name)
+                .map_or(imm(0), |&(_, operand)| operand)
+        };
         let srcs = desc.operands().skip(desc.num_defs()).map(|slot| find(slot.name()));
         self.write(
             opcode,
-            dst.map(|dst| RegOperand::def(dst).into()).into_iter().chain(srcs).collect::<SmallVec<[_; 8]>>(),
+            dst.map(|dst| RegOperand::def(dst).into())
+                .into_iter()
+                .chain(srcs)
+                .collect::<SmallVec<[_; 8]>>(),
         )
     }
 
@@ -94,7 +114,10 @@ impl Selector<'_> {
     pub(super) fn sequence(&mut self, dst: VirtReg, bits: u32, parts: &[Operand]) -> Option<()> {
         let mut operands = SmallVec::<[Operand; 8]>::new();
         for (place, &part) in (0..).zip(parts) {
-            operands.extend([part, imm(self.cx.release.sub_register_number(sub_register(place * bits, bits)?))]);
+            operands.extend([
+                part,
+                imm(self.cx.release.sub_register_number(sub_register(place * bits, bits)?)),
+            ]);
         }
         self.here().build(op::REG_SEQUENCE).def(dst).args(operands).emit();
         Some(())

@@ -12,7 +12,8 @@ impl Legalizer<'_> {
         let (mask, lanes) = (self.func.side[mask].to_vec(), first.ty.lanes());
         let pick = |index: Option<u32>| {
             let Some(index) = index else { return self.undefined(result.ty.lane()) };
-            let (vector, index) = if index < lanes { (first, index) } else { (second, index - lanes) };
+            let (vector, index) =
+                if index < lanes { (first, index) } else { (second, index - lanes) };
             let index = self.constant(S32, index);
             self.op(op::G_EXTRACT_VECTOR_ELT, result.ty.lane(), &[vector, index])
         };
@@ -39,7 +40,8 @@ impl Legalizer<'_> {
 
     /// Takes a small element out of the dword that holds it.
     pub(super) fn extract_from_dwords(&mut self, node: &Node, dwords: Type) -> Option<()> {
-        let (result, [vector, index]) = node.operands().filter(|(result, _)| S32.divides_into(result.ty))?;
+        let (result, [vector, index]) =
+            node.operands().filter(|(result, _)| S32.divides_into(result.ty))?;
         let in_each = DWORD / result.bits();
         let mut dword: Value = self.op(op::G_BITCAST, dwords, &[vector]);
         let which = self.shift(op::G_LSHR, index, in_each.ilog2());

@@ -10,7 +10,9 @@ impl Legalizer<'_> {
     pub(super) fn fewer(&mut self, node: &Node, slot: Slot, piece: Type) -> Option<()> {
         match (node.opcode, slot) {
             (op::G_UNMERGE_VALUES, Slot::Other) => self.unmerge_in_stages(node, piece)?,
-            (op::G_BUILD_VECTOR | op::G_CONCAT_VECTORS, Slot::Main) => self.merge_in_stages(node, &node.srcs, piece)?,
+            (op::G_BUILD_VECTOR | op::G_CONCAT_VECTORS, Slot::Main) => {
+                self.merge_in_stages(node, &node.srcs, piece)?
+            }
             (op::G_CONCAT_VECTORS, Slot::Other) => self.concat_by_elements(node, piece)?,
             (op::G_UNMERGE_VALUES | op::G_MERGE_VALUES, _) => return None,
             (op::G_LOAD | op::G_STORE, _) => self.split_access(node, piece)?,
@@ -28,11 +30,17 @@ impl Legalizer<'_> {
         }
         let count = result.ty.lanes().div_ceil(lanes) as usize;
         let cut = |src: &Value| {
-            if src.ty.is_vector() { self.cut_vector(*src, lanes) } else { Values::from_elem(*src, count) }
+            if src.ty.is_vector() {
+                self.cut_vector(*src, lanes)
+            } else {
+                Values::from_elem(*src, count)
+            }
         };
         let srcs: Vec<Values> = node.srcs.iter().map(cut).collect();
         let pieces: Values = (spans(result.ty, result.ty.with_count(lanes)).enumerate())
-            .map(|(nth, (_, ty))| self.repeat(node, ty, srcs.iter().filter_map(|pieces| pieces.get(nth).copied())))
+            .map(|(nth, (_, ty))| {
+                self.repeat(node, ty, srcs.iter().filter_map(|pieces| pieces.get(nth).copied()))
+            })
             .collect();
         self.join_vector(result, &pieces);
         Some(())
@@ -75,7 +83,8 @@ impl Legalizer<'_> {
 
     fn concat_by_elements(&mut self, node: &Node, stage: Type) -> Option<()> {
         node.result().filter(|result| result.ty.divides_into(stage))?;
-        let elements: Values = node.srcs.iter().flat_map(|&src| self.unmerge(src.ty.lane(), src)).collect();
+        let elements: Values =
+            node.srcs.iter().flat_map(|&src| self.unmerge(src.ty.lane(), src)).collect();
         self.merge_in_stages(node, &elements, stage)
     }
 }

@@ -14,22 +14,33 @@ impl Legalizer<'_> {
             let number = self.func.integer(left)?.signed();
             self.constant(dst, Constant::new(bits.try_into().ok()?, number).signed())
         } else if left.ty.is_vector() {
-            let numbers = self.evaluate_lanes(operation(request.opcode)?, left, self.func.value(right)?)?;
-            let lanes: Values = numbers.into_iter().map(|number| self.constant(left.ty.lane(), number)).collect();
+            let numbers =
+                self.evaluate_lanes(operation(request.opcode)?, left, self.func.value(right)?)?;
+            let lanes: Values =
+                numbers.into_iter().map(|number| self.constant(left.ty.lane(), number)).collect();
             self.merge(dst, &lanes)
         } else {
-            self.constant(dst, self.evaluate(operation(request.opcode)?, left, self.func.value(right)?)?)
+            self.constant(
+                dst,
+                self.evaluate(operation(request.opcode)?, left, self.func.value(right)?)?,
+            )
         };
         self.func.def_of(folded.reg)
     }
 
     fn evaluate(&self, operation: Operation, left: Value, right: Value) -> Option<i128> {
-        (left.bits() <= i128::BITS).then_some(operation(self.func.constant(left)?, self.func.constant(right)?))
+        (left.bits() <= i128::BITS)
+            .then_some(operation(self.func.constant(left)?, self.func.constant(right)?))
     }
 
     fn evaluate_lanes(&self, operation: Operation, left: Value, right: Value) -> Option<Vec<i128>> {
-        let lanes = |vector| Some(self.func.made_by(op::G_BUILD_VECTOR, self.func.origin(vector))?.srcs);
-        lanes(left)?.into_iter().zip(lanes(right)?).map(|(left, right)| self.evaluate(operation, left, right)).collect()
+        let lanes =
+            |vector| Some(self.func.made_by(op::G_BUILD_VECTOR, self.func.origin(vector))?.srcs);
+        lanes(left)?
+            .into_iter()
+            .zip(lanes(right)?)
+            .map(|(left, right)| self.evaluate(operation, left, right))
+            .collect()
     }
 }
 

@@ -35,7 +35,8 @@ impl Legalizer<'_> {
 
     /// The copy of `reg` at the function's entry, which may have gone as dead code.
     fn live_in_copy(&mut self, reg: PhysReg, ty: Type) -> Option<Value> {
-        let listed = self.func.live_ins.iter().find_map(|&(live, copy)| copy.filter(|_| live == reg));
+        let listed =
+            self.func.live_ins.iter().find_map(|&(live, copy)| copy.filter(|_| live == reg));
         let copy = listed.unwrap_or_else(|| {
             let copy = self.func.new_value(ty, Constraint::Class(class::SGPR_64)).reg;
             self.func.live_ins.push((reg, Some(copy)));

@@ -31,12 +31,15 @@ impl<'a> KnownBits<'a> {
     pub fn zeros(self, value: Value) -> u128 {
         let width = value.ty.lane_bits();
         let found = self.step(value).filter(|_| width <= u128::BITS);
-        found.and_then(|(node, next)| next.zeros_of(&node, self.func.origin(value))).unwrap_or(0) & low_mask(width)
+        found.and_then(|(node, next)| next.zeros_of(&node, self.func.origin(value))).unwrap_or(0)
+            & low_mask(width)
     }
 
     fn zeros_of(self, node: &Node, value: Value) -> Option<u128> {
-        let common = |srcs: &[Value]| srcs.iter().fold(u128::MAX, |zeros, &src| zeros & self.zeros(src));
-        let amount = |amount| u32::try_from(self.func.integer(self.func.origin(amount))?.unsigned()).ok();
+        let common =
+            |srcs: &[Value]| srcs.iter().fold(u128::MAX, |zeros, &src| zeros & self.zeros(src));
+        let amount =
+            |amount| u32::try_from(self.func.integer(self.func.origin(amount))?.unsigned()).ok();
         Some(match (node.opcode, &node.srcs[..]) {
             (op::G_CONSTANT, _) => !self.func.integer(node.result()?)?.unsigned(),
             (op::G_ICMP | op::G_FCMP, _) => !1,
@@ -46,7 +49,9 @@ impl<'a> KnownBits<'a> {
             (op::G_LSHR, &[src, by]) => !self.maybe_set(src).unbounded_shr(amount(by)?),
             (op::G_TRUNC | op::G_ANYEXT, &[src]) => self.zeros(src),
             (op::G_ZEXT | op::G_PTRTOINT | op::G_INTTOPTR, &[src]) => !self.maybe_set(src),
-            (op::G_ASSERT_ZEXT, &[src]) => self.zeros(src) | !low_mask(self.func[node.id].bit_count()?),
+            (op::G_ASSERT_ZEXT, &[src]) => {
+                self.zeros(src) | !low_mask(self.func[node.id].bit_count()?)
+            }
             (op::G_ZEXTLOAD, _) => !low_mask(self.func[node.id].memory.first()?.ty?.lane_bits()),
             (op::G_MERGE_VALUES, srcs) => {
                 srcs.iter().rfold(0, |high, &src| high.unbounded_shl(src.bits()) | self.zeros(src))
@@ -72,8 +77,13 @@ impl<'a> KnownBits<'a> {
     /// How many bits at the top of each element equal its sign bit, itself included.
     pub fn sign_bits(self, value: Value) -> u32 {
         let width = value.ty.lane_bits();
-        let clear = (self.zeros(value).unbounded_shl(u128::BITS.saturating_sub(width))).leading_ones();
-        self.step(value).and_then(|(node, next)| next.sign_bits_of(&node, width)).unwrap_or(1).max(clear).min(width)
+        let clear =
+            (self.zeros(value).unbounded_shl(u128::BITS.saturating_sub(width))).leading_ones();
+        self.step(value)
+            .and_then(|(node, next)| next.sign_bits_of(&node, width))
+            .unwrap_or(1)
+            .max(clear)
+            .min(width)
     }
 
     fn sign_bits_of(self, node: &Node, width: u32) -> Option<u32> {
@@ -82,10 +92,12 @@ impl<'a> KnownBits<'a> {
                 let number = self.func.integer(node.result()?)?.signed();
                 (number.leading_ones().max(number.leading_zeros()) + width).checked_sub(i128::BITS)
             }
-            (op::G_SEXT | op::G_TRUNC, &[src]) => (self.sign_bits(src) + width).checked_sub(src.ty.lane_bits()),
-            (op::G_SEXT_INREG | op::G_ASSERT_SEXT, &[src]) => {
-                Some(self.sign_bits(src).max((width + 1).checked_sub(self.func[node.id].bit_count()?)?))
+            (op::G_SEXT | op::G_TRUNC, &[src]) => {
+                (self.sign_bits(src) + width).checked_sub(src.ty.lane_bits())
             }
+            (op::G_SEXT_INREG | op::G_ASSERT_SEXT, &[src]) => Some(
+                self.sign_bits(src).max((width + 1).checked_sub(self.func[node.id].bit_count()?)?),
+            ),
             (op::G_AND | op::G_OR | op::G_XOR, srcs) | (op::G_SELECT, [_, srcs @ ..]) => {
                 srcs.iter().map(|&src| self.sign_bits(src)).min()
             }

@@ -9,9 +9,13 @@ impl Legalizer<'_> {
     pub(super) fn lower(&mut self, node: &Node) -> Option<()> {
         match node.opcode {
             op::G_BITCAST => self.lower_bitcast(node)?,
-            op::G_MERGE_VALUES => self.merge_by_shifts(node.result()?, &node.srcs, node.result()?.ty.as_scalar())?,
+            op::G_MERGE_VALUES => {
+                self.merge_by_shifts(node.result()?, &node.srcs, node.result()?.ty.as_scalar())?
+            }
             op::G_UNMERGE_VALUES => {
-                let src = self.as_integer(node.source().filter(|_| node.defs.iter().all(|def| def.ty.is_scalar()))?)?;
+                let src = self.as_integer(
+                    node.source().filter(|_| node.defs.iter().all(|def| def.ty.is_scalar()))?,
+                )?;
                 self.unmerge_by_shifts(&node.defs, src);
             }
             op::G_BUILD_VECTOR => {
@@ -20,7 +24,9 @@ impl Legalizer<'_> {
             }
             op::G_EXTRACT => self.lower_extract(node)?,
             op::G_SHUFFLE_VECTOR => self.lower_shuffle(node)?,
-            op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT => self.lower_element_access(node)?,
+            op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT => {
+                self.lower_element_access(node)?
+            }
             op::G_SEXT_INREG => self.lower_extension_in_register(node)?,
             op::G_LOAD | op::G_ZEXTLOAD => self.lower_load(node)?,
             op::G_STORE => self.lower_store(node)?,
@@ -42,7 +48,12 @@ impl Legalizer<'_> {
     }
 
     /// Shifts each part to its place in a scalar of type `wide`, and takes `result` from that.
-    pub(super) fn merge_by_shifts(&mut self, result: Value, parts: &[Value], wide: Type) -> Option<()> {
+    pub(super) fn merge_by_shifts(
+        &mut self,
+        result: Value,
+        parts: &[Value],
+        wide: Type,
+    ) -> Option<()> {
         let (&first, rest) = parts.split_first()?;
         let mut merged = self.op(op::G_ZEXT, wide, &[first]);
         for (place, &part) in (1..).zip(rest) {
@@ -53,7 +64,11 @@ impl Legalizer<'_> {
             merged = self.op(op::G_OR, dst, &[merged, shifted]);
         }
         if wide != result.ty {
-            self.op(if wide.bits() > result.bits() { op::G_TRUNC } else { op::G_INTTOPTR }, result, &[merged]);
+            self.op(
+                if wide.bits() > result.bits() { op::G_TRUNC } else { op::G_INTTOPTR },
+                result,
+                &[merged],
+            );
         }
         Some(())
     }
@@ -78,11 +93,17 @@ impl Legalizer<'_> {
             (false, true) => self.unmerge(result.ty.lane(), src),
             (true, true) => {
                 let count = src.ty.lanes().min(result.ty.lanes());
-                let piece = |ty: Type| ty.lanes().is_multiple_of(count).then(|| ty.with_count(ty.lanes() / count));
+                let piece = |ty: Type| {
+                    ty.lanes().is_multiple_of(count).then(|| ty.with_count(ty.lanes() / count))
+                };
                 let (from, to) = (piece(src.ty)?, piece(result.ty)?);
-                let cast = Some(reinterpretation(from, to))
-                    .filter(|&cast| cast == op::G_BITCAST || count == src.ty.lanes().max(result.ty.lanes()))?;
-                self.unmerge(from, src).into_iter().map(|piece| self.op(cast, to, &[piece])).collect()
+                let cast = Some(reinterpretation(from, to)).filter(|&cast| {
+                    cast == op::G_BITCAST || count == src.ty.lanes().max(result.ty.lanes())
+                })?;
+                self.unmerge(from, src)
+                    .into_iter()
+                    .map(|piece| self.op(cast, to, &[piece]))
+                    .collect()
             }
         };
         self.merge(result, &pieces);
@@ -94,7 +115,9 @@ impl Legalizer<'_> {
         let (offset, lane) = (self.func[node.id].bit_count()?, src.ty.lane());
         if src.ty.is_vector() && offset.is_multiple_of(lane.bits()) && result.ty.lane() == lane {
             let elements: Values = self.unmerge(lane, src);
-            match *elements.get((offset / lane.bits()) as usize..((offset + result.bits()) / lane.bits()) as usize)? {
+            match *elements.get(
+                (offset / lane.bits()) as usize..((offset + result.bits()) / lane.bits()) as usize,
+            )? {
                 [element] => self.op(op::COPY, result, &[element]),
                 ref several => self.merge(result, several),
             };
@@ -107,7 +130,8 @@ impl Legalizer<'_> {
 
     fn lower_extension_in_register(&mut self, node: &Node) -> Option<()> {
         let (result, [src]) = node.operands()?;
-        let amount = self.constant(src.ty, src.ty.lane_bits().checked_sub(self.func[node.id].bit_count()?)?);
+        let amount =
+            self.constant(src.ty, src.ty.lane_bits().checked_sub(self.func[node.id].bit_count()?)?);
         let raised = self.fresh(src.ty);
         self.op(op::G_SHL, raised, &[src, amount]);
         self.op(op::G_ASHR, result, &[raised, amount]);

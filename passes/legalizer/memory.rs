@@ -37,11 +37,17 @@ impl Legalizer<'_> {
             ty if ty.is_vector() => ty.with_count(ty.lanes().next_power_of_two()),
             ty => Type::scalar(ty.bits().next_power_of_two()),
         };
-        let loaded =
-            self.load(op::G_LOAD, Some(wide).filter(|wide| wide.bits() == bits)?, address, access.part(0, wide));
+        let loaded = self.load(
+            op::G_LOAD,
+            Some(wide).filter(|wide| wide.bits() == bits)?,
+            address,
+            access.part(0, wide),
+        );
         match value.ty {
             ty if !ty.is_vector() => self.op(op::G_TRUNC, value, &[loaded]),
-            ty if ty.fills_registers(self.cx.target) => self.op_with_bits(op::G_EXTRACT, value, loaded, 0),
+            ty if ty.fills_registers(self.cx.target) => {
+                self.op_with_bits(op::G_EXTRACT, value, loaded, 0)
+            }
             _ => self.recount(value, loaded),
         };
         self.remove(node.id);
@@ -65,11 +71,16 @@ impl Legalizer<'_> {
 
     pub(super) fn split_access(&mut self, node: &Node, piece: Type) -> Option<()> {
         let access @ Access { value, address, stored, .. } = self.access(node)?;
-        if !piece.bits().is_multiple_of(8) || stored.bytes() * 8 != value.bits() || piece.bits() >= value.bits() {
+        if !piece.bits().is_multiple_of(8)
+            || stored.bytes() * 8 != value.bits()
+            || piece.bits() >= value.bits()
+        {
             return None;
         }
         if node.opcode == op::G_STORE {
-            for ((offset, ty), part) in spans(value.ty, piece).zip(self.cut_for_stores(value, piece)) {
+            for ((offset, ty), part) in
+                spans(value.ty, piece).zip(self.cut_for_stores(value, piece))
+            {
                 let address = self.offset_address(address, offset);
                 self.store(part, address, access.part(offset, ty));
             }
@@ -93,7 +104,8 @@ impl Legalizer<'_> {
         }
         // Parts as long as the last piece make up the others too.
         let parts = self.unmerge_anew(value.ty.with_count(rest), value);
-        let join = |group: &[Value]| if let [last] = *group { last } else { self.merge(piece, group) };
+        let join =
+            |group: &[Value]| if let [last] = *group { last } else { self.merge(piece, group) };
         parts.chunks((piece.lanes() / rest) as usize).map(join).collect()
     }
 
@@ -127,13 +139,18 @@ impl Legalizer<'_> {
         let wide = Type::scalar(value.bits().next_power_of_two());
         let lower = self.load(op::G_ZEXTLOAD, wide, address, access.part(0, Type::scalar(low)));
         let upper_address = self.offset_address(address, low);
-        let upper = self.load(node.opcode, wide, upper_address, access.part(low, Type::scalar(high)));
+        let upper =
+            self.load(node.opcode, wide, upper_address, access.part(low, Type::scalar(high)));
         let upper = self.shift(op::G_SHL, upper, low);
         if wide == value.ty {
             self.op(op::G_OR, value, &[upper, lower]);
         } else {
             let both = self.op(op::G_OR, wide, &[upper, lower]);
-            self.op(if value.ty.is_pointer() { op::G_INTTOPTR } else { op::G_TRUNC }, value, &[both]);
+            self.op(
+                if value.ty.is_pointer() { op::G_INTTOPTR } else { op::G_TRUNC },
+                value,
+                &[both],
+            );
         }
         Some(())
     }

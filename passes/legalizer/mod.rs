@@ -45,7 +45,9 @@ fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
     if !func.props.contains(Props::FAILED_ISEL) {
         let tracker = Tracker::new(cx, func);
         if let Some(mut legalizer) = Legalizer::new(cx, func, tracker) {
-            legalizer.settle().map_err(|id| stuck("unable to legalize instruction", legalizer.func, id))?;
+            legalizer
+                .settle()
+                .map_err(|id| stuck("unable to legalize instruction", legalizer.func, id))?;
         }
     }
     func.props = (func.props | Props::LEGALIZED) - Props::NO_PHIS - Props::NO_VREGS;
@@ -111,7 +113,9 @@ impl Legalizer<'_> {
             Action::Narrow(slot, ty) => self.narrow(&node, slot, ty),
             Action::Fewer(slot, ty) => self.fewer(&node, slot, ty),
             Action::More(ty) => self.more(&node, ty),
-            Action::Bitcast(ty) if node.opcode == op::G_EXTRACT_VECTOR_ELT => self.extract_from_dwords(&node, ty),
+            Action::Bitcast(ty) if node.opcode == op::G_EXTRACT_VECTOR_ELT => {
+                self.extract_from_dwords(&node, ty)
+            }
             Action::Bitcast(ty) => self.bitcast_access(&node, ty),
             Action::Overread => self.overread(&node),
             Action::Lower => self.lower(&node),
@@ -122,7 +126,9 @@ impl Legalizer<'_> {
     fn remove_with_sources(&mut self, id: InstId) {
         let mut suspects = vec![id];
         while let Some(suspect) = suspects.pop() {
-            if self.func.contains(suspect) && (suspect == id || self.func.is_unwanted(&self.cx, suspect)) {
+            if self.func.contains(suspect)
+                && (suspect == id || self.func.is_unwanted(&self.cx, suspect))
+            {
                 let sources = self.func[suspect].uses().filter_map(|source| source.reg.virt());
                 suspects.extend(sources.filter_map(|reg| self.func.def_of(reg)));
                 self.remove(suspect);

@@ -24,8 +24,12 @@ impl Legalizer<'_> {
                 self.changed(node.id);
                 return Some(());
             }
-            (op::G_SELECT | op::G_AND | op::G_OR | op::G_XOR, Slot::Main) => self.narrow_bitwise(node, piece)?,
-            (op::G_ANYEXT | op::G_ZEXT | op::G_SEXT, Slot::Main) => self.narrow_extension(node, piece)?,
+            (op::G_SELECT | op::G_AND | op::G_OR | op::G_XOR, Slot::Main) => {
+                self.narrow_bitwise(node, piece)?
+            }
+            (op::G_ANYEXT | op::G_ZEXT | op::G_SEXT, Slot::Main) => {
+                self.narrow_extension(node, piece)?
+            }
             (op::G_CONSTANT, Slot::Main) => self.narrow_constant(node.result()?, piece)?,
             (op::G_IMPLICIT_DEF, Slot::Main) => self.narrow_undefined(node.result()?, piece),
             (op::G_LOAD | op::G_STORE, Slot::Main) => self.narrow_access(node, piece)?,
@@ -40,14 +44,17 @@ impl Legalizer<'_> {
         let [condition @ .., left, right] = &node.srcs[..] else { return None };
         let (left, right) = (self.cut_scalar(*left, piece), self.cut_scalar(*right, piece));
         let pieces: Values = (left.into_iter().zip(right))
-            .map(|(left, right)| self.op(node.opcode, left.ty, &[condition, &[left, right]].concat()))
+            .map(|(left, right)| {
+                self.op(node.opcode, left.ty, &[condition, &[left, right]].concat())
+            })
             .collect();
         self.join_scalar(node.result()?, &pieces)
     }
 
     fn narrow_constant(&mut self, result: Value, piece: Type) -> Option<()> {
         let number = self.func.integer(result)?.signed();
-        let pieces = spans(result.ty, piece).map(|(offset, ty)| self.constant(ty, number.unbounded_shr(offset)));
+        let pieces = spans(result.ty, piece)
+            .map(|(offset, ty)| self.constant(ty, number.unbounded_shr(offset)));
         let pieces: Values = pieces.collect();
         self.join_scalar(result, &pieces)
     }
@@ -55,7 +62,10 @@ impl Legalizer<'_> {
     fn narrow_undefined(&mut self, result: Value, piece: Type) {
         let undefined = self.undefined(piece);
         if result.ty.divides_into(piece) {
-            self.merge(result, &Values::from_elem(undefined, (result.bits() / piece.bits()) as usize));
+            self.merge(
+                result,
+                &Values::from_elem(undefined, (result.bits() / piece.bits()) as usize),
+            );
         } else {
             self.op(op::G_ANYEXT, result, &[undefined]);
         }
@@ -78,7 +88,9 @@ impl Legalizer<'_> {
         if src.ty.divides_into(piece) {
             return self.unmerge_anew(piece, src);
         }
-        spans(src.ty, piece).map(|(offset, ty)| self.op_with_bits(op::G_EXTRACT, ty, src, offset)).collect()
+        spans(src.ty, piece)
+            .map(|(offset, ty)| self.op_with_bits(op::G_EXTRACT, ty, src, offset))
+            .collect()
     }
 
     /// Undoes [`Self::cut_scalar`].
@@ -94,10 +106,17 @@ impl Legalizer<'_> {
     }
 
     /// Makes `result` of `units` by way of whole `piece`s, filling up as `extension` does.
-    fn regroup(&mut self, result: Value, piece: Type, mut units: Values, extension: Opcode) -> Option<()> {
+    fn regroup(
+        &mut self,
+        result: Value,
+        piece: Type,
+        mut units: Values,
+        extension: Opcode,
+    ) -> Option<()> {
         let (top, given) = (*units.last()?, units.len());
         let whole = Type::scalar(lcm(result.bits(), piece.bits()));
-        let (count, each) = ((whole.bits() / top.bits()) as usize, (piece.bits() / top.bits()) as usize);
+        let (count, each) =
+            ((whole.bits() / top.bits()) as usize, (piece.bits() / top.bits()) as usize);
         if given < count {
             let filler = self.filler(extension, top.ty).unwrap_or_else(|| {
                 let amount = self.constant(S64, top.bits() - 1);
@@ -108,10 +127,13 @@ impl Legalizer<'_> {
         let mut all_filler = None;
         let mut pieces = Values::new();
         for (start, group) in (0..).step_by(each).zip(units.chunks(each)) {
-            let join = |this: &mut Self| if let [unit] = *group { unit } else { this.merge(piece, group) };
+            let join =
+                |this: &mut Self| if let [unit] = *group { unit } else { this.merge(piece, group) };
             pieces.push(match start < given {
                 true => join(self),
-                false => *all_filler.get_or_insert_with(|| self.filler(extension, piece).unwrap_or_else(|| join(self))),
+                false => *all_filler.get_or_insert_with(|| {
+                    self.filler(extension, piece).unwrap_or_else(|| join(self))
+                }),
             });
         }
         self.merge_low_bits(result, whole, &pieces);

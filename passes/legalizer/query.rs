@@ -77,10 +77,15 @@ impl<'a> Query<'a> {
     pub fn about(target: &'a Target, func: &'a Function, node: &Node) -> Option<Self> {
         let main = node.result().or(node.source())?;
         let other = match node.opcode {
-            op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_PTR_ADD | op::G_STORE => *node.srcs.last()?,
+            op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_PTR_ADD | op::G_STORE => {
+                *node.srcs.last()?
+            }
             _ => node.source().unwrap_or(main),
         };
-        Some(Self { memory: func[node.id].memory.first(), ..Self::new(target, node.opcode, main.ty, other.ty) })
+        Some(Self {
+            memory: func[node.id].memory.first(),
+            ..Self::new(target, node.opcode, main.ty, other.ty)
+        })
     }
 
     /// None if no rule applies.
@@ -113,21 +118,24 @@ impl<'a> Query<'a> {
                 bits if bits > max => Some(Action::Narrow(slot, Type::scalar(max))),
                 _ => None,
             },
-            Rule::MinLaneBits(slot, min) => {
-                (self.ty(slot).lane_bits() < min).then(|| Action::Widen(slot, self.ty(slot).with_lane_bits(min)))
-            }
+            Rule::MinLaneBits(slot, min) => (self.ty(slot).lane_bits() < min)
+                .then(|| Action::Widen(slot, self.ty(slot).with_lane_bits(min))),
             Rule::PowerOfTwo(slot, min) => {
                 let bits = scalar_bits(slot).filter(|bits| !bits.is_power_of_two())?;
                 Some(Action::Widen(slot, Type::scalar(bits.next_power_of_two().max(min))))
             }
             Rule::AtMost(slot, most) => {
                 let ty = self.ty(slot);
-                (ty.lane() == most.lane() && ty.lanes() > most.lanes()).then_some(Action::Fewer(slot, most))
+                (ty.lane() == most.lane() && ty.lanes() > most.lanes())
+                    .then_some(Action::Fewer(slot, most))
             }
-            Rule::EvenOut => {
-                self.main.is_small_odd_vector().then(|| Action::More(self.main.with_count(self.main.lanes() + 1)))
+            Rule::EvenOut => self
+                .main
+                .is_small_odd_vector()
+                .then(|| Action::More(self.main.with_count(self.main.lanes() + 1))),
+            Rule::Scalarize(slot) => {
+                self.ty(slot).is_vector().then(|| Action::Fewer(slot, self.ty(slot).lane()))
             }
-            Rule::Scalarize(slot) => self.ty(slot).is_vector().then(|| Action::Fewer(slot, self.ty(slot).lane())),
             Rule::Where(test, rules) => test(self).then(|| self.first_of(rules))?,
             Rule::Compute(action) => action(self),
         }

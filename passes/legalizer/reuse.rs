@@ -9,7 +9,9 @@ use smallvec::SmallVec;
 use super::Legalizer;
 use super::worklist::Worklist;
 use crate::edit::generic::{Dst, Request};
-use crate::mir::{BlockId, Constraint, Context, Function, InstFlags, InstId, Operand, Position, Type};
+use crate::mir::{
+    BlockId, Constraint, Context, Function, InstFlags, InstId, Operand, Position, Type,
+};
 use crate::target::{Opcode, op};
 
 /// The gap between the ranks of neighbours at first, and after new instructions have used one up.
@@ -42,7 +44,11 @@ impl Key {
         })
     }
 
-    fn wanted(func: &Function, block: BlockId, Request { opcode, dsts, srcs, flags }: Request<'_>) -> Option<Self> {
+    fn wanted(
+        func: &Function,
+        block: BlockId,
+        Request { opcode, dsts, srcs, flags }: Request<'_>,
+    ) -> Option<Self> {
         let result = match *dsts {
             [Dst::New(ty), ..] => (Some(ty), Constraint::None),
             [Dst::Into(value)] => (Some(value.ty), func.vregs[value.reg].constraint),
@@ -158,9 +164,12 @@ impl Legalizer<'_> {
         };
         self.bring_ahead(found);
         match (request.dsts, self.func[found].operands.first().and_then(Operand::virt)) {
-            ([Dst::Into(_)], Some(reg)) => {
-                self.insert(Request { opcode: op::COPY, srcs: &[reg.into()], flags: InstFlags::empty(), ..request })
-            }
+            ([Dst::Into(_)], Some(reg)) => self.insert(Request {
+                opcode: op::COPY,
+                srcs: &[reg.into()],
+                flags: InstFlags::empty(),
+                ..request
+            }),
             _ => found,
         }
     }
@@ -174,7 +183,10 @@ impl Legalizer<'_> {
             self.watcher.reusable.placed(self.func, id);
         }
         // It now stands for two places in the source.
-        if self.func[id].debug_location.is_some_and(|location| Some(location) != self.debug_location) {
+        if self.func[id]
+            .debug_location
+            .is_some_and(|location| Some(location) != self.debug_location)
+        {
             self.func.inst_mut(id).debug_location = None;
         }
     }

@@ -38,9 +38,12 @@ pub fn is_artifact(opcode: Opcode) -> bool {
 
 impl Tracker {
     pub fn new(cx: &Context, func: &Function) -> Self {
-        let values = func.all_insts().flat_map(|id| &func[id].operands).filter_map(|operand| func.value(operand));
-        let parts =
-            func.inst_count() + values.map(|value| (value.ty.bytes() + value.ty.lanes()) as usize).sum::<usize>();
+        let values = func
+            .all_insts()
+            .flat_map(|id| &func[id].operands)
+            .filter_map(|operand| func.value(operand));
+        let parts = func.inst_count()
+            + values.map(|value| (value.ty.bytes() + value.ty.lanes()) as usize).sum::<usize>();
         let mut tracker = Self {
             insts: Worklist::default(),
             artifacts: Worklist::default(),
@@ -65,7 +68,8 @@ impl Tracker {
 
     /// Counts a step on `id`, and blames it once there have been too many.
     pub fn spend(&mut self, id: InstId) -> Result<(), InstId> {
-        self.steps_left = self.steps_left.checked_sub(1).filter(|_| self.new_insts_left > 0).ok_or(id)?;
+        self.steps_left =
+            self.steps_left.checked_sub(1).filter(|_| self.new_insts_left > 0).ok_or(id)?;
         Ok(())
     }
 }

@@ -25,18 +25,37 @@ impl Legalizer<'_> {
 
     fn widen_in_place(&mut self, node: &Node, slot: Slot, wide: Type) -> Option<()> {
         match (node.opcode, slot) {
-            (op::G_SHL | op::G_LSHR | op::G_ASHR, Slot::Other) => self.cast_sources(node, 1.., op::G_ZEXT, wide),
+            (op::G_SHL | op::G_LSHR | op::G_ASHR, Slot::Other) => {
+                self.cast_sources(node, 1.., op::G_ZEXT, wide)
+            }
             (op::G_ICMP, Slot::Other) => {
                 use IntPredicate::{Sge, Sgt, Sle, Slt};
-                let is_signed = matches!(self.func[node.id].predicate()?, Predicate::Int(Sgt | Sge | Slt | Sle));
+                let is_signed = matches!(
+                    self.func[node.id].predicate()?,
+                    Predicate::Int(Sgt | Sge | Slt | Sle)
+                );
                 self.cast_sources(node, .., if is_signed { op::G_SEXT } else { op::G_ZEXT }, wide);
             }
             (op::G_FCMP, Slot::Other) => self.cast_sources(node, .., op::G_FPEXT, wide),
             (op::G_EXTRACT, Slot::Other) => self.cast_sources(node, .., op::G_ANYEXT, wide),
             (op::G_STORE, Slot::Main) => {
-                self.cast_sources(node, ..1, if node.source()?.ty == S1 { op::G_ZEXT } else { op::G_ANYEXT }, wide);
+                self.cast_sources(
+                    node,
+                    ..1,
+                    if node.source()?.ty == S1 { op::G_ZEXT } else { op::G_ANYEXT },
+                    wide,
+                );
             }
-            (op::G_AND | op::G_OR | op::G_XOR | op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_SEXT_INREG, Slot::Main) => {
+            (
+                op::G_AND
+                | op::G_OR
+                | op::G_XOR
+                | op::G_SHL
+                | op::G_LSHR
+                | op::G_ASHR
+                | op::G_SEXT_INREG,
+                Slot::Main,
+            ) => {
                 self.widen_arithmetic(node, wide)?;
             }
             (_, Slot::Main) => {
@@ -53,14 +72,20 @@ impl Legalizer<'_> {
         match node.opcode {
             op::G_SELECT => self.cast_sources(node, 1.., op::G_ANYEXT, wide),
             op::G_BUILD_VECTOR => self.cast_sources(node, .., op::G_ANYEXT, wide.lane()),
-            op::G_EXTRACT_VECTOR_ELT => {
-                self.cast_sources(node, ..1, op::G_ANYEXT, wide.with_count(node.source()?.ty.lanes()))
-            }
+            op::G_EXTRACT_VECTOR_ELT => self.cast_sources(
+                node,
+                ..1,
+                op::G_ANYEXT,
+                wide.with_count(node.source()?.ty.lanes()),
+            ),
             op::G_CONSTANT => {
                 let result = node.result()?;
                 let constant = self.func.integer(result)?;
-                let number =
-                    if result.bits().is_multiple_of(8) { constant.signed() } else { constant.unsigned() as i128 };
+                let number = if result.bits().is_multiple_of(8) {
+                    constant.signed()
+                } else {
+                    constant.unsigned() as i128
+                };
                 let operand = Constant::new(wide.bits(), number).to_operand(self.func);
                 self.func.set_operand(Site { inst: node.id, index: node.defs.len() }, operand);
             }
@@ -76,7 +101,8 @@ impl Legalizer<'_> {
             return self.merge_by_shifts(result, &node.srcs, wide);
         }
         let unit = Type::scalar(gcd(part.bits(), wide.bits()));
-        let mut units: Values = node.srcs.iter().flat_map(|&src| self.split_to(unit, src)).collect();
+        let mut units: Values =
+            node.srcs.iter().flat_map(|&src| self.split_to(unit, src)).collect();
         let whole = Type::scalar(result.bits().next_multiple_of(wide.bits()));
         // llc makes the padding whether or not any is needed, and later code may come to reuse it.
         units.resize((whole.bits() / unit.bits()) as usize, self.undefined(unit));
@@ -106,13 +132,19 @@ impl Legalizer<'_> {
             let each = wide.bits() / part.bits();
             let mut results = node.defs.iter().copied();
             for wide_part in wide_parts {
-                let group: Values = (0..each).map(|_| results.next().unwrap_or_else(|| self.fresh(part))).collect();
+                let group: Values =
+                    (0..each).map(|_| results.next().unwrap_or_else(|| self.fresh(part))).collect();
                 self.unmerge_for_reuse(&group, wide_part);
             }
         } else {
             let unit = Type::scalar(gcd(wide.bits(), part.bits()));
-            let units: Values = wide_parts.into_iter().flat_map(|wide_part| self.split_to(unit, wide_part)).collect();
-            for (&result, group) in node.defs.iter().zip(units.chunks((part.bits() / unit.bits()) as usize)) {
+            let units: Values = wide_parts
+                .into_iter()
+                .flat_map(|wide_part| self.split_to(unit, wide_part))
+                .collect();
+            for (&result, group) in
+                node.defs.iter().zip(units.chunks((part.bits() / unit.bits()) as usize))
+            {
                 self.merge(result, group);
             }
         }
@@ -120,7 +152,9 @@ impl Legalizer<'_> {
     }
 
     fn widen_extract(&mut self, node: &Node, wide: Type) -> Option<()> {
-        let (result, [src]) = node.operands().filter(|(result, [src])| result.ty.is_scalar() && src.ty.is_scalar())?;
+        let (result, [src]) = node
+            .operands()
+            .filter(|(result, [src])| result.ty.is_scalar() && src.ty.is_scalar())?;
         let field = match self.func[node.id].bit_count()? {
             0 => self.resize(op::G_ANYEXT, wide, src),
             offset => {

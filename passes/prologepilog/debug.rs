@@ -5,7 +5,9 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::lowering::Lowering;
-use crate::mir::{BlockId, FrameIndex, Function, Inst, InstId, Operand, RegFlags, RegOperand, Symbol};
+use crate::mir::{
+    BlockId, FrameIndex, Function, Inst, InstId, Operand, RegFlags, RegOperand, Symbol,
+};
 use crate::target::{PhysReg, op};
 
 /// Where a debug value keeps its parts.
@@ -43,9 +45,14 @@ struct Expression(Vec<String>);
 impl Expression {
     fn of(func: &Function, inst: &Inst) -> Self {
         let text = metadata(inst, parts(inst).expression).map_or("", |node| &func.names[node]);
-        let list = text.strip_prefix("!DIExpression(").and_then(|rest| rest.strip_suffix(')')).unwrap_or("");
+        let list = text
+            .strip_prefix("!DIExpression(")
+            .and_then(|rest| rest.strip_suffix(')'))
+            .unwrap_or("");
         let operations = list.split("DW_OP_").skip(1);
-        Self(operations.map(|rest| format!("DW_OP_{}", rest.trim_end_matches([',', ' ']))).collect())
+        Self(
+            operations.map(|rest| format!("DW_OP_{}", rest.trim_end_matches([',', ' ']))).collect(),
+        )
     }
 
     fn adding(offset: i64) -> Vec<String> {
@@ -69,7 +76,9 @@ impl Expression {
     /// The bits of the variable that it describes.
     fn bits(&self) -> Range<u64> {
         let fragment = || {
-            let mut numbers = self.0[self.find(FRAGMENT)?].split(", ").filter_map(|word| word.parse::<u64>().ok());
+            let mut numbers = self.0[self.find(FRAGMENT)?]
+                .split(", ")
+                .filter_map(|word| word.parse::<u64>().ok());
             let start = numbers.next()?;
             Some(start..start.saturating_add(numbers.next()?))
         };
@@ -90,10 +99,13 @@ impl Expression {
     /// Adds to each argument its entry in `offsets`.
     fn offset_arguments(&mut self, offsets: &[i64]) {
         if self.find(ARGUMENT).is_none() {
-            return self.prepend(offsets.iter().rev().flat_map(|&offset| Self::adding(offset)).collect());
+            return self
+                .prepend(offsets.iter().rev().flat_map(|&offset| Self::adding(offset)).collect());
         }
         let extended = |operation: String| {
-            let argument = operation.strip_prefix(ARGUMENT).and_then(|rest| rest.strip_prefix(", ")?.parse().ok());
+            let argument = operation
+                .strip_prefix(ARGUMENT)
+                .and_then(|rest| rest.strip_prefix(", ")?.parse().ok());
             let offset = argument.and_then(|argument: usize| offsets.get(argument));
             [operation].into_iter().chain(Self::adding(offset.copied().unwrap_or(0)))
         };
@@ -111,7 +123,11 @@ impl Lowering<'_> {
             expression.offset_arguments(&self.resolve_locations(&mut inst));
         } else {
             inst.operands[operand] = debug_use(self.bases.locals);
-            match inst.operands.get_mut(INDIRECTION).filter(|indirection| indirection.imm().is_some()) {
+            match inst
+                .operands
+                .get_mut(INDIRECTION)
+                .filter(|indirection| indirection.imm().is_some())
+            {
                 Some(indirection) if expression.find(STACK_VALUE).is_some() => {
                     expression.prepend(vec![format!("DW_OP_deref_size, {}", object.size)]);
                     *indirection = debug_use(None);
@@ -146,7 +162,9 @@ impl Lowering<'_> {
             return;
         }
         let first = parts(&inst).first_location;
-        if let Some(location) = inst.operands.get_mut(first).filter(|at| at.frame_index().is_some_and(&is_gone)) {
+        if let Some(location) =
+            inst.operands.get_mut(first).filter(|at| at.frame_index().is_some_and(&is_gone))
+        {
             *location = debug_use(None);
         }
     }
@@ -168,13 +186,15 @@ impl Lowering<'_> {
         for id in func.bundles(block).take_while(|&id| func[id].is_debug()) {
             let inst = &func[id];
             let variable = metadata(inst, parts(inst).variable).filter(|_| inst.is_debug_value());
-            let Some(variable) = variable.filter(|&node| self.cx.module.is_parameter_variable(&func.names[node]))
+            let Some(variable) =
+                variable.filter(|&node| self.cx.module.is_parameter_variable(&func.names[node]))
             else {
                 continue;
             };
             let bits = Expression::of(func, inst).bits();
             let on_stack = on_stack.entry(variable).or_default();
-            let overlaps = |earlier: &Range<u64>| earlier.start < bits.end && bits.start < earlier.end;
+            let overlaps =
+                |earlier: &Range<u64>| earlier.start < bits.end && bits.start < earlier.end;
             if inst.operands.iter().any(|operand| operand.frame_index().is_some()) {
                 on_stack.push(bits);
             } else if !on_stack.iter().any(overlaps) {

@@ -19,12 +19,17 @@ impl Ends {
         let restore = std::mem::take(&mut func.frame.restore_points).first().copied();
         let blocks = func.blocks().iter().copied();
         if let Some(funclet) = blocks.clone().find(|&block| func[block].attributes.funclet_entry) {
-            let error = Diagnostic::error("a funclet needs a frame of its own, and AMD GPUs have no such thing");
+            let error = Diagnostic::error(
+                "a funclet needs a frame of its own, and AMD GPUs have no such thing",
+            );
             return Err(error.at(func[funclet].span));
         }
         let returns = |&block: &BlockId| cx.is_return_block(func, block);
         let epilogues = match save {
-            Some(_) => restore.filter(|end| returns(end) || !func[*end].successors.is_empty()).into_iter().collect(),
+            Some(_) => restore
+                .filter(|end| returns(end) || !func[*end].successors.is_empty())
+                .into_iter()
+                .collect(),
             None => blocks.filter(returns).collect(),
         };
         Ok(Some(Self { prologue: save.unwrap_or(entry), epilogues }))
@@ -32,7 +37,8 @@ impl Ends {
 
     /// The blocks at whose start the callee-saved registers still hold the caller's values.
     pub fn outside_frame(&self, func: &Function) -> Vec<BlockId> {
-        let after_epilogues = self.epilogues.iter().flat_map(|&block| func[block].successor_blocks());
+        let after_epilogues =
+            self.epilogues.iter().flat_map(|&block| func[block].successor_blocks());
         let mut pending: Vec<_> = after_epilogues.chain(func.entry()).collect();
         let mut found = vec![self.prologue];
         let mut seen = bitvec![0; func.blocks().len()];

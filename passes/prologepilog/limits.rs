@@ -12,14 +12,19 @@ impl Lowering<'_> {
         let scale = self.cx.target.scratch_scale();
         u32::try_from(bytes).ok().and_then(|bytes| bytes.checked_mul(scale)).ok_or_else(|| {
             let help = format!("on this target it reaches {} bytes of each lane", u32::MAX / scale);
-            Diagnostic::error(format!("{what} {bytes} bytes, which is too many for a 32-bit stack pointer")).help(help)
+            Diagnostic::error(format!(
+                "{what} {bytes} bytes, which is too many for a 32-bit stack pointer"
+            ))
+            .help(help)
         })
     }
 
     pub fn check_objects(&self) -> Result {
         self.func.frame.objects().try_for_each(|(_, object)| {
             let span = object.declared.map_or(self.func.span, |(_, span)| span);
-            let check = |bytes, what| self.in_pointer_units(bytes, what).map(drop).map_err(|error| error.at(span));
+            let check = |bytes, what| {
+                self.in_pointer_units(bytes, what).map(drop).map_err(|error| error.at(span))
+            };
             check(object.alignment.bytes(), "this object is aligned to")?;
             check(object.offset.unsigned_abs() + object.size, "this object and its offset span")
         })
@@ -29,6 +34,7 @@ impl Lowering<'_> {
 /// A constant that is added to a stack address. It may be written as signed or as unsigned.
 pub fn addend(constant: i64) -> Result<i64> {
     let fits = i32::try_from(constant).is_ok() || u32::try_from(constant).is_ok();
-    let refusal = || Diagnostic::error(format!("{constant} is too large to add to a 32-bit stack address"));
+    let refusal =
+        || Diagnostic::error(format!("{constant} is too large to add to a 32-bit stack address"));
     fits.then_some(constant).ok_or_else(refusal)
 }

@@ -80,7 +80,10 @@ impl<'a> Lowering<'a> {
 
     #[inline]
     pub fn at(&mut self, Place { position, debug_location, span }: Place) -> Builder<'_> {
-        Builder::new(&self.cx, Cursor { func: self.func, position, flags: InstFlags::empty(), debug_location, span })
+        Builder::new(
+            &self.cx,
+            Cursor { func: self.func, position, flags: InstFlags::empty(), debug_location, span },
+        )
     }
 
     /// Just before `inst`, and on its behalf.
@@ -94,7 +97,8 @@ impl<'a> Lowering<'a> {
 
     /// At `position`, with no debug location.
     pub fn place_at(&self, position: Position) -> Place {
-        let span = position.before.map_or(self.func[position.block].span, |inst| self.func[inst].span);
+        let span =
+            position.before.map_or(self.func[position.block].span, |inst| self.func[inst].span);
         Place { position, debug_location: None, span }
     }
 
@@ -124,7 +128,9 @@ impl<'a> Lowering<'a> {
             self.func.info.vgpr_for_agpr_copy = Some(low);
             self.reserved.add(low);
         }
-        if let Some(low) = self.func.info.long_branch_reserved_reg.and_then(|_| self.unused(class::SGPR_64)) {
+        if let Some(low) =
+            self.func.info.long_branch_reserved_reg.and_then(|_| self.unused(class::SGPR_64))
+        {
             self.func.info.long_branch_reserved_reg = Some(low);
             self.reserved.add(low);
         }
@@ -151,10 +157,17 @@ impl<'a> Lowering<'a> {
             return Ok(free);
         }
         let span = self.func[from].span;
-        let refusal = |why| Diagnostic::error(format!("no {} register is free here, and {why}", class.name())).at(span);
-        let evicted = self.scavenger.choose_eviction(self.func, self.reserved.allocatable(class), from);
+        let refusal = |why| {
+            Diagnostic::error(format!("no {} register is free here, and {why}", class.name()))
+                .at(span)
+        };
+        let evicted =
+            self.scavenger.choose_eviction(self.func, self.reserved.allocatable(class), from);
         let evicted = evicted.ok_or_else(|| refusal("none can be put aside"))?;
-        let slot = self.scavenger.claim_slot(&self.func.frame).ok_or_else(|| refusal("no emergency slot is left"))?;
+        let slot = self
+            .scavenger
+            .claim_slot(&self.func.frame)
+            .ok_or_else(|| refusal("no emergency slot is left"))?;
         let (store_at, reload_at) = (self.func.before(from), self.scavenger.position());
         for (direction, position) in [(Direction::Store, store_at), (Direction::Load, reload_at)] {
             let pseudo = self.insert_spill(position, direction, evicted, slot);

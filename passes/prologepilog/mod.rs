@@ -77,12 +77,13 @@ fn run(cx: &Context, func: &mut Function) -> Result {
 
 /// Only a virtual register that is in use matters, whatever the header declares or denies.
 fn require_allocation(func: &Function) -> Result {
-    let names_virtual = |&inst: &InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
+    let names_virtual =
+        |&inst: &InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
     match (!func.vregs.is_empty()).then(|| func.all_insts().find(names_virtual)).flatten() {
-        Some(inst) => {
-            Err(Diagnostic::error("prologepilog runs after register allocation, but this names a virtual register")
-                .at(func[inst].span))
-        }
+        Some(inst) => Err(Diagnostic::error(
+            "prologepilog runs after register allocation, but this names a virtual register",
+        )
+        .at(func[inst].span)),
         None => Ok(()),
     }
 }

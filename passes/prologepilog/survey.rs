@@ -27,8 +27,10 @@ impl Survey {
         if !func.is_large() {
             return Self::of_blocks(cx, func, func.blocks());
         }
-        let runs = func.blocks().par_chunks(func.blocks().len().div_ceil(rayon::current_num_threads()));
-        runs.map(|blocks| Self::of_blocks(cx, func, blocks)).reduce(Self::default, Self::followed_by)
+        let runs =
+            func.blocks().par_chunks(func.blocks().len().div_ceil(rayon::current_num_threads()));
+        runs.map(|blocks| Self::of_blocks(cx, func, blocks))
+            .reduce(Self::default, Self::followed_by)
     }
 
     fn followed_by(mut self, later: Self) -> Self {
@@ -36,7 +38,10 @@ impl Survey {
         self.call_frames.extend(later.call_frames);
         self.has_stack_aligning_asm |= later.has_stack_aligning_asm;
         self.has_whole_wave_spills |= later.has_whole_wave_spills;
-        later.lane_holders.into_iter().for_each(|holder| self.note_lane_holder(Some(&holder.into())));
+        later
+            .lane_holders
+            .into_iter()
+            .for_each(|holder| self.note_lane_holder(Some(&holder.into())));
         self.last_exit = later.last_exit.or(self.last_exit);
         self
     }
@@ -45,7 +50,9 @@ impl Survey {
         let mut survey = Self::default();
         for id in blocks.iter().flat_map(|&block| func.insts(block)) {
             let inst = &func[id];
-            if matches!(inst.opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN) && !inst.is_inside_bundle() {
+            if matches!(inst.opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN)
+                && !inst.is_inside_bundle()
+            {
                 // It is about to go, so the registers that it names do not count as used.
                 survey.call_frames.push(id);
                 continue;
@@ -62,11 +69,14 @@ impl Survey {
         match inst.opcode {
             op::INLINEASM | op::INLINEASM_BR => {
                 let flags = inst.operands.iter().find_map(|operand| operand.imm());
-                self.has_stack_aligning_asm |= flags.is_some_and(|flags| flags & ASM_ALIGNS_STACK != 0);
+                self.has_stack_aligning_asm |=
+                    flags.is_some_and(|flags| flags & ASM_ALIGNS_STACK != 0);
             }
             op::SI_SPILL_S32_TO_VGPR => self.note_lane_holder(inst.defs().next()),
             op::SI_RESTORE_S32_FROM_VGPR => self.note_lane_holder(inst.uses().next()),
-            op::SI_RETURN | op::SI_RETURN_TO_EPILOG | op::SI_WHOLE_WAVE_FUNC_RETURN => self.last_exit = Some(id),
+            op::SI_RETURN | op::SI_RETURN_TO_EPILOG | op::SI_WHOLE_WAVE_FUNC_RETURN => {
+                self.last_exit = Some(id)
+            }
             op::SI_CS_CHAIN_TC_W32 | op::SI_CS_CHAIN_TC_W64 if cx.ir.calling_conv.is_chain() => {
                 self.last_exit = Some(id);
             }

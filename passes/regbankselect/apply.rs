@@ -32,7 +32,9 @@ impl Mapper<'_> {
         }
         for (index, result) in node.defs.iter_mut().enumerate() {
             if let Some(stand_in) = self.stand_in(*result, mapping.results) {
-                self.func.edit_reg(Site { inst: node.id, index }, |operand| operand.reg = stand_in.into());
+                self.func.edit_reg(Site { inst: node.id, index }, |operand| {
+                    operand.reg = stand_in.into()
+                });
                 self.go_after(node.id);
                 self.op(op::COPY, *result, &[stand_in]);
                 *result = stand_in;
@@ -61,8 +63,9 @@ impl Mapper<'_> {
 
     fn work_in_dwords(&mut self, node: &Node) -> Option<()> {
         let (_, [_, right]) = node.operands()?;
-        let is_not =
-            node.opcode == op::G_XOR && right.bits() > 1 && self.func.integer(right).is_some_and(|c| c.signed() == -1);
+        let is_not = node.opcode == op::G_XOR
+            && right.bits() > 1
+            && self.func.integer(right).is_some_and(|c| c.signed() == -1);
         let [for_left, for_right] = match node.opcode {
             op::G_LSHR => [op::G_ZEXT, op::G_ZEXT],
             op::G_ASHR => [op::G_SEXT, op::G_ZEXT],
@@ -87,11 +90,16 @@ impl Mapper<'_> {
     }
 
     fn work_in_halves(&mut self, node: &Node) -> Option<()> {
-        let (result, [condition @ .., left, right]) = (node.result()?, &node.srcs[..]) else { return None };
-        let half = if result.ty.is_vector() { result.ty.with_count(result.ty.lanes() / 2) } else { S32 };
+        let (result, [condition @ .., left, right]) = (node.result()?, &node.srcs[..]) else {
+            return None;
+        };
+        let half =
+            if result.ty.is_vector() { result.ty.with_count(result.ty.lanes() / 2) } else { S32 };
         let (left, right) = (self.halves(node, *left, half)?, self.halves(node, *right, half)?);
         let halves: Values = (left.into_iter().zip(right))
-            .map(|(left, right)| self.repeat(node, half, condition.iter().copied().chain([left, right])))
+            .map(|(left, right)| {
+                self.repeat(node, half, condition.iter().copied().chain([left, right]))
+            })
             .collect();
         self.merge(result, &halves);
         self.remove(node.id);
@@ -109,7 +117,8 @@ impl Mapper<'_> {
     fn load_in_pieces(&mut self, node: &Node, bits: u32) -> Option<()> {
         let access = self.access(node).filter(|access| access.value.ty.is_vector())?;
         let (ty, whole) = (access.value.ty, access.value.bits().next_power_of_two());
-        if self.watcher.0 == RegBank::Sgpr && access.memory.align().bytes() >= u64::from(whole / 8) {
+        if self.watcher.0 == RegBank::Sgpr && access.memory.align().bytes() >= u64::from(whole / 8)
+        {
             let long = ty.with_count(whole / ty.lane_bits());
             let loaded = self.load(op::G_LOAD, long, access.address, access.part(0, long));
             self.recount(access.value, loaded);
@@ -147,7 +156,9 @@ impl Mapper<'_> {
             let low = self.extend(node.opcode, S32, src);
             let high = match node.opcode {
                 op::G_ZEXT => self.constant(S32, 0),
-                op::G_SEXT if self.bank(src) == Some(RegBank::Vcc) => self.op(op::COPY, S32, &[low]),
+                op::G_SEXT if self.bank(src) == Some(RegBank::Vcc) => {
+                    self.op(op::COPY, S32, &[low])
+                }
                 op::G_SEXT => self.shift(op::G_ASHR, low, DWORD - 1),
                 _ => self.undefined(S32),
             };

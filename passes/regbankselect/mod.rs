@@ -31,7 +31,8 @@ impl Watcher for NewResults {
     fn inserted(&mut self, func: &mut Function, id: InstId) {
         for index in 0..func[id].leading_defs() {
             let result = func[id].operands[index].virt();
-            if let Some(reg) = result.filter(|&reg| func.vregs[reg].constraint == Constraint::None) {
+            if let Some(reg) = result.filter(|&reg| func.vregs[reg].constraint == Constraint::None)
+            {
                 func.vregs[reg].constraint = Constraint::Bank(self.0);
             }
         }
@@ -63,7 +64,10 @@ impl Mapper<'_> {
             return self.assign_copy(id);
         }
         if !self.cx.desc(inst).props().contains(InstProps::PRE_ISEL) {
-            return inst.defs().all(|def| def.reg.virt().is_none_or(|reg| self.bank(reg).is_some())).then_some(());
+            return inst
+                .defs()
+                .all(|def| def.reg.virt().is_none_or(|reg| self.bank(reg).is_some()))
+                .then_some(());
         }
         let node = self.func.node(id)?;
         let mapping = rules::of(node.opcode)?(self, &node)?;

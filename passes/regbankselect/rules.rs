@@ -44,12 +44,18 @@ pub fn of(opcode: Opcode) -> Option<Rule> {
         op::G_PTR_ADD => |mapper, node| Some(Mapping::all(node, mapper.unit(node))),
         op::G_FPEXT => float_extension,
         op::G_CONSTANT | op::G_FCONSTANT | op::G_IMPLICIT_DEF | op::G_FRAME_INDEX => constant,
-        op::G_TRUNC | op::G_BITCAST | op::G_INTTOPTR | op::G_PTRTOINT | op::G_EXTRACT | op::G_FNEG | op::G_FABS => {
-            as_source
-        }
+        op::G_TRUNC
+        | op::G_BITCAST
+        | op::G_INTTOPTR
+        | op::G_PTRTOINT
+        | op::G_EXTRACT
+        | op::G_FNEG
+        | op::G_FABS => as_source,
         op::G_ASSERT_ZEXT | op::G_ASSERT_SEXT | op::G_ASSERT_ALIGN => as_source,
         op::G_ANYEXT | op::G_ZEXT | op::G_SEXT | op::G_SEXT_INREG => extension,
-        op::G_MERGE_VALUES | op::G_UNMERGE_VALUES | op::G_BUILD_VECTOR | op::G_CONCAT_VECTORS => regrouping,
+        op::G_MERGE_VALUES | op::G_UNMERGE_VALUES | op::G_BUILD_VECTOR | op::G_CONCAT_VECTORS => {
+            regrouping
+        }
         op::G_LOAD | op::G_ZEXTLOAD => load,
         op::G_STORE => store,
         _ => return None,
@@ -90,7 +96,10 @@ fn select(mapper: &Mapper, node: &Node) -> Option<Mapping> {
     }
     Some(match result.bits() {
         64 => Mapping { results: Vgpr, sources: smallvec![Some(Vcc)], rewrite: Rewrite::InHalves },
-        _ => Mapping { sources: smallvec![Some(Vcc), Some(Vgpr), Some(Vgpr)], ..Mapping::results(Vgpr) },
+        _ => Mapping {
+            sources: smallvec![Some(Vcc), Some(Vgpr), Some(Vgpr)],
+            ..Mapping::results(Vgpr)
+        },
     })
 }
 
@@ -98,7 +107,9 @@ fn compare(mapper: &Mapper, node: &Node) -> Option<Mapping> {
     let target = mapper.cx.target;
     let has_scalar_form = match (mapper.func[node.id].predicate()?, node.source()?.bits()) {
         (Predicate::Int(_), DWORD) => true,
-        (Predicate::Int(IntPredicate::Eq | IntPredicate::Ne), 64) => target.generation() >= Generation::Gfx8,
+        (Predicate::Int(IntPredicate::Eq | IntPredicate::Ne), 64) => {
+            target.generation() >= Generation::Gfx8
+        }
         (Predicate::Float(_), 16 | DWORD) => target.has(feature::SALU_FLOAT),
         _ => false,
     };
@@ -120,7 +131,11 @@ fn logic(mapper: &Mapper, node: &Node) -> Option<Mapping> {
 
 fn boolean_logic(mapper: &Mapper, node: &Node, result: Value) -> Mapping {
     let has_source_in = |bank| node.srcs.iter().any(|&src| mapper.bank(src).unwrap_or(Vcc) == bank);
-    match mapper.bank(result).or_else(|| [Vgpr, Vcc].into_iter().find(|&bank| has_source_in(bank))).unwrap_or(Sgpr) {
+    match mapper
+        .bank(result)
+        .or_else(|| [Vgpr, Vcc].into_iter().find(|&bank| has_source_in(bank)))
+        .unwrap_or(Sgpr)
+    {
         Vcc => Mapping::all(node, Vcc),
         bank => Mapping::results(bank).with(Rewrite::InDwords),
     }
@@ -140,7 +155,11 @@ fn float_extension(mapper: &Mapper, node: &Node) -> Option<Mapping> {
 }
 
 fn constant(_: &Mapper, node: &Node) -> Option<Mapping> {
-    Some(Mapping::results(Sgpr).with(if node.result()?.ty == S1 { Rewrite::ResultAsDword } else { Rewrite::Nothing }))
+    Some(Mapping::results(Sgpr).with(if node.result()?.ty == S1 {
+        Rewrite::ResultAsDword
+    } else {
+        Rewrite::Nothing
+    }))
 }
 
 fn as_source(mapper: &Mapper, node: &Node) -> Option<Mapping> {
@@ -164,24 +183,40 @@ fn load(mapper: &Mapper, node: &Node) -> Option<Mapping> {
         || (memory.flags.intersects(MemFlags::INVARIANT | MemFlags::NO_CLOBBER)
             && !memory.flags.contains(MemFlags::VOLATILE));
     // llc trusts an address to be uniform only if the memory operand says what it points to.
-    let is_known = !matches!(memory.base, MemBase::Unknown | MemBase::Frame(_) | MemBase::Stack | MemBase::Other(_));
-    let is_scalar = is_global(address) && mapper.are_scalar([&address]) && is_known && is_unchanging;
+    let is_known = !matches!(
+        memory.base,
+        MemBase::Unknown | MemBase::Frame(_) | MemBase::Stack | MemBase::Other(_)
+    );
+    let is_scalar =
+        is_global(address) && mapper.are_scalar([&address]) && is_known && is_unchanging;
     let bits = memory.ty?.bits();
     if is_scalar && memory.align() >= Align::DWORD && memory.ordering.is_none() {
-        let has_size = bits.is_power_of_two() || mapper.cx.target.has(feature::SCALAR_DWORDX3_LOADS);
+        let has_size =
+            bits.is_power_of_two() || mapper.cx.target.has(feature::SCALAR_DWORDX3_LOADS);
         let mapping = Mapping::all(node, Sgpr);
-        return (bits >= DWORD).then_some(if has_size { mapping } else { mapping.with(Rewrite::LoadsOf(64)) });
+        return (bits >= DWORD).then_some(if has_size {
+            mapping
+        } else {
+            mapping.with(Rewrite::LoadsOf(64))
+        });
     }
-    let mapping = Mapping { sources: smallvec![address_bank(mapper, address)], ..Mapping::results(Vgpr) };
+    let mapping =
+        Mapping { sources: smallvec![address_bank(mapper, address)], ..Mapping::results(Vgpr) };
     Some(if result.bits() > 128 { mapping.with(Rewrite::LoadsOf(128)) } else { mapping })
 }
 
 fn store(mapper: &Mapper, node: &Node) -> Option<Mapping> {
-    Some(Mapping { sources: smallvec![Some(Vgpr), address_bank(mapper, *node.srcs.last()?)], ..Mapping::results(Vgpr) })
+    Some(Mapping {
+        sources: smallvec![Some(Vgpr), address_bank(mapper, *node.srcs.last()?)],
+        ..Mapping::results(Vgpr)
+    })
 }
 
 fn is_global(address: Value) -> bool {
-    matches!(address.ty.space(), Some(AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT))
+    matches!(
+        address.ty.space(),
+        Some(AddressSpace::FLAT | AddressSpace::GLOBAL | AddressSpace::CONSTANT)
+    )
 }
 
 /// A buffer instruction can take a scalar address in its descriptor.

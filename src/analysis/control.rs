@@ -51,7 +51,8 @@ impl Function {
 
     /// The instructions and bundle heads before `position` in its block, nearest first.
     pub fn bundles_before(&self, position: Position) -> impl Iterator<Item = InstId> + Clone {
-        let earlier = move |&inst: &InstId| self.bundle_before(Position { before: Some(inst), ..position });
+        let earlier =
+            move |&inst: &InstId| self.bundle_before(Position { before: Some(inst), ..position });
         std::iter::successors(self.bundle_before(position), earlier)
     }
 

@@ -45,7 +45,8 @@ impl Inst {
 impl Function {
     /// Whether `inst` writes any part of `reg`, or is a call that does not preserve it.
     pub fn modifies(&self, release: Release, inst: InstId, reg: PhysReg) -> bool {
-        let mut masks = self[inst].operands.iter().filter_map(|operand| CallMask::of(release, self, operand));
+        let mut masks =
+            self[inst].operands.iter().filter_map(|operand| CallMask::of(release, self, operand));
         self[inst].writes(reg) || masks.any(|mask| !mask.preserves(reg))
     }
 }

@@ -16,9 +16,13 @@ impl RegUnits {
         let operands = &func[inst].operands[..];
         for operand in operands {
             match *operand {
-                Operand::Reg(def @ RegOperand { reg: Reg::Phys(reg), .. }) if def.is_def() => self.remove(reg),
+                Operand::Reg(def @ RegOperand { reg: Reg::Phys(reg), .. }) if def.is_def() => {
+                    self.remove(reg)
+                }
                 Operand::Reg(_) | Operand::Imm(_) => {}
-                _ => CallMask::of(release, func, operand).into_iter().for_each(|mask| self.remove_clobbered(mask)),
+                _ => CallMask::of(release, func, operand)
+                    .into_iter()
+                    .for_each(|mask| self.remove_clobbered(mask)),
             }
         }
         for operand in operands {
@@ -34,7 +38,10 @@ impl RegUnits {
     #[inline]
     pub fn accumulate(&mut self, release: Release, func: &Function, inst: InstId) {
         for operand in &func[inst].operands {
-            if let Some(reg) = operand.as_reg().filter(|reg| reg.is_def() || reg.reads()).and_then(|reg| reg.reg.phys())
+            if let Some(reg) = operand
+                .as_reg()
+                .filter(|reg| reg.is_def() || reg.reads())
+                .and_then(|reg| reg.reg.phys())
             {
                 self.add(reg);
             } else if let Some(mask) = CallMask::of(release, func, operand) {
@@ -72,7 +79,8 @@ impl CallersValues {
     }
 
     pub fn live_out(&self, cx: &Context, func: &Function, block: BlockId) -> RegUnits {
-        let mut live = if cx.is_return_block(func, block) { &self.at_return } else { &self.pristine }.clone();
+        let mut live =
+            if cx.is_return_block(func, block) { &self.at_return } else { &self.pristine }.clone();
         func[block].successor_blocks().for_each(|next| live.add_live_ins(cx.release, &func[next]));
         live
     }
@@ -81,26 +89,38 @@ impl CallersValues {
 impl Context<'_> {
     /// The registers that `func` must keep for its caller.
     pub fn callee_saved<'f>(&self, func: &'f Function) -> &'f [PhysReg] {
-        func.callee_saved_registers.as_deref().unwrap_or_else(|| self.target.callee_saved(self.ir.calling_conv))
+        func.callee_saved_registers
+            .as_deref()
+            .unwrap_or_else(|| self.target.callee_saved(self.ir.calling_conv))
     }
 
     pub fn callee_saved_units(&self, func: &Function) -> RegUnits {
         match &func.callee_saved_registers {
             Some(listed) => RegUnits::of(listed),
-            None => {
-                self.target.callee_saved_units(self.ir.calling_conv).and_then(RegUnits::from_words).unwrap_or_default()
-            }
+            None => self
+                .target
+                .callee_saved_units(self.ir.calling_conv)
+                .and_then(RegUnits::from_words)
+                .unwrap_or_default(),
         }
     }
 
     /// Whether `reg` is live at `position`, if the `limit` instructions on either side of it can tell.
-    pub fn liveness_near(&self, func: &Function, position: Position, reg: PhysReg, limit: usize) -> Option<bool> {
+    pub fn liveness_near(
+        &self,
+        func: &Function,
+        position: Position,
+        reg: PhysReg,
+        limit: usize,
+    ) -> Option<bool> {
         let is_real = |&inst: &InstId| !func[inst].is_debug();
-        let is_live_in = |block: BlockId| func[block].live_ins.iter().any(|live| live.reg.overlaps(reg));
+        let is_live_in =
+            |block: BlockId| func[block].live_ins.iter().any(|live| live.reg.overlaps(reg));
         let touch = |inst| Touch { release: self.release, func, inst, reg };
 
         let mut later = func.bundles_after(position).filter(is_real);
-        if let Some(is_live) = later.by_ref().take(limit).find_map(|inst| touch(inst).live_before()) {
+        if let Some(is_live) = later.by_ref().take(limit).find_map(|inst| touch(inst).live_before())
+        {
             return Some(is_live);
         }
         if later.next().is_none() {
@@ -144,7 +164,8 @@ impl<'f> Touch<'f> {
         if self.overlapping().any(RegOperand::reads) {
             return Some(true);
         }
-        (self.overlapping().any(|def| def.is_def() && self.is_whole(def)) || self.is_clobbered()).then_some(false)
+        (self.overlapping().any(|def| def.is_def() && self.is_whole(def)) || self.is_clobbered())
+            .then_some(false)
     }
 
     /// None if the bundle does not bear on it; `Some(None)` if it leaves only a part dead.

@@ -13,14 +13,28 @@ impl Context<'_> {
             op::LOCAL_ESCAPE | op::FAKE_USE | op::JUMP_TABLE_DEBUG_INFO => false,
             _ if inst.is_phi() => true,
             _ if inst.is_debug() || inst.is_position() || inst.is_inline_asm() => false,
-            _ if has(InstProps::MAY_STORE | InstProps::CALL | InstProps::TERMINATOR | InstProps::SIDE_EFFECTS) => false,
-            _ if has(InstProps::MAY_RAISE_FP_EXCEPTION) && !inst.flags.contains(InstFlags::NO_FP_EXCEPT) => false,
+            _ if has(InstProps::MAY_STORE
+                | InstProps::CALL
+                | InstProps::TERMINATOR
+                | InstProps::SIDE_EFFECTS) =>
+            {
+                false
+            }
+            _ if has(InstProps::MAY_RAISE_FP_EXCEPTION)
+                && !inst.flags.contains(InstFlags::NO_FP_EXCEPT) =>
+            {
+                false
+            }
             // A load that says nothing of its memory may be volatile.
-            _ => !has(InstProps::MAY_LOAD) || (!inst.memory.is_empty() && inst.memory.iter().all(is_unordered)),
+            _ => {
+                !has(InstProps::MAY_LOAD)
+                    || (!inst.memory.is_empty() && inst.memory.iter().all(is_unordered))
+            }
         }
     }
 }
 
 fn is_unordered(memory: &MemOperand) -> bool {
-    !memory.flags.contains(MemFlags::VOLATILE) && matches!(memory.ordering, None | Some(Ordering::Unordered))
+    !memory.flags.contains(MemFlags::VOLATILE)
+        && matches!(memory.ordering, None | Some(Ordering::Unordered))
 }

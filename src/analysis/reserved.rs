@@ -13,7 +13,8 @@ pub struct Reserved {
 }
 
 /// The named registers that are not reserved unless the header says so.
-const ORDINARY: [PhysReg; 6] = [reg::VCC, reg::SCC, reg::PC_REG, reg::PRIVATE_RSRC_REG, reg::FP_REG, reg::SP_REG];
+const ORDINARY: [PhysReg; 6] =
+    [reg::VCC, reg::SCC, reg::PC_REG, reg::PRIVATE_RSRC_REG, reg::FP_REG, reg::SP_REG];
 
 impl Reserved {
     pub fn of(cx: &Context, func: &Function) -> Self {
@@ -68,7 +69,11 @@ impl Reserved {
     }
 
     /// The same, less those that overlap `busy`.
-    pub fn allocatable_outside(&self, class: RegClass, mut busy: RegUnits) -> impl Iterator<Item = PhysReg> + use<> {
+    pub fn allocatable_outside(
+        &self,
+        class: RegClass,
+        mut busy: RegUnits,
+    ) -> impl Iterator<Item = PhysReg> + use<> {
         busy |= &self.units;
         self.release.class(class).members().filter(move |&reg| !busy.overlaps(reg))
     }

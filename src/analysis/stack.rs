@@ -37,11 +37,18 @@ impl StackRules {
             may_realign,
             must_realign: is_forced && (may_realign || !follows_frame),
             threshold: asked.filter(|_| follows_frame).unwrap_or(STACK_ALIGNMENT),
-            incoming_alignment: if is_distrusted { Align::BYTE } else { asked.unwrap_or(STACK_ALIGNMENT) },
+            incoming_alignment: if is_distrusted {
+                Align::BYTE
+            } else {
+                asked.unwrap_or(STACK_ALIGNMENT)
+            },
             base_pointer_needs_arguments: !cx.release.gives_every_realigned_frame_a_base_pointer(),
-            never_has_frame_pointer: attributes.has("naked") && cx.release.denies_naked_functions_a_frame_pointer(),
-            has_frame_pointer_if_sp_moves: !(conv.is_chain() && cx.release.grows_chain_stacks_without_frame_pointer()),
-            always_has_frame_pointer: policy == Some("all") || cx.reserves_scratch_for_dynamic_vgprs(func),
+            never_has_frame_pointer: attributes.has("naked")
+                && cx.release.denies_naked_functions_a_frame_pointer(),
+            has_frame_pointer_if_sp_moves: !(conv.is_chain()
+                && cx.release.grows_chain_stacks_without_frame_pointer()),
+            always_has_frame_pointer: policy == Some("all")
+                || cx.reserves_scratch_for_dynamic_vgprs(func),
             has_frame_pointer_with_calls: policy == Some("non-leaf"),
         }
     }
@@ -66,7 +73,8 @@ impl StackRules {
 
     /// Realignment puts a gap of unknown size between FP and the incoming arguments.
     pub fn has_base_pointer(&self, frame: &Frame) -> bool {
-        self.wants_realignment(frame) && (!self.base_pointer_needs_arguments || frame.fixed_objects().next().is_some())
+        self.wants_realignment(frame)
+            && (!self.base_pointer_needs_arguments || frame.fixed_objects().next().is_some())
     }
 
     /// A callable function that calls has one exactly if its frame has a size, whatever else is asked for.

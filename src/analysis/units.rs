@@ -91,7 +91,11 @@ impl RegUnits {
 
     /// Word by word, which is faster than bitvec's operators.
     fn combine(&mut self, other: &Self, word: impl Fn(u64, u64) -> u64) {
-        self.0.data.iter_mut().zip(other.words()).for_each(|(ours, &theirs)| *ours = word(*ours, theirs));
+        self.0
+            .data
+            .iter_mut()
+            .zip(other.words())
+            .for_each(|(ours, &theirs)| *ours = word(*ours, theirs));
     }
 
     fn preserved(mask: CallMask) -> Self {
@@ -100,7 +104,9 @@ impl RegUnits {
             CallMask::Listed(regs) => {
                 // A list preserves exactly what it names, and a unit goes by the smallest register that holds it.
                 let mut units = Self::default();
-                regs.iter().filter(|reg| reg.sub_registers().next().is_none()).for_each(|&reg| units.add(reg));
+                regs.iter()
+                    .filter(|reg| reg.sub_registers().next().is_none())
+                    .for_each(|&reg| units.add(reg));
                 units
             }
         }

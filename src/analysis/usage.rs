@@ -3,7 +3,9 @@
 use super::effects::CallMask;
 use super::reserved::Reserved;
 use super::units::RegUnits;
-use crate::mir::{AddressKind, Context, Function, InstId, IrFunction, Operand, Reg, RegFlags, RegOperand};
+use crate::mir::{
+    AddressKind, Context, Function, InstId, IrFunction, Operand, Reg, RegFlags, RegOperand,
+};
 use crate::target::{PhysReg, RegClass};
 
 #[derive(Clone, Debug, Default)]
@@ -25,10 +27,13 @@ impl Usage {
     #[inline(always)]
     pub fn note(&mut self, cx: &Context, func: &Function, inst: InstId) {
         // Nobody sees what a call that never comes back writes.
-        let is_last_call = cx.module.has_function_that_never_returns && is_last_call(cx, func, inst);
+        let is_last_call =
+            cx.module.has_function_that_never_returns && is_last_call(cx, func, inst);
         for operand in &func[inst].operands {
             match *operand {
-                Operand::Reg(RegOperand { reg: Reg::Phys(reg), flags, .. }) if !flags.contains(RegFlags::DEBUG) => {
+                Operand::Reg(RegOperand { reg: Reg::Phys(reg), flags, .. })
+                    if !flags.contains(RegFlags::DEBUG) =>
+                {
                     if flags.contains(RegFlags::DEF) && !is_last_call {
                         self.written.add(reg)
                     } else {
@@ -36,7 +41,9 @@ impl Usage {
                     }
                 }
                 Operand::Reg(_) | Operand::Imm(_) => {}
-                _ => CallMask::of(cx.release, func, operand).into_iter().for_each(|mask| self.note_mask(mask)),
+                _ => CallMask::of(cx.release, func, operand)
+                    .into_iter()
+                    .for_each(|mask| self.note_mask(mask)),
             }
         }
     }
@@ -55,7 +62,9 @@ impl Usage {
         match mask {
             CallMask::Named(..) => self.clobbered.add_clobbered(mask),
             CallMask::Listed(regs) => {
-                self.always_listed.get_or_insert_with(|| regs.to_vec()).retain(|reg| regs.contains(reg));
+                self.always_listed
+                    .get_or_insert_with(|| regs.to_vec())
+                    .retain(|reg| regs.contains(reg));
             }
         }
     }
@@ -72,7 +81,12 @@ impl Usage {
     }
 
     /// The members of `class` that are neither used, reserved nor `taken`.
-    pub fn unused(&self, reserved: &Reserved, class: RegClass, mut taken: RegUnits) -> impl Iterator<Item = PhysReg> {
+    pub fn unused(
+        &self,
+        reserved: &Reserved,
+        class: RegClass,
+        mut taken: RegUnits,
+    ) -> impl Iterator<Item = PhysReg> {
         [&self.clobbered, &self.read, &self.written].into_iter().for_each(|used| taken |= used);
         reserved.allocatable_outside(class, taken).filter(|&reg| !self.is_clobbered(reg))
     }
@@ -84,7 +98,8 @@ impl Usage {
 
     #[inline]
     fn is_clobbered(&self, reg: PhysReg) -> bool {
-        self.clobbered.overlaps(reg) || self.always_listed.as_ref().is_some_and(|listed| !listed.contains(&reg))
+        self.clobbered.overlaps(reg)
+            || self.always_listed.as_ref().is_some_and(|listed| !listed.contains(&reg))
     }
 }
 

@@ -114,7 +114,8 @@ pub struct Actions(FxHashMap<Opcode, Action>);
 impl Actions {
     pub fn of(&mut self, cx: &Context, inst: &Inst) -> Action {
         *self.0.entry(inst.opcode).or_insert_with(|| {
-            computation(inst.opcode).map_or_else(|| classify(inst.opcode, cx.desc(inst)), Action::Compute)
+            computation(inst.opcode)
+                .map_or_else(|| classify(inst.opcode, cx.desc(inst)), Action::Compute)
         })
     }
 }
@@ -136,9 +137,11 @@ fn computation(opcode: Opcode) -> Option<Computation> {
         | op::V_ACCVGPR_MOV_B32
         | op::EXIT_STRICT_WWM
         | op::EXIT_STRICT_WQM => Computation::Move,
-        op::S_ADD_U32 | op::V_ADD_U32_e32 | op::V_ADD_U32_e64 | op::V_ADD_CO_U32_e32 | op::V_ADD_CO_U32_e64 => {
-            arithmetic(Arithmetic::Add)
-        }
+        op::S_ADD_U32
+        | op::V_ADD_U32_e32
+        | op::V_ADD_U32_e64
+        | op::V_ADD_CO_U32_e32
+        | op::V_ADD_CO_U32_e64 => arithmetic(Arithmetic::Add),
         op::S_ADD_I32 => arithmetic(Arithmetic::SignedAdd),
         op::S_ADDC_U32 => arithmetic(Arithmetic::AddWithCarry),
         op::S_MUL_I32 => arithmetic(Arithmetic::Multiply),
@@ -148,20 +151,31 @@ fn computation(opcode: Opcode) -> Option<Computation> {
         op::V_LSHRREV_B32_e32 | op::V_LSHRREV_B32_e64 => arithmetic(Arithmetic::ShiftRightReversed),
         op::S_BITCMP1_B32 => arithmetic(Arithmetic::TestBit),
         op::S_BITSET0_B32 => arithmetic(Arithmetic::ClearBit),
-        op::S_AND_B32 | op::S_AND_B64 | op::S_AND_B32_term | op::S_AND_B64_term => Bits(Bitwise::Plain(Logic::And)),
-        op::S_OR_B32 | op::S_OR_B64 | op::S_OR_B32_term | op::S_OR_B64_term => Bits(Bitwise::Plain(Logic::Or)),
-        op::S_XOR_B32 | op::S_XOR_B64 | op::S_XOR_B32_term | op::S_XOR_B64_term => Bits(Bitwise::Plain(Logic::Xor)),
+        op::S_AND_B32 | op::S_AND_B64 | op::S_AND_B32_term | op::S_AND_B64_term => {
+            Bits(Bitwise::Plain(Logic::And))
+        }
+        op::S_OR_B32 | op::S_OR_B64 | op::S_OR_B32_term | op::S_OR_B64_term => {
+            Bits(Bitwise::Plain(Logic::Or))
+        }
+        op::S_XOR_B32 | op::S_XOR_B64 | op::S_XOR_B32_term | op::S_XOR_B64_term => {
+            Bits(Bitwise::Plain(Logic::Xor))
+        }
         op::S_ANDN2_B32 | op::S_ANDN2_B64 | op::S_ANDN2_B32_term | op::S_ANDN2_B64_term => {
             Bits(Bitwise::Inverted(Logic::And))
         }
         op::S_ORN2_B32 | op::S_ORN2_B64 => Bits(Bitwise::Inverted(Logic::Or)),
         op::S_NOT_B32 | op::S_NOT_B64 => Bits(Bitwise::Not),
-        op::S_AND_SAVEEXEC_B32 | op::S_AND_SAVEEXEC_B64 | op::S_AND_SAVEEXEC_B32_term | op::S_AND_SAVEEXEC_B64_term => {
-            SaveExec(Bitwise::Plain(Logic::And))
+        op::S_AND_SAVEEXEC_B32
+        | op::S_AND_SAVEEXEC_B64
+        | op::S_AND_SAVEEXEC_B32_term
+        | op::S_AND_SAVEEXEC_B64_term => SaveExec(Bitwise::Plain(Logic::And)),
+        op::S_OR_SAVEEXEC_B32 | op::S_OR_SAVEEXEC_B64 | op::ENTER_STRICT_WWM => {
+            SaveExec(Bitwise::Plain(Logic::Or))
         }
-        op::S_OR_SAVEEXEC_B32 | op::S_OR_SAVEEXEC_B64 | op::ENTER_STRICT_WWM => SaveExec(Bitwise::Plain(Logic::Or)),
         op::S_XOR_SAVEEXEC_B32 | op::S_XOR_SAVEEXEC_B64 => SaveExec(Bitwise::Plain(Logic::Xor)),
-        op::S_ANDN2_SAVEEXEC_B32 | op::S_ANDN2_SAVEEXEC_B64 => SaveExec(Bitwise::Inverted(Logic::And)),
+        op::S_ANDN2_SAVEEXEC_B32 | op::S_ANDN2_SAVEEXEC_B64 => {
+            SaveExec(Bitwise::Inverted(Logic::And))
+        }
         op::S_ORN2_SAVEEXEC_B32 | op::S_ORN2_SAVEEXEC_B64 => SaveExec(Bitwise::Inverted(Logic::Or)),
         op::SI_SPILL_S32_TO_VGPR | op::V_WRITELANE_B32 => Computation::WriteLane,
         op::SI_RESTORE_S32_FROM_VGPR | op::V_READLANE_B32 => Computation::ReadLane,
@@ -172,16 +186,23 @@ fn computation(opcode: Opcode) -> Option<Computation> {
 
 fn classify(opcode: Opcode, desc: InstDesc) -> Action {
     let (name, props) = (opcode.name(), desc.props());
-    let transfer = if props.contains(InstProps::MAY_STORE) { Transfer::Store } else { Transfer::Load };
+    let transfer =
+        if props.contains(InstProps::MAY_STORE) { Transfer::Store } else { Transfer::Load };
     let spill = |spilled| Action::Pseudo(Pseudo::Spill(transfer, spilled));
     match opcode {
         op::IMPLICIT_DEF | op::KILL | op::ENTER_PSEUDO_WM | op::EXIT_PSEUDO_WM => Action::Nothing,
         op::ADJCALLSTACKUP => Action::Pseudo(Pseudo::CallFrameSetup),
         op::ADJCALLSTACKDOWN => Action::Pseudo(Pseudo::CallFrameDestroy),
         op::SI_WHOLE_WAVE_FUNC_SETUP => Action::Pseudo(Pseudo::WholeWaveSetup),
-        op::SI_WHOLE_WAVE_FUNC_RETURN | op::SI_TCRETURN_GFX_WholeWave => Action::Pseudo(Pseudo::WholeWaveExit),
-        op::V_SET_INACTIVE_B32 | op::V_SET_INACTIVE_B64 | op::WWM_COPY => Action::Opaque(Opaque::WholeWave),
-        op::SI_RETURN | op::S_SETPC_B64_return | op::SI_TCRETURN | op::SI_TCRETURN_GFX => Action::Exit(Exit::Return),
+        op::SI_WHOLE_WAVE_FUNC_RETURN | op::SI_TCRETURN_GFX_WholeWave => {
+            Action::Pseudo(Pseudo::WholeWaveExit)
+        }
+        op::V_SET_INACTIVE_B32 | op::V_SET_INACTIVE_B64 | op::WWM_COPY => {
+            Action::Opaque(Opaque::WholeWave)
+        }
+        op::SI_RETURN | op::S_SETPC_B64_return | op::SI_TCRETURN | op::SI_TCRETURN_GFX => {
+            Action::Exit(Exit::Return)
+        }
         op::SI_TCRETURN_CHAIN => Action::Exit(Exit::Chain),
         _ if name.starts_with("SI_CS_CHAIN_TC") => Action::Exit(Exit::Chain),
         _ if name.starts_with("SI_SPILL_WWM") => spill(Spilled::WholeWave),
@@ -209,7 +230,10 @@ pub fn scratch_operation(opcode: Opcode, desc: InstDesc) -> Option<&'static str>
 }
 
 fn width(operation: &str, name: &str) -> Width {
-    let data = operation.split_once("_LOAD_").or_else(|| operation.split_once("_STORE_")).map_or("", |(_, data)| data);
+    let data = operation
+        .split_once("_LOAD_")
+        .or_else(|| operation.split_once("_STORE_"))
+        .map_or("", |(_, data)| data);
     match data {
         "DWORD" | "DWORDX2" | "DWORDX3" | "DWORDX4" if !name.contains("_LDS") => Width::Register,
         "SHORT" | "SHORT_D16" if name.ends_with("_t16") => Width::Register,
@@ -225,10 +249,12 @@ impl Action {
     #[inline]
     pub fn writes(self, cx: &Context, inst: &Inst, def: &RegOperand) -> bool {
         let Some(reg) = def.reg.phys().filter(|_| self != Self::Nothing) else { return false };
-        if !def.is_implicit() || cx.desc(inst).implicit_defs().iter().any(|real| real.overlaps(reg)) {
+        if !def.is_implicit() || cx.desc(inst).implicit_defs().iter().any(|real| real.overlaps(reg))
+        {
             return true;
         }
-        let is_explicit_part = |other: &RegOperand| !other.is_implicit() && other.reg.overlaps(def.reg);
+        let is_explicit_part =
+            |other: &RegOperand| !other.is_implicit() && other.reg.overlaps(def.reg);
         match self {
             Self::Opaque(_) => inst.is_inline_asm() || !inst.defs().any(is_explicit_part),
             Self::Call => true,
@@ -244,9 +270,12 @@ pub fn result(inst: &Inst) -> Option<PhysReg> {
 
 /// The explicit operands that are not definitions, less any modifiers.
 pub fn sources(inst: &Inst, desc: InstDesc) -> impl Iterator<Item = &Operand> {
-    let is_modifier = move |index| desc.operand(index).is_some_and(|slot| slot.ty() == OperandType::InputMods);
+    let is_modifier =
+        move |index| desc.operand(index).is_some_and(|slot| slot.ty() == OperandType::InputMods);
     let explicit = inst.operands.iter().enumerate().skip(inst.leading_defs());
-    explicit.filter(move |&(index, operand)| !operand.is_implicit() && !is_modifier(index)).map(|(_, operand)| operand)
+    explicit
+        .filter(move |&(index, operand)| !operand.is_implicit() && !is_modifier(index))
+        .map(|(_, operand)| operand)
 }
 
 pub fn frame_index(inst: &Inst) -> Option<FrameIndex> {

@@ -21,8 +21,12 @@ impl Spot {
         match (self.anchor, other.anchor) {
             (ours, theirs) if ours == theirs => Some((distance, distance)),
             (Some(ours), Some(theirs)) => {
-                let ((our_least, our_most), (their_least, their_most)) = (reach(ours), reach(theirs));
-                Some((distance.saturating_add(our_least - their_most), distance.saturating_add(our_most - their_least)))
+                let ((our_least, our_most), (their_least, their_most)) =
+                    (reach(ours), reach(theirs));
+                Some((
+                    distance.saturating_add(our_least - their_most),
+                    distance.saturating_add(our_most - their_least),
+                ))
             }
             _ => None,
         }
@@ -79,7 +83,8 @@ impl Terms {
             (Value::ZERO, rest) | (rest, Value::ZERO) => rest,
             (one, other) => self.apply_commuting(Op::Add, one, other),
         };
-        let (scale, offset) = (one.scale.wrapping_add(other.scale), one.offset.wrapping_add(other.offset));
+        let (scale, offset) =
+            (one.scale.wrapping_add(other.scale), one.offset.wrapping_add(other.offset));
         self.total(Sum { anchor: one.anchor.or(other.anchor), scale, rest, offset })
     }
 
@@ -92,12 +97,18 @@ impl Terms {
         const SMALL: i64 = 1 << 29;
         left == Value::ZERO
             || right == Value::ZERO
-            || [left, right].into_iter().all(|value| self.spot(value).is_some_and(|at| (0..SMALL).contains(&at.offset)))
+            || [left, right]
+                .into_iter()
+                .all(|value| self.spot(value).is_some_and(|at| (0..SMALL).contains(&at.offset)))
     }
 
     /// The `Carry` or the `Overflow` of an add.
     pub fn add_flag(&mut self, flag: Op, left: Value, right: Value) -> Value {
-        if self.sum_is_small(left, right) { Value::ZERO } else { self.apply_commuting(flag, left, right) }
+        if self.sum_is_small(left, right) {
+            Value::ZERO
+        } else {
+            self.apply_commuting(flag, left, right)
+        }
     }
 
     pub fn saturating_add(&mut self, left: Value, right: Value) -> Value {

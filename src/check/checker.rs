@@ -33,17 +33,27 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(cx: &'a Context, before: Option<&'a Function>, after: &'a Function) -> Result<Self, Finding> {
+    pub fn new(
+        cx: &'a Context,
+        before: Option<&'a Function>,
+        after: &'a Function,
+    ) -> Result<Self, Finding> {
         if !after.vregs.is_empty()
             && after.all_insts().any(|inst| after[inst].regs().any(|reg| reg.reg.virt().is_some()))
         {
-            return Err(Finding::new(Kind::NotLowered, after.span, "it still has virtual registers"));
+            return Err(Finding::new(
+                Kind::NotLowered,
+                after.span,
+                "it still has virtual registers",
+            ));
         }
         let objects = before.map(|before| Objects::new(before, after)).unwrap_or_default();
         let program = Program::new(cx, before, after, &objects)?;
         let mut world = World::new(cx, before, after, objects, &program);
         let Program { steps, blocks, renames } = program;
-        let twin = |(reg, place)| (reg, (place, world.places.register(renames.of(reg), 0).unwrap_or(place)));
+        let twin = |(reg, place)| {
+            (reg, (place, world.places.register(renames.of(reg), 0).unwrap_or(place)))
+        };
         let twins = world.places.registers().filter(|_| before.is_some()).map(twin).collect();
         let initial = world.initial_state();
         Ok(Self {

@@ -21,16 +21,26 @@ impl Checker<'_> {
     /// Requires that `new` reads what `old` read.
     pub fn compare_reads(&mut self, before: &Function, old: &Inst, new: &Inst, action: Action) {
         let exec = self.world.cx.target.exec();
-        if self.state.before.exec(&self.world) != self.state.after.exec(&self.world) && depends_on_exec(new, action) {
+        if self.state.before.exec(&self.world) != self.state.after.exec(&self.world)
+            && depends_on_exec(new, action)
+        {
             self.compare((exec, exec), Active::All, new.span);
             self.before().notice_exec();
         }
         match action {
             Action::Nothing => {}
             Action::Call | Action::Exit(_) => self.compare_outgoing(before, old, new, action),
-            Action::Scratch(..) if action::frame_index(old).is_some() => self.compare_access(old, new),
-            Action::Compute(Computation::ReadLane | Computation::WriteLane) => self.compare_lane(old, new),
-            _ => old.operands.iter().zip(&new.operands).for_each(|(old, now)| self.compare_operand(old, now, new.span)),
+            Action::Scratch(..) if action::frame_index(old).is_some() => {
+                self.compare_access(old, new)
+            }
+            Action::Compute(Computation::ReadLane | Computation::WriteLane) => {
+                self.compare_lane(old, new)
+            }
+            _ => old
+                .operands
+                .iter()
+                .zip(&new.operands)
+                .for_each(|(old, now)| self.compare_operand(old, now, new.span)),
         }
     }
 
@@ -53,7 +63,8 @@ impl Checker<'_> {
     /// Arguments and results are in registers that the convention fixes, so no renumbering applies to them.
     fn compare_outgoing(&mut self, before: &Function, old: &Inst, new: &Inst, action: Action) {
         let active = self.state.after.active;
-        let explicit = |inst| action::sources(inst, self.world.cx.desc(inst)).collect::<SmallVec<[_; 6]>>();
+        let explicit =
+            |inst| action::sources(inst, self.world.cx.desc(inst)).collect::<SmallVec<[_; 6]>>();
         // The exit of a whole-wave function has lost its first operand.
         for (old, now) in explicit(old).into_iter().rev().zip(explicit(new).into_iter().rev()) {
             self.compare_operand(old, now, new.span);
@@ -64,14 +75,23 @@ impl Checker<'_> {
             }
         }
         if action == Action::Call {
-            self.compare((before.info.stack_pointer, self.world.after.info.stack_pointer), active, new.span);
+            self.compare(
+                (before.info.stack_pointer, self.world.after.info.stack_pointer),
+                active,
+                new.span,
+            );
         }
     }
 
     fn compare_access(&mut self, old: &Inst, new: &Inst) {
         let (old_desc, new_desc) = (self.world.cx.desc(old), self.world.cx.desc(new));
-        let names = old_desc.operands().filter_map(|slot| slot.name()).filter(|name| !ADDRESS.contains(name));
-        for (old, now) in names.filter_map(|name| old.named(old_desc, name).zip(new.named(new_desc, name))) {
+        let names = old_desc
+            .operands()
+            .filter_map(|slot| slot.name())
+            .filter(|name| !ADDRESS.contains(name));
+        for (old, now) in
+            names.filter_map(|name| old.named(old_desc, name).zip(new.named(new_desc, name)))
+        {
             self.compare_operand(old, now, new.span);
         }
         let (wanted, found) = (self.before().address(old), self.after().address(new));
@@ -83,11 +103,18 @@ impl Checker<'_> {
     fn compare_lane(&mut self, old: &Inst, new: &Inst) {
         let lane = self.lane_of(new);
         for (operand, now) in old.operands.iter().zip(&new.operands) {
-            match operand.as_reg().and_then(read_register).filter(|&reg| is_vector(reg)).zip(now.phys()) {
+            match operand
+                .as_reg()
+                .and_then(read_register)
+                .filter(|&reg| is_vector(reg))
+                .zip(now.phys())
+            {
                 Some(_) if lane.is_some() && action::result(new).is_some_and(is_vector) => {}
-                Some(twins) => {
-                    self.compare(twins, lane.map_or(Active::All, |lane| Active::Numbered(1 << lane)), new.span)
-                }
+                Some(twins) => self.compare(
+                    twins,
+                    lane.map_or(Active::All, |lane| Active::Numbered(1 << lane)),
+                    new.span,
+                ),
                 None => self.compare_operand(operand, now, new.span),
             }
         }
@@ -98,18 +125,32 @@ impl Checker<'_> {
         self.after().lane_number(lane)
     }
 
-    fn require_address(&mut self, wanted: Value, found: Value, through: Option<PhysReg>, needed: Span) {
+    fn require_address(
+        &mut self,
+        wanted: Value,
+        found: Value,
+        through: Option<PhysReg>,
+        needed: Span,
+    ) {
         if self.world.terms.satisfies(wanted, found) {
             return;
         }
         let terms = &self.world.terms;
-        let miss = terms.spot(found).zip(terms.spot(wanted)).and_then(|(found, wanted)| found.above(wanted));
+        let miss = terms
+            .spot(found)
+            .zip(terms.spot(wanted))
+            .and_then(|(found, wanted)| found.above(wanted));
         let (kind, message) = match miss {
-            _ if found.is(Traits::VAGUE) => (Kind::UnknownAddress, "the checker lost track of this address".to_owned()),
+            _ if found.is(Traits::VAGUE) => {
+                (Kind::UnknownAddress, "the checker lost track of this address".to_owned())
+            }
             Some((least, most)) if least == most => {
                 (Kind::WrongAddress, format!("this address misses its object's by {least} bytes"))
             }
-            _ => (Kind::WrongAddress, "this is not the address of the object that it stands for".to_owned()),
+            _ => (
+                Kind::WrongAddress,
+                "this is not the address of the object that it stands for".to_owned(),
+            ),
         };
         let writer = through.and_then(|reg| self.after().read(reg, 0, Class::Running).writer);
         self.findings.add(Finding {
@@ -122,22 +163,36 @@ impl Checker<'_> {
     /// Requires that twins agree in the lanes of `active`. Afterwards they do, so that one fault is reported once.
     #[inline]
     pub fn compare(&mut self, (old, new): Twins, active: Active, needed: Span) {
-        let (classes, active) = if is_vector(new) { (active.classes(), active) } else { (Class::of(new), Active::All) };
+        let (classes, active) =
+            if is_vector(new) { (active.classes(), active) } else { (Class::of(new), Active::All) };
         for dword in 0..old.dwords().min(new.dwords()) {
             let Some((ours, theirs)) = self.places_of((old, new), dword) else { continue };
             let (before, after) = (&self.state.before.store, &self.state.after.store);
-            if classes.iter().any(|&class| before.get(ours.of(class)) != after.get(theirs.of(class))) {
+            if classes
+                .iter()
+                .any(|&class| before.get(ours.of(class)) != after.get(theirs.of(class)))
+            {
                 self.compare_closely((old, new), dword, classes, active, needed);
             }
         }
     }
 
-    fn compare_closely(&mut self, (old, new): Twins, dword: u32, classes: &[Class], active: Active, needed: Span) {
-        let read =
-            |&class: &Class| (class, self.before().read(old, dword, class), self.after().read(new, dword, class));
+    fn compare_closely(
+        &mut self,
+        (old, new): Twins,
+        dword: u32,
+        classes: &[Class],
+        active: Active,
+        needed: Span,
+    ) {
+        let read = |&class: &Class| {
+            (class, self.before().read(old, dword, class), self.after().read(new, dword, class))
+        };
         let cells: SmallVec<[_; 2]> = classes.iter().map(read).collect();
         let Some(damage) = self.damage(&cells, active) else { return };
-        let reg = half_of(new).map_or_else(|| new.dword_parts().nth(dword as usize), |_| Some(new)).unwrap_or(new);
+        let reg = half_of(new)
+            .map_or_else(|| new.dword_parts().nth(dword as usize), |_| Some(new))
+            .unwrap_or(new);
         self.report(Kind::WrongValue, needed, reg, &damage, |what| {
             format!("the original has another value in {what} here")
         });
@@ -170,7 +225,10 @@ fn depends_on_exec(inst: &Inst, action: Action) -> bool {
     match action {
         Action::Nothing | Action::Compute(Computation::ReadLane | Computation::WriteLane) => false,
         Action::Call | Action::Exit(_) => true,
-        _ => inst.regs().filter_map(|operand| operand.reg.phys()).any(|reg| is_vector(reg) || reg.overlaps(reg::EXEC)),
+        _ => inst
+            .regs()
+            .filter_map(|operand| operand.reg.phys())
+            .any(|reg| is_vector(reg) || reg.overlaps(reg::EXEC)),
     }
 }
 

@@ -71,9 +71,14 @@ impl Convention {
         let fixed = || pointers.into_iter().chain(passed_descriptor(cx));
         let mut saved = promised(cx, func);
         if role == Role::Callable {
-            let own_descriptor = Some(func.info.scratch_rsrc).filter(|_| !cx.target.uses_flat_scratch());
+            let own_descriptor =
+                Some(func.info.scratch_rsrc).filter(|_| !cx.target.uses_flat_scratch());
             saved.extend(
-                pointers.into_iter().chain(abi::RETURN_ADDRESS).chain(own_descriptor).flat_map(PhysReg::dword_parts),
+                pointers
+                    .into_iter()
+                    .chain(abi::RETURN_ADDRESS)
+                    .chain(own_descriptor)
+                    .flat_map(PhysReg::dword_parts),
             );
             saved.extend(Some(abi::BASE_POINTER).filter(|_| has_base_pointer(func)));
         }
@@ -93,8 +98,9 @@ impl Convention {
     /// The classes of `reg` that must be as on entry, for a register that is or is not passed on.
     fn kept(&self, reg: PhysReg, outgoing: &Registers) -> &'static [Class] {
         let keeps_running = self.is_saved.contains(reg) && !outgoing.contains(reg);
-        let keeps_resting =
-            is_vector(reg) && self.has_idle_lanes() && !(self.role == Role::Chain && abi::is_chain_scratch(reg));
+        let keeps_resting = is_vector(reg)
+            && self.has_idle_lanes()
+            && !(self.role == Role::Chain && abi::is_chain_scratch(reg));
         match (keeps_running, keeps_resting) {
             (true, true) => &Class::BOTH,
             (true, false) => &[Class::Running],
@@ -116,7 +122,11 @@ impl Convention {
                 Operand::RegMask(mask) => named = Some(mask),
                 Operand::CustomRegMask(list) => {
                     listed = Some(
-                        func.side[list].iter().copied().filter(|reg| reg.bits() == u32::BITS).collect::<Registers>(),
+                        func.side[list]
+                            .iter()
+                            .copied()
+                            .filter(|reg| reg.bits() == u32::BITS)
+                            .collect::<Registers>(),
                     );
                 }
                 _ => {}
@@ -139,15 +149,20 @@ pub fn is_allocatable(reg: PhysReg) -> bool {
 
 /// The callee-saved registers. Callers of a private function that does not recurse know what it writes.
 fn promised(cx: &Context, func: &Function) -> Vec<PhysReg> {
-    let listed = func.callee_saved_registers.as_deref().unwrap_or_else(|| cx.target.callee_saved(cx.ir.calling_conv));
+    let listed = func
+        .callee_saved_registers
+        .as_deref()
+        .unwrap_or_else(|| cx.target.callee_saved(cx.ir.calling_conv));
     let is_private = cx.ir.has_local_linkage && cx.ir.attributes.has("norecurse");
-    let has_slot = |reg: &PhysReg| func.frame.callee_saved.iter().any(|saved| saved.reg.overlaps(*reg));
+    let has_slot =
+        |reg: &PhysReg| func.frame.callee_saved.iter().any(|saved| saved.reg.overlaps(*reg));
     let regs = listed.iter().flat_map(|reg| reg.dword_parts());
     regs.filter(|reg| !func.info.is_entry_function && (!is_private || has_slot(reg))).collect()
 }
 
 fn has_base_pointer(func: &Function) -> bool {
-    let prologue = func.entry().into_iter().flat_map(|block| func.insts(block)).map(|inst| &func[inst]);
+    let prologue =
+        func.entry().into_iter().flat_map(|block| func.insts(block)).map(|inst| &func[inst]);
     prologue.filter(|inst| inst.flags.contains(InstFlags::FRAME_SETUP)).any(|inst| {
         action::result(inst) == Some(abi::BASE_POINTER)
             && inst.uses().any(|used| used.reg == func.info.stack_pointer.into())
@@ -158,15 +173,22 @@ impl Machine<'_, '_> {
     /// A callee may change the active lanes of whatever it does not save. `func` is the function of this side.
     pub fn call(&mut self, func: &Function, call: &Inst) {
         let survives = self.world.convention.survivors(self.world.cx, func, call);
-        let lost: Vec<PhysReg> =
-            self.world.places.registers().map(|(reg, _)| reg).filter(|&reg| !survives(reg)).collect();
+        let lost: Vec<PhysReg> = self
+            .world
+            .places
+            .registers()
+            .map(|(reg, _)| reg)
+            .filter(|&reg| !survives(reg))
+            .collect();
         drop(survives);
         // A caller that switches idle lanes on for a call counts on more than the convention: on what that callee writes.
-        let is_exact = call.operands.iter().any(|operand| matches!(operand, Operand::CustomRegMask(_)));
+        let is_exact =
+            call.operands.iter().any(|operand| matches!(operand, Operand::CustomRegMask(_)));
         let resting = self.junk(if is_exact { Traits::empty() } else { Traits::VAGUE });
         for reg in lost {
             for &class in self.classes(reg) {
-                let junk = if class == Class::Running { self.junk(Traits::empty()) } else { resting };
+                let junk =
+                    if class == Class::Running { self.junk(Traits::empty()) } else { resting };
                 self.write(reg, 0, class, junk.into());
             }
         }
@@ -183,15 +205,19 @@ impl Checker<'_> {
         if !self.world.convention.starts_whole_wave {
             self.require_entry_exec(inst, receiver);
         }
-        let passed = inst.uses().filter(|used| used.is_implicit()).filter_map(|used| used.reg.phys());
+        let passed =
+            inst.uses().filter(|used| used.is_implicit()).filter_map(|used| used.reg.phys());
         let outgoing = passed.filter(|&reg| is_vector(reg) || !self.is_pointer(reg)).collect();
         for (reg, place) in self.world.places.registers().collect::<Vec<_>>() {
             let wanted = Cell::from(self.initial.after.store.get(place).value);
             let classes = self.world.convention.kept(reg, &outgoing).iter();
-            let cells =
-                classes.map(|&class| (class, wanted.clone(), self.state.after.store.get(place.of(class)).clone()));
+            let cells = classes.map(|&class| {
+                (class, wanted.clone(), self.state.after.store.get(place.of(class)).clone())
+            });
             if let Some(damage) = self.damage(&cells.collect::<Vec<_>>(), Active::All) {
-                self.report(Kind::NotPreserved, inst.span, reg, &damage, |what| format!("{receiver} loses {what}"));
+                self.report(Kind::NotPreserved, inst.span, reg, &damage, |what| {
+                    format!("{receiver} loses {what}")
+                });
             }
         }
     }
@@ -199,7 +225,10 @@ impl Checker<'_> {
     /// Whether `reg` overlaps SP, FP or the return address, which are kept even where an exit names them.
     pub fn is_pointer(&self, reg: PhysReg) -> bool {
         let info = &self.world.after.info;
-        [info.stack_pointer, info.frame_pointer].iter().chain(&abi::RETURN_ADDRESS).any(|pointer| pointer.overlaps(reg))
+        [info.stack_pointer, info.frame_pointer]
+            .iter()
+            .chain(&abi::RETURN_ADDRESS)
+            .any(|pointer| pointer.overlaps(reg))
     }
 
     fn require_entry_exec(&mut self, inst: &Inst, receiver: &str) {
@@ -209,13 +238,15 @@ impl Checker<'_> {
         }
         // What the function's own branches left behind may be right for reasons that masks do not show.
         let is_computed = |dword: Value| {
-            dword.traits().intersects(Traits::MASK | Traits::VAGUE) || matches!(dword, Value::Merged(..))
+            dword.traits().intersects(Traits::MASK | Traits::VAGUE)
+                || matches!(dword, Value::Merged(..))
         };
         let is_unsure = match self.state.after.active {
             Active::Only(class) => class == Class::Running,
-            Active::Unknown(_) => {
-                exec.into_iter().zip(entry).all(|(dword, entry)| dword == entry || is_computed(dword))
-            }
+            Active::Unknown(_) => exec
+                .into_iter()
+                .zip(entry)
+                .all(|(dword, entry)| dword == entry || is_computed(dword)),
             Active::All | Active::Numbered(_) => false,
         };
         let reg = self.world.cx.target.exec();
@@ -224,7 +255,12 @@ impl Checker<'_> {
         } else {
             (Kind::NotPreserved, format!("{receiver} loses {reg}"))
         };
-        let writer = self.world.exec.iter().filter_map(|&place| self.state.after.store.get(place).writer).max();
+        let writer = self
+            .world
+            .exec
+            .iter()
+            .filter_map(|&place| self.state.after.store.get(place).writer)
+            .max();
         self.findings.add(Finding {
             register: Some(reg),
             lost: self.span_of(writer),

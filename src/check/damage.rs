@@ -21,19 +21,25 @@ impl Checker<'_> {
     /// Compares, class by class, what is wanted with what is found, in the lanes of `active`.
     pub fn damage(&mut self, cells: &[(Class, Cell, Cell)], active: Active) -> Option<Damage> {
         let differences = cells.iter().filter(|(_, wanted, found)| wanted != found);
-        differences.filter_map(|(class, wanted, found)| self.difference(*class, wanted, found, active)).reduce(
-            |one, other| {
+        differences
+            .filter_map(|(class, wanted, found)| self.difference(*class, wanted, found, active))
+            .reduce(|one, other| {
                 let lanes = match (one.lanes, other.lanes) {
                     (Lanes::Numbered(one), Lanes::Numbered(other)) => Lanes::Numbered(one | other),
                     (Lanes::Numbered(_), class) | (class, Lanes::Numbered(_)) => class,
                     _ => Lanes::All,
                 };
                 Damage { lanes, is_vague: one.is_vague && other.is_vague, ..one }
-            },
-        )
+            })
     }
 
-    fn difference(&mut self, class: Class, wanted: &Cell, found: &Cell, active: Active) -> Option<Damage> {
+    fn difference(
+        &mut self,
+        class: Class,
+        wanted: &Cell,
+        found: &Cell,
+        active: Active,
+    ) -> Option<Damage> {
         let terms = &mut self.world.terms;
         let mut is_vague = true;
         let mut differ = |mut wanted: Value, mut found: Value| {

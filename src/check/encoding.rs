@@ -25,23 +25,34 @@ pub fn operand_fault(cx: &Context, inst: &Inst) -> Option<String> {
     let (mut literals, mut scalars) = (SmallVec::<[i64; 2]>::new(), SmallVec::<[_; 3]>::new());
     for (slot, operand) in desc.operands().zip(&inst.operands) {
         if !fits(cx, desc.kind(), slot, operand) {
-            let what = operand.phys().map_or_else(|| operand.imm().unwrap_or(0).to_string(), |reg| reg.to_string());
+            let what = operand
+                .phys()
+                .map_or_else(|| operand.imm().unwrap_or(0).to_string(), |reg| reg.to_string());
             return Some(format!("{} cannot take {what} there", inst.opcode));
         }
         match (operand.imm(), operand.phys()) {
             _ if slot.ty().source().is_none() => {}
-            (Some(value), _) if !cx.target.is_inline_constant(value, slot.ty()) && !literals.contains(&value) => {
+            (Some(value), _)
+                if !cx.target.is_inline_constant(value, slot.ty())
+                    && !literals.contains(&value) =>
+            {
                 literals.push(value)
             }
-            (_, Some(reg)) if !is_vector(reg) && reg != reg::SGPR_NULL && !scalars.contains(&reg) => scalars.push(reg),
+            (_, Some(reg))
+                if !is_vector(reg) && reg != reg::SGPR_NULL && !scalars.contains(&reg) =>
+            {
+                scalars.push(reg)
+            }
             _ => {}
         }
     }
-    let uses_bus =
-        desc.kind().contains(InstKind::VALU) && !matches!(inst.opcode, op::V_WRITELANE_B32 | op::SI_SPILL_S32_TO_VGPR);
+    let uses_bus = desc.kind().contains(InstKind::VALU)
+        && !matches!(inst.opcode, op::V_WRITELANE_B32 | op::SI_SPILL_S32_TO_VGPR);
     if literals.len() > 1 {
         Some("an instruction has room for one literal only".to_owned())
-    } else if uses_bus && literals.len() + scalars.len() > cx.target.constant_bus_limit(inst.opcode) as usize {
+    } else if uses_bus
+        && literals.len() + scalars.len() > cx.target.constant_bus_limit(inst.opcode) as usize
+    {
         Some("it reads more scalar values than a vector instruction can".to_owned())
     } else {
         None
@@ -53,7 +64,8 @@ fn fits(cx: &Context, kind: InstKind, slot: OperandDesc, operand: &Operand) -> b
     match (operand.imm(), operand.phys(), slot.ty().source()) {
         (Some(_), _, None) => false,
         (Some(value), _, Some((takes, _))) => {
-            let has_room = takes == Takes::Literals && (!kind.contains(InstKind::VOP3) || cx.target.has_vop3_literal());
+            let has_room = takes == Takes::Literals
+                && (!kind.contains(InstKind::VOP3) || cx.target.has_vop3_literal());
             has_room || cx.target.is_inline_constant(value, slot.ty())
         }
         (_, Some(reg), _) => match reg.bank() {

@@ -21,16 +21,32 @@ impl Machine<'_, '_> {
         let result = action::result(inst);
         let done = match (computation, result, &sources[..]) {
             (Computation::Move, Some(result), &[source]) => self.copy(result, source),
-            (Computation::Arithmetic(arithmetic), _, _) => self.arithmetic(inst, arithmetic, &sources),
-            (Computation::Bitwise(bitwise), Some(result), _) => self.bitwise(inst, bitwise, result, &sources),
-            (Computation::SaveExec(bitwise), Some(result), &[source]) => self.save_exec(inst, bitwise, result, source),
-            (Computation::WriteLane, Some(result), &[source, lane, ..]) => self.write_lane(result, source, lane),
-            (Computation::ReadLane, Some(result), &[source, lane]) => self.read_lane(result, source, lane),
-            (Computation::ReadFirstLane, Some(result), &[source]) => self.read_first_lane(result, source),
+            (Computation::Arithmetic(arithmetic), _, _) => {
+                self.arithmetic(inst, arithmetic, &sources)
+            }
+            (Computation::Bitwise(bitwise), Some(result), _) => {
+                self.bitwise(inst, bitwise, result, &sources)
+            }
+            (Computation::SaveExec(bitwise), Some(result), &[source]) => {
+                self.save_exec(inst, bitwise, result, source)
+            }
+            (Computation::WriteLane, Some(result), &[source, lane, ..]) => {
+                self.write_lane(result, source, lane)
+            }
+            (Computation::ReadLane, Some(result), &[source, lane]) => {
+                self.read_lane(result, source, lane)
+            }
+            (Computation::ReadFirstLane, Some(result), &[source]) => {
+                self.read_first_lane(result, source)
+            }
             _ => None,
         };
         if done.is_none() {
-            let opaque = if computation == Computation::WriteLane { Opaque::WholeWave } else { Opaque::Plain };
+            let opaque = if computation == Computation::WriteLane {
+                Opaque::WholeWave
+            } else {
+                Opaque::Plain
+            };
             self.renew(inst, Action::Compute(computation), opaque, traits);
         }
     }
@@ -49,8 +65,11 @@ impl Machine<'_, '_> {
                 Opaque::Compare => {
                     for (dword, exec) in (0..reg.dwords()).zip(self.side.exec(self.world)) {
                         let made = self.made(reg, dword, traits);
-                        let bounded =
-                            if exec.is(Traits::MASK) { self.terms().logic(Logic::And, exec, made) } else { made };
+                        let bounded = if exec.is(Traits::MASK) {
+                            self.terms().logic(Logic::And, exec, made)
+                        } else {
+                            made
+                        };
                         self.set(reg, dword, bounded);
                     }
                 }
@@ -97,11 +116,15 @@ impl Machine<'_, '_> {
             return None;
         }
         let classes = self.classes(result);
-        let parts = || (0..result.dwords()).flat_map(|dword| classes.iter().map(move |&class| (dword, class)));
+        let parts = || {
+            (0..result.dwords()).flat_map(|dword| classes.iter().map(move |&class| (dword, class)))
+        };
         // The two may overlap.
         let cells: SmallVec<[Cell; 4]> =
             parts().map(|(dword, class)| self.operand(source, dword, class).copied()).collect();
-        parts().zip(cells).for_each(|((dword, class), cell)| self.write(result, dword, class, cell));
+        parts()
+            .zip(cells)
+            .for_each(|((dword, class), cell)| self.write(result, dword, class, cell));
         self.notice_write(result);
         Some(())
     }
@@ -176,13 +199,24 @@ impl Machine<'_, '_> {
     }
 
     fn mask(&mut self, operand: &Operand, like: PhysReg) -> Mask {
-        [0, 1].map(|dword| if dword < like.dwords() { self.value(operand, dword) } else { Value::ZERO })
+        [0, 1].map(
+            |dword| if dword < like.dwords() { self.value(operand, dword) } else { Value::ZERO },
+        )
     }
 
-    fn combine(&mut self, inst: &Inst, bitwise: Bitwise, like: PhysReg, left: Mask, right: Mask) -> Mask {
+    fn combine(
+        &mut self,
+        inst: &Inst,
+        bitwise: Bitwise,
+        like: PhysReg,
+        left: Mask,
+        right: Mask,
+    ) -> Mask {
         let mut combined = [Value::ZERO; 2];
         let terms = self.terms();
-        for ((value, left), right) in combined.iter_mut().zip(left).zip(right).take(like.dwords() as usize) {
+        for ((value, left), right) in
+            combined.iter_mut().zip(left).zip(right).take(like.dwords() as usize)
+        {
             *value = match bitwise {
                 Bitwise::Plain(logic) => terms.logic(logic, left, right),
                 Bitwise::Inverted(logic) => {
@@ -202,14 +236,27 @@ impl Machine<'_, '_> {
         self.notice_write(reg);
     }
 
-    fn bitwise(&mut self, inst: &Inst, bitwise: Bitwise, result: PhysReg, sources: &Sources) -> Option<()> {
-        let (left, right) = (self.mask(sources.first()?, result), self.mask(sources.last()?, result));
+    fn bitwise(
+        &mut self,
+        inst: &Inst,
+        bitwise: Bitwise,
+        result: PhysReg,
+        sources: &Sources,
+    ) -> Option<()> {
+        let (left, right) =
+            (self.mask(sources.first()?, result), self.mask(sources.last()?, result));
         let combined = self.combine(inst, bitwise, result, left, right);
         self.set_mask(result, combined);
         Some(())
     }
 
-    fn save_exec(&mut self, inst: &Inst, bitwise: Bitwise, result: PhysReg, source: &Operand) -> Option<()> {
+    fn save_exec(
+        &mut self,
+        inst: &Inst,
+        bitwise: Bitwise,
+        result: PhysReg,
+        source: &Operand,
+    ) -> Option<()> {
         let exec = self.world.cx.target.exec();
         if result.bits() != exec.bits() {
             return None;
@@ -228,7 +275,11 @@ impl Machine<'_, '_> {
 
     fn write_lane(&mut self, result: PhysReg, source: &Operand, lane: &Operand) -> Option<()> {
         let (value, lane) = (self.value(source, 0), self.lane_number(lane)?);
-        let place = self.world.places.register(result, 0).filter(|_| is_vector(result) && half_of(result).is_none())?;
+        let place = self
+            .world
+            .places
+            .register(result, 0)
+            .filter(|_| is_vector(result) && half_of(result).is_none())?;
         self.set_lane(place, lane, value);
         Some(())
     }
@@ -236,7 +287,8 @@ impl Machine<'_, '_> {
     fn read_lane(&mut self, result: PhysReg, source: &Operand, lane: &Operand) -> Option<()> {
         let place = self.world.places.register(source.phys().filter(|&reg| is_vector(reg))?, 0)?;
         let lane = self.lane_number(lane)?;
-        let cell = Cell { source: self.side.store.get(place).writer, ..self.lane(place, lane).into() };
+        let cell =
+            Cell { source: self.side.store.get(place).writer, ..self.lane(place, lane).into() };
         self.write(result, 0, Class::Running, cell);
         self.notice_write(result);
         Some(())

@@ -14,7 +14,9 @@ use crate::mir::{FrameIndex, Function, ObjectKind, StackId, StackObject};
 pub struct Objects(Vec<Option<FrameIndex>>);
 
 fn takes_room(object: &StackObject) -> bool {
-    !object.is_dead && object.stack_id == StackId::Default && object.kind != ObjectKind::VariableSized
+    !object.is_dead
+        && object.stack_id == StackId::Default
+        && object.kind != ObjectKind::VariableSized
 }
 
 pub fn extent(object: &StackObject) -> Range<i64> {
@@ -32,14 +34,19 @@ impl Objects {
         let by_id: FxHashMap<u32, FrameIndex> =
             live.filter_map(|(at, object)| Some((declared_id(object)?, at))).collect();
         let kept = || {
-            before.frame.stack_objects().map(|(at, object)| declared_id(object).unwrap_or(before.frame.printed_id(at)))
+            before
+                .frame
+                .stack_objects()
+                .map(|(at, object)| declared_id(object).unwrap_or(before.frame.printed_id(at)))
         };
         let closed = || (0..).take(kept().count());
         let candidate = |ids: Vec<u32>| {
             let objects = Self(ids.iter().map(|id| by_id.get(id).copied()).collect());
             let last = ids.iter().max();
             let earlier = by_id.keys().filter(|&id| Some(id) <= last).count();
-            let alike = objects.pairs(before, after).filter(|(old, new)| (old.kind, old.size) == (new.kind, new.size));
+            let alike = objects
+                .pairs(before, after)
+                .filter(|(old, new)| (old.kind, old.size) == (new.kind, new.size));
             let alike = alike.count();
             // New objects come after the old ones, so any other among them speaks against this numbering.
             (alike.cast_signed() - earlier.abs_diff(alike).cast_signed(), objects)
@@ -65,7 +72,13 @@ impl Objects {
     }
 
     /// Each object keeps its size and its alignment.
-    pub fn check_kept(&self, before: &Function, after: &Function, base: Option<Spot>, findings: &mut Findings) {
+    pub fn check_kept(
+        &self,
+        before: &Function,
+        after: &Function,
+        base: Option<Spot>,
+        findings: &mut Findings,
+    ) {
         for (old, new) in self.pairs(before, after).filter(|(_, new)| takes_room(new)) {
             let alignment = old.alignment.bytes();
             let is_aligned = |base: Spot| {
@@ -107,23 +120,26 @@ pub fn check_apart(func: &Function, findings: &mut Findings) {
     for (index, object) in objects {
         let (bytes, is_fixed) = (extent(object), |index| matches!(index, FrameIndex::Fixed(_)));
         let span = span_of(object, func);
-        if let Some((_, other)) = highest
-            .filter(|&(earlier, other)| extent(other).end > bytes.start && !(is_fixed(earlier) && is_fixed(index)))
-        {
-            let message = format!("the objects at offsets {} and {} overlap", other.offset, object.offset);
+        if let Some((_, other)) = highest.filter(|&(earlier, other)| {
+            extent(other).end > bytes.start && !(is_fixed(earlier) && is_fixed(index))
+        }) {
+            let message =
+                format!("the objects at offsets {} and {} overlap", other.offset, object.offset);
             findings.add(Finding {
                 lost: other.declared.map(|(_, span)| span),
                 ..Finding::new(Kind::Layout, span, message)
             });
         }
-        if !is_fixed(index) && (bytes.start < 0 || bytes.end.unsigned_abs() > func.frame.stack_size) {
+        if !is_fixed(index) && (bytes.start < 0 || bytes.end.unsigned_abs() > func.frame.stack_size)
+        {
             let message = format!(
                 "the object at offset {} is not within the frame's {} bytes",
                 object.offset, func.frame.stack_size
             );
             findings.add(Finding::new(Kind::Layout, span, message));
         }
-        highest = highest.filter(|(_, other)| extent(other).end > bytes.end).or(Some((index, object)));
+        highest =
+            highest.filter(|(_, other)| extent(other).end > bytes.end).or(Some((index, object)));
     }
 }
 
@@ -133,7 +149,8 @@ pub struct Private(Vec<Range<i64>>);
 
 impl Private {
     pub fn new(objects: impl Iterator<Item = StackObject>) -> Self {
-        let mut extents: Vec<_> = objects.filter(takes_room).map(|object| extent(&object)).collect();
+        let mut extents: Vec<_> =
+            objects.filter(takes_room).map(|object| extent(&object)).collect();
         extents.retain(|extent| !extent.is_empty());
         extents.sort_by_key(|extent| extent.start);
         extents.dedup_by(|later, kept| {

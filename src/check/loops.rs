@@ -86,20 +86,28 @@ impl Loop {
                     Guess::Unread if value.or_undefined() == Value::Undefined => Value::Undefined,
                     Guess::FollowsExec(dword) if value == outside[dword] => inside[dword],
                     Guess::FollowsExec(dword) => world.terms.logic(Logic::Xor, value, lost[dword]),
-                    Guess::Unread => {
-                        *groups.entry((guess, value)).or_insert_with(|| merges.fresh(value.traits() & CARRIED))
-                    }
+                    Guess::Unread => *groups
+                        .entry((guess, value))
+                        .or_insert_with(|| merges.fresh(value.traits() & CARRIED)),
                     Guess::Group(_, traits) => {
                         let value = value.or_undefined();
-                        *groups.entry((guess, value)).or_insert_with(|| merges.fresh(traits | value.traits() & CARRIED))
+                        *groups
+                            .entry((guess, value))
+                            .or_insert_with(|| merges.fresh(traits | value.traits() & CARRIED))
                     }
                 };
                 let old = side.store.get(place);
-                let mut cell = Cell { writer: guess.writer.or(old.writer), ..at_head(guess.value, old.value).into() };
+                let mut cell = Cell {
+                    writer: guess.writer.or(old.writer),
+                    ..at_head(guess.value, old.value).into()
+                };
                 if guess.lanes.is_some() || old.lanes.is_some() {
-                    let lanes =
-                        (0..LANES).filter(|&lane| (guess.lane(lane), old.lane(lane)) != (guess.value, old.value));
-                    lanes.for_each(|lane| cell.set_lane(lane, at_head(guess.lane(lane), old.lane(lane))));
+                    let lanes = (0..LANES).filter(|&lane| {
+                        (guess.lane(lane), old.lane(lane)) != (guess.value, old.value)
+                    });
+                    lanes.for_each(|lane| {
+                        cell.set_lane(lane, at_head(guess.lane(lane), old.lane(lane)))
+                    });
                 }
                 side.store.set(place, cell);
             }
@@ -130,10 +138,16 @@ impl Loop {
         let [lowered, original] = &mut self.cells;
         // The lowered function's EXEC has guesses of its own, which the original's then follows.
         let exec = world.exec.clone();
-        for (head, back, guesses, exempt) in
-            [(&head.after, &back.after, lowered, &exec[..]), (&head.before, &back.before, original, &[])]
-        {
-            for place in head.store.differences(&back.store).into_iter().filter(|place| !exempt.contains(place)) {
+        for (head, back, guesses, exempt) in [
+            (&head.after, &back.after, lowered, &exec[..]),
+            (&head.before, &back.before, original, &[]),
+        ] {
+            for place in head
+                .store
+                .differences(&back.store)
+                .into_iter()
+                .filter(|place| !exempt.contains(place))
+            {
                 guesses.entry(place).or_default();
             }
             for (&place, guess) in guesses {
@@ -148,13 +162,16 @@ impl Loop {
         let mut changed = false;
         for (dword, guess) in self.exec.iter_mut().enumerate() {
             let needed = match next[dword] {
-                next if *guess == ExecGuess::Unchanged && next == first[dword] => ExecGuess::Unchanged,
+                next if *guess == ExecGuess::Unchanged && next == first[dword] => {
+                    ExecGuess::Unchanged
+                }
                 next if world.terms.is_within(next, outside[dword]) => ExecGuess::Narrows,
                 next if next.is(Traits::WITHIN[dword]) => ExecGuess::WithinEntry,
                 _ => ExecGuess::Anything,
             };
             // A weaker guess must also cover the way in.
-            let enters = needed.max(*guess) != ExecGuess::WithinEntry || outside[dword].is(Traits::WITHIN[dword]);
+            let enters = needed.max(*guess) != ExecGuess::WithinEntry
+                || outside[dword].is(Traits::WITHIN[dword]);
             let needed = if enters { needed.max(*guess) } else { ExecGuess::Anything };
             changed |= std::mem::replace(guess, needed) != needed;
         }
@@ -178,8 +195,9 @@ impl Revision<'_> {
     fn cell(&mut self, world: &mut World, guess: &mut CellGuess, head: &Cell, back: &Cell) {
         let value = self.value(world, guess.value, head.value, back.value);
         if guess.lanes.is_some() || head.lanes.is_some() || back.lanes.is_some() {
-            let lanes =
-                std::array::from_fn(|lane| self.value(world, guess.lane(lane), head.lane(lane), back.lane(lane)));
+            let lanes = std::array::from_fn(|lane| {
+                self.value(world, guess.lane(lane), head.lane(lane), back.lane(lane))
+            });
             guess.lanes = Some(Box::new(lanes));
         }
         guess.value = value;
@@ -202,7 +220,9 @@ impl Revision<'_> {
             if read_head == Value::Undefined && read_back == Value::Undefined {
                 return Guess::Unread;
             }
-            if let Some(dword) = (0..world.exec.len()).find(|&dword| self.follows_exec(world, dword, head, back)) {
+            if let Some(dword) =
+                (0..world.exec.len()).find(|&dword| self.follows_exec(world, dword, head, back))
+            {
                 return Guess::FollowsExec(dword);
             }
         }
@@ -216,6 +236,7 @@ impl Revision<'_> {
     fn follows_exec(&self, world: &mut World, dword: usize, head: Value, back: Value) -> bool {
         let [first, next] = self.exec;
         (head, back) == (first[dword], next[dword])
-            || back.is(Traits::MASK) && world.terms.logic(Logic::Xor, head, back) == self.lost[dword]
+            || back.is(Traits::MASK)
+                && world.terms.logic(Logic::Xor, head, back) == self.lost[dword]
     }
 }

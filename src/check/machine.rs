@@ -51,13 +51,17 @@ impl World<'_> {
             (FrameIndex::Fixed(_), Some(before), _) => {
                 self.terms.offset_by(self.fixed_base(), before.frame[object].offset)
             }
-            (_, _, Some(lowered)) => self.terms.offset_by(self.base(), self.after.frame[lowered].offset),
+            (_, _, Some(lowered)) => {
+                self.terms.offset_by(self.base(), self.after.frame[lowered].offset)
+            }
             _ => Value::Undefined,
         }
     }
 
     pub fn is_within_entry(&self, mask: Mask) -> bool {
-        mask.into_iter().zip(Traits::WITHIN).all(|(dword, within)| dword == Value::ZERO || dword.is(within))
+        mask.into_iter()
+            .zip(Traits::WITHIN)
+            .all(|(dword, within)| dword == Value::ZERO || dword.is(within))
     }
 }
 
@@ -100,7 +104,9 @@ pub struct Side {
 
 impl Side {
     pub fn exec(&self, world: &World) -> Mask {
-        [0, 1].map(|dword| world.exec.get(dword).map_or(Value::ZERO, |&place| self.store.get(place).value))
+        [0, 1].map(|dword| {
+            world.exec.get(dword).map_or(Value::ZERO, |&place| self.store.get(place).value)
+        })
     }
 }
 
@@ -122,7 +128,11 @@ impl Machine<'_, '_> {
     /// A new value for one dword of `reg`.
     pub fn made(&self, reg: PhysReg, dword: u32, traits: Traits) -> Value {
         let traits = if is_vector(reg) { traits | Traits::PER_LANE } else { traits };
-        Value::Made { step: self.step, part: (places::slot_of(reg) + dword as usize) as u16, traits }
+        Value::Made {
+            step: self.step,
+            part: (places::slot_of(reg) + dword as usize) as u16,
+            traits,
+        }
     }
 
     /// A value that nobody can want.
@@ -144,9 +154,15 @@ impl Machine<'_, '_> {
     pub fn operand(&mut self, operand: &Operand, dword: u32, class: Class) -> Cell {
         Cell::from(match (*operand, operand.phys()) {
             (_, Some(reg)) => return self.read(reg, dword, class),
-            (Operand::Imm(value), _) => Value::Const(value.checked_shr(u32::BITS * dword).unwrap_or(0) as u32),
+            (Operand::Imm(value), _) => {
+                Value::Const(value.checked_shr(u32::BITS * dword).unwrap_or(0) as u32)
+            }
             (Operand::Frame(object), _) => self.world.address_of(object),
-            _ => Value::Made { step: self.step, part: SYMBOL_PART + dword as u16, traits: Traits::empty() },
+            _ => Value::Made {
+                step: self.step,
+                part: SYMBOL_PART + dword as u16,
+                traits: Traits::empty(),
+            },
         })
     }
 
@@ -160,12 +176,18 @@ impl Machine<'_, '_> {
             let cell = self.operand(operand, dword, class);
             let terms = &mut self.world.terms;
             let mut see = |value| {
-                let value = if let Active::Unknown(mask) = active { terms.inside(mask, value) } else { value };
+                let value = if let Active::Unknown(mask) = active {
+                    terms.inside(mask, value)
+                } else {
+                    value
+                };
                 seen = Some(seen.map_or(value, |seen| terms.mixed(seen, value)));
             };
             match (&cell.lanes, active) {
                 (None, _) => see(cell.value),
-                (Some(_), Active::Numbered(mask)) => lanes_of(mask).for_each(|lane| see(cell.lane(lane))),
+                (Some(_), Active::Numbered(mask)) => {
+                    lanes_of(mask).for_each(|lane| see(cell.lane(lane)))
+                }
                 (Some(lanes), _) => lanes.iter().copied().for_each(see),
             }
         }
@@ -174,7 +196,8 @@ impl Machine<'_, '_> {
 
     /// What a scalar gets from one lane of a vector place, whether that lane is running or not.
     pub fn lane(&mut self, place: Place, lane: usize) -> Value {
-        let [running, resting] = Class::BOTH.map(|class| self.side.store.get(place.of(class)).lane(lane));
+        let [running, resting] =
+            Class::BOTH.map(|class| self.side.store.get(place.of(class)).lane(lane));
         let value = self.world.terms.mixed(running, resting);
         if value.is(Traits::PER_LANE) {
             self.world.terms.apply(Op::Lane, value, Value::Const(lane as u32))
@@ -194,11 +217,15 @@ impl Machine<'_, '_> {
     /// Writes one class of one dword of `reg`: all of a scalar, the active lanes of a vector.
     #[inline]
     pub fn write(&mut self, reg: PhysReg, dword: u32, class: Class, mut new: Cell) {
-        let Some(place) = self.world.places.register(reg, dword).filter(|_| !reg.is_constant()) else { return };
+        let Some(place) = self.world.places.register(reg, dword).filter(|_| !reg.is_constant())
+        else {
+            return;
+        };
         let place = if is_vector(reg) { place.of(class) } else { place };
         if let Some(half) = half_of(reg) {
             let cells = [self.side.store.get(place), &new];
-            new = Cell::combine(cells, |[whole, part]| self.world.terms.with_half(whole, half, part));
+            new =
+                Cell::combine(cells, |[whole, part]| self.world.terms.with_half(whole, half, part));
         }
         if is_vector(reg) {
             self.write_active(place, new);
@@ -226,8 +253,12 @@ impl Machine<'_, '_> {
         let source = new.source;
         match self.side.active {
             Active::Only(_) | Active::All => *cell = new,
-            Active::Numbered(mask) => lanes_of(mask).for_each(|lane| cell.set_lane(lane, new.lane(lane))),
-            Active::Unknown(mask) => *cell = Cell::combine([&new, cell], |[new, old]| terms.select(mask, new, old)),
+            Active::Numbered(mask) => {
+                lanes_of(mask).for_each(|lane| cell.set_lane(lane, new.lane(lane)))
+            }
+            Active::Unknown(mask) => {
+                *cell = Cell::combine([&new, cell], |[new, old]| terms.select(mask, new, old))
+            }
         }
         (cell.writer, cell.source) = (Some(self.step), source);
     }
@@ -261,13 +292,17 @@ impl Machine<'_, '_> {
             self.side.active = if is_full { Active::All } else { Active::Numbered(bits) };
             return;
         }
-        let is_control_flow =
-            |machine: &Self, mask| mask == machine.side.running || machine.world.is_within_entry(mask);
+        let is_control_flow = |machine: &Self, mask| {
+            mask == machine.side.running || machine.world.is_within_entry(mask)
+        };
         if is_control_flow(self, exec) {
             return self.run_with(exec, Class::Running);
         }
         let mut others = exec;
-        others.iter_mut().take(self.world.exec.len()).for_each(|dword| *dword = self.world.terms.not(*dword));
+        others
+            .iter_mut()
+            .take(self.world.exec.len())
+            .for_each(|dword| *dword = self.world.terms.not(*dword));
         if is_control_flow(self, others) {
             self.run_with(others, Class::Resting);
         } else if self.world.convention.has_idle_lanes() {
@@ -281,8 +316,12 @@ impl Machine<'_, '_> {
         let previous = std::mem::replace(&mut self.side.running, running);
         self.side.active = Active::Only(active);
         if running != previous {
-            let narrows = running.into_iter().zip(previous).all(|(new, old)| self.world.terms.is_within(new, old));
-            self.side.shift = self.side.shift.max(Some(if narrows { Shift::Narrowed } else { Shift::Widened }));
+            let narrows = running
+                .into_iter()
+                .zip(previous)
+                .all(|(new, old)| self.world.terms.is_within(new, old));
+            self.side.shift =
+                self.side.shift.max(Some(if narrows { Shift::Narrowed } else { Shift::Widened }));
         }
     }
 }

@@ -34,7 +34,8 @@ impl Logic {
             (Self::And, Value::ZERO, _) | (Self::And, _, Value::ZERO) => Value::ZERO,
             (Self::Or, Value::ONES, _) | (Self::Or, _, Value::ONES) => Value::ONES,
             (Self::And, Value::ONES, kept) | (Self::And, kept, Value::ONES) => kept,
-            (Self::Or | Self::Xor, Value::ZERO, kept) | (Self::Or | Self::Xor, kept, Value::ZERO) => kept,
+            (Self::Or | Self::Xor, Value::ZERO, kept)
+            | (Self::Or | Self::Xor, kept, Value::ZERO) => kept,
             (Self::Xor, ..) if left == right => Value::ZERO,
             _ if left == right => left,
             _ => return None,
@@ -64,7 +65,8 @@ impl Terms {
         if let Some(&result) = self.diagrams.abandoned.get(&(logic, left, right)) {
             return result;
         }
-        self.combine(logic, left, right, &mut { EFFORT }).unwrap_or_else(|| self.abandon(logic, left, right))
+        self.combine(logic, left, right, &mut { EFFORT })
+            .unwrap_or_else(|| self.abandon(logic, left, right))
     }
 
     pub fn not(&mut self, value: Value) -> Value {
@@ -79,7 +81,8 @@ impl Terms {
     /// `set` where `condition` has a 1, and `clear` elsewhere.
     pub fn choose(&mut self, condition: Value, set: Value, clear: Value) -> Value {
         let opposite = self.not(condition);
-        let (set, clear) = (self.logic(Logic::And, condition, set), self.logic(Logic::And, opposite, clear));
+        let (set, clear) =
+            (self.logic(Logic::And, condition, set), self.logic(Logic::And, opposite, clear));
         self.logic(Logic::Or, set, clear)
     }
 
@@ -87,7 +90,10 @@ impl Terms {
     fn logic_on_data(&mut self, logic: Logic, left: Value, right: Value) -> Value {
         let simpler = match (logic, left) {
             (Logic::And, Value::Const(mask)) => self.round_down(right, mask),
-            (Logic::Xor, _) => self.operands(Op::Xor, right).filter(|&(same, _)| same == left).map(|(_, kept)| kept),
+            (Logic::Xor, _) => self
+                .operands(Op::Xor, right)
+                .filter(|&(same, _)| same == left)
+                .map(|(_, kept)| kept),
             _ => None,
         };
         simpler.unwrap_or_else(|| match self.apply(logic.op(), left, right) {
@@ -135,17 +141,27 @@ impl Terms {
         }
     }
 
-    fn combine(&mut self, logic: Logic, left: Value, right: Value, effort: &mut u32) -> Option<Value> {
+    fn combine(
+        &mut self,
+        logic: Logic,
+        left: Value,
+        right: Value,
+        effort: &mut u32,
+    ) -> Option<Value> {
         let key = (logic, left.min(right), left.max(right));
         let is_leaf = |value| matches!(value, Value::ZERO | Value::ONES);
-        let plain = logic.at_sight(left, right).filter(|_| is_leaf(left) || is_leaf(right) || left == right);
+        let plain = logic
+            .at_sight(left, right)
+            .filter(|_| is_leaf(left) || is_leaf(right) || left == right);
         if let Some(result) = plain.or_else(|| self.diagrams.results.get(&key).copied()) {
             return Some(result);
         }
         *effort = effort.checked_sub(1)?;
         let roots = [self.root(left), self.root(right)];
         let top = roots.iter().filter_map(|root| root.0).max()?;
-        let cases = |value, (variable, clear, set)| if variable == Some(top) { (clear, set) } else { (value, value) };
+        let cases = |value, (variable, clear, set)| {
+            if variable == Some(top) { (clear, set) } else { (value, value) }
+        };
         let [left_root, right_root] = roots;
         let (left, right) = (cases(left, left_root), cases(right, right_root));
         let clear = self.combine(logic, left.0, right.0, effort)?;
@@ -162,8 +178,11 @@ impl Terms {
             (Value::ZERO, Value::ONES) => named,
             _ => {
                 let any_bounds = Traits::WITHIN_LOW | Traits::WITHIN_HIGH;
-                let bounds = |case: Value| if case == Value::ZERO { any_bounds } else { case.traits() & any_bounds };
-                let inherited = (named.traits() | clear.traits() | set.traits()) & Traits::INHERITED;
+                let bounds = |case: Value| {
+                    if case == Value::ZERO { any_bounds } else { case.traits() & any_bounds }
+                };
+                let inherited =
+                    (named.traits() | clear.traits() | set.traits()) & Traits::INHERITED;
                 let traits = Traits::MASK | inherited | (bounds(clear) & bounds(set));
                 self.intern(Term::Branch { variable, clear, set }, traits)
             }

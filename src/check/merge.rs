@@ -56,19 +56,26 @@ impl Merges {
         let State { after, before } = &mut junction.state;
         let mut merged = FxHashMap::default();
         let path = self.fresh(Traits::MASK);
-        for (joined, last, edge) in [(after, &last.after, &edge.after), (before, &last.before, &edge.before)] {
+        for (joined, last, edge) in
+            [(after, &last.after, &edge.after), (before, &last.before, &edge.before)]
+        {
             for place in last.store.differences(&edge.store) {
                 self.count(world, place);
-                let cells @ [ours, _, theirs] = [&joined.store, &last.store, &edge.store].map(|store| store.get(place));
-                let cell =
-                    Cell::combine(cells, |[ours, last, theirs]| match (ours.or_undefined(), theirs.or_undefined()) {
+                let cells @ [ours, _, theirs] =
+                    [&joined.store, &last.store, &edge.store].map(|store| store.get(place));
+                let cell = Cell::combine(cells, |[ours, last, theirs]| {
+                    match (ours.or_undefined(), theirs.or_undefined()) {
                         _ if theirs == ours || theirs == last => ours,
                         (Value::Undefined, Value::Undefined) => Value::Undefined,
                         (_, Value::Undefined) if last.or_undefined() == Value::Undefined => ours,
-                        cases => *merged.entry(cases).or_insert_with(|| self.either(world, path, cases)),
-                    });
-                let suspect =
-                    std::cmp::max_by_key(ours, theirs, |cell| (!matches!(cell.value, Value::Entry(..)), cell.writer));
+                        cases => {
+                            *merged.entry(cases).or_insert_with(|| self.either(world, path, cases))
+                        }
+                    }
+                });
+                let suspect = std::cmp::max_by_key(ours, theirs, |cell| {
+                    (!matches!(cell.value, Value::Entry(..)), cell.writer)
+                });
                 let cell = Cell { writer: suspect.writer, source: suspect.source, ..cell };
                 joined.store.set(place, cell);
             }
@@ -80,11 +87,16 @@ impl Merges {
 
     /// Masks stay exact, as a choice by which `path` was taken.
     fn either(&mut self, world: &mut World, path: Value, (one, other): (Value, Value)) -> Value {
-        let is_mask = |value: Value| value.is(Traits::MASK) || value == Value::ZERO || value == Value::ONES;
+        let is_mask =
+            |value: Value| value.is(Traits::MASK) || value == Value::ZERO || value == Value::ONES;
         let traits = one.traits() | other.traits();
         if is_mask(one) && is_mask(other) && traits.contains(Traits::MASK) {
             return world.terms.choose(path, one, other);
         }
-        self.fresh(carried(world, one) | carried(world, other) | one.traits() & other.traits() & Traits::UNSET)
+        self.fresh(
+            carried(world, one)
+                | carried(world, other)
+                | one.traits() & other.traits() & Traits::UNSET,
+        )
     }
 }

@@ -30,8 +30,13 @@ impl Checker<'_> {
             writes_exec |= reg.overlaps(reg::EXEC);
             match (action, lane) {
                 _ if !action.writes(self.world.cx, new, now) => self.mirror_undefined(old, twins),
-                (Action::Compute(Computation::WriteLane), Some(lane)) => self.mirror_lane(twins, lane),
-                (Action::Compute(Computation::WriteLane) | Action::Opaque(Opaque::WholeWave), _) => {
+                (Action::Compute(Computation::WriteLane), Some(lane)) => {
+                    self.mirror_lane(twins, lane)
+                }
+                (
+                    Action::Compute(Computation::WriteLane) | Action::Opaque(Opaque::WholeWave),
+                    _,
+                ) => {
                     let active = std::mem::replace(&mut self.state.before.active, Active::All);
                     self.mirror(twins);
                     self.state.before.active = active;
@@ -70,7 +75,9 @@ impl Checker<'_> {
     fn mirror_undefined(&mut self, inst: &Inst, twins @ (old, new): Twins) {
         for (dword, part) in (0..).zip(old.dword_parts()) {
             let is_read = inst.uses().filter_map(read_register).any(|used| used.overlaps(part));
-            if let Some(places) = self.places_of(twins, dword).filter(|_| !is_read && half_of(old).is_none()) {
+            if let Some(places) =
+                self.places_of(twins, dword).filter(|_| !is_read && half_of(old).is_none())
+            {
                 let classes: &[Class] = if old == new { &[Class::Running] } else { &Class::BOTH };
                 classes.iter().for_each(|&class| self.adopt(places, class));
             }
@@ -80,9 +87,12 @@ impl Checker<'_> {
     /// Runs an original instruction that has no counterpart.
     pub fn run_replaced(&mut self, before: &Function, inst: &Inst, action: Action) {
         match action {
-            Action::Compute(Computation::Move | Computation::Arithmetic(_)) if reads_undefined(inst) => {
+            Action::Compute(Computation::Move | Computation::Arithmetic(_))
+                if reads_undefined(inst) =>
+            {
                 for reg in inst.defs().filter_map(|def| def.reg.phys()) {
-                    (0..reg.dwords()).for_each(|dword| self.before().set(reg, dword, Value::Undefined));
+                    (0..reg.dwords())
+                        .for_each(|dword| self.before().set(reg, dword, Value::Undefined));
                 }
             }
             Action::Compute(computation) => self.before().compute(inst, computation, Traits::VAGUE),
@@ -93,8 +103,15 @@ impl Checker<'_> {
             }
             Action::Pseudo(pseudo) if self.before().pseudo(before, inst, pseudo).is_some() => {}
             _ => {
-                let message = format!("the checker does not know this form of the original's {}", inst.opcode);
-                self.findings.add(Finding::new(Kind::UnknownInstruction, self.world.after.span, message));
+                let message = format!(
+                    "the checker does not know this form of the original's {}",
+                    inst.opcode
+                );
+                self.findings.add(Finding::new(
+                    Kind::UnknownInstruction,
+                    self.world.after.span,
+                    message,
+                ));
             }
         }
     }
@@ -105,7 +122,12 @@ impl Checker<'_> {
         let address = self.world.address_of(spill.object);
         for offset in (0..spill.reg.dwords()).map(|dword| spill.offset_of(dword)) {
             let ours = self.world.places.spill_slot(spill.object, offset, spill.reg);
-            match self.world.terms.spot(address).map(|spot| self.world.places.memory(spot.plus(offset), spill.reg)) {
+            match self
+                .world
+                .terms
+                .spot(address)
+                .map(|spot| self.world.places.memory(spot.plus(offset), spill.reg))
+            {
                 Some(theirs) => self.adopt((ours, theirs), Class::Running),
                 None => self.state.before.store.set(ours, Cell::default()),
             }
@@ -150,9 +172,9 @@ impl Checker<'_> {
                 continue;
             }
             let units = reg.unit_lanes(self.world.cx.release).filter(|(_, mask)| mask & lanes != 0);
-            live.extend(
-                units.filter_map(|(unit, _)| reg.dword_parts().find(|part| part.unit_range().contains(&unit.index()))),
-            );
+            live.extend(units.filter_map(|(unit, _)| {
+                reg.dword_parts().find(|part| part.unit_range().contains(&unit.index()))
+            }));
         }
         live
     }
@@ -163,12 +185,15 @@ impl Checker<'_> {
             let (reg, (ours, theirs)) = self.twins[index];
             let wanted = self.state.before.store.get(ours.of(Class::Resting));
             let found = self.state.after.store.get(theirs.of(Class::Resting));
-            let is_whole_wave =
-                || whole_wave_registers(self.world.after).any(|whole| whole.overlaps(self.renames.of(reg)));
+            let is_whole_wave = || {
+                whole_wave_registers(self.world.after)
+                    .any(|whole| whole.overlaps(self.renames.of(reg)))
+            };
             if wanted != found && wanted.value != Value::Undefined && !is_whole_wave() {
                 let (damage, writer) = (found.value, found.writer);
                 let cell = self.state.after.store.get_mut(theirs);
-                (cell.value, cell.writer) = (self.world.terms.apply(Op::Mixed, cell.value, damage), writer);
+                (cell.value, cell.writer) =
+                    (self.world.terms.apply(Op::Mixed, cell.value, damage), writer);
             }
         }
     }

@@ -22,20 +22,33 @@ impl Spill {
 
 impl Machine<'_, '_> {
     pub fn spill_of(&self, inst: &Inst) -> Option<Spill> {
-        let offset = inst.named(self.world.cx.desc(inst), OpName::Offset).and_then(Operand::imm).unwrap_or(0);
-        Some(Spill { reg: inst.operands.first()?.phys()?, object: action::frame_index(inst)?, offset })
+        let offset = inst
+            .named(self.world.cx.desc(inst), OpName::Offset)
+            .and_then(Operand::imm)
+            .unwrap_or(0);
+        Some(Spill {
+            reg: inst.operands.first()?.phys()?,
+            object: action::frame_index(inst)?,
+            offset,
+        })
     }
 
     pub fn pseudo(&mut self, func: &Function, inst: &Inst, pseudo: Pseudo) -> Option<()> {
         match pseudo {
-            Pseudo::Spill(transfer, Spilled::Scalar) => self.spill_scalars(&self.spill_of(inst)?, transfer),
-            Pseudo::Spill(transfer, Spilled::ActiveLanes) => self.spill_vectors(&self.spill_of(inst)?, transfer),
+            Pseudo::Spill(transfer, Spilled::Scalar) => {
+                self.spill_scalars(&self.spill_of(inst)?, transfer)
+            }
+            Pseudo::Spill(transfer, Spilled::ActiveLanes) => {
+                self.spill_vectors(&self.spill_of(inst)?, transfer)
+            }
             Pseudo::Spill(transfer, Spilled::WholeWave) => {
                 let spill = self.spill_of(inst)?;
                 self.in_whole_wave(|machine| machine.spill_vectors(&spill, transfer));
             }
             Pseudo::CallFrameSetup => self.move_stack(func, call_frame_size(inst)?),
-            Pseudo::CallFrameDestroy => self.move_stack(func, call_frame_size(inst)?.wrapping_neg()),
+            Pseudo::CallFrameDestroy => {
+                self.move_stack(func, call_frame_size(inst)?.wrapping_neg())
+            }
             Pseudo::WholeWaveSetup => {
                 let saved = action::result(inst)?;
                 (0..saved.dwords())
@@ -57,7 +70,10 @@ impl Machine<'_, '_> {
         if self.world.has_dynamic_stack {
             let pointer = func.info.stack_pointer;
             let old = self.read(pointer, 0, Class::Running).value;
-            let new = self.world.terms.add(old, Value::Const(bytes.wrapping_mul(self.world.cx.target.scratch_scale())));
+            let new = self
+                .world
+                .terms
+                .add(old, Value::Const(bytes.wrapping_mul(self.world.cx.target.scratch_scale())));
             self.set(pointer, 0, new);
         }
     }
@@ -81,7 +97,8 @@ impl Machine<'_, '_> {
 
     fn spill_vectors(&mut self, spill: &Spill, transfer: Transfer) {
         for dword in 0..spill.reg.dwords() {
-            let slot = self.world.places.spill_slot(spill.object, spill.offset_of(dword), spill.reg);
+            let slot =
+                self.world.places.spill_slot(spill.object, spill.offset_of(dword), spill.reg);
             self.transfer(transfer, spill.reg, dword, slot);
         }
     }
@@ -90,7 +107,9 @@ impl Machine<'_, '_> {
     pub fn transfer(&mut self, transfer: Transfer, reg: PhysReg, dword: u32, memory: Place) {
         for &class in self.side.active.classes() {
             match transfer {
-                Transfer::Load => self.write(reg, dword, class, self.side.store.get(memory.of(class)).copied()),
+                Transfer::Load => {
+                    self.write(reg, dword, class, self.side.store.get(memory.of(class)).copied())
+                }
                 Transfer::Store => {
                     let data = self.read(reg, dword, class);
                     self.write_active(memory.of(class), data);

@@ -14,7 +14,8 @@ const MOST_MESSAGES: usize = 200;
 /// The counterexamples, a line for each function and the totals.
 pub fn text(checked: &[Checked], source: Source, unknowns: Unknowns, color: Color) -> String {
     let messages = checked.iter().flat_map(|(name, verdict)| verdict.diagnostics(name, unknowns));
-    let mut text: String = messages.take(MOST_MESSAGES).map(|message| message.render(source, color)).collect();
+    let mut text: String =
+        messages.take(MOST_MESSAGES).map(|message| message.render(source, color)).collect();
     text.extend(checked.iter().map(|(name, verdict)| format!("{:8}{name}\n", verdict.name())));
     let count = |wanted| checked.iter().filter(|(_, verdict)| verdict.name() == wanted).count();
     let totals = ["proved", "broken", "unknown"].map(|name| format!("{} {name}", count(name)));

@@ -47,9 +47,14 @@ pub struct Renames(SmallVec<[(PhysReg, PhysReg); 4]>);
 impl Renames {
     /// Where the 32-bit register `reg` of the original function lives now.
     pub fn of(&self, reg: PhysReg) -> PhysReg {
-        let part =
-            |&(old, new): &(PhysReg, PhysReg)| old.dword_parts().zip(new.dword_parts()).find(|(old, _)| *old == reg);
-        self.0.iter().filter(|(old, _)| old.contains(reg)).find_map(part).map_or(reg, |(_, new)| new)
+        let part = |&(old, new): &(PhysReg, PhysReg)| {
+            old.dword_parts().zip(new.dword_parts()).find(|(old, _)| *old == reg)
+        };
+        self.0
+            .iter()
+            .filter(|(old, _)| old.contains(reg))
+            .find_map(part)
+            .map_or(reg, |(_, new)| new)
     }
 }
 
@@ -63,8 +68,16 @@ pub struct Program {
 type Line = (InstId, Action);
 
 /// The instructions of a block that do something.
-fn lines(cx: &Context, func: &Function, block: BlockId, actions: &mut Actions, into: &mut Vec<Line>) {
-    let acts = |&id: &InstId| !func[id].is_debug() && !matches!(func[id].opcode, op::BUNDLE | op::CFI_INSTRUCTION);
+fn lines(
+    cx: &Context,
+    func: &Function,
+    block: BlockId,
+    actions: &mut Actions,
+    into: &mut Vec<Line>,
+) {
+    let acts = |&id: &InstId| {
+        !func[id].is_debug() && !matches!(func[id].opcode, op::BUNDLE | op::CFI_INSTRUCTION)
+    };
     into.clear();
     into.extend(func.insts(block).filter(acts).map(|id| (id, actions.of(cx, &func[id]))));
 }
@@ -75,9 +88,16 @@ fn require_lowered(cx: &Context, func: &Function, lines: &[Line]) -> Result<(), 
     for &(id, action) in lines {
         let inst = &func[id];
         if matches!(action, Action::Pseudo(_)) || action::frame_index(inst).is_some() {
-            return Err(Finding::new(Kind::NotLowered, inst.span, "its frame has not been lowered"));
+            return Err(Finding::new(
+                Kind::NotLowered,
+                inst.span,
+                "its frame has not been lowered",
+            ));
         }
-        if has_branched && inst.defs().next().is_some() && !cx.desc(inst).props().contains(InstProps::BRANCH) {
+        if has_branched
+            && inst.defs().next().is_some()
+            && !cx.desc(inst).props().contains(InstProps::BRANCH)
+        {
             return Err(Finding::new(
                 Kind::UnknownInstruction,
                 inst.span,
@@ -91,8 +111,14 @@ fn require_lowered(cx: &Context, func: &Function, lines: &[Line]) -> Result<(), 
 }
 
 impl Program {
-    pub fn new(cx: &Context, before: Option<&Function>, after: &Function, objects: &Objects) -> Result<Self, Finding> {
-        let mut pairer = before.map(|before| Pairer::new(cx, before, after, objects)).transpose()?;
+    pub fn new(
+        cx: &Context,
+        before: Option<&Function>,
+        after: &Function,
+        objects: &Objects,
+    ) -> Result<Self, Finding> {
+        let mut pairer =
+            before.map(|before| Pairer::new(cx, before, after, objects)).transpose()?;
         let (mut actions, mut old, mut new) = (Actions::default(), Vec::new(), Vec::new());
         let (mut steps, mut blocks) = (Vec::with_capacity(after.inst_count()), Vec::new());
         for (number, &block) in after.blocks().iter().enumerate() {
@@ -101,7 +127,13 @@ impl Program {
             require_lowered(cx, after, &new)?;
             match &mut pairer {
                 Some(pairer) => {
-                    lines(cx, pairer.before, pairer.before.blocks()[number], &mut actions, &mut old);
+                    lines(
+                        cx,
+                        pairer.before,
+                        pairer.before.blocks()[number],
+                        &mut actions,
+                        &mut old,
+                    );
                     pairer.pair(block, &old, &new, &mut steps)?;
                 }
                 None => steps.extend(new.iter().map(|&(inst, action)| Step::Alone(inst, action))),
@@ -127,26 +159,47 @@ pub fn whole_wave_registers(func: &Function) -> impl Iterator<Item = PhysReg> {
 }
 
 impl<'a> Pairer<'a> {
-    fn new(cx: &'a Context, before: &'a Function, after: &'a Function, objects: &'a Objects) -> Result<Self, Finding> {
+    fn new(
+        cx: &'a Context,
+        before: &'a Function,
+        after: &'a Function,
+        objects: &'a Objects,
+    ) -> Result<Self, Finding> {
         let edges = |func: &'a Function| {
-            let successors =
-                move |&block: &BlockId| func[block].successor_blocks().map(move |next| Some(func[next].number));
+            let successors = move |&block: &BlockId| {
+                func[block].successor_blocks().map(move |next| Some(func[next].number))
+            };
             func.blocks().iter().flat_map(move |block| successors(block).chain([None]))
         };
         if !edges(before).eq(edges(after)) {
-            return Err(Finding::new(Kind::Unpaired, after.span, "its blocks or their edges are not the original's"));
+            return Err(Finding::new(
+                Kind::Unpaired,
+                after.span,
+                "its blocks or their edges are not the original's",
+            ));
         }
         let rsrc = Some((before.info.scratch_rsrc, after.info.scratch_rsrc));
         let exec_copy = before.info.sgpr_for_exec_copy.zip(after.info.sgpr_for_exec_copy);
-        let renames = Renames(rsrc.into_iter().chain(exec_copy).filter(|(old, new)| old != new).collect());
+        let renames =
+            Renames(rsrc.into_iter().chain(exec_copy).filter(|(old, new)| old != new).collect());
         Ok(Self { cx, before, after, objects, renames, partners: Vec::new() })
     }
 
-    fn pair(&mut self, block: BlockId, old: &[Line], new: &[Line], steps: &mut Vec<Step>) -> Result<(), Finding> {
+    fn pair(
+        &mut self,
+        block: BlockId,
+        old: &[Line],
+        new: &[Line],
+        steps: &mut Vec<Step>,
+    ) -> Result<(), Finding> {
         self.find_earliest(block, old, new)?;
         self.drop_ambiguous(old, new);
-        let inserted = |lines: Range<usize>| new[lines].iter().map(|&(inst, action)| Step::Inserted(inst, action));
-        let replaced = |lines: Range<usize>| old[lines].iter().map(|&(inst, action)| Step::Replaced(inst, action));
+        let inserted = |lines: Range<usize>| {
+            new[lines].iter().map(|&(inst, action)| Step::Inserted(inst, action))
+        };
+        let replaced = |lines: Range<usize>| {
+            old[lines].iter().map(|&(inst, action)| Step::Replaced(inst, action))
+        };
         let (mut old_done, mut new_done) = (0, 0);
         for (index, partner) in self.partners.iter().enumerate() {
             let Some(partner) = *partner else { continue };
@@ -168,9 +221,15 @@ impl<'a> Pairer<'a> {
                 self.partners.push(None);
                 continue;
             }
-            let Some(partner) = (next..new.len()).find(|&index| self.corresponds(line, new[index])) else {
-                let place = new.get(next).map_or(self.after[block].span, |&(inst, _)| self.after[inst].span);
-                let message = format!("the original's {} has no counterpart from here on", self.before[line.0].opcode);
+            let Some(partner) = (next..new.len()).find(|&index| self.corresponds(line, new[index]))
+            else {
+                let place = new
+                    .get(next)
+                    .map_or(self.after[block].span, |&(inst, _)| self.after[inst].span);
+                let message = format!(
+                    "the original's {} has no counterpart from here on",
+                    self.before[line.0].opcode
+                );
                 return Err(Finding::new(Kind::Unpaired, place, message));
             };
             self.partners.push(Some(partner));
@@ -182,12 +241,16 @@ impl<'a> Pairer<'a> {
     /// Only a spill slot may be gone, as spills can go to registers.
     fn require_objects(&self, (inst, action): Line) -> Result<(), Finding> {
         let mut objects = self.before[inst].operands.iter().filter_map(Operand::frame_index);
-        let is_gone =
-            |&index: &FrameIndex| matches!(index, FrameIndex::Stack(_)) && self.objects.lowered(index).is_none();
-        match objects.find(is_gone).filter(|_| !matches!(action, Action::Pseudo(Pseudo::Spill(..)))) {
-            Some(_) => {
-                Err(Finding::new(Kind::Unpaired, self.after.span, "it lacks a stack object that the original uses"))
-            }
+        let is_gone = |&index: &FrameIndex| {
+            matches!(index, FrameIndex::Stack(_)) && self.objects.lowered(index).is_none()
+        };
+        match objects.find(is_gone).filter(|_| !matches!(action, Action::Pseudo(Pseudo::Spill(..))))
+        {
+            Some(_) => Err(Finding::new(
+                Kind::Unpaired,
+                self.after.span,
+                "it lacks a stack object that the original uses",
+            )),
             None => Ok(()),
         }
     }
@@ -197,8 +260,11 @@ impl<'a> Pairer<'a> {
         let mut end = new.len();
         for (index, &line) in old.iter().enumerate().rev() {
             let Some(earliest) = self.partners[index] else { continue };
-            end = (earliest + 1..end).rfind(|&later| self.corresponds(line, new[later])).unwrap_or(earliest);
-            self.partners[index] = Some(end).filter(|_| end == earliest || !matches!(line.1, Action::Compute(_)));
+            end = (earliest + 1..end)
+                .rfind(|&later| self.corresponds(line, new[later]))
+                .unwrap_or(earliest);
+            self.partners[index] =
+                Some(end).filter(|_| end == earliest || !matches!(line.1, Action::Compute(_)));
         }
     }
 
@@ -206,9 +272,10 @@ impl<'a> Pairer<'a> {
     fn survives(&self, (inst, action): Line) -> bool {
         match action {
             Action::Pseudo(pseudo) => pseudo == Pseudo::WholeWaveExit,
-            Action::Compute(Computation::Move | Computation::Arithmetic(Arithmetic::Add | Arithmetic::SignedAdd)) => {
-                action::frame_index(&self.before[inst]).is_none()
-            }
+            Action::Compute(
+                Computation::Move
+                | Computation::Arithmetic(Arithmetic::Add | Arithmetic::SignedAdd),
+            ) => action::frame_index(&self.before[inst]).is_none(),
             _ => true,
         }
     }
@@ -229,7 +296,11 @@ impl<'a> Pairer<'a> {
             } else {
                 old.opcode == new.opcode
                     && old.operands.len() <= new.operands.len()
-                    && old.operands.iter().zip(&new.operands).all(|(old, new)| self.same_operand(old, new))
+                    && old
+                        .operands
+                        .iter()
+                        .zip(&new.operands)
+                        .all(|(old, new)| self.same_operand(old, new))
             };
         if !corresponds {
             self.renames.0.truncate(known);
@@ -240,7 +311,8 @@ impl<'a> Pairer<'a> {
     /// An access to a stack object may change its addressing mode.
     fn same_access(&mut self, old: &Inst, new: &Inst) -> bool {
         let (old_desc, new_desc) = (self.cx.desc(old), self.cx.desc(new));
-        action::scratch_operation(old.opcode, old_desc) == action::scratch_operation(new.opcode, new_desc)
+        action::scratch_operation(old.opcode, old_desc)
+            == action::scratch_operation(new.opcode, new_desc)
             && [OpName::Vdata, OpName::Vdst].into_iter().all(|name| {
                 match (old.named(old_desc, name), new.named(new_desc, name)) {
                     (Some(old), Some(new)) => self.same_operand(old, new),
@@ -255,7 +327,8 @@ impl<'a> Pairer<'a> {
             MemBase::Frame(index @ FrameIndex::Stack(_)) => Some(index),
             _ => None,
         };
-        old.memory.len() == new.memory.len() && object(old).and_then(|index| self.objects.lowered(index)) == object(new)
+        old.memory.len() == new.memory.len()
+            && object(old).and_then(|index| self.objects.lowered(index)) == object(new)
     }
 
     fn same_operand(&mut self, old: &Operand, new: &Operand) -> bool {
@@ -263,7 +336,11 @@ impl<'a> Pairer<'a> {
         match (old, new) {
             (Operand::Reg(old), Operand::Reg(new)) => {
                 old.is_def() == new.is_def()
-                    && old.reg.phys().zip(new.reg.phys()).map_or(old.reg == new.reg, |regs| self.same_register(regs))
+                    && old
+                        .reg
+                        .phys()
+                        .zip(new.reg.phys())
+                        .map_or(old.reg == new.reg, |regs| self.same_register(regs))
             }
             (Operand::Frame(_), _) => matches!(new, Operand::Reg(_) | Operand::Imm(_)),
             (Operand::Block(old), Operand::Block(new)) => before[*old].number == after[*new].number,
@@ -271,7 +348,9 @@ impl<'a> Pairer<'a> {
                 (old.kind, old.offset, old.flags) == (new.kind, new.offset, new.flags)
                     && before.names[old.name] == after.names[new.name]
             }
-            (Operand::CustomRegMask(old), Operand::CustomRegMask(new)) => before.side[*old] == after.side[*new],
+            (Operand::CustomRegMask(old), Operand::CustomRegMask(new)) => {
+                before.side[*old] == after.side[*new]
+            }
             // Each file numbers its metadata in its own way.
             (Operand::Metadata(_), Operand::Metadata(_)) => true,
             _ => old == new,

@@ -149,7 +149,8 @@ impl Places {
         });
         reaches.filter(|reach| reach.start < reach.end).flat_map(|reach| {
             let near = self.memory.range((reach.start.plus(-DWORD), 0)..(reach.end, 0));
-            near.filter(move |&(&(start, size), _)| start.plus(size) > reach.start).map(|(_, &place)| place)
+            near.filter(move |&(&(start, size), _)| start.plus(size) > reach.start)
+                .map(|(_, &place)| place)
         })
     }
 

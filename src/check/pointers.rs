@@ -26,9 +26,13 @@ impl Machine<'_, '_> {
             let Some(operand) = inst.named(desc, name) else { continue };
             let mut part = self.value(operand, 0);
             if name == OpName::Soffset {
-                part = self.world.terms.shift_right(part, Value::Const(self.world.cx.target.wave_size().ilog2()));
+                part = self
+                    .world
+                    .terms
+                    .shift_right(part, Value::Const(self.world.cx.target.wave_size().ilog2()));
             }
-            address = if address == Value::ZERO { part } else { self.world.terms.add(address, part) };
+            address =
+                if address == Value::ZERO { part } else { self.world.terms.add(address, part) };
         }
         address
     }
@@ -36,8 +40,10 @@ impl Machine<'_, '_> {
     /// What SP or FP holds, and the address that this is in bytes of one lane.
     fn pointer(&mut self, reg: PhysReg) -> (Cell, Value) {
         let cell = self.read(reg, 0, Class::Running);
-        let address =
-            self.world.terms.shift_right(cell.value, Value::Const(self.world.cx.target.scratch_scale().ilog2()));
+        let address = self
+            .world
+            .terms
+            .shift_right(cell.value, Value::Const(self.world.cx.target.scratch_scale().ilog2()));
         (cell, address)
     }
 }
@@ -50,12 +56,17 @@ impl Checker<'_> {
         let is_stack = rsrc.is_none_or(|rsrc| rsrc == self.world.after.info.scratch_rsrc);
         if is_stack {
             let pointers = ADDRESS.into_iter().filter_map(|name| inst.named(desc, name)?.as_reg());
-            for pointer in pointers.filter(|pointer| !pointer.is_undef()).filter_map(|pointer| pointer.reg.phys()) {
+            for pointer in pointers
+                .filter(|pointer| !pointer.is_undef())
+                .filter_map(|pointer| pointer.reg.phys())
+            {
                 self.require_set(inst, pointer)?;
             }
             match rsrc {
                 Some(rsrc) => self.require_descriptor(inst, rsrc, author),
-                None if desc.kind().contains(InstKind::FLAT_SCRATCH) => self.require_flat_scratch(inst),
+                None if desc.kind().contains(InstKind::FLAT_SCRATCH) => {
+                    self.require_flat_scratch(inst)
+                }
                 None => Some(()),
             }?;
         }
@@ -67,7 +78,11 @@ impl Checker<'_> {
             self.findings.add(if is_exact && self.world.terms.spot(self.world.base()).is_some() {
                 Finding::new(Kind::StrayAccess, inst.span, "this access is not to the frame")
             } else {
-                Finding::new(Kind::UnknownAddress, inst.span, "the checker cannot tell where this points")
+                Finding::new(
+                    Kind::UnknownAddress,
+                    inst.span,
+                    "the checker cannot tell where this points",
+                )
             });
         }
         spot
@@ -103,9 +118,12 @@ impl Checker<'_> {
             self.require_set(inst, rsrc)?;
             return self.require_wave_offset(inst, rsrc);
         }
-        let mut places = (0..rsrc.dwords()).filter_map(|dword| self.world.places.register(rsrc, dword));
+        let mut places =
+            (0..rsrc.dwords()).filter_map(|dword| self.world.places.register(rsrc, dword));
         let (now, first) = (&self.state.after.store, &self.initial.after.store);
-        match places.find(|&place| author == Author::FrameCode && now.get(place) != first.get(place)) {
+        match places
+            .find(|&place| author == Author::FrameCode && now.get(place) != first.get(place))
+        {
             Some(changed) => {
                 let message = format!("the stack's buffer descriptor {rsrc} has been overwritten");
                 self.refuse(Kind::WrongAddress, inst, (rsrc, now.get(changed).writer), message)
@@ -115,7 +133,9 @@ impl Checker<'_> {
     }
 
     fn require_flat_scratch(&mut self, inst: &Inst) -> Option<()> {
-        if self.world.convention.role != Role::Entry || self.world.cx.target.has_architected_flat_scratch() {
+        if self.world.convention.role != Role::Entry
+            || self.world.cx.target.has_architected_flat_scratch()
+        {
             return Some(());
         }
         self.require_set(inst, reg::FLAT_SCR)?;
@@ -125,16 +145,28 @@ impl Checker<'_> {
     /// Waves share one scratch buffer, so each must add its own offset to the base.
     fn require_wave_offset(&mut self, inst: &Inst, base: PhysReg) -> Option<()> {
         let low = self.after().read(base, 0, Class::Running);
-        let is_given = self.world.after.info.arguments.register(Preloaded::PrivateSegmentWaveByteOffset).is_some();
+        let is_given = self
+            .world
+            .after
+            .info
+            .arguments
+            .register(Preloaded::PrivateSegmentWaveByteOffset)
+            .is_some();
         if !is_given || low.value.traits().intersects(Traits::WAVE_OFFSET | Traits::VAGUE) {
             return Some(());
         }
-        self.refuse(Kind::UnsetPointer, inst, (base, low.writer), format!("{base} lacks the wave's scratch offset"))
+        self.refuse(
+            Kind::UnsetPointer,
+            inst,
+            (base, low.writer),
+            format!("{base} lacks the wave's scratch offset"),
+        )
     }
 
     /// An entry function hands its descriptor on to a callee.
     pub fn require_passed_descriptor(&mut self, call: &Inst) -> Option<()> {
-        let passes = |reg: &PhysReg| call.uses().any(|used| used.reg == (*reg).into() && !used.is_undef());
+        let passes =
+            |reg: &PhysReg| call.uses().any(|used| used.reg == (*reg).into() && !used.is_undef());
         let passed = passed_descriptor(self.world.cx).filter(passes)?;
         self.require_descriptor(call, passed, Author::Body)
     }
@@ -152,22 +184,31 @@ impl Checker<'_> {
         let pointer = self.world.after.info.stack_pointer;
         self.require_set(inst, pointer)?;
         let (cell, address) = self.after().pointer(pointer);
-        let (spot, base) = (self.world.terms.spot(address), self.world.terms.spot(self.world.base()));
+        let (spot, base) =
+            (self.world.terms.spot(address), self.world.terms.spot(self.world.base()));
         let (kind, fault) = match spot.zip(base).map(|(spot, base)| (spot, spot.above(base))) {
             None if self.world.has_dynamic_stack => return None,
             None => (Kind::UnknownAddress, "has a value that the checker cannot place"),
             Some((_, height)) if height.is_none_or(|(least, _)| least < self.frame_top) => {
                 (Kind::StackPointer, "is not above the frame")
             }
-            Some((spot, _)) if spot.offset % i64::from(STACK_ALIGNMENT) != 0 => (Kind::StackPointer, "is not aligned"),
+            Some((spot, _)) if spot.offset % i64::from(STACK_ALIGNMENT) != 0 => {
+                (Kind::StackPointer, "is not aligned")
+            }
             Some((spot, _)) => return Some(spot),
         };
-        self.refuse(kind, inst, (pointer, cell.writer), format!("the stack pointer {pointer} {fault}"))
+        self.refuse(
+            kind,
+            inst,
+            (pointer, cell.writer),
+            format!("the stack pointer {pointer} {fault}"),
+        )
     }
 
     /// A callee's frame starts at `top`.
     pub fn give_up_stack(&mut self, top: Spot) {
-        let above: Vec<Place> = self.world.places.overlapping(top, 0..i64::from(i32::MAX)).collect();
+        let above: Vec<Place> =
+            self.world.places.overlapping(top, 0..i64::from(i32::MAX)).collect();
         let junk = Cell { writer: Some(self.step), ..self.after().junk(Traits::empty()).into() };
         for place in above.into_iter().flat_map(|place| Class::BOTH.map(|class| place.of(class))) {
             self.state.after.store.set(place, junk.clone());
@@ -181,7 +222,8 @@ impl Checker<'_> {
             layout::check_apart(after, &mut self.findings);
         }
         let Some(before) = before else { return };
-        let [base, fixed] = [self.world.base(), self.world.fixed_base()].map(|base| self.world.terms.spot(base));
+        let [base, fixed] =
+            [self.world.base(), self.world.fixed_base()].map(|base| self.world.terms.spot(base));
         let aligned = base.filter(|_| !cx.ir.attributes.has("no-realign-stack"));
         self.world.objects.check_kept(before, after, aligned, &mut self.findings);
         let (kind, fault) = match base.zip(fixed) {
@@ -194,7 +236,8 @@ impl Checker<'_> {
             Some(_) => (Kind::Layout, "may point into the caller's frame"),
         };
         let pointer = after.info.frame_pointer;
-        let finding = Finding::new(kind, after.span, format!("the frame pointer {pointer} {fault}"));
+        let finding =
+            Finding::new(kind, after.span, format!("the frame pointer {pointer} {fault}"));
         self.findings.add(Finding { register: Some(pointer), ..finding });
     }
 }

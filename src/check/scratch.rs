@@ -36,20 +36,24 @@ struct Access<'i> {
 
 impl Checker<'_> {
     pub fn access(&mut self, inst: &Inst, transfer: Transfer, width: Width, author: Author) {
-        let names_spill_slot =
-            named_object(inst).is_some_and(|at| self.world.after.frame[at].kind == ObjectKind::SpillSlot);
-        let is_frame_code = author == Author::FrameCode || author == Author::Either && names_spill_slot;
+        let names_spill_slot = named_object(inst)
+            .is_some_and(|at| self.world.after.frame[at].kind == ObjectKind::SpillSlot);
+        let is_frame_code =
+            author == Author::FrameCode || author == Author::Either && names_spill_slot;
         let spot = self.locate(inst, if is_frame_code { Author::FrameCode } else { author });
         let access = spot.map(|spot| self.measure(inst, transfer, width, spot));
-        if is_frame_code && let Some(fault) = access.as_ref().and_then(|access| self.stray(access)) {
+        if is_frame_code && let Some(fault) = access.as_ref().and_then(|access| self.stray(access))
+        {
             self.findings.add(Finding::new(Kind::StrayAccess, inst.span, fault));
         }
-        let names_variable = inst.memory.iter().any(|memory| matches!(memory.base, MemBase::Value(_)));
+        let names_variable =
+            inst.memory.iter().any(|memory| matches!(memory.base, MemBase::Value(_)));
         let is_followed = is_frame_code || author == Author::Either && !names_variable;
         match access {
             Some(access) if is_followed && self.follow(&access, author).is_some() => return,
             Some(access) if transfer == Transfer::Store && author != Author::BodyInObject => {
-                let hit: Vec<Place> = self.world.places.overlapping(access.spot, access.bytes).collect();
+                let hit: Vec<Place> =
+                    self.world.places.overlapping(access.spot, access.bytes).collect();
                 self.spoil(&hit);
             }
             _ => {}
@@ -58,18 +62,33 @@ impl Checker<'_> {
         self.after().renew(inst, Action::Scratch(transfer, width), Opaque::Plain, traits);
     }
 
-    fn measure<'i>(&mut self, inst: &'i Inst, transfer: Transfer, width: Width, spot: Spot) -> Access<'i> {
+    fn measure<'i>(
+        &mut self,
+        inst: &'i Inst,
+        transfer: Transfer,
+        width: Width,
+        spot: Spot,
+    ) -> Access<'i> {
         let desc = self.world.cx.desc(inst);
-        let reg = inst.named(desc, OpName::Vdata).or_else(|| inst.named(desc, OpName::Vdst)).and_then(Operand::phys);
+        let reg = inst
+            .named(desc, OpName::Vdata)
+            .or_else(|| inst.named(desc, OpName::Vdst))
+            .and_then(Operand::phys);
         let whole = reg.map_or(0, |reg| i64::from(reg.bits() / u8::BITS));
         let (moved, bytes) = match width {
-            Width::Register => {
-                (reg.and_then(|reg| u32::MAX.checked_shr(u32::BITS.checked_sub(reg.dwords())?)), 0..whole)
-            }
+            Width::Register => (
+                reg.and_then(|reg| u32::MAX.checked_shr(u32::BITS.checked_sub(reg.dwords())?)),
+                0..whole,
+            ),
             Width::Block => {
                 let mask = self.after().read(reg::M0, 0, Class::Running).value.constant();
                 let ends = |mask: u32| (mask.trailing_zeros(), u32::BITS - mask.leading_zeros());
-                (mask, mask.map(ends).map_or(0..whole, |(first, end)| DWORD * i64::from(first)..DWORD * i64::from(end)))
+                (
+                    mask,
+                    mask.map(ends).map_or(0..whole, |(first, end)| {
+                        DWORD * i64::from(first)..DWORD * i64::from(end)
+                    }),
+                )
             }
             Width::Other(bytes) => (None, 0..if whole > DWORD { whole } else { bytes }),
         };
@@ -89,7 +108,9 @@ impl Checker<'_> {
         };
         let object = named_object(access.inst);
         let is_fixed = matches!(object, Some(FrameIndex::Fixed(_)));
-        if object.is_some_and(|object| !lies_in(if is_fixed { &incoming } else { &own }, extent(&frame[object]))) {
+        if object.is_some_and(|object| {
+            !lies_in(if is_fixed { &incoming } else { &own }, extent(&frame[object]))
+        }) {
             return Some("this access misses the stack object that it names");
         }
         if access.transfer == Transfer::Load || is_fixed && self.world.before.is_none() {
@@ -99,16 +120,21 @@ impl Checker<'_> {
         if !is_in_frame || !lies_in(&incoming, 0..i64::MAX) {
             return Some("this store is outside the frame");
         }
-        self.private.overlaps(&own?).then_some("this store overwrites an object of the original function")
+        self.private
+            .overlaps(&own?)
+            .then_some("this store overwrites an object of the original function")
     }
 
     /// Moves the data, unless the access is of a shape that cells cannot follow.
     fn follow(&mut self, access: &Access, author: Author) -> Option<()> {
         let (reg, moved) = access.data?;
-        for dword in lanes_of(moved.into()).map(|dword| dword as u32).filter(|&dword| dword < reg.dwords()) {
+        for dword in
+            lanes_of(moved.into()).map(|dword| dword as u32).filter(|&dword| dword < reg.dwords())
+        {
             let spot = access.spot.plus(DWORD * i64::from(dword));
             let place = self.world.places.memory(spot, reg);
-            let is_unwritten = |class| *self.state.after.store.get(place.of(class)) == Cell::default();
+            let is_unwritten =
+                |class| *self.state.after.store.get(place.of(class)) == Cell::default();
             if access.transfer == Transfer::Load
                 && author == Author::Either
                 && Class::BOTH.into_iter().all(is_unwritten)
@@ -119,8 +145,12 @@ impl Checker<'_> {
             }
             self.after().transfer(access.transfer, reg, dword, place);
             if access.transfer == Transfer::Store && self.world.places.has_aliases() {
-                let aliases: Vec<Place> =
-                    self.world.places.overlapping(spot, 0..bytes_moved(reg)).filter(|&other| other != place).collect();
+                let aliases: Vec<Place> = self
+                    .world
+                    .places
+                    .overlapping(spot, 0..bytes_moved(reg))
+                    .filter(|&other| other != place)
+                    .collect();
                 self.spoil(&aliases);
             }
         }
@@ -146,5 +176,7 @@ impl Checker<'_> {
 }
 
 fn named_object(inst: &Inst) -> Option<FrameIndex> {
-    inst.memory.iter().find_map(|memory| if let MemBase::Frame(object) = memory.base { Some(object) } else { None })
+    inst.memory.iter().find_map(|memory| {
+        if let MemBase::Frame(object) = memory.base { Some(object) } else { None }
+    })
 }

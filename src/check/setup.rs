@@ -26,13 +26,16 @@ impl<'a> World<'a> {
         let convention = Convention::new(cx, after);
         let places = places(cx, before, after, &convention, program);
         let exec = cx.target.exec();
-        let exec: Vec<Place> = (0..exec.dwords()).filter_map(|dword| places.register(exec, dword)).collect();
+        let exec: Vec<Place> =
+            (0..exec.dwords()).filter_map(|dword| places.register(exec, dword)).collect();
         let mut terms = Terms::default();
         let mut entry_exec = [Value::ZERO; 2];
         for ((mask, &place), within) in entry_exec.iter_mut().zip(&exec).zip(Traits::WITHIN) {
             // With no lanes to keep for anybody, it does not matter how masks relate.
-            *mask =
-                Value::Entry(place, if convention.has_idle_lanes() { Traits::MASK | within } else { Traits::empty() });
+            *mask = Value::Entry(
+                place,
+                if convention.has_idle_lanes() { Traits::MASK | within } else { Traits::empty() },
+            );
             terms.declare(*mask);
         }
         let incoming = (convention.role == Role::Callable).then(|| terms.incoming_stack(1));
@@ -61,7 +64,8 @@ impl<'a> World<'a> {
             let value = self.known_on_entry(reg, place).unwrap_or(Value::Entry(place, traits));
             // The original sees pointers that are still to be set up only as the prologue leaves them.
             let is_ready = !self.is_unset(reg, &received) && !self.is_set_up_here(reg);
-            let is_shared = self.before.is_some() && (self.exec.contains(&place) || read.contains(reg) && is_ready);
+            let is_shared = self.before.is_some()
+                && (self.exec.contains(&place) || read.contains(reg) && is_ready);
             for &class in Class::of(reg) {
                 after.set(place.of(class), value.into());
                 if is_shared {
@@ -69,7 +73,12 @@ impl<'a> World<'a> {
                 }
             }
         }
-        let side = |store| Side { store, active: Active::Only(Class::Running), running: self.entry_exec, shift: None };
+        let side = |store| Side {
+            store,
+            active: Active::Only(Class::Running),
+            running: self.entry_exec,
+            shift: None,
+        };
         State { after: side(after), before: side(before) }
     }
 
@@ -86,7 +95,9 @@ impl<'a> World<'a> {
     fn known_on_entry(&mut self, reg: PhysReg, place: Place) -> Option<Value> {
         match self.exec.iter().position(|&exec| exec == place) {
             Some(dword) => Some(self.entry_exec[dword]),
-            None if reg == self.after.info.stack_pointer && self.convention.role == Role::Callable => {
+            None if reg == self.after.info.stack_pointer
+                && self.convention.role == Role::Callable =>
+            {
                 Some(self.terms.incoming_stack(self.cx.target.scratch_scale()))
             }
             None => reg::SGPR_NULL64.contains(reg).then_some(Value::ZERO),
@@ -94,7 +105,9 @@ impl<'a> World<'a> {
     }
 
     fn entry_traits(&self, reg: PhysReg, received: &Registers, read: &Registers) -> Traits {
-        let is_wave_offset = self.after.info.arguments.register(Preloaded::PrivateSegmentWaveByteOffset) == Some(reg);
+        let is_wave_offset =
+            self.after.info.arguments.register(Preloaded::PrivateSegmentWaveByteOffset)
+                == Some(reg);
         let is_free = is_allocatable(reg) && !self.is_descriptor(reg) && !self.is_sp_or_fp(reg);
         let mut traits = Traits::empty();
         traits.set(Traits::PER_LANE, is_vector(reg));
@@ -114,7 +127,8 @@ impl<'a> World<'a> {
 
     /// Whether this is an entry function, and `reg` is part of the way to scratch memory that it must make itself.
     fn is_set_up_here(&self, reg: PhysReg) -> bool {
-        let is_flat_base = reg::FLAT_SCR.contains(reg) && !self.cx.target.has_architected_flat_scratch();
+        let is_flat_base =
+            reg::FLAT_SCR.contains(reg) && !self.cx.target.has_architected_flat_scratch();
         self.convention.role == Role::Entry && (self.is_descriptor(reg) || is_flat_base)
     }
 
@@ -159,8 +173,9 @@ fn places(
 ) -> Places {
     let mut places = Places::new();
     [reg::EXEC, reg::SCC, after.info.stack_pointer].into_iter().for_each(|reg| places.add(reg));
-    let name =
-        |places: &mut Places, inst: &Inst| inst.regs().filter_map(|reg| reg.reg.phys()).for_each(|reg| places.add(reg));
+    let name = |places: &mut Places, inst: &Inst| {
+        inst.regs().filter_map(|reg| reg.reg.phys()).for_each(|reg| places.add(reg))
+    };
     let mut calls = FxHashMap::default();
     for &step in &program.steps {
         if let (Step::Paired(inst, ..) | Step::Replaced(inst, _), Some(before)) = (step, before) {
@@ -169,7 +184,9 @@ fn places(
         let Some(inst) = step.after().map(|inst| &after[inst]) else { continue };
         name(&mut places, inst);
         if step.action() == Action::Call && convention.role != Role::Entry {
-            let is_mask = |operand: &&Operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_));
+            let is_mask = |operand: &&Operand| {
+                matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_))
+            };
             calls.entry(inst.operands.iter().find(is_mask)).or_insert(inst);
         }
     }

@@ -28,7 +28,9 @@ impl Checker<'_> {
             self.step = StepId::at(index);
             match (self.steps[index], self.world.before) {
                 (Step::Alone(inst, action), _) => self.run_alone(&self.world.after[inst], action),
-                (Step::Inserted(inst, action), _) => self.run_inserted(&self.world.after[inst], action),
+                (Step::Inserted(inst, action), _) => {
+                    self.run_inserted(&self.world.after[inst], action)
+                }
                 (Step::Paired(old, new, action), Some(before)) => {
                     self.run_paired(before, &before[old], &self.world.after[new], action)
                 }
@@ -66,8 +68,10 @@ impl Checker<'_> {
             _ => inst.is_inline_asm() || self.world.cx.desc(inst).props().intersects(effects),
         };
         if is_unknown {
-            let message =
-                format!("the original has no such {}, and the checker does not know its effects", inst.opcode);
+            let message = format!(
+                "the original has no such {}, and the checker does not know its effects",
+                inst.opcode
+            );
             self.findings.add(Finding::new(Kind::UnknownInstruction, inst.span, message));
         }
         self.require_encodable(inst, encoding::operand_fault);
@@ -88,7 +92,9 @@ impl Checker<'_> {
         if old.opcode != new.opcode && matches!(action, Action::Exit(_)) {
             self.before().pseudo(before, old, Pseudo::WholeWaveExit);
         }
-        if action::result(new) == Some(self.world.after.info.stack_pointer) && self.world.has_dynamic_stack {
+        if action::result(new) == Some(self.world.after.info.stack_pointer)
+            && self.world.has_dynamic_stack
+        {
             self.require_stack_top(new);
         }
         self.compare_reads(before, old, new, action);
@@ -104,9 +110,15 @@ impl Checker<'_> {
     /// Runs an instruction of the lowered function.
     fn execute(&mut self, inst: &Inst, action: Action, author: Author) {
         // Frame code may work out an address in some way that the checker does not know.
-        let may_compute =
-            || !self.world.cx.desc(inst).props().contains(InstProps::MAY_LOAD) && inst.uses().next().is_some();
-        let traits = if author == Author::FrameCode && may_compute() { Traits::VAGUE } else { Traits::empty() };
+        let may_compute = || {
+            !self.world.cx.desc(inst).props().contains(InstProps::MAY_LOAD)
+                && inst.uses().next().is_some()
+        };
+        let traits = if author == Author::FrameCode && may_compute() {
+            Traits::VAGUE
+        } else {
+            Traits::empty()
+        };
         match action {
             Action::Nothing | Action::Pseudo(_) => {}
             Action::Compute(computation) => self.after().compute(inst, computation, traits),
@@ -144,20 +156,33 @@ impl Checker<'_> {
             self.rejoin_unrestored();
             self.rejoin_damaged();
         }
-        let has_parted = self.world.convention.has_idle_lanes() && self.state.after.running != self.world.entry_exec;
+        let has_parted = self.world.convention.has_idle_lanes()
+            && self.state.after.running != self.world.entry_exec;
         self.parted = has_parted.then(|| self.state.after.store.clone());
     }
 
     /// Lanes that come back in mid-block have missed the saves and restores made without them.
     fn rejoin_unrestored(&mut self) {
         let Some(parted) = self.parted.take() else { return };
-        for place in
-            self.state.after.store.differences(&parted).into_iter().filter(|&place| place == place.of(Class::Running))
+        for place in self
+            .state
+            .after
+            .store
+            .differences(&parted)
+            .into_iter()
+            .filter(|&place| place == place.of(Class::Running))
         {
             let cell = self.state.after.store.get_mut(place);
             let Value::Entry(owner, traits) = cell.value else { continue };
-            let is_saved = self.world.places.register_at(owner).is_some_and(|reg| self.world.convention.is_saved(reg));
-            if is_saved && traits.contains(Traits::PER_LANE | Traits::UNREAD) && parted.get(place).value != cell.value {
+            let is_saved = self
+                .world
+                .places
+                .register_at(owner)
+                .is_some_and(|reg| self.world.convention.is_saved(reg));
+            if is_saved
+                && traits.contains(Traits::PER_LANE | Traits::UNREAD)
+                && parted.get(place).value != cell.value
+            {
                 cell.value = self.world.terms.apply(Op::Mixed, cell.value, Value::ZERO);
             }
         }

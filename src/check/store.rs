@@ -70,13 +70,18 @@ impl Cell {
     }
 
     /// Combines cells lane by lane.
-    pub fn combine<const N: usize>(cells: [&Self; N], mut combine: impl FnMut([Value; N]) -> Value) -> Self {
+    pub fn combine<const N: usize>(
+        cells: [&Self; N],
+        mut combine: impl FnMut([Value; N]) -> Value,
+    ) -> Self {
         let usual = cells.map(|cell| cell.value);
         let mut combined = Self::from(combine(usual));
         if cells.iter().any(|cell| cell.lanes.is_some()) {
-            combined.lanes = Some(Rc::new(std::array::from_fn(|lane| match cells.map(|cell| cell.lane(lane)) {
-                values if values == usual => combined.value,
-                values => combine(values),
+            combined.lanes = Some(Rc::new(std::array::from_fn(|lane| {
+                match cells.map(|cell| cell.lane(lane)) {
+                    values if values == usual => combined.value,
+                    values => combine(values),
+                }
             })));
             combined.simplify();
         }
@@ -120,7 +125,9 @@ impl Store {
         if self.pages.len() <= chunk / PAGE {
             self.pages.resize(chunk / PAGE + 1, None);
         }
-        let page = Rc::make_mut(self.pages[chunk / PAGE].get_or_insert_with(|| Rc::new([const { None }; PAGE])));
+        let page = Rc::make_mut(
+            self.pages[chunk / PAGE].get_or_insert_with(|| Rc::new([const { None }; PAGE])),
+        );
         &mut Rc::make_mut(page[chunk % PAGE].get_or_insert_default())[place.index() % CHUNK]
     }
 
@@ -134,7 +141,9 @@ impl Store {
         (0..self.pages.len().max(other.pages.len()))
             .filter(|&index| page(self, index) != page(other, index))
             .flat_map(|index| index * PAGE..(index + 1) * PAGE)
-            .filter(|&index| self.chunk(index).map(Rc::as_ptr) != other.chunk(index).map(Rc::as_ptr))
+            .filter(|&index| {
+                self.chunk(index).map(Rc::as_ptr) != other.chunk(index).map(Rc::as_ptr)
+            })
             .flat_map(|index| (index * CHUNK..(index + 1) * CHUNK).map(Place::at))
             .filter(|&place| self.get(place) != other.get(place))
             .collect()

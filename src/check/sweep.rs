@@ -59,7 +59,9 @@ impl Checker<'_> {
                     return self.findings.verdict();
                 }
                 Outcome::Revised => {}
-                Outcome::TooTangled => return give_up("too many of its branches span too many stack slots"),
+                Outcome::TooTangled => {
+                    return give_up("too many of its branches span too many stack slots");
+                }
             }
         }
         give_up("its loops took too many sweeps to settle")
@@ -80,7 +82,11 @@ impl Checker<'_> {
             self.state = junction.state;
             if let Some(&end) = loop_ends.get(&block) {
                 let outside = self.state.after.exec(&self.world);
-                loops.entry(block).or_default().enter(&mut self.world, &mut sweep.merges, &mut self.state);
+                loops.entry(block).or_default().enter(
+                    &mut self.world,
+                    &mut sweep.merges,
+                    &mut self.state,
+                );
                 sweep.heads.insert(block, Head { outside, state: self.state.clone(), end });
             }
             self.run_block(block);
@@ -90,7 +96,13 @@ impl Checker<'_> {
             for next in func[block].successor_blocks() {
                 if let Some((head, back)) = sweep.close_loop(next, position) {
                     let guesses = loops.entry(next).or_default();
-                    if guesses.revise(&mut self.world, &mut sweep.merges, head.outside, &head.state, &back) {
+                    if guesses.revise(
+                        &mut self.world,
+                        &mut sweep.merges,
+                        head.outside,
+                        &head.state,
+                        &back,
+                    ) {
                         outcome = Outcome::Revised;
                     }
                 }
@@ -104,7 +116,9 @@ impl Checker<'_> {
 
     fn branch_to(&mut self, block: BlockId, sweep: &mut Sweep) {
         match sweep.edges.entry(block) {
-            Entry::Occupied(mut junction) => sweep.merges.join(&mut self.world, junction.get_mut(), &self.state),
+            Entry::Occupied(mut junction) => {
+                sweep.merges.join(&mut self.world, junction.get_mut(), &self.state)
+            }
             Entry::Vacant(first) => drop(first.insert(self.state.clone().into())),
         }
     }
@@ -124,7 +138,10 @@ fn loop_ends(func: &Function, order: &[BlockId]) -> FxHashMap<BlockId, usize> {
     for (position, &block) in order.iter().enumerate() {
         seen[func[block].number] = true;
         ends.extend(
-            func[block].successor_blocks().filter(|&next| seen[func[next].number]).map(|head| (head, position)),
+            func[block]
+                .successor_blocks()
+                .filter(|&next| seen[func[next].number])
+                .map(|head| (head, position)),
         );
     }
     ends
@@ -134,7 +151,8 @@ fn loop_ends(func: &Function, order: &[BlockId]) -> FxHashMap<BlockId, usize> {
 fn reverse_post_order(func: &Function) -> Vec<BlockId> {
     let (mut order, mut seen) = (Vec::new(), vec![false; func.blocks().len()]);
     let mut visit = |block: BlockId| {
-        (!std::mem::replace(&mut seen[func[block].number], true)).then(|| (block, func[block].successor_blocks().rev()))
+        (!std::mem::replace(&mut seen[func[block].number], true))
+            .then(|| (block, func[block].successor_blocks().rev()))
     };
     let mut path: Vec<_> = func.entry().and_then(&mut visit).into_iter().collect();
     while let Some((block, successors)) = path.last_mut() {

@@ -53,7 +53,8 @@ bitflags! {
 
 impl Traits {
     /// What a result takes over from its operands.
-    pub const INHERITED: Self = Self::PER_LANE.union(Self::VAGUE).union(Self::UNSET).union(Self::WAVE_OFFSET);
+    pub const INHERITED: Self =
+        Self::PER_LANE.union(Self::VAGUE).union(Self::UNSET).union(Self::WAVE_OFFSET);
     pub const WITHIN: [Self; 2] = [Self::WITHIN_LOW, Self::WITHIN_HIGH];
 }
 
@@ -64,9 +65,10 @@ impl Value {
     pub fn traits(self) -> Traits {
         match self {
             Self::Undefined | Self::Const(_) => Traits::empty(),
-            Self::Entry(_, traits) | Self::Made { traits, .. } | Self::Merged(_, traits) | Self::Term(_, traits) => {
-                traits
-            }
+            Self::Entry(_, traits)
+            | Self::Made { traits, .. }
+            | Self::Merged(_, traits)
+            | Self::Term(_, traits) => traits,
         }
     }
 

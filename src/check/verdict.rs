@@ -107,7 +107,12 @@ impl fmt::Display for Lanes {
             Self::All => f.write_str("all lanes"),
             Self::Numbered(mask) => {
                 let numbers: Vec<String> = lanes_of(mask).map(|lane| lane.to_string()).collect();
-                write!(f, "{} {}", if mask.is_power_of_two() { "lane" } else { "lanes" }, numbers.join(", "))
+                write!(
+                    f,
+                    "{} {}",
+                    if mask.is_power_of_two() { "lane" } else { "lanes" },
+                    numbers.join(", ")
+                )
             }
         }
     }
@@ -115,14 +120,24 @@ impl fmt::Display for Lanes {
 
 impl Finding {
     pub(super) fn new(kind: Kind, needed: Span, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), register: None, lanes: None, needed, lost: None, origin: None }
+        Self {
+            kind,
+            message: message.into(),
+            register: None,
+            lanes: None,
+            needed,
+            lost: None,
+            origin: None,
+        }
     }
 
     fn diagnostic(&self, lead: String) -> Diagnostic {
         let mut diagnostic = Diagnostic::error(lead + &self.message).at(self.needed);
         if let Some(lost) = self.lost {
-            diagnostic =
-                diagnostic.related(lost, if self.kind == Kind::Layout { "the other object" } else { "lost here" });
+            diagnostic = diagnostic.related(
+                lost,
+                if self.kind == Kind::Layout { "the other object" } else { "lost here" },
+            );
         }
         match self.origin {
             Some(origin) => diagnostic.related(origin, "what it holds was made here"),
@@ -152,12 +167,18 @@ impl Verdict {
     pub fn diagnostics(&self, function: &str, unknowns: Unknowns) -> Vec<Diagnostic> {
         match self {
             Self::Proved => Vec::new(),
-            Self::Broken(faults) => {
-                faults.iter().map(|fault| fault.diagnostic(format!("`{function}` is broken: "))).collect()
-            }
+            Self::Broken(faults) => faults
+                .iter()
+                .map(|fault| fault.diagnostic(format!("`{function}` is broken: ")))
+                .collect(),
             Self::Unknown(doubt) => {
-                let severity = if unknowns == Unknowns::Fail { Severity::Error } else { Severity::Warning };
-                vec![doubt.diagnostic(format!("cannot prove `{function}`: ")).with_severity(severity)]
+                let severity =
+                    if unknowns == Unknowns::Fail { Severity::Error } else { Severity::Warning };
+                vec![
+                    doubt
+                        .diagnostic(format!("cannot prove `{function}`: "))
+                        .with_severity(severity),
+                ]
             }
         }
     }
@@ -176,7 +197,8 @@ impl Findings {
 
     pub fn add(&mut self, finding: Finding) {
         let repeats = |known: &Finding| {
-            let same_line = known.lost.unwrap_or(known.needed) == finding.lost.unwrap_or(finding.needed);
+            let same_line =
+                known.lost.unwrap_or(known.needed) == finding.lost.unwrap_or(finding.needed);
             known.kind == finding.kind && known.lanes == finding.lanes && same_line
         };
         if !finding.kind.is_fault() {

@@ -68,20 +68,31 @@ fn open<'a>(
     after: &'a Input,
     options: ReadOptions,
 ) -> Result<(Option<File<'a>>, File<'a>), Trouble<'a>> {
-    let open = |input: &'a Input, options| File::open(input.source(), options).map_err(|error| (input.source(), error));
+    let open = |input: &'a Input, options| {
+        File::open(input.source(), options).map_err(|error| (input.source(), error))
+    };
     let after = open(after, &options)?;
     let options = ReadOptions { release: Some(after.release()), ..options.clone() };
     Ok((before.map(|before| open(before, &options)).transpose()?, after))
 }
 
-fn check_files<'f, 'a>(before: Option<&File<'a>>, after: &'f File<'a>) -> Result<Vec<Checked<'f>>, Trouble<'a>> {
-    let originals: FxHashMap<&str, usize> =
-        before.iter().flat_map(|file| (0..file.len()).map(|index| (file.name(index), index))).collect();
+fn check_files<'f, 'a>(
+    before: Option<&File<'a>>,
+    after: &'f File<'a>,
+) -> Result<Vec<Checked<'f>>, Trouble<'a>> {
+    let originals: FxHashMap<&str, usize> = before
+        .iter()
+        .flat_map(|file| (0..file.len()).map(|index| (file.name(index), index)))
+        .collect();
     let check = |index| {
         let (cx, func) = after.read(index).map_err(|error| (after.source(), error))?;
         let original = before.map(|file| {
             let Some(&index) = originals.get(after.name(index)) else {
-                let error = Diagnostic::error(format!("{} has no function `{}`", file.source().name, func.name));
+                let error = Diagnostic::error(format!(
+                    "{} has no function `{}`",
+                    file.source().name,
+                    func.name
+                ));
                 return Err((after.source(), error.at(func.span)));
             };
             file.read(index).map(|(_, original)| original).map_err(|error| (file.source(), error))
@@ -91,19 +102,28 @@ fn check_files<'f, 'a>(before: Option<&File<'a>>, after: &'f File<'a>) -> Result
         let has_code = original.iter().chain([&func]).any(|func| func.entry().is_some());
         Ok(has_code.then(|| (after.name(index), check_function(&cx, original.as_ref(), &func))))
     };
-    let checked: Vec<Checked> = after.map(check).into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+    let checked: Vec<Checked> =
+        after.map(check).into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
     if checked.is_empty() {
-        let error = Diagnostic::error(format!("{} has no machine function to check", after.source().name));
+        let error =
+            Diagnostic::error(format!("{} has no machine function to check", after.source().name));
         return Err((after.source(), error));
     }
     Ok(checked)
 }
 
-fn conclude(args: &Args, checked: &[Checked], source: Source, console: &mut Console) -> Result<Status, Failure> {
+fn conclude(
+    args: &Args,
+    checked: &[Checked],
+    source: Source,
+    console: &mut Console,
+) -> Result<Status, Failure> {
     let unknowns = if args.strict { Unknowns::Fail } else { Unknowns::Warn };
     let text = match args.format {
         Format::Text => output::text(checked, source, unknowns, console.stdout_color()),
-        Format::Json => output::json(checked, source).map_err(|error| Diagnostic::error(error.to_string()))?,
+        Format::Json => {
+            output::json(checked, source).map_err(|error| Diagnostic::error(error.to_string()))?
+        }
     };
     console.print(&text)?;
     let fails = |(_, verdict): &Checked| match verdict {

@@ -20,6 +20,8 @@ pub struct Console {
     pub(super) color: ColorChoice,
     /// The release that the program's name or the environment names.
     pub default_release: Option<Release>,
+    /// The program was called `llc` or `llc-N`, which asks for llc's behaviour.
+    pub is_llc: bool,
 }
 
 /// A file that has been read.
@@ -41,7 +43,7 @@ fn io_failure(verb: &str, name: impl std::fmt::Display, error: &io::Error) -> Fa
 impl Console {
     pub(super) fn new(captured_stdin: Option<&str>) -> Self {
         let captured = captured_stdin.map(|stdin| (stdin.to_owned(), Captured::default()));
-        Self { captured, color: ColorChoice::Auto, default_release: None }
+        Self { captured, color: ColorChoice::Auto, default_release: None, is_llc: false }
     }
 
     pub(super) fn into_captured(self) -> Captured {
@@ -61,7 +63,11 @@ impl Console {
     }
 
     /// Like [`Self::read`], but only lends the text, which spares the program a copy of the file.
-    pub fn with_source<T>(&mut self, path: &Path, work: impl FnOnce(&mut Self, Source) -> T) -> Result<T, Failure> {
+    pub fn with_source<T>(
+        &mut self,
+        path: &Path,
+        work: impl FnOnce(&mut Self, Source) -> T,
+    ) -> Result<T, Failure> {
         let map = if !self.is_captured() && path != "-" { mapped::map(path) } else { None };
         match map.as_deref().map(str::from_utf8) {
             Some(Ok(text)) => Ok(work(self, Source::new(&path.display().to_string(), text))),
@@ -80,7 +86,9 @@ impl Console {
             return Ok(());
         }
         match write_pieces(&mut io::stdout().lock(), pieces) {
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(io_failure("write", "the output", &error)),
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                Err(io_failure("write", "the output", &error))
+            }
             _ => Ok(()),
         }
     }
@@ -94,12 +102,18 @@ impl Console {
     }
 
     /// Shows messages about `source` on standard error.
-    pub fn report<'d>(&mut self, source: Source, diagnostics: impl IntoIterator<Item = &'d Diagnostic>) {
+    pub fn report<'d>(
+        &mut self,
+        source: Source,
+        diagnostics: impl IntoIterator<Item = &'d Diagnostic>,
+    ) {
         /// Finding a message's line takes a pass over the file, and nobody reads more than these.
         const MAX_SHOWN: usize = 200;
         let mut diagnostics = diagnostics.into_iter();
         for diagnostic in diagnostics.by_ref().take(MAX_SHOWN) {
-            if let (Some((_, captured)), Severity::Unsupported) = (&mut self.captured, diagnostic.severity()) {
+            if let (Some((_, captured)), Severity::Unsupported) =
+                (&mut self.captured, diagnostic.severity())
+            {
                 captured.unsupported.get_or_insert_with(|| diagnostic.message().to_owned());
             }
             self.eprint(&diagnostic.render(source, self.color_of(&io::stderr())));
@@ -119,7 +133,11 @@ impl Console {
             ColorChoice::Auto if !self.is_captured() => AutoStream::choice(stream),
             chosen => chosen,
         };
-        if matches!(choice, ColorChoice::Always | ColorChoice::AlwaysAnsi) { Color::Ansi } else { Color::Plain }
+        if matches!(choice, ColorChoice::Always | ColorChoice::AlwaysAnsi) {
+            Color::Ansi
+        } else {
+            Color::Plain
+        }
     }
 
     /// Whether the command runs inside another program.
@@ -158,16 +176,21 @@ pub fn write_pieces(writer: &mut impl Write, pieces: &[impl AsRef<str>]) -> io::
 }
 
 /// Replaces a file in one step, so that a failure leaves it as it was. A device or a pipe is just written to.
-pub fn replace_file(path: &Path, fill: impl FnOnce(&mut fs::File) -> io::Result<()>) -> Result<(), Failure> {
+pub fn replace_file(
+    path: &Path,
+    fill: impl FnOnce(&mut fs::File) -> io::Result<()>,
+) -> Result<(), Failure> {
     let write = || {
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return fill(&mut fs::File::create(path)?);
         }
         // Through a symbolic link, its target is the file to replace.
-        let path = if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
+        let path =
+            if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
         let create = |temporary: &Path| fs::File::create_new(temporary);
-        let mut temporary = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
+        let mut temporary =
+            tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
         fill(temporary.as_file_mut())?;
         if let Some(existing) = existing {
             temporary.as_file().set_permissions(existing.permissions())?;

@@ -11,7 +11,9 @@ use crate::text::MAX_INPUT_BYTES;
 pub fn map(path: &Path) -> Option<Mmap> {
     // Windows would not let `-o` replace a mapped file.
     let metadata = path.metadata().ok().filter(|metadata| cfg!(unix) && metadata.is_file())?;
-    let length = usize::try_from(metadata.len()).ok().filter(|length| (1..=MAX_INPUT_BYTES).contains(length))?;
+    let length = usize::try_from(metadata.len())
+        .ok()
+        .filter(|length| (1..=MAX_INPUT_BYTES).contains(length))?;
     let file = File::open(path).ok()?;
     // SAFETY: the file must not change while it is mapped. We replace files by renaming, which leaves the mapped one
     // as it is, and docs/running.md asks the same of other programs.

@@ -98,20 +98,18 @@ pub fn run_captured(command: &[String], stdin: &str) -> Captured {
 }
 
 fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
-    let release = default_release(words.first()).map(|release| console.default_release = release);
-    let (result, failure_status) = match words.get(1..).and_then(driver::plain::parse) {
-        Some(args) => (release.and_then(|()| passes::run_passes(args, console)), FAILED),
-        None => {
-            let root = Cli::command();
-            let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
-            let failure_status = if is_named { TROUBLE } else { FAILED };
-            let result = release.and_then(|()| match parse(root, words)? {
-                Ok(cli) => dispatch(cli, console),
-                Err(message) => show_usage(&message, failure_status, console),
-            });
-            (result, failure_status)
+    let root = Cli::command();
+    let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
+    let failure_status = if is_named { TROUBLE } else { FAILED };
+    console.is_llc =
+        program_name(&words).is_some_and(|name| name == "llc" || name.starts_with("llc-"));
+    let result = default_release(program_name(&words)).and_then(|release| {
+        console.default_release = release;
+        match parse(root, words)? {
+            Ok(cli) => dispatch(cli, console),
+            Err(message) => show_usage(&message, failure_status, console),
         }
-    };
+    });
     result.unwrap_or_else(|failure| {
         console.report(Source::new("", ""), [&failure]);
         failure_status
@@ -123,12 +121,18 @@ fn parse(root: clap::Command, words: Vec<OsString>) -> Result<Result<Cli, clap::
     let named = words.get(1).and_then(|word| root.find_subcommand(word));
     let globals = root.get_arguments().filter(|argument| argument.is_global_set()).cloned();
     let named = named.map(|command| command.clone().args(globals));
-    let arguments = llc_spelling_to_clap(named.as_ref().unwrap_or(&root), words.into_iter().skip(1))?;
-    let matches = root.try_get_matches_from([OsString::from("mirpass")].into_iter().chain(arguments));
+    let arguments =
+        llc_spelling_to_clap(named.as_ref().unwrap_or(&root), words.into_iter().skip(1))?;
+    let matches =
+        root.try_get_matches_from([OsString::from("mirpass")].into_iter().chain(arguments));
     Ok(matches.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)))
 }
 
-fn show_usage(message: &clap::Error, failure_status: Status, console: &mut Console) -> Result<Status, Failure> {
+fn show_usage(
+    message: &clap::Error,
+    failure_status: Status,
+    console: &mut Console,
+) -> Result<Status, Failure> {
     let text = match console.stdout_color() {
         Color::Ansi => message.render().ansi().to_string(),
         Color::Plain => message.render().to_string(),
@@ -141,14 +145,22 @@ fn show_usage(message: &clap::Error, failure_status: Status, console: &mut Conso
     }
 }
 
+fn program_name(words: &[OsString]) -> Option<&str> {
+    Path::new(words.first()?).file_stem()?.to_str()
+}
+
 /// lit drops environment variables that it does not know, so a link's name can choose the release too.
-fn default_release(program: Option<&OsString>) -> Result<Option<Release>, Failure> {
-    let name = program.and_then(|program| Path::new(program).file_stem()?.to_str());
-    let named = name.and_then(|name| name.strip_prefix("llc-")).map(|number| ("the program's name", number.into()));
-    let given = named.or_else(|| Some(("MIRPASS_LLVM", std::env::var("MIRPASS_LLVM").ok().filter(|n| !n.is_empty())?)));
+fn default_release(name: Option<&str>) -> Result<Option<Release>, Failure> {
+    let named = name
+        .and_then(|name| name.strip_prefix("llc-"))
+        .map(|number| ("the program's name", number.into()));
+    let given = named.or_else(|| {
+        Some(("MIRPASS_LLVM", std::env::var("MIRPASS_LLVM").ok().filter(|n| !n.is_empty())?))
+    });
     let parse = |(origin, number): (&str, String)| {
-        driver::release(&number)
-            .map_err(|known| Diagnostic::unsupported(format!("{origin} asks for LLVM {number}; {known}")))
+        driver::release(&number).map_err(|known| {
+            Diagnostic::unsupported(format!("{origin} asks for LLVM {number}; {known}"))
+        })
     };
     given.map(parse).transpose()
 }

@@ -19,24 +19,37 @@ pub struct Args {
 }
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
-    if args.list_passes { console.print(&pass_list()).map(|()| SUCCESS) } else { run_passes(args.llc, console) }
+    if args.list_passes {
+        console.print(&pass_list()).map(|()| SUCCESS)
+    } else {
+        run_passes(args.llc, console)
+    }
 }
 
-pub fn run_passes(args: LlcArgs, console: &mut Console) -> Result<Status, Failure> {
+fn run_passes(mut args: LlcArgs, console: &mut Console) -> Result<Status, Failure> {
+    args.as_llc |= console.is_llc;
     let mut options = Options::from_args(&args)?;
     options.read.release = options.read.release.or(console.default_release);
     let (input, output) = (args.input.as_deref().unwrap_or(Path::new("-")), args.output.as_deref());
     console.with_source(input, |console, source| run_source(source, &options, output, console))
 }
 
-fn run_source(source: Source, options: &Options, path: Option<&Path>, console: &mut Console) -> Status {
+fn run_source(
+    source: Source,
+    options: &Options,
+    path: Option<&Path>,
+    console: &mut Console,
+) -> Status {
     if !console.is_captured() {
         join_workers(source.text);
     }
-    let outcome = driver::run_into(source, options, |output| match path.filter(|&path| path != "-") {
-        Some(path) => replace_file(path, |file| output.write(&mut |pieces| write_pieces(file, pieces))),
-        None => output.write(&mut |pieces| console.print_pieces(pieces)),
-    });
+    let outcome =
+        driver::run_into(source, options, |output| match path.filter(|&path| path != "-") {
+            Some(path) => {
+                replace_file(path, |file| output.write(&mut |pieces| write_pieces(file, pieces)))
+            }
+            None => output.write(&mut |pieces| console.print_pieces(pieces)),
+        });
     console.eprint(&outcome.log);
     console.report(source, &outcome.diagnostics);
     if outcome.diagnostics.iter().any(Diagnostic::is_fatal) { FAILED } else { SUCCESS }

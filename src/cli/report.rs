@@ -28,11 +28,12 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     let mut options = args.target.read_options()?;
     options.release = options.release.or(console.default_release);
     let input = console.read(&args.input)?;
-    let report = File::open(input.source(), &options).map_err(|error| vec![error]).and_then(|file| {
-        let report = Report::of(&file);
-        console.report(input.source(), &file.notes());
-        report
-    });
+    let report =
+        File::open(input.source(), &options).map_err(|error| vec![error]).and_then(|file| {
+            let report = Report::of(&file);
+            console.report(input.source(), &file.notes());
+            report
+        });
     let report = match report {
         Ok(report) => report,
         Err(errors) => {
@@ -44,11 +45,17 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
 
     let file = args.output.filter(|path| path != "-");
     let text = match args.format {
-        Format::Text => report.text(if file.is_some() { Color::Plain } else { console.stdout_color() }),
-        Format::Json => {
-            serde_json::to_string_pretty(&report).map_err(|error| Diagnostic::error(error.to_string()))? + "\n"
+        Format::Text => {
+            report.text(if file.is_some() { Color::Plain } else { console.stdout_color() })
         }
-        Format::Html => report.html(&input.name).map_err(|error| Diagnostic::error(error.to_string()))?,
+        Format::Json => {
+            serde_json::to_string_pretty(&report)
+                .map_err(|error| Diagnostic::error(error.to_string()))?
+                + "\n"
+        }
+        Format::Html => {
+            report.html(&input.name).map_err(|error| Diagnostic::error(error.to_string()))?
+        }
     };
     match file {
         Some(path) => write_file(&path, &[text])?,

@@ -49,23 +49,34 @@ struct Finished {
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     let release = args.target.read_options()?.release.or(console.default_release);
-    let tool = |words: &[String], stdin: &str| run_captured(&with_defaults(words, release, &args.target), stdin);
+    let tool = |words: &[String], stdin: &str| {
+        run_captured(&with_defaults(words, release, &args.target), stdin)
+    };
     let paths = find_tests(&args.paths)?;
     if args.update && release.is_none() {
-        let note = Diagnostic::note("a RUN line that names no release takes the oldest that fits its file");
+        let note = Diagnostic::note(
+            "a RUN line that names no release takes the oldest that fits its file",
+        );
         console.report(Source::new("", ""), [&note.help("choose another with --llvm=N")]);
     }
-    let progress = if console.stderr_is_terminal() { progress_bar(paths.len()) } else { ProgressBar::hidden() };
+    let progress = if console.stderr_is_terminal() {
+        progress_bar(paths.len())
+    } else {
+        ProgressBar::hidden()
+    };
     let run_one = |path: PathBuf| {
         let finished = run_test(path, &args, &tool);
         progress.set_message(finished.path.display().to_string());
         progress.inc(1);
         finished
     };
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, usize::from)).build();
-    let pool = pool.map_err(|error| Diagnostic::error(format!("cannot start the threads: {error}")))?;
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(args.jobs.map_or(0, usize::from)).build();
+    let pool =
+        pool.map_err(|error| Diagnostic::error(format!("cannot start the threads: {error}")))?;
     let started = Instant::now();
-    let results: Vec<Finished> = pool.install(|| paths.into_par_iter().with_max_len(1).map(run_one).collect());
+    let results: Vec<Finished> =
+        pool.install(|| paths.into_par_iter().with_max_len(1).map(run_one).collect());
     progress.finish_and_clear();
 
     let listed = results.iter().map(|result| describe(result, &args, console.stdout_color()));
@@ -74,7 +85,11 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     if let Some(path) = &args.junit {
         write_file(path, &[junit(&results)?])?;
     }
-    Ok(if results.iter().any(|result| matches!(result.verdict, Verdict::Failed(_))) { FAILED } else { SUCCESS })
+    Ok(if results.iter().any(|result| matches!(result.verdict, Verdict::Failed(_))) {
+        FAILED
+    } else {
+        SUCCESS
+    })
 }
 
 /// A folder called `Inputs` holds files that tests read, as in LLVM.
@@ -83,12 +98,17 @@ fn find_tests(roots: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     for root in roots {
         let before = tests.len();
         let walk = WalkDir::new(root).follow_links(true).into_iter();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != "Inputs") {
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != "Inputs")
+        {
             let entry = entry.map_err(|error| {
                 let cause = error.io_error().map_or_else(|| error.to_string(), ToString::to_string);
-                Diagnostic::error(format!("cannot read {}: {cause}", error.path().unwrap_or(root).display()))
+                Diagnostic::error(format!(
+                    "cannot read {}: {cause}",
+                    error.path().unwrap_or(root).display()
+                ))
             })?;
-            let is_test = entry.depth() == 0 || entry.path().extension().is_some_and(|extension| extension == "mir");
+            let is_test = entry.depth() == 0
+                || entry.path().extension().is_some_and(|extension| extension == "mir");
             tests.extend((is_test && entry.file_type().is_file()).then(|| entry.into_path()));
         }
         if tests.len() == before {
@@ -103,14 +123,18 @@ fn find_tests(roots: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
 /// A RUN line's command, with the release and the target that it does not name itself.
 fn with_defaults(words: &[String], release: Option<Release>, target: &TargetArgs) -> Vec<String> {
     let mut words = words.to_vec();
-    if let (Some(program), Some(release)) = (words.first_mut().filter(|program| !program.starts_with("llc-")), release)
+    if let (Some(program), Some(release)) =
+        (words.first_mut().filter(|program| !program.starts_with("llc-")), release)
     {
         *program = format!("llc-{release}");
     }
     let features = Some(target.mattr.join(",")).filter(|features| !features.is_empty());
-    for (option, value) in [("mtriple", &target.mtriple), ("mcpu", &target.mcpu), ("mattr", &features)] {
-        let is_given =
-            words.iter().any(|word| word.starts_with('-') && word.trim_start_matches('-').starts_with(option));
+    for (option, value) in
+        [("mtriple", &target.mtriple), ("mcpu", &target.mcpu), ("mattr", &features)]
+    {
+        let is_given = words
+            .iter()
+            .any(|word| word.starts_with('-') && word.trim_start_matches('-').starts_with(option));
         words.extend(value.iter().filter(|_| !is_given).map(|value| format!("--{option}={value}")));
     }
     words
@@ -118,7 +142,8 @@ fn with_defaults(words: &[String], release: Option<Release>, target: &TargetArgs
 
 fn progress_bar(tests: usize) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {wide_msg}");
-    ProgressBar::new(tests as u64).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+    ProgressBar::new(tests as u64)
+        .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 fn run_test(path: PathBuf, args: &Args, tool: &Tool) -> Finished {
@@ -126,7 +151,9 @@ fn run_test(path: PathBuf, args: &Args, tool: &Tool) -> Finished {
     let updated = if args.update { update(&path, tool) } else { Ok(false) };
     let was_updated = updated == Ok(true);
     let verdict = match updated.map_or_else(|verdict| verdict, |_| lit::run(&path, tool)) {
-        Verdict::Unsupported(reason) if args.strict => Verdict::Failed(format!("error: unsupported: {reason}\n")),
+        Verdict::Unsupported(reason) if args.strict => {
+            Verdict::Failed(format!("error: unsupported: {reason}\n"))
+        }
         verdict => verdict,
     };
     Finished { path, verdict, was_updated, time: started.elapsed() }
@@ -135,7 +162,9 @@ fn run_test(path: PathBuf, args: &Args, tool: &Tool) -> Finished {
 /// Says whether the file changed.
 fn update(path: &Path, tool: &Tool) -> Result<bool, Verdict> {
     let Some(text) = lit::updated(path, tool)? else { return Ok(false) };
-    write_file(path, &[text]).map(|()| true).map_err(|error| Verdict::Failed(format!("error: {error}\n")))
+    write_file(path, &[text])
+        .map(|()| true)
+        .map_err(|error| Verdict::Failed(format!("error: {error}\n")))
 }
 
 fn describe(result: &Finished, args: &Args, color: Color) -> String {
@@ -143,11 +172,14 @@ fn describe(result: &Finished, args: &Args, color: Color) -> String {
         let style = if color == Color::Ansi { hue.on_default().bold() } else { Style::new() };
         format!("{style}{word}{style:#} {}", result.path.display())
     };
-    let update = if result.was_updated { line("UPDATED", AnsiColor::Cyan) + "\n" } else { String::new() };
+    let update =
+        if result.was_updated { line("UPDATED", AnsiColor::Cyan) + "\n" } else { String::new() };
     update
         + &match &result.verdict {
             Verdict::Failed(report) => format!("{}\n{report}\n", line("FAIL", AnsiColor::Red)),
-            Verdict::Unsupported(reason) => format!("{}: {reason}\n", line("UNSUPPORTED", AnsiColor::Yellow)),
+            Verdict::Unsupported(reason) => {
+                format!("{}: {reason}\n", line("UNSUPPORTED", AnsiColor::Yellow))
+            }
             Verdict::Passed if args.verbose => line("PASS", AnsiColor::Green) + "\n",
             Verdict::ExpectedFailure if args.verbose => line("XFAIL", AnsiColor::Green) + "\n",
             Verdict::Passed | Verdict::ExpectedFailure => String::new(),
@@ -155,7 +187,8 @@ fn describe(result: &Finished, args: &Args, color: Color) -> String {
 }
 
 fn summary(results: &[Finished], time: Duration) -> String {
-    let count = |counts: fn(&Finished) -> bool| results.iter().filter(|result| counts(result)).count();
+    let count =
+        |counts: fn(&Finished) -> bool| results.iter().filter(|result| counts(result)).count();
     let always = [
         (count(|result| result.verdict == Verdict::Passed), "passed"),
         (count(|result| matches!(result.verdict, Verdict::Failed(_))), "failed"),
@@ -175,10 +208,15 @@ fn junit(results: &[Finished]) -> Result<String, Failure> {
         let (mut status, text) = match &result.verdict {
             Verdict::Passed | Verdict::ExpectedFailure => (TestCaseStatus::success(), ""),
             Verdict::Unsupported(reason) => (TestCaseStatus::skipped(), reason.as_str()),
-            Verdict::Failed(report) => (TestCaseStatus::non_success(NonSuccessKind::Failure), report.as_str()),
+            Verdict::Failed(report) => {
+                (TestCaseStatus::non_success(NonSuccessKind::Failure), report.as_str())
+            }
         };
         status.set_message(text.lines().next().unwrap_or_default()).set_description(text);
-        let mut case = TestCase::new(result.path.file_name().unwrap_or_default().to_string_lossy().as_ref(), status);
+        let mut case = TestCase::new(
+            result.path.file_name().unwrap_or_default().to_string_lossy().as_ref(),
+            status,
+        );
         let folder = result.path.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."));
         case.set_classname(folder.display().to_string()).set_time(result.time);
         case

@@ -11,7 +11,11 @@ pub struct CheckedFunction {
     pub body: String,
 }
 
-pub fn compare_checks(names: Sides<String>, tests: Sides<&[CheckedFunction]>, ignored: Ignored) -> Diff {
+pub fn compare_checks(
+    names: Sides<String>,
+    tests: Sides<&[CheckedFunction]>,
+    ignored: Ignored,
+) -> Diff {
     let compare = |(name, indices): (&str, Sides<Option<usize>>)| {
         let body = |side: Side| indices[side].map_or("", |index| &tests[side][index].body);
         let is_instruction = |line: &&str| !Instruction::of(line).opcode.is_empty();
@@ -25,7 +29,8 @@ pub fn compare_checks(names: Sides<String>, tests: Sides<&[CheckedFunction]>, ig
             rows::compare(Sides::default(), Sides::from_fn(|side| body(side).to_owned()), ignored),
         )
     };
-    let pairs = pair_by_name(tests.map(|test| test.iter().map(|function| &*function.name).collect()));
+    let pairs =
+        pair_by_name(tests.map(|test| test.iter().map(|function| &*function.name).collect()));
     let inputs = names.map(|name| Input { name, llvm: None });
     Diff { inputs, functions: pairs.into_par_iter().map(compare).collect() }
 }

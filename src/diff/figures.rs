@@ -62,5 +62,8 @@ fn is_spill(func: &Function, inst: &Inst) -> bool {
     let saves = |name: &str| name.ends_with("_SAVE") || name.ends_with("_TO_VGPR");
     let is_spill_slot = |base| matches!(base, MemBase::Frame(index) if func.frame[index].kind == ObjectKind::SpillSlot);
     inst.opcode.name().strip_prefix("SI_SPILL").is_some_and(saves)
-        || inst.memory.iter().any(|access| access.flags.contains(MemFlags::STORE) && is_spill_slot(access.base))
+        || inst
+            .memory
+            .iter()
+            .any(|access| access.flags.contains(MemFlags::STORE) && is_spill_slot(access.base))
 }

@@ -6,7 +6,8 @@ use super::lexer::operands;
 use super::sides::Sides;
 
 /// Fields of a list's entry that say nothing.
-const UNSET: [&str; 5] = ["''", "[  ]", "stack-id: default", "type: default", "callee-saved-restored: true"];
+const UNSET: [&str; 5] =
+    ["''", "[  ]", "stack-id: default", "type: default", "callee-saved-restored: true"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Entry<'a> {
@@ -21,10 +22,14 @@ pub fn flatten(printed: Sides<&str>) -> Sides<String> {
     let entries = printed.map(entries);
     let new: FxHashSet<_> = entries.new.iter().collect();
     let is_plain = |entry: &&Entry| !entry.is_in_list && !entry.value.contains(['%', '$']);
-    let common: FxHashSet<_> = entries.old.iter().filter(is_plain).filter(|entry| new.contains(entry)).collect();
+    let common: FxHashSet<_> =
+        entries.old.iter().filter(is_plain).filter(|entry| new.contains(entry)).collect();
     entries.as_ref().map(|entries| {
         let mut out = String::new();
-        entries.iter().filter(|entry| !common.contains(entry)).for_each(|entry| write_entry(entry, &mut out));
+        entries
+            .iter()
+            .filter(|entry| !common.contains(entry))
+            .for_each(|entry| write_entry(entry, &mut out));
         out
     })
 }
@@ -49,8 +54,9 @@ fn entries(printed: &str) -> Vec<Entry<'_>> {
         }
     }
     // llc prints these in an order that changes from run to run.
-    if let Some(nodes) =
-        entries.chunk_by_mut(|a, b| a.path == b.path).find(|run| run[0].path[0] == "machineMetadataNodes")
+    if let Some(nodes) = entries
+        .chunk_by_mut(|a, b| a.path == b.path)
+        .find(|run| run[0].path[0] == "machineMetadataNodes")
     {
         nodes.sort_by_key(|entry| entry.value);
     }
@@ -59,16 +65,18 @@ fn entries(printed: &str) -> Vec<Entry<'_>> {
 
 /// The lines, with each collection in brackets that was wrapped taken as one.
 fn logical_lines(text: &str) -> impl Iterator<Item = &str> {
-    let breaks =
-        memchr::memchr_iter(b'\n', text.as_bytes()).filter(|&end| !text[..end].trim_ascii_end().ends_with(','));
+    let breaks = memchr::memchr_iter(b'\n', text.as_bytes())
+        .filter(|&end| !text[..end].trim_ascii_end().ends_with(','));
     let mut start = 0;
     breaks.chain([text.len()]).map(move |end| &text[std::mem::replace(&mut start, end + 1)..end])
 }
 
 fn write_entry(entry: &Entry, out: &mut String) {
-    let inside = entry.value.strip_prefix(['{', '[']).and_then(|value| value.strip_suffix(['}', ']']));
+    let inside =
+        entry.value.strip_prefix(['{', '[']).and_then(|value| value.strip_suffix(['}', ']']));
     let mut fields = operands(inside.unwrap_or(entry.value));
-    let is_set = |field: &&str| inside.is_none() || !UNSET.iter().any(|unset| field.ends_with(unset));
+    let is_set =
+        |field: &&str| inside.is_none() || !UNSET.iter().any(|unset| field.ends_with(unset));
     let sigil = match entry.path[0] {
         "registers" => Some("%"),
         "stack" => Some("%stack."),
@@ -82,14 +90,23 @@ fn write_entry(entry: &Entry, out: &mut String) {
         Some(("%", _)) if fields.iter().all(|field| field.starts_with("class:")) => return,
         Some((sigil, id)) => out.extend([sigil, id]),
         None => out.extend(
-            entry.path.iter().filter(|key| !key.is_empty()).zip(["", ".", "."]).flat_map(|(key, dot)| [dot, key]),
+            entry
+                .path
+                .iter()
+                .filter(|key| !key.is_empty())
+                .zip(["", ".", "."])
+                .flat_map(|(key, dot)| [dot, key]),
         ),
     }
     for (index, field) in fields.into_iter().enumerate() {
         out.push(if index == 0 { ':' } else { ',' });
         for word in field.split_ascii_whitespace() {
-            let register_or_object = word.strip_prefix('\'').and_then(|word| word.strip_suffix('\''));
-            out.extend([" ", register_or_object.filter(|name| name.starts_with(['%', '$'])).unwrap_or(word)]);
+            let register_or_object =
+                word.strip_prefix('\'').and_then(|word| word.strip_suffix('\''));
+            out.extend([
+                " ",
+                register_or_object.filter(|name| name.starts_with(['%', '$'])).unwrap_or(word),
+            ]);
         }
     }
     out.push('\n');

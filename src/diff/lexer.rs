@@ -95,11 +95,19 @@ impl<'t> Instruction<'t> {
         let (equals, at) = (equals.unwrap_or_default(), place(opcode, line));
         let rest = &line[at.end..];
         // Only the text of inline assembly could hold the colons too, and it comes first.
-        let text_end = if opcode.starts_with("INLINEASM") { unenclosed::<b','>(rest.as_bytes()) } else { 0 };
+        let text_end =
+            if opcode.starts_with("INLINEASM") { unenclosed::<b','>(rest.as_bytes()) } else { 0 };
         let mut colons = memchr::memchr_iter(b':', rest.as_bytes()).filter(|&at| at >= text_end);
         let colons = colons.find(|&at| rest[at..].starts_with(":: ("));
-        let (operands, memory) = colons.map_or((rest, ""), |at| (&rest[..at], &rest[at + "::".len()..]));
-        Self { defs: &line[..equals.start], flags: &line[equals.end..at.start], opcode, operands, memory }
+        let (operands, memory) =
+            colons.map_or((rest, ""), |at| (&rest[..at], &rest[at + "::".len()..]));
+        Self {
+            defs: &line[..equals.start],
+            flags: &line[equals.end..at.start],
+            opcode,
+            operands,
+            memory,
+        }
     }
 }
 
@@ -127,20 +135,27 @@ pub fn name_at(text: &str) -> Option<(Name<'_>, &str)> {
         ("<0x", NameKind::HeapAddress),
     ];
     const FOREIGN: [&str; 5] = ["%ir.", "%ir-block.", "%subreg.", "%const.", "%jump-table."];
-    let (kind, text) = match NUMBERED.iter().find_map(|&(prefix, kind)| Some((kind, text.strip_prefix(prefix)?))) {
+    let (kind, text) = match NUMBERED
+        .iter()
+        .find_map(|&(prefix, kind)| Some((kind, text.strip_prefix(prefix)?)))
+    {
         Some(numbered) => numbered,
         None if FOREIGN.iter().any(|prefix| text.starts_with(prefix)) => return None,
         None => (NameKind::VirtReg, text.strip_prefix('%')?),
     };
-    let length = text.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'$'));
+    let length = text
+        .bytes()
+        .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'$'));
     let (spelling, rest) = text.split_at(length.count());
     (!spelling.is_empty()).then_some((Name { kind, spelling }, rest))
 }
 
 /// Takes the numbered register that `text` starts with, such as the `vgpr2` of `vgpr2_vgpr3`.
 pub fn physical_name(text: &str) -> Option<(Name<'_>, &str)> {
-    const BANKS: [(&str, NameKind); 3] = [("sgpr", NameKind::Sgpr), ("vgpr", NameKind::Vgpr), ("agpr", NameKind::Agpr)];
-    let (kind, text) = BANKS.iter().find_map(|&(prefix, kind)| Some((kind, text.strip_prefix(prefix)?)))?;
+    const BANKS: [(&str, NameKind); 3] =
+        [("sgpr", NameKind::Sgpr), ("vgpr", NameKind::Vgpr), ("agpr", NameKind::Agpr)];
+    let (kind, text) =
+        BANKS.iter().find_map(|&(prefix, kind)| Some((kind, text.strip_prefix(prefix)?)))?;
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
     let spelling = &text[..text.len() - rest.len()];
     (!spelling.is_empty()).then_some((Name { kind, spelling }, rest))
@@ -149,7 +164,9 @@ pub fn physical_name(text: &str) -> Option<(Name<'_>, &str)> {
 /// For `1835018 /* regdef:VGPR_32 */`, the part of the number that the comment does not repeat, and the comment.
 /// The rest numbers a register class, differently in each release.
 pub fn inline_asm_flag(operand: &str) -> Option<(u16, &str)> {
-    let (number, comment) =
-        operand.strip_suffix("*/")?.split_once(" /*").filter(|(_, comment)| comment.contains(':'))?;
+    let (number, comment) = operand
+        .strip_suffix("*/")?
+        .split_once(" /*")
+        .filter(|(_, comment)| comment.contains(':'))?;
     Some((number.parse::<u32>().ok()? as u16, comment))
 }

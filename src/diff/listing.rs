@@ -94,7 +94,9 @@ impl<'t> Listing<'t> {
                 "" => continue,
                 start if start.starts_with("bb.") => listing.label(text),
                 start if start.starts_with("successors:") => listing.keyed(text, Role::Setting),
-                start if start.starts_with("liveins:") && ignored.contains(Ignored::LIVE_INS) => continue,
+                start if start.starts_with("liveins:") && ignored.contains(Ignored::LIVE_INS) => {
+                    continue;
+                }
                 start if start.starts_with("liveins:") => listing.keyed(text, Role::LiveIns),
                 _ => listing.instruction(text),
             };
@@ -114,9 +116,9 @@ impl<'t> Listing<'t> {
     /// Each name on `line`, and whether the line defines it.
     pub fn names_in(&self, line: &Line) -> impl Iterator<Item = (NameId, bool)> {
         self.items(line).iter().flat_map(|item| {
-            self.atoms(item)
-                .iter()
-                .filter_map(|atom| if let Atom::Name(id) = *atom { Some((id, item.defines)) } else { None })
+            self.atoms(item).iter().filter_map(|atom| {
+                if let Atom::Name(id) = *atom { Some((id, item.defines)) } else { None }
+            })
         })
     }
 
@@ -127,7 +129,9 @@ impl<'t> Listing<'t> {
 
     /// A hash of the item in which each name counts as `meaning` says.
     pub fn item_key(&self, item: &Item, meaning: &impl Fn(NameId) -> u64) -> u64 {
-        let mix = |key, atom: &Atom| if let Atom::Name(id) = *atom { hash((key, meaning(id))) } else { key };
+        let mix = |key, atom: &Atom| {
+            if let Atom::Name(id) = *atom { hash((key, meaning(id))) } else { key }
+        };
         self.atoms(item).iter().fold(item.words, mix)
     }
 
@@ -203,13 +207,19 @@ impl<'t> Listing<'t> {
     }
 
     fn finish_item(&mut self, text: &'t str, first_atom: usize) {
-        let mix = |key, atom: &Atom| if let Atom::Name(_) = atom { hash(key) } else { hash((key, atom)) };
+        let mix =
+            |key, atom: &Atom| if let Atom::Name(_) = atom { hash(key) } else { hash((key, atom)) };
         let words = match &self.atoms[first_atom..] {
             [] => hash(text),
             atoms => atoms.iter().fold(1, mix),
         };
         // There are fewer atoms than bytes, and an input's size fits in 32 bits.
-        self.items.push(Item { text, defines: false, words, atoms: first_atom as u32..self.atoms.len() as u32 });
+        self.items.push(Item {
+            text,
+            defines: false,
+            words,
+            atoms: first_atom as u32..self.atoms.len() as u32,
+        });
     }
 
     /// Takes `text` up to the end of its last symbolic name, and returns the rest.
@@ -223,7 +233,9 @@ impl<'t> Listing<'t> {
     }
 
     fn push_word(&mut self, word: &'t str) {
-        if self.ignored.contains(Ignored::LIVENESS) && matches!(word, "killed" | "dead" | "undef" | "renamable") {
+        if self.ignored.contains(Ignored::LIVENESS)
+            && matches!(word, "killed" | "dead" | "undef" | "renamable")
+        {
             return;
         }
         let (mut rest, mut joint) = (word, "$");

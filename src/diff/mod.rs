@@ -128,13 +128,19 @@ impl Cell {
 /// Each name, with its index on each side that has it. A name that repeats is paired in order.
 fn pair_by_name<'n>(names: Sides<Vec<&'n str>>) -> Vec<(&'n str, Sides<Option<usize>>)> {
     let mut unpaired: FxHashMap<&str, VecDeque<usize>> = FxHashMap::default();
-    names.old.iter().enumerate().for_each(|(index, name)| unpaired.entry(name).or_default().push_back(index));
+    names
+        .old
+        .iter()
+        .enumerate()
+        .for_each(|(index, name)| unpaired.entry(name).or_default().push_back(index));
     let pair = |(new, &name): (usize, &&'n str)| {
         (name, Sides { old: unpaired.get_mut(name).and_then(VecDeque::pop_front), new: Some(new) })
     };
     let mut pairs: Vec<_> = names.new.iter().enumerate().map(pair).collect();
     let mut removed: Vec<usize> = unpaired.into_values().flatten().collect();
     removed.sort_unstable();
-    pairs.extend(removed.into_iter().map(|old| (names.old[old], Sides { old: Some(old), new: None })));
+    pairs.extend(
+        removed.into_iter().map(|old| (names.old[old], Sides { old: Some(old), new: None })),
+    );
     pairs
 }

@@ -37,8 +37,10 @@ struct Votes {
 
 impl<'l, 't> Naming<'l, 't> {
     pub fn find(listings: Sides<&'l Listing<'t>>) -> Self {
-        let mut naming = Self { listings, partners: listings.map(|listing| vec![None; listing.names.len()]) };
-        let mut lines = listings.map(|listing| listing.header.iter().chain(&listing.body).collect::<Vec<_>>());
+        let mut naming =
+            Self { listings, partners: listings.map(|listing| vec![None; listing.names.len()]) };
+        let mut lines =
+            listings.map(|listing| listing.header.iter().chain(&listing.body).collect::<Vec<_>>());
         let mut live_ins = Vec::new();
         for round in [Round::Origins, Round::Shapes, Round::Heads] {
             for side in [Side::Old, Side::New] {
@@ -78,7 +80,8 @@ impl<'l, 't> Naming<'l, 't> {
     /// Whether the lines say the same. It trusts no hash.
     pub fn are_equal(&self, lines: Sides<&Line>) -> bool {
         let is_equal = |(old, new): (&Item, &Item)| {
-            let atoms = Sides { old: self.listings.old.atoms(old), new: self.listings.new.atoms(new) };
+            let atoms =
+                Sides { old: self.listings.old.atoms(old), new: self.listings.new.atoms(new) };
             let same = |pair| match pair {
                 (&Atom::Name(old), &Atom::Name(new)) => self.partner(Side::Old, old) == Some(new),
                 (old, new) => old == new,
@@ -98,7 +101,8 @@ impl<'l, 't> Naming<'l, 't> {
         }
         let sorted = Sides::from_fn(|side| {
             let mut items: Vec<_> = items[side].iter().collect();
-            items.sort_by_cached_key(|item| self.listings[side].item_key(item, &self.meaning(side)));
+            items
+                .sort_by_cached_key(|item| self.listings[side].item_key(item, &self.meaning(side)));
             items
         });
         sorted.old.into_iter().zip(sorted.new).all(is_equal)
@@ -107,7 +111,8 @@ impl<'l, 't> Naming<'l, 't> {
     fn can_vote(&self, side: Side, line: &Line, round: Round) -> bool {
         let counts = |defines| defines || round != Round::Heads || line.role == Role::LiveIns;
         let mut names = self.listings[side].names_in(line);
-        line.has_names && names.any(|(id, defines)| counts(defines) && self.partner(side, id).is_none())
+        line.has_names
+            && names.any(|(id, defines)| counts(defines) && self.partner(side, id).is_none())
     }
 
     fn keys(&self, side: Side, lines: &[&Line], round: Round) -> Vec<u64> {
@@ -131,13 +136,17 @@ impl<'l, 't> Naming<'l, 't> {
                 match (is_old_def && is_new_def, self.is_open(pair)) {
                     (true, true) => ballot.entry(pair).or_default().definitions += 1,
                     // Lines that share only an opcode need not have their uses in the same places.
-                    (false, true) if round != Round::Heads => ballot.entry(pair).or_default().uses += 1,
+                    (false, true) if round != Round::Heads => {
+                        ballot.entry(pair).or_default().uses += 1
+                    }
                     _ => {}
                 }
             }
         }
         let mut ranked: Vec<_> = ballot.into_iter().collect();
-        let keeps_spelling = |pair: Sides<NameId>| Sides::from_fn(|side| self.listings[side].names[pair[side]]).agree();
+        let keeps_spelling = |pair: Sides<NameId>| {
+            Sides::from_fn(|side| self.listings[side].names[pair[side]]).agree()
+        };
         ranked.sort_by_cached_key(|&(pair, votes)| (Reverse((votes, keeps_spelling(pair))), pair));
         ranked.into_iter().for_each(|(pair, _)| self.bind(pair));
     }
@@ -146,7 +155,9 @@ impl<'l, 't> Naming<'l, 't> {
     fn pair_declarations(&mut self) {
         let Sides { old, new } = self.listings;
         let mut alike: FxHashMap<u64, Vec<NameId>> = FxHashMap::default();
-        for (id, line) in new.declared().rev().filter(|&(id, _)| self.partner(Side::New, id).is_none()) {
+        for (id, line) in
+            new.declared().rev().filter(|&(id, _)| self.partner(Side::New, id).is_none())
+        {
             alike.entry(new.shape(line)).or_default().push(id);
         }
         for (id, line) in old.declared() {
@@ -214,7 +225,9 @@ fn origins(listing: &Listing) -> Vec<u64> {
         }
         let origin = if line.role == Role::Label { next_instruction.unwrap_or(line) } else { line };
         let mut shape = None;
-        for (place, (id, _)) in listing.names_in(line).take_while(|&(_, defines)| defines).enumerate() {
+        for (place, (id, _)) in
+            listing.names_in(line).take_while(|&(_, defines)| defines).enumerate()
+        {
             origins[id] = hash((*shape.get_or_insert_with(|| listing.shape(origin)), place));
         }
     }

@@ -32,13 +32,16 @@ pub struct Printed {
 
 impl Printed {
     pub fn of(cx: &Context, func: &Function) -> Self {
-        let (printer, mut header, mut body) = (Printer::new(cx, func), String::from("---"), String::from("\n"));
+        let (printer, mut header, mut body) =
+            (Printer::new(cx, func), String::from("---"), String::from("\n"));
         printer.header(&mut header);
         printer.blocks(&mut body, func.blocks());
         let spellings = |(index, object): (FrameIndex, &StackObject)| {
-            let sigil = if matches!(index, FrameIndex::Fixed(_)) { "%fixed-stack." } else { "%stack." };
+            let sigil =
+                if matches!(index, FrameIndex::Fixed(_)) { "%fixed-stack." } else { "%stack." };
             let (printed, (declared, _)) = (func.frame.printed_id(index), object.declared?);
-            (printed != declared).then(|| (format!("{sigil}{printed}"), format!("{sigil}{declared}")))
+            (printed != declared)
+                .then(|| (format!("{sigil}{printed}"), format!("{sigil}{declared}")))
         };
         Self { header, body, renumbered: func.frame.objects().filter_map(spellings).collect() }
     }
@@ -50,8 +53,13 @@ impl Printed {
         }
         let (mut out, mut copied) = (String::with_capacity(text.len()), 0);
         for start in memchr::memchr_iter(b'%', text.as_bytes()) {
-            let after = text[start + 1..].trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-');
-            let end = text.len() - after.trim_start_matches('.').trim_start_matches(|c: char| c.is_ascii_digit()).len();
+            let after =
+                text[start + 1..].trim_start_matches(|c: char| c.is_ascii_lowercase() || c == '-');
+            let end = text.len()
+                - after
+                    .trim_start_matches('.')
+                    .trim_start_matches(|c: char| c.is_ascii_digit())
+                    .len();
             if let Some(declared) = self.renumbered.get(&text[start..end]) {
                 out.extend([&text[copied..start], declared]);
                 copied = end;
@@ -65,11 +73,13 @@ impl Printed {
 pub fn print_both(functions: Sides<&mut (Context, Function)>) -> Sides<Printed> {
     let contexts = functions.as_ref().map(|(cx, _)| *cx);
     let Sides { old, new } = contexts.map(|cx| cx.release);
-    let release = Release::ALL.into_iter().find(|&release| release == old || release == new).unwrap_or(old);
+    let release =
+        Release::ALL.into_iter().find(|&release| release == old || release == new).unwrap_or(old);
     if old != new {
         // Releases work out the default in different ways.
-        let is_default =
-            |(cx, func): &(Context, Function)| func.info.occupancy == cx.initial_occupancy(func.info.lds_size);
+        let is_default = |(cx, func): &(Context, Function)| {
+            func.info.occupancy == cx.initial_occupancy(func.info.lds_size)
+        };
         if is_default(functions.old) && is_default(functions.new) {
             functions.old.1.info.occupancy = functions.new.1.info.occupancy;
         }
@@ -89,8 +99,9 @@ fn narrow_implicit_vcc(func: &mut Function) {
     for id in func.all_insts().collect::<Vec<_>>() {
         let mut inst = func.inst_mut(id);
         if !inst.is_inline_asm() {
-            let implicit_vcc =
-                inst.regs_mut().filter(|operand| operand.is_implicit() && operand.reg == Reg::Phys(reg::VCC));
+            let implicit_vcc = inst
+                .regs_mut()
+                .filter(|operand| operand.is_implicit() && operand.reg == Reg::Phys(reg::VCC));
             implicit_vcc.for_each(|operand| operand.reg = Reg::Phys(reg::VCC_LO));
         }
     }

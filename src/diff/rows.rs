@@ -54,7 +54,9 @@ type Lines<'a> = Sides<&'a [Line<'a>]>;
 impl Rows<'_> {
     fn align(&mut self, lines: Lines) {
         let key = |side, line: &Line| line.key(self.item_keys(side, line).iter().copied());
-        let keys = Sides::from_fn(|side| lines[side].iter().map(|line| key(side, line)).collect::<Vec<_>>());
+        let keys = Sides::from_fn(|side| {
+            lines[side].iter().map(|line| key(side, line)).collect::<Vec<_>>()
+        });
         self.lay_out(lines, common_pairs(keys.as_ref().map(Vec::as_slice)), Self::align_gap);
     }
 
@@ -62,7 +64,8 @@ impl Rows<'_> {
         if is_small(lines) {
             return self.align_by_likeness(lines);
         }
-        let heads = lines.map(|lines| lines.iter().map(|line| hash((line.role, line.head))).collect::<Vec<_>>());
+        let heads = lines
+            .map(|lines| lines.iter().map(|line| hash((line.role, line.head))).collect::<Vec<_>>());
         self.lay_out(lines, common_pairs(heads.as_ref().map(Vec::as_slice)), |rows, gap| {
             if is_small(gap) { rows.align_by_likeness(gap) } else { rows.push_unpaired(gap) }
         });
@@ -75,9 +78,15 @@ impl Rows<'_> {
         };
         match (lines.old, lines.new) {
             ([], _) | (_, []) => self.push_unpaired(lines),
-            ([old], [new]) if weigh(Sides::default()) > 0 => self.push(Sides { old, new }.map(Some)),
+            ([old], [new]) if weigh(Sides::default()) > 0 => {
+                self.push(Sides { old, new }.map(Some))
+            }
             ([_], [_]) => self.push_unpaired(lines),
-            _ => self.lay_out(lines, likeliest_pairs(lines.map(<[_]>::len), weigh), Self::push_unpaired),
+            _ => self.lay_out(
+                lines,
+                likeliest_pairs(lines.map(<[_]>::len), weigh),
+                Self::push_unpaired,
+            ),
         }
     }
 
@@ -90,7 +99,9 @@ impl Rows<'_> {
         for stretch in with_gaps(pairs, lines.map(<[_]>::len)) {
             match stretch {
                 Stretch::Pair(at) => self.push(Sides::from_fn(|side| Some(&lines[side][at[side]]))),
-                Stretch::Gap(gap) => fill_gap(self, Sides::from_fn(|side| &lines[side][gap[side].clone()])),
+                Stretch::Gap(gap) => {
+                    fill_gap(self, Sides::from_fn(|side| &lines[side][gap[side].clone()]))
+                }
             }
         }
     }
@@ -121,13 +132,17 @@ impl Rows<'_> {
     /// Where in each line the items stand that the other lacks.
     fn marks(&self, lines: Sides<&Line>) -> Sides<Marks> {
         let keys = Sides::from_fn(|side| self.item_keys(side, lines[side]));
-        let mut is_kept: Sides<SmallVec<[bool; MAX_ITEMS_WEIGHED]>> = keys.map(|keys| smallvec![false; keys.len()]);
+        let mut is_kept: Sides<SmallVec<[bool; MAX_ITEMS_WEIGHED]>> =
+            keys.map(|keys| smallvec![false; keys.len()]);
         if lines.old.role == Role::LiveIns {
             let sets = keys.map(|keys| keys.iter().collect::<FxHashSet<_>>());
-            is_kept =
-                keys.map(|keys| keys.iter().map(|key| sets.old.contains(key) && sets.new.contains(key)).collect());
+            is_kept = keys.map(|keys| {
+                keys.iter().map(|key| sets.old.contains(key) && sets.new.contains(key)).collect()
+            });
         } else if keys.map(<[_]>::len).agree() {
-            is_kept = Sides::from_fn(|_| keys.old.iter().zip(keys.new).map(|(old, new)| old == new).collect());
+            is_kept = Sides::from_fn(|_| {
+                keys.old.iter().zip(keys.new).map(|(old, new)| old == new).collect()
+            });
         } else {
             for at in common_pairs(keys) {
                 (is_kept.old[at.old], is_kept.new[at.new]) = (true, true);

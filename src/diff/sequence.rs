@@ -27,7 +27,9 @@ const MAX_ANCHOR_SPACING: usize = 64;
 /// The places of the keys that the sequences have in common, in order.
 pub fn common_pairs(keys: Sides<&[u64]>) -> Vec<Sides<usize>> {
     if keys.old.len().saturating_mul(keys.new.len()) <= MAX_TRIED {
-        return likeliest_pairs(keys.map(<[_]>::len), |at| u32::from(keys.old[at.old] == keys.new[at.new]));
+        return likeliest_pairs(keys.map(<[_]>::len), |at| {
+            u32::from(keys.old[at.old] == keys.new[at.new])
+        });
     }
     // The search is slow where much has changed, but most changed lines have no equal at all and can be left out.
     let with_equals = |keys: &[u64], others: &[u64]| -> (Vec<usize>, Vec<u64>) {
@@ -60,8 +62,14 @@ fn anchors(keys: Sides<&[u64]>) -> Vec<Sides<usize>> {
         places
     });
     let unique = runs.old.filter_map(|run| Sides::from_fn(|side| *places[side].get(&run)?).both());
-    let anchors = longest_in_order(&unique.filter(|at| keys.old[at.old] == keys.new[at.new]).collect::<Vec<_>>());
-    if anchors.len() * MAX_ANCHOR_SPACING >= keys.old.len().min(keys.new.len()) { anchors } else { Vec::new() }
+    let anchors = longest_in_order(
+        &unique.filter(|at| keys.old[at.old] == keys.new[at.new]).collect::<Vec<_>>(),
+    );
+    if anchors.len() * MAX_ANCHOR_SPACING >= keys.old.len().min(keys.new.len()) {
+        anchors
+    } else {
+        Vec::new()
+    }
 }
 
 /// Of pairs whose old places rise, the most whose new places rise too.
@@ -76,8 +84,9 @@ fn longest_in_order(pairs: &[Sides<usize>]) -> Vec<Sides<usize>> {
             None => ends.push(index),
         }
     }
-    let mut chain: Vec<_> =
-        std::iter::successors(ends.pop(), |&index| previous[index]).map(|index| pairs[index]).collect();
+    let mut chain: Vec<_> = std::iter::successors(ends.pop(), |&index| previous[index])
+        .map(|index| pairs[index])
+        .collect();
     chain.reverse();
     chain
 }
@@ -93,14 +102,20 @@ impl Search<'_> {
         while !rest.old.is_empty() && !rest.new.is_empty() {
             let window = rest.as_ref().map(|rest| rest.start..rest.end.min(rest.start + WINDOW));
             let (keys, known) = (self.keys, self.found.len());
-            let Ok(()) = myers::diff(self, keys.old, window.old.clone(), keys.new, window.new.clone());
+            let Ok(()) =
+                myers::diff(self, keys.old, window.old.clone(), keys.new, window.new.clone());
             if window == rest {
                 return;
             }
-            let progress = |at: &Sides<usize>| (at.old - window.old.start).max(at.new - window.new.start);
+            let progress =
+                |at: &Sides<usize>| (at.old - window.old.start).max(at.new - window.new.start);
             let trusted = self.found[known..].partition_point(|at| progress(at) < WINDOW - MARGIN);
             // It goes on from the first pair that is not kept, or from the end of the window if that has none.
-            let next = self.found.get(known + trusted).copied().unwrap_or_else(|| self.after_window(&window, &rest));
+            let next = self
+                .found
+                .get(known + trusted)
+                .copied()
+                .unwrap_or_else(|| self.after_window(&window, &rest));
             self.found.truncate(known + trusted);
             for side in [Side::Old, Side::New] {
                 rest[side].start = next[side];
@@ -109,9 +124,16 @@ impl Search<'_> {
     }
 
     /// A side that has no more windows stays where it is, so that its keys may yet pair with the other's.
-    fn after_window(&self, window: &Sides<Range<usize>>, rest: &Sides<Range<usize>>) -> Sides<usize> {
-        let unpaired = |side| self.found.last().map_or(0, |last| last[side] + 1).max(window[side].start);
-        Sides::from_fn(|side| if window[side] == rest[side] { unpaired(side) } else { window[side].end })
+    fn after_window(
+        &self,
+        window: &Sides<Range<usize>>,
+        rest: &Sides<Range<usize>>,
+    ) -> Sides<usize> {
+        let unpaired =
+            |side| self.found.last().map_or(0, |last| last[side] + 1).max(window[side].start);
+        Sides::from_fn(
+            |side| if window[side] == rest[side] { unpaired(side) } else { window[side].end },
+        )
     }
 }
 
@@ -146,14 +168,18 @@ pub fn with_gaps(
 }
 
 /// The pairs, in order, whose likeness adds up to the most. None has a likeness of zero. The cost is quadratic.
-pub fn likeliest_pairs(lengths: Sides<usize>, likeness: impl Fn(Sides<usize>) -> u32) -> Vec<Sides<usize>> {
+pub fn likeliest_pairs(
+    lengths: Sides<usize>,
+    likeness: impl Fn(Sides<usize>) -> u32,
+) -> Vec<Sides<usize>> {
     let cell = |old: usize, new: usize| old * (lengths.new + 1) + new;
     // The best total for what lies from each two places on.
     let mut best = vec![0; cell(lengths.old, lengths.new) + 1];
     for old in (0..lengths.old).rev() {
         for new in (0..lengths.new).rev() {
             let paired = likeness(Sides { old, new }) + best[cell(old + 1, new + 1)];
-            best[cell(old, new)] = paired.max(best[cell(old + 1, new)]).max(best[cell(old, new + 1)]);
+            best[cell(old, new)] =
+                paired.max(best[cell(old + 1, new)]).max(best[cell(old, new + 1)]);
         }
     }
     let mut pairs = Vec::with_capacity(lengths.old.min(lengths.new));

@@ -34,7 +34,11 @@ pub struct TargetArgs {
 
 pub fn release(number: &str) -> Result<Release, String> {
     let known = || Release::ALL.map(|release| release.to_string()).join(", ");
-    number.parse().ok().and_then(Release::from_number).ok_or_else(|| format!("the releases are {}", known()))
+    number
+        .parse()
+        .ok()
+        .and_then(Release::from_number)
+        .ok_or_else(|| format!("the releases are {}", known()))
 }
 
 impl TargetArgs {
@@ -61,9 +65,13 @@ trait Switch {
 
 impl Switch for Arg {
     fn switch(self, default: &'static str) -> Self {
-        let valued = self.action(ArgAction::Set).value_parser(BoolishValueParser::new()).value_name("BOOL");
+        let valued =
+            self.action(ArgAction::Set).value_parser(BoolishValueParser::new()).value_name("BOOL");
         let optional = valued.num_args(0..=1).require_equals(true).default_missing_value("true");
-        optional.default_value(default).hide_possible_values(true).hide_default_value(default == "false")
+        optional
+            .default_value(default)
+            .hide_possible_values(true)
+            .hide_default_value(default == "false")
     }
 }
 
@@ -85,6 +93,9 @@ pub struct LlcArgs {
     /// See --start-before
     #[arg(long, value_name = "PASS", conflicts_with = "run_pass")]
     pub stop_after: Option<String>,
+    /// Give llc's code even where it is wrong, and refuse what llc refuses
+    #[arg(long)]
+    pub as_llc: bool,
     /// Verify after each pass too, not only the input
     #[arg(long, switch = "false")]
     pub verify_machineinstrs: bool,
@@ -132,10 +143,14 @@ impl LlcArgs {
     pub(super) fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, Diagnostic> {
         let command = Self::augment_args(Command::new("mirpass").no_binary_name(true));
         let arguments = llc_spelling_to_clap(&command, arguments)?;
-        let parsed = command.try_get_matches_from(arguments).and_then(|matches| Self::from_arg_matches(&matches));
+        let parsed = command
+            .try_get_matches_from(arguments)
+            .and_then(|matches| Self::from_arg_matches(&matches));
         parsed.map_err(|error| {
             let message = error.to_string();
-            Diagnostic::error(message.lines().next().unwrap_or_default().trim_start_matches("error: "))
+            Diagnostic::error(
+                message.lines().next().unwrap_or_default().trim_start_matches("error: "),
+            )
         })
     }
 }
@@ -157,7 +172,8 @@ pub fn llc_spelling_to_clap(
             respelled.extend([argument].into_iter().chain(arguments.by_ref()));
             break;
         }
-        let (name, value) = option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
+        let (name, value) =
+            option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));
         let has_name = |known: &&Arg| {
             known.get_long_and_visible_aliases().is_some_and(|names| names.contains(&name))
                 || known.get_short().is_some_and(|short| name == short.encode_utf8(&mut [0; 4]))
@@ -166,13 +182,21 @@ pub fn llc_spelling_to_clap(
         match command.get_arguments().find(has_name) {
             Some(known) => {
                 let mut whole = OsString::from([dashes, option].concat());
-                if value.is_none() && known.get_action().takes_values() && !known.is_require_equals_set() {
-                    whole.extend(arguments.next().into_iter().flat_map(|value| ["=".into(), value]));
+                if value.is_none()
+                    && known.get_action().takes_values()
+                    && !known.is_require_equals_set()
+                {
+                    whole
+                        .extend(arguments.next().into_iter().flat_map(|value| ["=".into(), value]));
                 }
                 respelled.push(whole);
             }
-            None if matches!(name, "h" | "help" | "V" | "version") => respelled.push([dashes, option].concat().into()),
-            None if matches!(name.as_bytes(), [b'O' | b'j', b'0'..=b'9', ..]) => respelled.push(argument),
+            None if matches!(name, "h" | "help" | "V" | "version") => {
+                respelled.push([dashes, option].concat().into())
+            }
+            None if matches!(name.as_bytes(), [b'O' | b'j', b'0'..=b'9', ..]) => {
+                respelled.push(argument)
+            }
             None => {
                 let error = Diagnostic::unsupported(format!("mirpass has no option '-{name}'"));
                 return Err(error.help("--help lists the options that it has"));

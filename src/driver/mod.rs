@@ -3,7 +3,6 @@
 mod arguments;
 mod options;
 mod output;
-pub mod plain;
 
 use std::fmt::Write;
 use std::time::Duration;
@@ -12,8 +11,9 @@ pub use arguments::{LlcArgs, TargetArgs, llc_spelling_to_clap, release};
 pub use options::Options;
 use output::Document;
 pub use output::Output;
+use rustc_hash::FxHashSet;
 
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, Severity, Source};
 use crate::pipeline::Record;
 use crate::text::File;
 
@@ -73,7 +73,11 @@ pub fn run(source: Source<'_>, options: &Options) -> Outcome {
 }
 
 /// Like [`run`], but the result, if there is one, goes to `deliver`, whose error fails the run.
-pub fn run_into(source: Source, options: &Options, deliver: impl FnOnce(Output) -> Result<(), Diagnostic>) -> Outcome {
+pub fn run_into(
+    source: Source,
+    options: &Options,
+    deliver: impl FnOnce(Output) -> Result<(), Diagnostic>,
+) -> Outcome {
     let pipeline = &options.pipeline;
     let (mut whole, mut times) = (Record::default(), Times::default());
     match pipeline.timed("read", &mut whole, || options.open(source)) {
@@ -87,6 +91,11 @@ pub fn run_into(source: Source, options: &Options, deliver: impl FnOnce(Output) 
                 whole.dumps += &record.dumps;
                 times.add(&record.times);
             }
+            let mut noted = FxHashSet::default();
+            let is_new = |note: &Diagnostic| {
+                note.severity() != Severity::Note || noted.insert(note.message().to_owned())
+            };
+            whole.diagnostics.retain(is_new);
             if !whole.has_failed() {
                 let output = Output { file: &file, documents, detail: options.detail };
                 let delivered = pipeline.timed("print", &mut whole, || deliver(output));
@@ -101,7 +110,11 @@ pub fn run_into(source: Source, options: &Options, deliver: impl FnOnce(Output) 
     Outcome { output: None, diagnostics: whole.diagnostics, log: whole.dumps, times }
 }
 
-fn run_function<'f>(file: &'f File, index: usize, options: &Options) -> (Option<Document<'f>>, Record) {
+fn run_function<'f>(
+    file: &'f File,
+    index: usize,
+    options: &Options,
+) -> (Option<Document<'f>>, Record) {
     let (pipeline, mut record) = (&options.pipeline, Record::default());
     let (cx, mut func) = match pipeline.timed("read", &mut record, || file.read(index)) {
         Ok(read) => read,

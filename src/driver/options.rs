@@ -25,7 +25,9 @@ impl Options {
     pub fn parse(arguments: impl IntoIterator<Item: Into<OsString>>) -> Result<Self, Diagnostic> {
         let args = LlcArgs::parse(arguments.into_iter().map(Into::into))?;
         match args.input.as_ref().or(args.output.as_ref()) {
-            Some(path) => Err(Diagnostic::error(format!("'{}' is a file, not an option", path.display()))),
+            Some(path) => {
+                Err(Diagnostic::error(format!("'{}' is a file, not an option", path.display())))
+            }
             None => Self::from_args(&args),
         }
     }
@@ -60,12 +62,15 @@ impl Options {
 
     pub(crate) fn from_args(args: &LlcArgs) -> Result<Self, Diagnostic> {
         if let Some(language) = args.language.as_ref().filter(|language| *language != "mir") {
-            return Err(Diagnostic::unsupported(format!("mirpass reads only MIR, not '-x {language}'")));
+            return Err(Diagnostic::unsupported(format!(
+                "mirpass reads only MIR, not '-x {language}'"
+            )));
         }
         let passes = passes(args)?;
         let read = ReadOptions {
             required_release: passes.iter().find_map(|pass| pass.follows),
             codegen: CodegenOptions {
+                as_llc: args.as_llc,
                 opt_level: args.opt_level,
                 spill_vgpr_to_agpr: args.amdgpu_spill_vgpr_to_agpr,
                 spill_sgpr_to_vgpr: args.amdgpu_spill_sgpr_to_vgpr,
@@ -75,7 +80,11 @@ impl Options {
         };
         let selection = |all: bool, names: &[String]| match all {
             true => Ok(Selection::All),
-            false => names.iter().map(|name| Ok(pass(name)?.name)).collect::<Result<_, _>>().map(Selection::Named),
+            false => names
+                .iter()
+                .map(|name| Ok(pass(name)?.name))
+                .collect::<Result<_, _>>()
+                .map(Selection::Named),
         };
         let pipeline = Pipeline {
             audit: audit(args, &passes)?,
@@ -85,15 +94,21 @@ impl Options {
             print_after: selection(args.print_after_all, &args.print_after)?,
             time: args.time_passes,
         };
-        Ok(Self { read, pipeline, detail: if args.simplify_mir { Detail::Simplified } else { Detail::Full } })
+        Ok(Self {
+            read,
+            pipeline,
+            detail: if args.simplify_mir { Detail::Simplified } else { Detail::Full },
+        })
     }
 
     pub(crate) fn open<'a>(&self, source: Source<'a>) -> Result<File<'a>, Diagnostic> {
         for step in &self.pipeline.steps {
-            if let (Step::Builtin(Pass { name, follows: Some(only), .. }), Some(asked)) = (step, self.read.release)
+            if let (Step::Builtin(Pass { name, follows: Some(only), .. }), Some(asked)) =
+                (step, self.read.release)
                 && asked != *only
             {
-                let error = Diagnostic::unsupported(format!("{name} follows LLVM {only}, not {asked}"));
+                let error =
+                    Diagnostic::unsupported(format!("{name} follows LLVM {only}, not {asked}"));
                 return Err(error.help(format!("run it with --llvm={only}")));
             }
         }
@@ -102,7 +117,12 @@ impl Options {
 }
 
 fn audit(args: &LlcArgs, passes: &[&Pass]) -> Result<Option<Audit>, Diagnostic> {
-    fn judge(cx: &Context, before: &Function, after: &Function, unknowns: Unknowns) -> Vec<Diagnostic> {
+    fn judge(
+        cx: &Context,
+        before: &Function,
+        after: &Function,
+        unknowns: Unknowns,
+    ) -> Vec<Diagnostic> {
         check_function(cx, Some(before), after).diagnostics(&after.name, unknowns)
     }
     if !args.check {
@@ -126,10 +146,14 @@ fn passes(args: &LlcArgs) -> Result<Vec<&'static Pass>, Diagnostic> {
             args.run_pass.iter().filter(|name| *name != "none").map(|name| pass(name)).collect()
         }
         (None, None) => {
-            let error = Diagnostic::unsupported("no pass is named, and mirpass does not compile to assembly");
+            let error = Diagnostic::unsupported(
+                "no pass is named, and mirpass does not compile to assembly",
+            );
             Err(error.help("give -run-pass=prologepilog, for example, or see --help"))
         }
-        _ => Err(Diagnostic::unsupported("-start-before and -stop-after must both name the one pass to run")),
+        _ => Err(Diagnostic::unsupported(
+            "-start-before and -stop-after must both name the one pass to run",
+        )),
     }
 }
 
@@ -138,6 +162,7 @@ fn pass(name: &str) -> Result<&'static Pass, Diagnostic> {
     let name = if name == "prolog-epilog" { FRAME_LOWERING } else { name };
     PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| {
         let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
-        Diagnostic::unsupported(format!("mirpass has no pass '{name}'")).help(format!("it has {}", known.join(", ")))
+        Diagnostic::unsupported(format!("mirpass has no pass '{name}'"))
+            .help(format!("it has {}", known.join(", ")))
     })
 }

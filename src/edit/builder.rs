@@ -7,7 +7,8 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::mir::{
-    Context, Cursor, FrameIndex, Inst, InstFlags, InstId, MemOperand, Operand, Reg, RegFlags, RegOperand,
+    Context, Cursor, FrameIndex, Inst, InstFlags, InstId, MemOperand, Operand, Reg, RegFlags,
+    RegOperand,
 };
 use crate::target::{InstDesc, Opcode, PhysReg, Target, op};
 
@@ -143,7 +144,9 @@ impl Draft<'_, '_> {
     #[inline(never)]
     pub fn emit(mut self) -> InstId {
         self.add_implied();
-        self.builder.cursor.insert(std::mem::replace(&mut self.builder.pending, Inst::new(op::COPY)))
+        self.builder
+            .cursor
+            .insert(std::mem::replace(&mut self.builder.pending, Inst::new(op::COPY)))
     }
 
     #[inline(never)]

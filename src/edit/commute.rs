@@ -13,14 +13,19 @@ pub fn commutable(desc: InstDesc) -> Option<[usize; 2]> {
 /// Returns false, and changes nothing, if the result would be illegal.
 pub fn commute(cx: &Context, func: &mut Function, id: InstId) -> bool {
     let desc = cx.desc(&func[id]);
-    let (Some(sources), Some(opcode)) = (commutable(desc), cx.target.commuted(func[id].opcode)) else { return false };
+    let (Some(sources), Some(opcode)) = (commutable(desc), cx.target.commuted(func[id].opcode))
+    else {
+        return false;
+    };
     if !can_swap(Legality::new(cx, func), &func[id], desc, sources) {
         return false;
     }
     let mut inst = func.inst_mut(id);
     inst.opcode = opcode;
     swap(&mut inst, sources);
-    for names in [[OpName::Src0Modifiers, OpName::Src1Modifiers], [OpName::Src0Sel, OpName::Src1Sel]] {
+    for names in
+        [[OpName::Src0Modifiers, OpName::Src1Modifiers], [OpName::Src0Sel, OpName::Src1Sel]]
+    {
         if let [Some(first), Some(second)] = names.map(|name| desc.index_of(name)) {
             swap(&mut inst, [first, second]);
         }
@@ -29,7 +34,9 @@ pub fn commute(cx: &Context, func: &mut Function, id: InstId) -> bool {
 }
 
 fn can_swap(legality: Legality, inst: &Inst, desc: InstDesc, [src0, src1]: [usize; 2]) -> bool {
-    let (Some(first), Some(second)) = (inst.operands.get(src0), inst.operands.get(src1)) else { return false };
+    let (Some(first), Some(second)) = (inst.operands.get(src0), inst.operands.get(src1)) else {
+        return false;
+    };
     let first_fits = match first {
         Operand::Reg(reg) => legality.takes_register(inst, src1, reg),
         // A vector instruction keeps its literal first.
@@ -43,7 +50,9 @@ fn can_swap(legality: Legality, inst: &Inst, desc: InstDesc, [src0, src1]: [usiz
     first_fits
         && match (first, second) {
             (Operand::Reg(_), Operand::Reg(reg)) => legality.takes_register(inst, src0, reg),
-            (Operand::Reg(_), constant) | (constant, Operand::Reg(_)) => is_movable_constant(constant),
+            (Operand::Reg(_), constant) | (constant, Operand::Reg(_)) => {
+                is_movable_constant(constant)
+            }
             _ => first.imm().is_some() && second.imm().is_some(),
         }
 }
@@ -52,7 +61,9 @@ fn can_swap(legality: Legality, inst: &Inst, desc: InstDesc, [src0, src1]: [usiz
 pub fn is_movable_constant(operand: &Operand) -> bool {
     match operand {
         Operand::Imm(_) | Operand::Frame(_) => true,
-        Operand::Address(address) => matches!(address.kind, AddressKind::Global | AddressKind::NumberedGlobal),
+        Operand::Address(address) => {
+            matches!(address.kind, AddressKind::Global | AddressKind::NumberedGlobal)
+        }
         _ => false,
     }
 }

@@ -18,7 +18,11 @@ impl Function {
     }
 
     /// Makes `regs` live into every block, and sorts each block's list.
-    pub fn add_live_ins_everywhere(&mut self, release: Release, regs: impl IntoIterator<Item = PhysReg>) {
+    pub fn add_live_ins_everywhere(
+        &mut self,
+        release: Release,
+        regs: impl IntoIterator<Item = PhysReg>,
+    ) {
         let added: Vec<_> = regs.into_iter().map(LiveIn::whole).collect();
         self.edit_blocks(|block| {
             block.live_ins.extend(&added);
@@ -28,8 +32,11 @@ impl Function {
 
     /// Replaces the first register of each pair by the second, in the operands that name that very register.
     pub fn rename(&mut self, moves: &[(PhysReg, PhysReg)]) {
-        let moved = |reg: Reg| moves.iter().find(|&&(old, _)| reg == old.into()).map(|&(_, new)| new);
-        let affected = self.all_insts().filter(|&inst| self[inst].regs().any(|operand| moved(operand.reg).is_some()));
+        let moved =
+            |reg: Reg| moves.iter().find(|&&(old, _)| reg == old.into()).map(|&(_, new)| new);
+        let affected = self
+            .all_insts()
+            .filter(|&inst| self[inst].regs().any(|operand| moved(operand.reg).is_some()));
         for inst in affected.collect::<Vec<_>>() {
             for operand in self.inst_mut(inst).regs_mut() {
                 operand.set_reg(moved(operand.reg).map_or(operand.reg, Reg::from));

@@ -4,7 +4,9 @@
 
 use crate::analysis::liveness::CallersValues;
 use crate::analysis::units::RegUnits;
-use crate::mir::{Align, BlockId, Context, Frame, FrameIndex, Function, InstFlags, InstId, Position};
+use crate::mir::{
+    Align, BlockId, Context, Frame, FrameIndex, Function, InstFlags, InstId, Position,
+};
 use crate::target::PhysReg;
 
 /// How far back to look for the register whose eviction would serve longest.
@@ -40,7 +42,14 @@ impl<'a> Scavenger<'a> {
     /// It takes the function's callee-saved registers as they are at its first question.
     pub fn new(cx: &Context<'a>) -> Self {
         let position = Position::end_of(BlockId::default());
-        Self { cx: *cx, callers_values: None, position, reached: None, live: RegUnits::default(), slots: Vec::new() }
+        Self {
+            cx: *cx,
+            callers_values: None,
+            position,
+            reached: None,
+            live: RegUnits::default(),
+            slots: Vec::new(),
+        }
     }
 
     pub fn set_slots(&mut self, slots: &[FrameIndex]) {
@@ -77,7 +86,8 @@ impl<'a> Scavenger<'a> {
             && let Some(inst) = func.bundle_before(reached)
         {
             self.live.step_back(self.cx.release, func, inst);
-            let filled_here = self.slots.iter_mut().filter(|slot| slot.state == SlotState::TakenFrom(inst));
+            let filled_here =
+                self.slots.iter_mut().filter(|slot| slot.state == SlotState::TakenFrom(inst));
             filled_here.for_each(|slot| slot.state = SlotState::Free);
             reached.before = Some(inst);
         }
@@ -109,12 +119,14 @@ impl<'a> Scavenger<'a> {
         let mut touched = RegUnits::default();
         self.add_touched(&mut touched, func, from);
 
-        let earlier = [from].into_iter().chain(func.bundles_before(func.before(from))).take(LOOK_BACK);
+        let earlier =
+            [from].into_iter().chain(func.bundles_before(func.before(from))).take(LOOK_BACK);
         // A store cannot go where the frame is still being set up.
-        let survivors = earlier.take_while(|&inst| is_in_prologue || !is_setup(inst)).map_while(|inst| {
-            touched.accumulate(self.cx.release, func, inst);
-            candidates.clone().find(|&reg| !touched.overlaps(reg))
-        });
+        let survivors =
+            earlier.take_while(|&inst| is_in_prologue || !is_setup(inst)).map_while(|inst| {
+                touched.accumulate(self.cx.release, func, inst);
+                candidates.clone().find(|&reg| !touched.overlaps(reg))
+            });
         survivors.last()
     }
 
@@ -125,10 +137,13 @@ impl<'a> Scavenger<'a> {
 
     /// Takes the smallest free slot that can hold one dword.
     pub fn claim_slot(&mut self, frame: &Frame) -> Option<FrameIndex> {
-        let fits = |slot: &Slot| frame[slot.index].size >= 4 && frame[slot.index].alignment >= Align::DWORD;
+        let fits = |slot: &Slot| {
+            frame[slot.index].size >= 4 && frame[slot.index].alignment >= Align::DWORD
+        };
         let free = self.slots.iter_mut().filter(|slot| slot.state == SlotState::Free && fits(slot));
-        let slot =
-            free.min_by_key(|slot| frame[slot.index].size.saturating_add(frame[slot.index].alignment.bytes()))?;
+        let slot = free.min_by_key(|slot| {
+            frame[slot.index].size.saturating_add(frame[slot.index].alignment.bytes())
+        })?;
         slot.state = SlotState::Taken;
         Some(slot.index)
     }

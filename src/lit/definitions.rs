@@ -27,7 +27,9 @@ impl Definitions {
             None => self.entries.push((name.to_owned(), value)),
         }
         if self.entries.len() > MAX_DEFINITIONS {
-            return Err(Diagnostic::error(format!("a test may define at most {MAX_DEFINITIONS} substitutions")));
+            return Err(Diagnostic::error(format!(
+                "a test may define at most {MAX_DEFINITIONS} substitutions"
+            )));
         }
         Ok(())
     }

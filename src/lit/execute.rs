@@ -39,7 +39,8 @@ impl<'a> Shell<'a> {
     pub fn run_line(&mut self, pipelines: &[Pipeline]) -> Result<Option<String>, Diagnostic> {
         let mut failure = None;
         for pipeline in pipelines {
-            let skip = if failure.is_some() { Condition::AfterSuccess } else { Condition::AfterFailure };
+            let skip =
+                if failure.is_some() { Condition::AfterSuccess } else { Condition::AfterFailure };
             if pipeline.condition != skip {
                 failure = self.run_pipeline(&pipeline.commands)?.failure;
             }
@@ -48,10 +49,13 @@ impl<'a> Shell<'a> {
     }
 
     pub fn run_pipeline(&mut self, commands: &[Command]) -> Result<Ending, Diagnostic> {
-        commands.iter().try_fold(Ending { stdout: String::new(), failure: None }, |before, command| {
-            let ending = self.run_command(command, before.stdout)?;
-            Ok(Ending { failure: before.failure.or(ending.failure), ..ending })
-        })
+        commands.iter().try_fold(
+            Ending { stdout: String::new(), failure: None },
+            |before, command| {
+                let ending = self.run_command(command, before.stdout)?;
+                Ok(Ending { failure: before.failure.or(ending.failure), ..ending })
+            },
+        )
     }
 
     fn run_command(&mut self, command: &Command, mut stdin: String) -> Result<Ending, Diagnostic> {
@@ -78,12 +82,17 @@ impl<'a> Shell<'a> {
         for (stream, text) in [(Stream::Err, captured.stderr), (Stream::Out, captured.stdout)] {
             match sinks[stream as usize] {
                 Sink::Pipe => stdout += &text,
-                Sink::Log => self.log = within_limit(std::mem::take(&mut self.log) + &text, "the RUN line's output")?,
+                Sink::Log => {
+                    self.log = within_limit(
+                        std::mem::take(&mut self.log) + &text,
+                        "the RUN line's output",
+                    )?
+                }
                 Sink::File(path) => write(path, File::options().append(true), &text)?,
             }
         }
-        let failure =
-            (captured.status != 0).then(|| format!("`{}` exited with {}", command.words.join(" "), captured.status));
+        let failure = (captured.status != 0)
+            .then(|| format!("`{}` exited with {}", command.words.join(" "), captured.status));
         Ok(Ending { stdout, failure })
     }
 }

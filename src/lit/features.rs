@@ -59,10 +59,15 @@ impl Reader<'_> {
     fn feature(&mut self) -> Option<&str> {
         let start = self.rest;
         loop {
-            self.rest = self.rest.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-+=._".contains(c));
+            self.rest = self
+                .rest
+                .trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-+=._".contains(c));
             match self.rest.strip_prefix("{{") {
                 Some(regex) => self.rest = regex.split_once("}}")?.1,
-                None => return Some(&start[..start.len() - self.rest.len()]).filter(|name| !name.is_empty()),
+                None => {
+                    return Some(&start[..start.len() - self.rest.len()])
+                        .filter(|name| !name.is_empty());
+                }
             }
         }
     }

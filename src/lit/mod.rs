@@ -78,7 +78,9 @@ pub fn run(path: &Path, tool: &Tool) -> Verdict {
             (None, None) => Ok(Verdict::Passed),
             (Some(_), Some(_)) => Ok(Verdict::ExpectedFailure),
             (Some(failure), None) => Err(failure),
-            (None, Some(span)) => Err(Diagnostic::error("the test passed, but is expected to fail").at(span)),
+            (None, Some(span)) => {
+                Err(Diagnostic::error("the test passed, but is expected to fail").at(span))
+            }
         }
     });
     verdict.unwrap_or_else(|verdict| verdict)
@@ -100,7 +102,9 @@ fn first_failure(script: &Script, shell: &mut Shell) -> Result<Option<Diagnostic
             let error = Diagnostic::error(failure).at(run.span);
             let mut calls = run.commands().flat_map(|command| Call::of(&command.words));
             return Ok(Some(match calls.any(|call| call.runs_passes() && call.negations > 0) {
-                true => error.remark("this line expects an error, and mirpass does not word its errors as llc does"),
+                true => error.remark(
+                    "this line expects an error, and mirpass does not word its errors as llc does",
+                ),
                 false => error,
             }));
         }
@@ -123,7 +127,10 @@ fn with_test<T>(
         work(&text, &script, &mut shell)
     });
     let result = catch_unwind(attempt).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        let cause = panic
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(panic.downcast_ref::<&str>().copied());
         Err(Diagnostic::error(format!("mirpass panicked: {}", cause.unwrap_or("no message"))))
     });
     result.map_err(|error| match error.severity() {
@@ -137,21 +144,27 @@ fn prepare(path: &Path, text: &str) -> Result<(Script, TempDir), Diagnostic> {
     let mut script = Script::read(text)?;
     // Before anything runs, so that a line which leans on a missing program cannot fail the test first.
     script.commands().try_for_each(|command| Call::of(&command.words).map(drop))?;
-    let scratch = TempDir::new().map_err(|error| Diagnostic::error(format!("cannot make a folder for %t: {error}")))?;
+    let scratch = TempDir::new()
+        .map_err(|error| Diagnostic::error(format!("cannot make a folder for %t: {error}")))?;
     script.substitute(path, scratch.path());
     Ok((script, scratch))
 }
 
 fn read_file(path: impl AsRef<Path>) -> Result<String, Diagnostic> {
     let path = path.as_ref();
-    let text = File::open(path).and_then(|file| io::read_to_string(file.take(MAX_TEXT_BYTES as u64 + 1)));
-    let text = text.map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))?;
+    let text =
+        File::open(path).and_then(|file| io::read_to_string(file.take(MAX_TEXT_BYTES as u64 + 1)));
+    let text = text
+        .map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))?;
     within_limit(text, path.display())
 }
 
 fn within_limit(text: String, name: impl std::fmt::Display) -> Result<String, Diagnostic> {
     if text.len() > MAX_TEXT_BYTES {
-        return Err(Diagnostic::error(format!("{name} is larger than {} MiB", MAX_TEXT_BYTES >> 20)));
+        return Err(Diagnostic::error(format!(
+            "{name} is larger than {} MiB",
+            MAX_TEXT_BYTES >> 20
+        )));
     }
     Ok(text)
 }

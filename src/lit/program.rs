@@ -36,16 +36,22 @@ impl<'a> Call<'a> {
         {
             negations += 1;
             // Where llc aborts, mirpass reports an error, so a crash is expected as any failure is.
-            words = rest.split_first().filter(|(flag, _)| *flag == "--crash").map_or(rest, |(_, rest)| rest);
+            words = rest
+                .split_first()
+                .filter(|(flag, _)| *flag == "--crash")
+                .map_or(rest, |(_, rest)| rest);
         }
-        let (name, args) = words.split_first().ok_or_else(|| Diagnostic::error("`not` has no command"))?;
+        let (name, args) =
+            words.split_first().ok_or_else(|| Diagnostic::error("`not` has no command"))?;
         let (unversioned, _) = name
             .split_once('-')
             .filter(|(stem, n)| *stem != "mirpass" && n.parse::<u32>().is_ok())
             .unwrap_or((name, ""));
         let program = match unversioned {
             "mirpass" if args.first().is_some_and(|command| command == "test") => {
-                return Err(Diagnostic::unsupported("needs `mirpass test`, which cannot run inside itself"));
+                return Err(Diagnostic::unsupported(
+                    "needs `mirpass test`, which cannot run inside itself",
+                ));
             }
             "llc" | "mirpass" => Program::Tool,
             "FileCheck" => Program::FileCheck,
@@ -106,7 +112,9 @@ fn read(path: &str, stdin: &str) -> Result<String, Diagnostic> {
 }
 
 fn concatenate(paths: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
-    let append = |text: String, path: &String| within_limit(text + &read(path, stdin)?, "the output of `cat`");
+    let append = |text: String, path: &String| {
+        within_limit(text + &read(path, stdin)?, "the output of `cat`")
+    };
     paths.iter().try_fold(String::new(), append).map(Captured::success)
 }
 
@@ -121,8 +129,11 @@ fn count(args: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
 
 fn compare(args: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
     let paths: Vec<_> = args.iter().filter(|arg| *arg != "-u").collect();
-    let [old_path, new_path] = paths[..] else { return Err(Diagnostic::error("a comparison takes two files")) };
+    let [old_path, new_path] = paths[..] else {
+        return Err(Diagnostic::error("a comparison takes two files"));
+    };
     let (old, new) = (read(old_path, stdin)?, read(new_path, stdin)?);
-    let changes = diff::unified(Sides { old: old_path, new: new_path }, Sides { old: &old, new: &new });
+    let changes =
+        diff::unified(Sides { old: old_path, new: new_path }, Sides { old: &old, new: &new });
     Ok(Captured { status: u8::from(old != new), ..Captured::success(changes) })
 }

@@ -11,14 +11,16 @@ use super::shell::{self, Command, Pipeline};
 use crate::diagnostic::{Diagnostic, Span};
 
 static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(RUN:|XFAIL:|REQUIRES:|UNSUPPORTED:|REDEFINE:|DEFINE:|END\.)(.*)").expect("the pattern is valid")
+    Regex::new(r"(RUN:|XFAIL:|REQUIRES:|UNSUPPORTED:|REDEFINE:|DEFINE:|END\.)(.*)")
+        .expect("the pattern is valid")
 });
 
 static PLACEHOLDER: LazyLock<Regex> =
     LazyLock::new(|| Regex::new("%%|%basename_t|%/?[sSptT]").expect("the pattern is valid"));
 
-static LINE_NUMBER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"%\(line *(?:([+-]) *([0-9]{1,9}))?\)").expect("the pattern is valid"));
+static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"%\(line *(?:([+-]) *([0-9]{1,9}))?\)").expect("the pattern is valid")
+});
 
 pub struct RunLine {
     pub pipelines: Vec<Pipeline>,
@@ -61,9 +63,8 @@ impl Script {
             script.take(keyword, &value, span, &mut definitions).map_err(|error| error.at(span))?;
         }
         if script.runs.is_empty() {
-            return Err(
-                Diagnostic::error("the test has no RUN line").help("keep a test's inputs in a folder called `Inputs`")
-            );
+            return Err(Diagnostic::error("the test has no RUN line")
+                .help("keep a test's inputs in a folder called `Inputs`"));
         }
         Ok(script)
     }
@@ -76,17 +77,27 @@ impl Script {
         definitions: &mut Definitions,
     ) -> Result<(), Diagnostic> {
         match keyword {
-            "RUN:" if value.contains("%if ") => return Err(Diagnostic::unsupported("needs lit's `%if`")),
+            "RUN:" if value.contains("%if ") => {
+                return Err(Diagnostic::unsupported("needs lit's `%if`"));
+            }
             "RUN:" if value.is_empty() => {}
-            "RUN:" => self.runs.push(RunLine { pipelines: shell::parse(&definitions.expand(value)?)?, span }),
+            "RUN:" => self
+                .runs
+                .push(RunLine { pipelines: shell::parse(&definitions.expand(value)?)?, span }),
             "DEFINE:" | "REDEFINE:" => definitions.set(value)?,
             _ => {
-                for condition in value.split(',').map(str::trim).filter(|condition| !condition.is_empty()) {
+                for condition in
+                    value.split(',').map(str::trim).filter(|condition| !condition.is_empty())
+                {
                     match (keyword, condition == "*" || features::holds(condition)?) {
                         ("XFAIL:", true) => self.expected_failure = Some(span),
-                        ("REQUIRES:", false) => return Err(Diagnostic::unsupported(format!("requires `{condition}`"))),
+                        ("REQUIRES:", false) => {
+                            return Err(Diagnostic::unsupported(format!("requires `{condition}`")));
+                        }
                         ("UNSUPPORTED:", true) => {
-                            return Err(Diagnostic::unsupported(format!("rules out `{condition}`")));
+                            return Err(Diagnostic::unsupported(format!(
+                                "rules out `{condition}`"
+                            )));
                         }
                         _ => {}
                     }
@@ -103,7 +114,8 @@ impl Script {
     /// Fills in `%s`, `%t` and their like. The words are already split, so a path may hold any character.
     pub fn substitute(&mut self, test: &Path, scratch: &Path) {
         let name = test.file_name().unwrap_or_default().to_string_lossy();
-        let folder = test.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder =
+            test.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let value = |found: &Captures| match found[0].trim_start_matches(['%', '/']) {
             "s" => test.display().to_string(),
             "S" | "p" => folder.display().to_string(),
@@ -112,8 +124,11 @@ impl Script {
             "basename_t" => name.to_string(),
             _ => "%".to_owned(),
         };
-        let commands =
-            self.runs.iter_mut().flat_map(|run| &mut run.pipelines).flat_map(|pipeline| &mut pipeline.commands);
+        let commands = self
+            .runs
+            .iter_mut()
+            .flat_map(|run| &mut run.pipelines)
+            .flat_map(|pipeline| &mut pipeline.commands);
         for text in commands.flat_map(Command::texts_mut) {
             *text = PLACEHOLDER.replace_all(text, value).into_owned();
         }
@@ -137,7 +152,8 @@ fn statements(text: &str) -> Result<Vec<Statement<'_>>, Diagnostic> {
             ("END.", "") => break,
             ("END.", _) => continue,
             (_, value) if value.contains('\r') => {
-                let error = Diagnostic::error("a line ends in a carriage return alone").at(Span::of(keyword, text));
+                let error = Diagnostic::error("a line ends in a carriage return alone")
+                    .at(Span::of(keyword, text));
                 return Err(error.help("save the file with LF or CRLF line endings"));
             }
             _ => {}
@@ -148,7 +164,11 @@ fn statements(text: &str) -> Result<Vec<Statement<'_>>, Diagnostic> {
             let offset: String = found.iter().skip(1).flatten().map(|part| part.as_str()).collect();
             (line + offset.parse().unwrap_or(0)).to_string()
         });
-        match statements.iter_mut().rfind(|open| open.keyword == keyword).filter(|open| open.value.ends_with('\\')) {
+        match statements
+            .iter_mut()
+            .rfind(|open| open.keyword == keyword)
+            .filter(|open| open.value.ends_with('\\'))
+        {
             Some(open) => {
                 open.value.pop();
                 open.value.push(' ');
@@ -158,7 +178,10 @@ fn statements(text: &str) -> Result<Vec<Statement<'_>>, Diagnostic> {
         }
     }
     match statements.iter().find(|statement| statement.value.ends_with('\\')) {
-        Some(open) => Err(Diagnostic::error(format!("no `{}` line continues this one", open.keyword)).at(open.span)),
+        Some(open) => {
+            Err(Diagnostic::error(format!("no `{}` line continues this one", open.keyword))
+                .at(open.span))
+        }
         None => Ok(statements),
     }
 }

@@ -48,10 +48,14 @@ pub enum Redirect {
 impl Command {
     /// Its words and file names.
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        self.words.iter_mut().chain(self.redirects.iter_mut().filter_map(|redirect| match redirect {
-            Redirect::Read(path) | Redirect::Write(_, path) | Redirect::Append(_, path) => Some(path),
-            Redirect::Join(..) => None,
-        }))
+        self.words.iter_mut().chain(self.redirects.iter_mut().filter_map(
+            |redirect| match redirect {
+                Redirect::Read(path) | Redirect::Write(_, path) | Redirect::Append(_, path) => {
+                    Some(path)
+                }
+                Redirect::Join(..) => None,
+            },
+        ))
     }
 }
 
@@ -62,9 +66,10 @@ pub fn parse(line: &str) -> Result<Vec<Pipeline>, Diagnostic> {
         value(Condition::Always, tag(";")),
     ));
     let commands = || separated_list1(char('|'), command);
-    let (rest, (first, others)) = terminated((commands(), many0((condition, commands()))), opt(char(';')))
-        .parse(line)
-        .unwrap_or((line, Default::default()));
+    let (rest, (first, others)) =
+        terminated((commands(), many0((condition, commands()))), opt(char(';')))
+            .parse(line)
+            .unwrap_or((line, Default::default()));
     match rest.chars().next() {
         None => {
             let pipelines = std::iter::once((Condition::Always, first)).chain(others);
@@ -74,7 +79,9 @@ pub fn parse(line: &str) -> Result<Vec<Pipeline>, Diagnostic> {
         Some('(' | '`' | '&') if !rest.starts_with("&&") => {
             Err(Diagnostic::unsupported(format!("needs a full shell, for `{rest}`")))
         }
-        Some(_) => Err(Diagnostic::error(format!("a command or a file name is missing at `{rest}`"))),
+        Some(_) => {
+            Err(Diagnostic::error(format!("a command or a file name is missing at `{rest}`")))
+        }
     }
 }
 
@@ -88,14 +95,17 @@ fn command(input: &str) -> IResult<&str, Command> {
 }
 
 fn redirect(input: &str) -> IResult<&str, Vec<Redirect>> {
-    let stream = || opt(one_of("12")).map(|digit| if digit == Some('2') { Stream::Err } else { Stream::Out });
+    let stream = || {
+        opt(one_of("12")).map(|digit| if digit == Some('2') { Stream::Err } else { Stream::Out })
+    };
     let path = || preceded(space0, word);
     alt((
         preceded(char('<'), path()).map(|path| vec![Redirect::Read(path)]),
         value(vec![Redirect::Join(Stream::Err, Stream::Out)], tag("2>&1")),
         value(vec![Redirect::Join(Stream::Out, Stream::Err)], alt((tag("1>&2"), tag(">&2")))),
-        preceded(alt((tag("&>"), tag(">&"))), path())
-            .map(|path| vec![Redirect::Write(Stream::Out, path), Redirect::Join(Stream::Err, Stream::Out)]),
+        preceded(alt((tag("&>"), tag(">&"))), path()).map(|path| {
+            vec![Redirect::Write(Stream::Out, path), Redirect::Join(Stream::Err, Stream::Out)]
+        }),
         (stream(), tag(">>"), path()).map(|(stream, _, path)| vec![Redirect::Append(stream, path)]),
         (stream(), char('>'), path()).map(|(stream, _, path)| vec![Redirect::Write(stream, path)]),
     ))
@@ -104,7 +114,8 @@ fn redirect(input: &str) -> IResult<&str, Vec<Redirect>> {
 
 fn word(input: &str) -> IResult<&str, String> {
     let single = delimited(char('\''), take_till(|c| c == '\''), char('\''));
-    let in_double = alt((is_not("\"\\"), preceded(char('\\'), recognize(one_of("\"\\$`"))), tag("\\")));
+    let in_double =
+        alt((is_not("\"\\"), preceded(char('\\'), recognize(one_of("\"\\$`"))), tag("\\")));
     let double = delimited(char('"'), many0(in_double), char('"')).map(|parts| parts.concat());
     let plain = alt((is_not(" \t'\"\\|&;<>()`"), preceded(char('\\'), take(1usize)), single));
     many1(alt((plain.map(str::to_owned), double))).map(|parts| parts.concat()).parse(input)

@@ -11,7 +11,11 @@ impl Align {
     pub const DWORD: Self = Self { log2: 2 };
 
     pub const fn new(bytes: u64) -> Option<Self> {
-        if bytes.is_power_of_two() { Some(Self { log2: bytes.trailing_zeros() as u8 }) } else { None }
+        if bytes.is_power_of_two() {
+            Some(Self { log2: bytes.trailing_zeros() as u8 })
+        } else {
+            None
+        }
     }
 
     /// The least alignment that is at least `bytes`.

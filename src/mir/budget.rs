@@ -1,7 +1,9 @@
 //! How many waves and registers a function may have, given its attributes.
 
 use super::{Constraint, Context, Function};
-use crate::target::{Bank, Bounds, CallingConv, ENCODABLE_VGPRS, Generation, INIT_BUG_SGPRS, VgprFile, feature};
+use crate::target::{
+    Bank, Bounds, CallingConv, ENCODABLE_VGPRS, Generation, INIT_BUG_SGPRS, VgprFile, feature,
+};
 
 const MAX_WORK_GROUP_SIZE: u32 = 1024;
 
@@ -13,7 +15,9 @@ impl Context<'_> {
     pub fn flat_work_group_size(&self) -> Bounds {
         use CallingConv::*;
         match (self.ir.attributes.pair("amdgpu-flat-work-group-size"), self.ir.calling_conv) {
-            (Some((min @ 1.., Some(max @ ..=MAX_WORK_GROUP_SIZE))), _) if min <= max => Bounds { min, max },
+            (Some((min @ 1.., Some(max @ ..=MAX_WORK_GROUP_SIZE))), _) if min <= max => {
+                Bounds { min, max }
+            }
             (_, Vs | Ls | Hs | Es | Gs | Ps) => Bounds { min: 1, max: self.target.wave_size() },
             _ => Bounds { min: 1, max: MAX_WORK_GROUP_SIZE },
         }
@@ -23,16 +27,25 @@ impl Context<'_> {
     pub fn waves_per_eu(&self) -> Bounds {
         let (groups, hardware) = (self.flat_work_group_size(), self.target.max_waves_per_eu());
         let (min, max) = self.ir.attributes.pair("amdgpu-waves-per-eu").unwrap_or((1, None));
-        let (max, needed) = (max.unwrap_or(hardware), self.target.waves_per_eu_for_group(groups.max));
+        let (max, needed) =
+            (max.unwrap_or(hardware), self.target.waves_per_eu_for_group(groups.max));
         if !self.release.caps_waves_by_lds() {
             let can_be_met = min >= needed && max <= hardware && (min <= max || max == 0);
-            return if can_be_met { Bounds { min, max } } else { Bounds { min: needed, max: hardware } };
+            return if can_be_met {
+                Bounds { min, max }
+            } else {
+                Bounds { min: needed, max: hardware }
+            };
         }
         let lds_size = self.ir.attributes.pair("amdgpu-lds-size").map_or(0, |(least, _)| least);
         let room = self.target.occupancy_for_groups(groups, lds_size);
         let needed = needed.min(room);
         let can_be_met = (needed..=room).contains(&min) && (min..=hardware).contains(&max);
-        if can_be_met { Bounds { min, max: max.min(room) } } else { Bounds { min: needed, max: room } }
+        if can_be_met {
+            Bounds { min, max: max.min(room) }
+        } else {
+            Bounds { min: needed, max: room }
+        }
     }
 
     /// The most waves that its LDS and work group size allow: the `occupancy` of a header that gives none.
@@ -58,7 +71,8 @@ impl Context<'_> {
         let most = file.most(waves.min);
         let Some(requested) = self.ir.attributes.integer("amdgpu-num-vgpr") else { return most };
         let fewest = if waves.max == 0 { 0 } else { file.fewest(waves.max) };
-        let with_agprs = requested.saturating_mul(if self.target.has_gfx90a_insts() { 2 } else { 1 });
+        let with_agprs =
+            requested.saturating_mul(if self.target.has_gfx90a_insts() { 2 } else { 1 });
         if self.release.clamps_requested_vgprs() && requested != most {
             with_agprs.min(most).max(fewest)
         } else if (fewest.max(1)..=most).contains(&with_agprs) {
@@ -77,11 +91,7 @@ impl Context<'_> {
         let half = Bounds { min: total / 2, max: total / 2 };
         let agprs = match self.ir.attributes.pair("amdgpu-agpr-alloc") {
             _ if !self.release.splits_vector_registers_by_attribute() => {
-                if self.uses_agprs(func, total) {
-                    half
-                } else {
-                    Bounds { min: 0, max: total }
-                }
+                if self.uses_agprs(func, total) { half } else { Bounds { min: 0, max: total } }
             }
             Some((min, max)) if min != u32::MAX => {
                 let min = min.min(ENCODABLE_VGPRS).next_multiple_of(AGPR_ALIGNMENT);
@@ -113,13 +123,17 @@ impl Context<'_> {
         let mut insts = func.all_insts().map(|inst| &func[inst]).filter(|inst| !inst.is_debug());
         func.frame.has_calls
             || func.vregs.iter().any(|(_, info)| may_be_agpr(info.constraint))
-            || insts
-                .any(|inst| inst.regs().filter_map(|operand| operand.reg.phys()).any(|reg| reg.bank() == Bank::Agpr))
+            || insts.any(|inst| {
+                inst.regs()
+                    .filter_map(|operand| operand.reg.phys())
+                    .any(|reg| reg.bank() == Bank::Agpr)
+            })
     }
 
     /// Whether the dispatcher passes it the base of flat scratch in user SGPRs.
     pub fn has_flat_scratch_init(&self) -> bool {
-        let (target, convention, attributes) = (self.target, self.ir.calling_conv, &self.ir.attributes);
+        let (target, convention, attributes) =
+            (self.target, self.ir.calling_conv, &self.ir.attributes);
         let wants = if self.release.offers_flat_scratch_init_by_default() {
             !convention.is_graphics() && !attributes.has("amdgpu-no-flat-scratch-init")
         } else {
@@ -133,7 +147,8 @@ impl Context<'_> {
 
     /// The SGPRs at the top of its share that hold `$vcc`, `$xnack_mask` and `$flat_scr`.
     fn hidden_sgprs(&self) -> u32 {
-        let flat_scratch = self.has_flat_scratch_init() || self.target.has_architected_flat_scratch();
+        let flat_scratch =
+            self.has_flat_scratch_init() || self.target.has_architected_flat_scratch();
         match self.target.generation() {
             later if later >= Generation::Gfx10 => 2,
             Generation::Gfx8 | Generation::Gfx9 if flat_scratch => 6,
@@ -149,9 +164,16 @@ impl Context<'_> {
         let most = target.max_sgprs(waves.min);
         let fewest = if waves.max == 0 { 0 } else { target.min_sgprs(waves.max) };
         let preloaded = func.info.num_user_sgprs.saturating_add(func.info.num_system_sgprs);
-        let requested = self.ir.attributes.integer("amdgpu-num-sgpr").filter(|&count| count > hidden);
-        let granted = requested.map(|count| count.max(preloaded)).filter(|count| (fewest..=most).contains(count));
-        let share = if target.has(feature::SGPR_INIT_BUG) { INIT_BUG_SGPRS } else { granted.unwrap_or(most) };
+        let requested =
+            self.ir.attributes.integer("amdgpu-num-sgpr").filter(|&count| count > hidden);
+        let granted = requested
+            .map(|count| count.max(preloaded))
+            .filter(|count| (fewest..=most).contains(count));
+        let share = if target.has(feature::SGPR_INIT_BUG) {
+            INIT_BUG_SGPRS
+        } else {
+            granted.unwrap_or(most)
+        };
         share.saturating_sub(hidden).min(most).min(target.addressable_sgprs())
     }
 }

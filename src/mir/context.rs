@@ -1,7 +1,8 @@
 //! What surrounds a machine function and no pass changes.
 
-use super::{Inst, IrFunction, Module};
-use crate::target::{InstDesc, Release, Target};
+use super::{Function, Inst, IrFunction, Module};
+use crate::diagnostic::Span;
+use crate::target::{InstDesc, LlcFault, Release, Target};
 
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
@@ -18,11 +19,26 @@ impl Context<'_> {
     pub fn desc(&self, inst: &Inst) -> InstDesc {
         self.target.desc(inst.opcode)
     }
+
+    /// Whether to make llc's mistake, as `--as-llc` asks. A pass asks only once it knows that llc's code would be
+    /// wrong at `span`, because the user is told of each answer that parts from llc.
+    pub fn repeats(&self, fault: LlcFault, func: &mut Function, span: Option<Span>) -> bool {
+        let is_llcs = fault.is_in(self.release);
+        if is_llcs && !self.options.as_llc {
+            let note = fault.note(self.release).at(span).at(func.span);
+            if func.diagnostics.iter().all(|known| known.message() != note.message()) {
+                func.diagnostics.push(note);
+            }
+        }
+        is_llcs && self.options.as_llc
+    }
 }
 
 /// llc's options that bear on what passes do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct CodegenOptions {
+    /// llc's code is wanted, faults and all.
+    pub as_llc: bool,
     /// The digit of `-O`.
     pub opt_level: u8,
     pub spill_vgpr_to_agpr: bool,
@@ -31,6 +47,6 @@ pub struct CodegenOptions {
 
 impl Default for CodegenOptions {
     fn default() -> Self {
-        Self { opt_level: 2, spill_vgpr_to_agpr: true, spill_sgpr_to_vgpr: true }
+        Self { as_llc: false, opt_level: 2, spill_vgpr_to_agpr: true, spill_sgpr_to_vgpr: true }
     }
 }

@@ -116,13 +116,24 @@ impl Frame {
     }
 
     /// The fixed objects, dead ones too, in the order in which llc visits and prints them: newest first.
-    pub fn fixed_objects(&self) -> impl DoubleEndedIterator<Item = (FrameIndex, &StackObject)> + Clone {
-        self.fixed.iter().enumerate().rev().map(|(index, object)| (FrameIndex::Fixed(index as u32), object))
+    pub fn fixed_objects(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (FrameIndex, &StackObject)> + Clone {
+        self.fixed
+            .iter()
+            .enumerate()
+            .rev()
+            .map(|(index, object)| (FrameIndex::Fixed(index as u32), object))
     }
 
     /// The other objects, dead ones too.
-    pub fn stack_objects(&self) -> impl DoubleEndedIterator<Item = (FrameIndex, &StackObject)> + Clone {
-        self.stack.iter().enumerate().map(|(index, object)| (FrameIndex::Stack(index as u32), object))
+    pub fn stack_objects(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (FrameIndex, &StackObject)> + Clone {
+        self.stack
+            .iter()
+            .enumerate()
+            .map(|(index, object)| (FrameIndex::Stack(index as u32), object))
     }
 
     pub fn objects(&self) -> impl DoubleEndedIterator<Item = (FrameIndex, &StackObject)> + Clone {

@@ -7,8 +7,8 @@ use slotmap::SlotMap;
 
 use super::layout::{Insts, Layout, Node};
 use super::{
-    Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Position, SideTables, Successor, Uses, VirtReg,
-    VirtRegs,
+    Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Position, SideTables,
+    Successor, Uses, VirtReg, VirtRegs,
 };
 use crate::diagnostic::{Diagnostic, Span};
 use crate::target::PhysReg;
@@ -121,7 +121,11 @@ impl Function {
     /// `head` and the instructions bundled after it.
     pub fn bundle(&self, head: InstId) -> impl Iterator<Item = InstId> + Clone {
         std::iter::successors(Some(head), |&inst| {
-            self[inst].flags.contains(InstFlags::BUNDLED_SUCC).then(|| self.next_inst(inst)).flatten()
+            self[inst]
+                .flags
+                .contains(InstFlags::BUNDLED_SUCC)
+                .then(|| self.next_inst(inst))
+                .flatten()
         })
     }
 

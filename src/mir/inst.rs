@@ -123,7 +123,8 @@ impl Inst {
 
     /// How many operands at its start are explicit definitions.
     pub fn leading_defs(&self) -> usize {
-        let is_explicit_def = |operand: &&Operand| operand.as_reg().is_some_and(|r| r.is_def() && !r.is_implicit());
+        let is_explicit_def =
+            |operand: &&Operand| operand.as_reg().is_some_and(|r| r.is_def() && !r.is_implicit());
         self.operands.iter().take_while(is_explicit_def).count()
     }
 
@@ -132,7 +133,8 @@ impl Inst {
     }
 
     pub fn is_debug(&self) -> bool {
-        self.is_debug_value() || matches!(self.opcode, op::DBG_INSTR_REF | op::DBG_PHI | op::DBG_LABEL)
+        self.is_debug_value()
+            || matches!(self.opcode, op::DBG_INSTR_REF | op::DBG_PHI | op::DBG_LABEL)
     }
 
     pub fn is_debug_value(&self) -> bool {
@@ -141,7 +143,10 @@ impl Inst {
 
     /// Whether it only marks a place: a label or a call frame directive.
     pub fn is_position(&self) -> bool {
-        matches!(self.opcode, op::EH_LABEL | op::GC_LABEL | op::ANNOTATION_LABEL | op::CFI_INSTRUCTION)
+        matches!(
+            self.opcode,
+            op::EH_LABEL | op::GC_LABEL | op::ANNOTATION_LABEL | op::CFI_INSTRUCTION
+        )
     }
 
     pub fn is_phi(&self) -> bool {
@@ -170,7 +175,10 @@ impl Inst {
             reg.tied = None;
         }
         let mut index = self.operands.len();
-        if operand.is_implicit() || !self.operands.last().is_some_and(Operand::is_implicit) || self.is_inline_asm() {
+        if operand.is_implicit()
+            || !self.operands.last().is_some_and(Operand::is_implicit)
+            || self.is_inline_asm()
+        {
             self.operands.push(operand);
         } else {
             index = self.insert_explicit(operand);
@@ -181,7 +189,11 @@ impl Inst {
 
     #[cold]
     fn insert_explicit(&mut self, operand: Operand) -> usize {
-        let index = self.operands.iter().rposition(|operand| !operand.is_implicit()).map_or(0, |last| last + 1);
+        let index = self
+            .operands
+            .iter()
+            .rposition(|operand| !operand.is_implicit())
+            .map_or(0, |last| last + 1);
         self.insert(index, operand);
         index
     }
@@ -212,7 +224,9 @@ impl Inst {
 
     /// Puts an operand at `index`, keeping the ties of those that move.
     pub fn insert(&mut self, index: usize, operand: Operand) {
-        self.move_ties(|tied| if usize::from(tied) >= index { tied.saturating_add(1) } else { tied });
+        self.move_ties(
+            |tied| if usize::from(tied) >= index { tied.saturating_add(1) } else { tied },
+        );
         self.operands.insert(index.min(self.operands.len()), operand);
     }
 
@@ -225,26 +239,34 @@ impl Inst {
 
     /// Requires the definition and the use at these indices to share a register.
     pub fn tie(&mut self, def: usize, used: usize) {
-        if let Ok([Operand::Reg(one), Operand::Reg(other)]) = self.operands.get_disjoint_mut([def, used]) {
+        if let Ok([Operand::Reg(one), Operand::Reg(other)]) =
+            self.operands.get_disjoint_mut([def, used])
+        {
             (one.tied, other.tied) = (u16::try_from(used).ok(), u16::try_from(def).ok());
         }
     }
 
     pub fn untie(&mut self, index: usize) {
-        let mut take = |index| self.operands.get_mut(index).and_then(Operand::as_reg_mut).and_then(|r| r.tied.take());
+        let mut take = |index| {
+            self.operands.get_mut(index).and_then(Operand::as_reg_mut).and_then(|r| r.tied.take())
+        };
         take(index).and_then(|partner| take(usize::from(partner)));
     }
 
     /// Every name that it holds, for moving it to a function with other [`Names`](super::Names).
     pub fn symbols_mut(&mut self) -> impl Iterator<Item = &mut Symbol> {
         let of_operands = self.operands.iter_mut().filter_map(|operand| match operand {
-            Operand::Address(Address { name, .. }) | Operand::WideInt { digits: name, .. } => Some(name),
+            Operand::Address(Address { name, .. }) | Operand::WideInt { digits: name, .. } => {
+                Some(name)
+            }
             Operand::Metadata(text) | Operand::Cfi(text) => Some(text),
             _ => None,
         });
         let of_memory = self.memory.iter_mut().flat_map(MemOperand::symbols_mut);
         let attached = self.attachments.iter_mut().flat_map(|all| {
-            let Attachments { pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra, .. } = &mut **all;
+            let Attachments {
+                pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra, ..
+            } = &mut **all;
             [pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra].into_iter().flatten()
         });
         of_operands.chain(of_memory).chain(attached).chain(&mut self.debug_location)

@@ -65,14 +65,33 @@ pub enum Ordering {
 
 impl MemOperand {
     /// A plain access to the start of `base`.
-    pub fn new(flags: MemFlags, ty: Option<Type>, base: MemBase, base_align: Align, space: AddressSpace) -> Self {
+    pub fn new(
+        flags: MemFlags,
+        ty: Option<Type>,
+        base: MemBase,
+        base_align: Align,
+        space: AddressSpace,
+    ) -> Self {
         let (scope, ordering, failure_ordering, metadata) = (None, None, None, None);
-        Self { flags, ty, base, offset: 0, base_align, space, scope, ordering, failure_ordering, metadata }
+        Self {
+            flags,
+            ty,
+            base,
+            offset: 0,
+            base_align,
+            space,
+            scope,
+            ordering,
+            failure_ordering,
+            metadata,
+        }
     }
 
     pub(super) fn symbols_mut(&mut self) -> impl Iterator<Item = &mut Symbol> {
         let of_base = match &mut self.base {
-            MemBase::Value(IrName::Named(name)) | MemBase::Global(IrName::Named(name)) => Some(name),
+            MemBase::Value(IrName::Named(name)) | MemBase::Global(IrName::Named(name)) => {
+                Some(name)
+            }
             MemBase::Constant(text) | MemBase::Other(text) => Some(text),
             _ => None,
         };

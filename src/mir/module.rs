@@ -39,12 +39,16 @@ impl Module {
         // The bound ends a cycle of aliases.
         std::iter::successors(self.globals.get(name), through_alias)
             .take(self.globals.len())
-            .find_map(|global| if let Global::Function(index) = global { self.functions.get(*index) } else { None })
+            .find_map(|global| {
+                if let Global::Function(index) = global { self.functions.get(*index) } else { None }
+            })
     }
 
     /// Whether `node`, such as `!11`, is a debug variable that is a parameter.
     pub fn is_parameter_variable(&self, node: &str) -> bool {
-        node.strip_prefix('!').and_then(|id| id.parse().ok()).is_some_and(|id| self.parameter_variables.contains(&id))
+        node.strip_prefix('!')
+            .and_then(|id| id.parse().ok())
+            .is_some_and(|id| self.parameter_variables.contains(&id))
     }
 
     pub fn flag(&self, name: &str) -> Option<i64> {
@@ -125,7 +129,8 @@ impl Attributes {
 
     /// A value such as `"1,256"`, whose second number may be missing.
     pub fn pair(&self, key: &str) -> Option<(u32, Option<u32>)> {
-        let mut numbers = self.get(key)?.split(',').map(|part| u32::try_from(unsigned(part.trim())?).ok());
+        let mut numbers =
+            self.get(key)?.split(',').map(|part| u32::try_from(unsigned(part.trim())?).ok());
         Some((numbers.next()??, numbers.next().flatten()))
     }
 }

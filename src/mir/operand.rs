@@ -217,7 +217,8 @@ impl RegOperand {
 
     /// Whether the value from before the instruction (or its bundle) matters. Writing a part keeps the rest.
     pub fn reads(&self) -> bool {
-        !self.flags.intersects(RegFlags::UNDEF | RegFlags::INTERNAL) && (self.is_use() || self.sub != SubReg::NONE)
+        !self.flags.intersects(RegFlags::UNDEF | RegFlags::INTERNAL)
+            && (self.is_use() || self.sub != SubReg::NONE)
     }
 }
 

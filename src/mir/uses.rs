@@ -30,7 +30,10 @@ impl Function {
     }
 
     fn chain(&self, reg: VirtReg, role: Role) -> impl Iterator<Item = Site> + Clone {
-        self.uses.as_ref().expect("a pass calls `track_uses` before it asks for uses").chain(Key { reg, role })
+        self.uses
+            .as_ref()
+            .expect("a pass calls `track_uses` before it asks for uses")
+            .chain(Key { reg, role })
     }
 
     /// The operands that write `reg`, oldest first.
@@ -40,7 +43,8 @@ impl Function {
 
     /// The instruction that defines `reg`; the newest, if the function is not in SSA form and several do.
     pub fn def_of(&self, reg: VirtReg) -> Option<InstId> {
-        let uses = self.uses.as_ref().expect("a pass calls `track_uses` before it asks for definitions");
+        let uses =
+            self.uses.as_ref().expect("a pass calls `track_uses` before it asks for definitions");
         Some(uses.links[uses.ends(Key { reg, role: Role::Def }).last?].site.inst)
     }
 
@@ -77,7 +81,11 @@ impl Function {
 
     /// Edits the operand at `site`, if it is a register.
     pub fn edit_reg(&mut self, site: Site, edit: impl FnOnce(&mut RegOperand)) {
-        self.inst_mut(site.inst).operands.get_mut(site.index).and_then(Operand::as_reg_mut).map(edit);
+        self.inst_mut(site.inst)
+            .operands
+            .get_mut(site.index)
+            .and_then(Operand::as_reg_mut)
+            .map(edit);
     }
 
     /// Makes every operand that names `old`, definitions too, name `new`.
@@ -96,7 +104,12 @@ impl Function {
     }
 
     /// Narrows the class of `reg` to what it has in common with `class`. None, and no change, if that is nothing.
-    pub fn constrain(&mut self, release: Release, reg: VirtReg, class: RegClass) -> Option<RegClass> {
+    pub fn constrain(
+        &mut self,
+        release: Release,
+        reg: VirtReg,
+        class: RegClass,
+    ) -> Option<RegClass> {
         let common = release.class(self.vregs[reg].class()?).common_subclass(class)?;
         self.vregs[reg].constraint = Constraint::Class(common);
         Some(common)
@@ -106,7 +119,11 @@ impl Function {
     pub fn clear_kills(&mut self, reg: VirtReg) {
         let Some(uses) = &mut self.uses else { return };
         // A register with many uses is cleared many times; only the first time has anything to find.
-        if !uses.regs.get_mut(reg.index()).is_some_and(|chains| std::mem::take(&mut chains.may_be_killed)) {
+        if !uses
+            .regs
+            .get_mut(reg.index())
+            .is_some_and(|chains| std::mem::take(&mut chains.may_be_killed))
+        {
             return;
         }
         let is_kill = |site: &Site| self[*site].as_reg().is_some_and(RegOperand::is_kill);
@@ -245,12 +262,15 @@ impl Uses {
     }
 
     fn ends(&self, key: Key) -> Ends {
-        self.regs.get(key.reg.index()).map_or_else(Ends::default, |chains| chains.by_role[key.role as usize])
+        self.regs
+            .get(key.reg.index())
+            .map_or_else(Ends::default, |chains| chains.by_role[key.role as usize])
     }
 
     fn chain(&self, key: Key) -> impl Iterator<Item = Site> + Clone {
         let link = |id: Option<LinkId>| id.map(|id| &self.links[id]);
-        std::iter::successors(link(self.ends(key).first), move |at| link(at.next)).map(|link| link.site)
+        std::iter::successors(link(self.ends(key).first), move |at| link(at.next))
+            .map(|link| link.site)
     }
 }
 
@@ -265,7 +285,8 @@ mod tests {
         let mut func = Function::default();
         let end = Position::end_of(func.append_block(Block::default()));
         let regs = [(); 2].map(|()| func.vregs.of_class(class::VGPR_32));
-        let reader = Inst { operands: regs.map(Operand::from).into_iter().collect(), ..Inst::new(op::KILL) };
+        let reader =
+            Inst { operands: regs.map(Operand::from).into_iter().collect(), ..Inst::new(op::KILL) };
         let insts = [(); 3].map(|()| func.insert(end, reader.clone()));
         func.track_uses();
         (func, regs, insts)

@@ -44,7 +44,11 @@ impl MachineFunction<'_> {
 
     /// The instructions of each block, in order.
     pub fn blocks(&self) -> Vec<Vec<Instruction>> {
-        self.func.blocks().iter().map(|&block| self.func.insts(block).map(Instruction).collect()).collect()
+        self.func
+            .blocks()
+            .iter()
+            .map(|&block| self.func.insts(block).map(Instruction).collect())
+            .collect()
     }
 
     /// LLVM's name for the instruction's opcode, such as `S_NOP`.
@@ -55,8 +59,10 @@ impl MachineFunction<'_> {
     /// The instruction's explicit operands, definitions first.
     pub fn operands(&self, inst: Instruction) -> Result<Vec<Operand>, Diagnostic> {
         let id = self.id(inst)?;
-        let explicit = self.func[id].operands.iter().enumerate().filter(|(_, operand)| !operand.is_implicit());
-        let view = |(index, operand): (usize, &mir::Operand)| match (operand.phys(), operand.imm()) {
+        let explicit =
+            self.func[id].operands.iter().enumerate().filter(|(_, operand)| !operand.is_implicit());
+        let view = |(index, operand): (usize, &mir::Operand)| match (operand.phys(), operand.imm())
+        {
             (Some(reg), _) => Operand::Register(reg.to_string()),
             (_, Some(value)) => Operand::Immediate(value),
             _ => {
@@ -70,23 +76,35 @@ impl MachineFunction<'_> {
 
     /// Makes an instruction from its explicit operands, definitions first, and puts it before `next`.
     /// It gets the implicit operands that its opcode has.
-    pub fn insert(&mut self, next: Instruction, opcode: &str, operands: &[Operand]) -> Result<Instruction, Diagnostic> {
+    pub fn insert(
+        &mut self,
+        next: Instruction,
+        opcode: &str,
+        operands: &[Operand],
+    ) -> Result<Instruction, Diagnostic> {
         let (next, release) = (self.id(next)?, self.cx.release);
-        let refuse = |what: String| Diagnostic::error(format!("cannot insert {what}")).at(self.func[next].span);
-        let mut inst = Inst::new(release.opcode(opcode).ok_or_else(|| refuse(format!("the unknown opcode {opcode}")))?);
+        let refuse = |what: String| {
+            Diagnostic::error(format!("cannot insert {what}")).at(self.func[next].span)
+        };
+        let mut inst = Inst::new(
+            release.opcode(opcode).ok_or_else(|| refuse(format!("the unknown opcode {opcode}")))?,
+        );
         let desc = self.cx.desc(&inst);
         for (index, operand) in operands.iter().enumerate() {
             let reg = |name: &str| name.strip_prefix('$').and_then(|name| release.register(name));
             let built = match operand {
                 Operand::Immediate(value) => Some(mir::Operand::Imm(*value)),
-                Operand::Register(name) if index < desc.num_defs() => reg(name).map(|r| RegOperand::def(r).into()),
+                Operand::Register(name) if index < desc.num_defs() => {
+                    reg(name).map(|r| RegOperand::def(r).into())
+                }
                 Operand::Register(name) => reg(name).map(Into::into),
                 Operand::Other(_) => None,
             };
             inst.add(desc, built.ok_or_else(|| refuse(format!("the operand {operand:?}")))?);
         }
         let defs = desc.implicit_defs().iter().map(|&reg| RegOperand::implicit_def(reg));
-        let implicit = defs.chain(desc.implicit_uses().iter().map(|&reg| RegOperand::implicit_use(reg)));
+        let implicit =
+            defs.chain(desc.implicit_uses().iter().map(|&reg| RegOperand::implicit_use(reg)));
         inst.operands.extend(implicit.map(mir::Operand::Reg));
         let position = self.func.before(next);
         Ok(Instruction(self.func.cursor(position).located_as(next).insert(inst)))
@@ -99,6 +117,10 @@ impl MachineFunction<'_> {
     }
 
     fn id(&self, Instruction(id): Instruction) -> Result<InstId, Diagnostic> {
-        if self.func.contains(id) { Ok(id) } else { Err(Diagnostic::error("the instruction has been removed")) }
+        if self.func.contains(id) {
+            Ok(id)
+        } else {
+            Err(Diagnostic::error("the instruction has been removed"))
+        }
     }
 }

@@ -35,7 +35,11 @@ impl Step {
             missing if missing.is_empty() => (pass.run)(cx, func),
             missing => {
                 let keys: Vec<_> = missing.iter().map(prop_key).collect();
-                Err(Diagnostic::error(format!("{} needs a function with {}", pass.name, keys.join(" and "))))
+                Err(Diagnostic::error(format!(
+                    "{} needs a function with {}",
+                    pass.name,
+                    keys.join(" and ")
+                )))
             }
         }
     }
@@ -109,9 +113,14 @@ impl Pipeline {
             }
             let name = step.name();
             dump(&self.print_before, "Before", name, cx, func, record);
-            let audit = self.audit.filter(|audit| audit.pass == name).map(|audit| (audit.judge, func.clone()));
-            let result = self.timed(name, record, || catch_unwind(AssertUnwindSafe(|| step.run(cx, func))));
-            let result = result.unwrap_or_else(|_| panic!("{name} crashed on the function '{}'", func.name));
+            let audit = self
+                .audit
+                .filter(|audit| audit.pass == name)
+                .map(|audit| (audit.judge, func.clone()));
+            let result =
+                self.timed(name, record, || catch_unwind(AssertUnwindSafe(|| step.run(cx, func))));
+            let result =
+                result.unwrap_or_else(|_| panic!("{name} crashed on the function '{}'", func.name));
             record.diagnostics.append(&mut func.diagnostics);
             if let Err(error) = result {
                 return record.diagnostics.push(error.at(func.span));
@@ -136,7 +145,14 @@ impl Pipeline {
     }
 }
 
-fn dump(selection: &Selection, when: &str, pass: &str, cx: &Context, func: &Function, record: &mut Record) {
+fn dump(
+    selection: &Selection,
+    when: &str,
+    pass: &str,
+    cx: &Context,
+    func: &Function,
+    record: &mut Record,
+) {
     if selection.includes(pass) {
         record.dumps += &format!("# *** IR Dump {when} {pass} ***:\n");
         print_function(&mut record.dumps, cx, func, Detail::Simplified);

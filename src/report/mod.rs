@@ -48,14 +48,23 @@ impl Report {
             let (cx, func) = file.read(index)?;
             let (processor, wave_size) = (cx.target.cpu(), cx.target.wave_size());
             let (summary, frame) = (Summary::of(&cx, &func), FramePicture::of(&cx, &func));
-            Ok((summary, Measured { name: func.name, span: func.span, processor, wave_size, frame }))
+            Ok((
+                summary,
+                Measured { name: func.name, span: func.span, processor, wave_size, frame },
+            ))
         };
         let read: Vec<Result<_, Diagnostic>> = file.map(measure);
         let (summaries, measured): (Vec<_>, Vec<_>) = all_or_errors(read)?.into_iter().unzip();
-        let mut warnings: Vec<_> =
-            measured.iter().filter(|function| !function.frame.is_lowered).map(Measured::not_lowered).collect();
+        let mut warnings: Vec<_> = measured
+            .iter()
+            .filter(|function| !function.frame.is_lowered)
+            .map(Measured::not_lowered)
+            .collect();
         if measured.is_empty() {
-            warnings.push(Diagnostic::warning(format!("{} has no machine function to report on", file.source().name)));
+            warnings.push(Diagnostic::warning(format!(
+                "{} has no machine function to report on",
+                file.source().name
+            )));
         }
         let settled = measured.into_iter().zip(resources::figures(&summaries));
         let functions = all_or_errors(settled.map(|(function, figures)| function.with(figures)))?;
@@ -63,9 +72,14 @@ impl Report {
     }
 }
 
-fn all_or_errors<T>(results: impl IntoIterator<Item = Result<T, Diagnostic>>) -> Result<Vec<T>, Vec<Diagnostic>> {
+fn all_or_errors<T>(
+    results: impl IntoIterator<Item = Result<T, Diagnostic>>,
+) -> Result<Vec<T>, Vec<Diagnostic>> {
     let mut errors = Vec::new();
-    let values = results.into_iter().filter_map(|result| result.map_err(|error| errors.push(error)).ok()).collect();
+    let values = results
+        .into_iter()
+        .filter_map(|result| result.map_err(|error| errors.push(error)).ok())
+        .collect();
     if errors.is_empty() { Ok(values) } else { Err(errors) }
 }
 
@@ -73,15 +87,21 @@ impl Measured {
     fn with(self, figures: Option<Figures>) -> Result<FunctionReport, Diagnostic> {
         let Self { name, span, processor, wave_size, frame } = self;
         let Some(figures) = figures else {
-            let error = Diagnostic::error(format!("'{name}' has virtual registers, so there is nothing to count yet"));
-            return Err(error.at(span).help("give MIR from after register allocation: llc -stop-after=prologepilog"));
+            let error = Diagnostic::error(format!(
+                "'{name}' has virtual registers, so there is nothing to count yet"
+            ));
+            return Err(error
+                .at(span)
+                .help("give MIR from after register allocation: llc -stop-after=prologepilog"));
         };
         Ok(FunctionReport { name, processor, wave_size, figures, frame })
     }
 
     fn not_lowered(&self) -> Diagnostic {
-        let warning =
-            format!("the frame of '{}' is not laid out yet, so its figures leave out the frame code", self.name);
+        let warning = format!(
+            "the frame of '{}' is not laid out yet, so its figures leave out the frame code",
+            self.name
+        );
         Diagnostic::warning(warning).at(self.span).help("run -run-pass=prologepilog first")
     }
 }

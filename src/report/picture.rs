@@ -90,8 +90,16 @@ impl FramePicture {
             return Self::default();
         }
         let (frame, rules) = (&func.frame, StackRules::of(cx, func));
-        let (has_frame_pointer, has_base_pointer) = (rules.has_frame_pointer(frame), rules.has_base_pointer(frame));
-        let painter = Painter { cx, func, rules, has_frame_pointer, has_base_pointer, stores: Stores::of(cx, func) };
+        let (has_frame_pointer, has_base_pointer) =
+            (rules.has_frame_pointer(frame), rules.has_base_pointer(frame));
+        let painter = Painter {
+            cx,
+            func,
+            rules,
+            has_frame_pointer,
+            has_base_pointer,
+            stores: Stores::of(cx, func),
+        };
         Self {
             is_lowered: true,
             size: frame.stack_size,
@@ -99,7 +107,8 @@ impl FramePicture {
             lanes: painter.lanes(),
             frame_pointer: has_frame_pointer
                 .then(|| painter.pointer(func.info.frame_pointer, painter.frame_pointer_reasons())),
-            base_pointer: has_base_pointer.then(|| painter.pointer(BASE_POINTER, vec![PointerReason::Realigned])),
+            base_pointer: has_base_pointer
+                .then(|| painter.pointer(BASE_POINTER, vec![PointerReason::Realigned])),
         }
     }
 
@@ -121,12 +130,17 @@ struct Painter<'a> {
 impl Painter<'_> {
     fn slots(&self) -> Vec<Slot> {
         let frame = &self.func.frame;
-        let in_memory = frame.objects().filter(|(_, object)| !object.is_dead && object.stack_id == StackId::Default);
-        let saved: FxHashMap<_, _> = frame.callee_saved.iter().map(|saved| (saved.slot, saved.reg)).collect();
-        let mut objects: Vec<Slot> =
-            in_memory.map(|(index, object)| self.slot(index, object, saved.get(&index).copied())).collect();
+        let in_memory = frame
+            .objects()
+            .filter(|(_, object)| !object.is_dead && object.stack_id == StackId::Default);
+        let saved: FxHashMap<_, _> =
+            frame.callee_saved.iter().map(|saved| (saved.slot, saved.reg)).collect();
+        let mut objects: Vec<Slot> = in_memory
+            .map(|(index, object)| self.slot(index, object, saved.get(&index).copied()))
+            .collect();
         objects.sort_by_key(|slot| (slot.reason == Reason::DynamicObject, slot.offset));
-        let dynamic = objects.split_off(objects.partition_point(|slot| slot.reason != Reason::DynamicObject));
+        let dynamic =
+            objects.split_off(objects.partition_point(|slot| slot.reason != Reason::DynamicObject));
 
         let top = i64::try_from(frame.stack_size).unwrap_or(i64::MAX);
         let (mut slots, mut end) = (Vec::new(), 0);
@@ -147,10 +161,13 @@ impl Painter<'_> {
     /// `saved` is the callee-saved register that the header puts there.
     fn slot(&self, index: FrameIndex, object: &StackObject, saved: Option<PhysReg>) -> Slot {
         let stored = self.stores.slots.get(&index).map_or(&[][..], Vec::as_slice);
-        let variable = || object.name.map(|name| format!("%{}", &self.func.names[name])).unwrap_or_default();
+        let variable =
+            || object.name.map(|name| format!("%{}", &self.func.names[name])).unwrap_or_default();
         let registers = || register_list(stored.iter().map(|(value, _)| value.reg).chain(saved));
         let (owner, reason) = match (object.kind, index) {
-            _ if self.func.info.scavenge_slot == Some(index) => (String::new(), Reason::EmergencySlot),
+            _ if self.func.info.scavenge_slot == Some(index) => {
+                (String::new(), Reason::EmergencySlot)
+            }
             _ if saved.is_some() => (registers(), Reason::CalleeSaved),
             (ObjectKind::VariableSized, _) => (variable(), Reason::DynamicObject),
             (ObjectKind::SpillSlot, _) => (registers(), self.reason_to_store(stored)),
@@ -159,7 +176,13 @@ impl Painter<'_> {
         };
         let kind = if let FrameIndex::Fixed(_) = index { "fixed-stack" } else { "stack" };
         let id = object.declared.map_or_else(|| self.func.frame.printed_id(index), |(id, _)| id);
-        Slot { offset: object.offset, size: object.size, object: Some(format!("%{kind}.{id}")), owner, reason }
+        Slot {
+            offset: object.offset,
+            size: object.size,
+            object: Some(format!("%{kind}.{id}")),
+            owner,
+            reason,
+        }
     }
 
     fn reason_to_store(&self, stored: &[(Value, Lanes)]) -> Reason {
@@ -175,7 +198,9 @@ impl Painter<'_> {
     fn reason_to_keep(&self, Value { reg, is_callers }: Value) -> Reason {
         match reg {
             _ if !is_callers || self.func.info.is_entry_function => Reason::Spill,
-            _ if reg == self.func.info.frame_pointer && self.has_frame_pointer => Reason::FramePointer,
+            _ if reg == self.func.info.frame_pointer && self.has_frame_pointer => {
+                Reason::FramePointer
+            }
             BASE_POINTER if self.has_base_pointer => Reason::BasePointer,
             _ if RETURN_ADDRESS.contains(&reg) => Reason::ReturnAddress,
             _ if self.cx.callee_saved(self.func).contains(&reg) => Reason::CalleeSaved,
@@ -188,15 +213,20 @@ impl Painter<'_> {
             vgpr: vgpr.to_string(),
             lane,
             owner: register_list(values.iter().map(|value| value.reg)),
-            reason: if let [value] = values[..] { self.reason_to_keep(value) } else { Reason::Spill },
+            reason: if let [value] = values[..] {
+                self.reason_to_keep(value)
+            } else {
+                Reason::Spill
+            },
         };
         self.stores.lanes.iter().map(lane).collect()
     }
 
     fn pointer(&self, reg: PhysReg, reasons: Vec<PointerReason>) -> Pointer {
         let in_slots = self.stores.slots.values().flatten().map(|(value, _)| value);
-        let is_stored =
-            in_slots.chain(self.stores.lanes.values().flatten()).any(|&it| it == Value { reg, is_callers: true });
+        let is_stored = in_slots
+            .chain(self.stores.lanes.values().flatten())
+            .any(|&it| it == Value { reg, is_callers: true });
         let copy = self.stores.copies.get(&reg).filter(|_| !is_stored);
         Pointer { register: reg.to_string(), reasons, saved_in: copy.map(PhysReg::to_string) }
     }
@@ -211,13 +241,20 @@ impl Painter<'_> {
             (frame.has_stack_map || frame.has_patch_point, PointerReason::StackMap),
             (self.cx.reserves_scratch_for_dynamic_vgprs(self.func), PointerReason::DynamicVgprs),
         ];
-        let reasons: Vec<_> = causes.into_iter().filter(|&(holds, _)| holds).map(|(_, reason)| reason).collect();
+        let reasons: Vec<_> =
+            causes.into_iter().filter(|&(holds, _)| holds).map(|(_, reason)| reason).collect();
         if reasons.is_empty() { vec![PointerReason::Attribute] } else { reasons }
     }
 }
 
 fn room(start: i64, end: i64, reason: Reason) -> Option<Slot> {
-    (start < end).then(|| Slot { offset: start, size: end.abs_diff(start), object: None, owner: String::new(), reason })
+    (start < end).then(|| Slot {
+        offset: start,
+        size: end.abs_diff(start),
+        object: None,
+        owner: String::new(),
+        reason,
+    })
 }
 
 /// `$vgpr4-$vgpr7, $vgpr9`.

@@ -53,7 +53,10 @@ struct Walk<'a> {
 impl Stores {
     pub fn of(cx: &Context, func: &Function) -> Self {
         let listed = func.info.wwm_reserved_regs.iter().chain(&func.info.spill_phys_vgprs).copied();
-        let spills = func.all_insts().map(|inst| &func[inst]).filter(|inst| inst.opcode == op::SI_SPILL_S32_TO_VGPR);
+        let spills = func
+            .all_insts()
+            .map(|inst| &func[inst])
+            .filter(|inst| inst.opcode == op::SI_SPILL_S32_TO_VGPR);
         let keepers = listed.chain(spills.filter_map(result)).collect();
         let mut walk = Walk {
             cx,
@@ -101,7 +104,11 @@ impl Walk<'_> {
             }
             def.dword_parts().for_each(|part| drop(self.carried.remove(&part)));
         }
-        if inst.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_))) {
+        if inst
+            .operands
+            .iter()
+            .any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)))
+        {
             self.written = None;
             self.carried.clear();
         }
@@ -113,12 +120,18 @@ impl Walk<'_> {
     fn value_of(&self, reg: PhysReg) -> Value {
         match self.carried.get(&reg).map(Vec::as_slice) {
             Some(&[value]) if value.is_callers || value.reg.bank() == Bank::Agpr => value,
-            _ => Value { reg, is_callers: self.written.as_ref().is_some_and(|written| !written.overlaps(reg)) },
+            _ => Value {
+                reg,
+                is_callers: self.written.as_ref().is_some_and(|written| !written.overlaps(reg)),
+            },
         }
     }
 
     fn note_store(&mut self, inst: &Inst) {
-        let Some(data) = inst.named(self.cx.desc(inst), OpName::Vdata).and_then(Operand::phys) else { return };
+        let Some(data) = inst.named(self.cx.desc(inst), OpName::Vdata).and_then(Operand::phys)
+        else {
+            return;
+        };
         for access in inst.memory.iter().filter(|access| access.flags.contains(MemFlags::STORE)) {
             let MemBase::Frame(slot) = access.base else { continue };
             let values = match self.carried.get(&data) {
@@ -137,7 +150,8 @@ impl Walk<'_> {
         }
         // The spill pseudo has no names for its operands.
         let (vgpr, lane) = (result(inst)?, inst.operands.iter().rev().find_map(Operand::imm)?);
-        let value = self.value_of(inst.uses().next()?.reg.phys().filter(|source| source.bank() != Bank::Vgpr)?);
+        let value = self
+            .value_of(inst.uses().next()?.reg.phys().filter(|source| source.bank() != Bank::Vgpr)?);
         if self.keepers.contains(&vgpr) && self.exec != Lanes::Chosen {
             add_once(self.found.lanes.entry((vgpr, lane)).or_default(), value);
             return None;
@@ -149,7 +163,10 @@ impl Walk<'_> {
 
     /// Returns what the result now carries.
     fn note_move(&mut self, inst: &Inst) -> Option<Vec<Value>> {
-        if !matches!(inst.opcode, op::COPY | op::S_MOV_B32 | op::V_MOV_B32_e32 | op::V_ACCVGPR_READ_B32_e64) {
+        if !matches!(
+            inst.opcode,
+            op::COPY | op::S_MOV_B32 | op::V_MOV_B32_e32 | op::V_ACCVGPR_READ_B32_e64
+        ) {
             return None;
         }
         let source = inst.uses().next().filter(|source| !source.is_implicit())?.reg.phys()?;
@@ -165,8 +182,13 @@ fn lanes_after(inst: &Inst) -> Lanes {
     match (inst.opcode, inst.operands.iter().find_map(Operand::imm)) {
         (op::S_XOR_SAVEEXEC_B32 | op::S_XOR_SAVEEXEC_B64, Some(-1)) => Lanes::Inactive,
         (op::S_XOR_B32 | op::S_XOR_B64, Some(-1)) => Lanes::Inactive,
-        (op::S_OR_SAVEEXEC_B32 | op::S_OR_SAVEEXEC_B64 | op::S_MOV_B32 | op::S_MOV_B64, Some(-1)) => Lanes::All,
-        (op::S_MOV_B32 | op::S_MOV_B64, Some(_)) | (op::S_NOT_B32 | op::S_NOT_B64, _) => Lanes::Chosen,
+        (
+            op::S_OR_SAVEEXEC_B32 | op::S_OR_SAVEEXEC_B64 | op::S_MOV_B32 | op::S_MOV_B64,
+            Some(-1),
+        ) => Lanes::All,
+        (op::S_MOV_B32 | op::S_MOV_B64, Some(_)) | (op::S_NOT_B32 | op::S_NOT_B64, _) => {
+            Lanes::Chosen
+        }
         _ => Lanes::Active,
     }
 }

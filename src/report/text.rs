@@ -29,7 +29,12 @@ impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let FunctionReport { name, processor, wave_size, frame, .. } = self.function;
         let bold = self.style(Style::new().bold());
-        writeln!(f, "{bold}{}{bold:#} ({processor}, wave{wave_size}, LLVM {})", name.escape_debug(), self.llvm)?;
+        writeln!(
+            f,
+            "{bold}{}{bold:#} ({processor}, wave{wave_size}, LLVM {})",
+            name.escape_debug(),
+            self.llvm
+        )?;
         for (title, value) in self.function.rows() {
             writeln!(f, "  {title:TITLE_WIDTH$}{value}")?;
         }
@@ -61,13 +66,23 @@ impl Text<'_> {
         if frame.slots.is_empty() {
             return Ok(());
         }
-        let owners: Vec<String> = frame.slots.iter().map(|slot| slot.owner.escape_debug().to_string()).collect();
-        let objects: Vec<&str> = frame.slots.iter().map(|slot| slot.object.as_deref().unwrap_or("")).collect();
+        let owners: Vec<String> =
+            frame.slots.iter().map(|slot| slot.owner.escape_debug().to_string()).collect();
+        let objects: Vec<&str> =
+            frame.slots.iter().map(|slot| slot.object.as_deref().unwrap_or("")).collect();
         let (owner_width, object_width) = (widest(&owners, "owner"), widest(&objects, "object"));
-        writeln!(f, "\n  offset   size  {:object_width$}  {:owner_width$}  reason", "object", "owner")?;
+        writeln!(
+            f,
+            "\n  offset   size  {:object_width$}  {:owner_width$}  reason",
+            "object", "owner"
+        )?;
         for ((slot, owner), object) in frame.slots.iter().zip(&owners).zip(objects) {
             let reason = self.reason(slot.reason);
-            writeln!(f, "  {:6} {:6}  {object:object_width$}  {owner:owner_width$}  {reason}", slot.offset, slot.size)?;
+            writeln!(
+                f,
+                "  {:6} {:6}  {object:object_width$}  {owner:owner_width$}  {reason}",
+                slot.offset, slot.size
+            )?;
         }
         Ok(())
     }
@@ -80,7 +95,12 @@ impl Text<'_> {
             writeln!(f)?;
         }
         for (lane, place) in frame.lanes.iter().zip(places) {
-            writeln!(f, "  {place:place_width$}  {:owner_width$}  {}", lane.owner, self.reason(lane.reason))?;
+            writeln!(
+                f,
+                "  {place:place_width$}  {:owner_width$}  {}",
+                lane.owner,
+                self.reason(lane.reason)
+            )?;
         }
         Ok(())
     }

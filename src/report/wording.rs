@@ -39,7 +39,9 @@ pub enum Group {
 impl Reason {
     pub(super) fn group(self) -> Group {
         match self {
-            Self::CalleeSaved | Self::FramePointer | Self::BasePointer | Self::ReturnAddress => Group::Saved,
+            Self::CalleeSaved | Self::FramePointer | Self::BasePointer | Self::ReturnAddress => {
+                Group::Saved
+            }
             Self::WwmInactiveLanes | Self::WwmAllLanes => Group::WholeWave,
             Self::Spill | Self::EmergencySlot => Group::Spill,
             Self::Object | Self::DynamicObject | Self::Argument => Group::Object,
@@ -88,16 +90,20 @@ impl FunctionReport {
     /// Each figure that it has, with what it is called.
     pub(super) fn rows(&self) -> Vec<(&'static str, String)> {
         let figures = &self.figures;
-        let mut rows = vec![("SGPRs", figures.sgprs.to_string()), ("VGPRs", figures.vgprs.to_string())];
+        let mut rows =
+            vec![("SGPRs", figures.sgprs.to_string()), ("VGPRs", figures.vgprs.to_string())];
         rows.extend(figures.agprs.map(|count| ("AGPRs", count.to_string())));
         rows.extend(figures.total_vgprs.map(|count| ("total VGPRs", count.to_string())));
         let growth = if figures.dynamic_stack { ", and it can grow at run time" } else { "" };
         rows.push(("scratch", format!("{} bytes a lane{growth}", figures.scratch_size)));
         if let Some(kernel) = &figures.kernel {
-            rows.extend((kernel.lds_size > 0).then(|| ("LDS", format!("{} bytes", kernel.lds_size))));
+            rows.extend(
+                (kernel.lds_size > 0).then(|| ("LDS", format!("{} bytes", kernel.lds_size))),
+            );
             let KernelFigures { sgpr_blocks, vgpr_blocks, vgprs_for_waves_per_eu, .. } = kernel;
-            let blocks =
-                format!("SGPR blocks {sgpr_blocks}, VGPR blocks {vgpr_blocks} (for {vgprs_for_waves_per_eu} VGPRs)");
+            let blocks = format!(
+                "SGPR blocks {sgpr_blocks}, VGPR blocks {vgpr_blocks} (for {vgprs_for_waves_per_eu} VGPRs)"
+            );
             rows.push(("descriptor", blocks));
             rows.push(("occupancy", occupancy(kernel)));
         }
@@ -113,7 +119,9 @@ fn occupancy(kernel: &KernelFigures) -> String {
     let limits = kernel.occupancy_limits.iter();
     let names: Vec<_> = limits.clone().map(|limit| limit.by.title()).collect();
     let savings: Option<Vec<_>> = limits.map(Limit::saving).collect();
-    let advice = savings.map(|savings| format!("; {} would gain a wave", savings.join(" and "))).unwrap_or_default();
+    let advice = savings
+        .map(|savings| format!("; {} would gain a wave", savings.join(" and ")))
+        .unwrap_or_default();
     format!("{waves}, limited by {}{advice}", names.join(" and "))
 }
 

@@ -43,7 +43,11 @@ impl Target {
     /// The SIMDs that one work group's waves can run on.
     fn eus_per_cu(&self) -> u32 {
         let is_wide = self.has_gfx1250_insts() && self.release().gives_gfx1250_four_simds();
-        if self.generation() >= Generation::Gfx10 && self.has(feature::CUMODE) && !is_wide { 2 } else { 4 }
+        if self.generation() >= Generation::Gfx10 && self.has(feature::CUMODE) && !is_wide {
+            2
+        } else {
+            4
+        }
     }
 
     /// The bytes of LDS that the work groups on those SIMDs share.
@@ -55,7 +59,10 @@ impl Target {
             (ADDRESSABLELOCALMEMORYSIZE65536, 64),
             (LOCALMEMORYSIZE65536, 64),
         ];
-        let kibibytes = largest_first.into_iter().find(|&(size, _)| self.has(size)).map_or(32, |(_, size)| size);
+        let kibibytes = largest_first
+            .into_iter()
+            .find(|&(size, _)| self.has(size))
+            .map_or(32, |(_, size)| size);
         kibibytes * 1024 * if self.in_wgp_mode() { 2 } else { 1 }
     }
 
@@ -82,7 +89,8 @@ impl Target {
             return 1;
         }
         let groups = |waves| self.max_groups(waves).min(lds_groups);
-        let (small, large) = (self.waves_in_group(work_items.min), self.waves_in_group(work_items.max));
+        let (small, large) =
+            (self.waves_in_group(work_items.min), self.waves_in_group(work_items.max));
         let (with_small, with_large) = (small * groups(small), large * groups(large));
         let waves = if with_large >= with_small || !self.release().weighs_every_group_size() {
             with_large
@@ -106,7 +114,8 @@ impl Target {
 
     /// Each wave's share of the SGPR file, before gfx10 gave every wave all it can name.
     fn sgpr_share(&self, waves: u32) -> u32 {
-        let (file, granule) = if self.generation() >= Generation::Gfx8 { (800, 16) } else { (512, 8) };
+        let (file, granule) =
+            if self.generation() >= Generation::Gfx8 { (800, 16) } else { (512, 8) };
         let for_traps = if self.has(feature::TRAP_HANDLER) { TRAP_HANDLER_SGPRS } else { 0 };
         round_down((file / waves.max(1)).saturating_sub(for_traps), granule)
     }
@@ -114,7 +123,9 @@ impl Target {
     /// The most SGPRs that each of `waves` can have, counting those behind `$vcc` and its like.
     pub fn max_sgprs(&self, waves: u32) -> u32 {
         match self.generation() {
-            Generation::Gfx6 | Generation::Gfx7 => self.sgpr_share(waves).min(self.addressable_sgprs()),
+            Generation::Gfx6 | Generation::Gfx7 => {
+                self.sgpr_share(waves).min(self.addressable_sgprs())
+            }
             Generation::Gfx8 | Generation::Gfx9 => self.sgpr_share(waves).min(112),
             _ => 108,
         }
@@ -131,7 +142,9 @@ impl Target {
     /// For each number of waves from the most down, the most SGPRs that allow it. Empty if SGPRs are no limit.
     pub fn sgpr_occupancy_steps(&self) -> &'static [(u32, u32)] {
         match self.generation() {
-            Generation::Gfx6 | Generation::Gfx7 => &[(10, 48), (9, 56), (8, 64), (7, 72), (6, 80), (5, u32::MAX)],
+            Generation::Gfx6 | Generation::Gfx7 => {
+                &[(10, 48), (9, 56), (8, 64), (7, 72), (6, 80), (5, u32::MAX)]
+            }
             Generation::Gfx8 | Generation::Gfx9 => &[(10, 80), (9, 88), (8, 100), (7, u32::MAX)],
             _ => &[],
         }
@@ -204,12 +217,14 @@ impl VgprFile {
 
     /// The fewest registers that keep a further wave out; 0 if no number does.
     pub fn fewest(self, waves: u32) -> u32 {
-        let holds_all = |waves| waves >= self.max_waves || self.share(waves) == self.share(self.max_waves);
+        let holds_all =
+            |waves| waves >= self.max_waves || self.share(waves) == self.share(self.max_waves);
         let reachable = waves.max(self.occupancy(self.addressable));
         if holds_all(waves) || holds_all(reachable) {
             return 0;
         }
-        (1 + self.share(reachable + 1).min(self.share(reachable) - self.granule)).min(self.addressable)
+        (1 + self.share(reachable + 1).min(self.share(reachable) - self.granule))
+            .min(self.addressable)
     }
 
     pub fn occupancy(self, registers: u32) -> u32 {

@@ -15,7 +15,8 @@ impl Target {
 
     /// Whether the stack is reached by `SCRATCH_*` instructions, and not through a buffer.
     pub fn uses_flat_scratch(&self) -> bool {
-        self.has_architected_flat_scratch() || (self.has(feature::ENABLE_FLAT_SCRATCH) && self.has_flat_scratch_insts())
+        self.has_architected_flat_scratch()
+            || (self.has(feature::ENABLE_FLAT_SCRATCH) && self.has_flat_scratch_insts())
     }
 
     /// The hardware sets up `$flat_scr`.
@@ -29,7 +30,8 @@ impl Target {
 
     /// A scratch access may have no address register at all.
     pub fn has_flat_scratch_st_mode(&self) -> bool {
-        self.has_flat_scratch_insts() && (self.has(feature::GFX10_3_INSTS) || self.has_gfx940_insts())
+        self.has_flat_scratch_insts()
+            && (self.has(feature::GFX10_3_INSTS) || self.has_gfx940_insts())
     }
 
     /// Buffer instructions can take a 64-bit address.

@@ -103,7 +103,9 @@ impl ClassDesc {
 
     /// The largest class that is a subclass of both.
     pub fn common_subclass(self, other: RegClass) -> Option<RegClass> {
-        self.release.classes_in(self.subclass_set().intersection(self.release.class(other).subclass_set())).next()
+        self.release
+            .classes_in(self.subclass_set().intersection(self.release.class(other).subclass_set()))
+            .next()
     }
 
     /// Whether each of its members has the sub-register `sub`.
@@ -132,7 +134,9 @@ impl ClassDesc {
         let inner = self.release.class(inner);
         self.supports(sub)
             && (self.sub_register_class(sub).is_some_and(within)
-                || self.members().all(|member| member.sub(sub).is_some_and(|part| inner.contains(part))))
+                || self
+                    .members()
+                    .all(|member| member.sub(sub).is_some_and(|part| inner.contains(part))))
     }
 
     fn part(self, sub: SubReg) -> Option<&'static Part> {
@@ -148,7 +152,10 @@ impl ClassDesc {
 
 impl Release {
     pub(crate) fn register_class(self, lower_name: &str) -> Option<RegClass> {
-        data::LOWER_CLASS_NAMES.find(lower_name).map(RegClass).filter(|&class| self.class(class).number != ABSENT)
+        data::LOWER_CLASS_NAMES
+            .find(lower_name)
+            .map(RegClass)
+            .filter(|&class| self.class(class).number != ABSENT)
     }
 
     /// The class that an `INLINEASM` operand's flags name.
@@ -161,7 +168,8 @@ impl Release {
 
     #[inline]
     pub(crate) fn class(self, class: RegClass) -> ClassDesc {
-        static LACKING: Class = Class { id: ABSENT, ..bytemuck::must_cast([0_u8; size_of::<Class>()]) };
+        static LACKING: Class =
+            Class { id: ABSENT, ..bytemuck::must_cast([0_u8; size_of::<Class>()]) };
         let number = data::CLASS_NUMBERS[self.row()][usize::from(class.0)];
         let record = data::CLASSES[self.row()].get(usize::from(number)).unwrap_or(&LACKING);
         ClassDesc { release: self, number, record }
@@ -174,7 +182,8 @@ impl Release {
 
     /// The smallest class that holds `reg`.
     pub(crate) fn minimal_class(self, reg: PhysReg) -> Option<RegClass> {
-        self.classes_of(reg).reduce(|best, next| if self.class(next).is_subclass_of(best) { next } else { best })
+        self.classes_of(reg)
+            .reduce(|best, next| if self.class(next).is_subclass_of(best) { next } else { best })
     }
 
     /// Every class that holds `reg`.
@@ -213,7 +222,8 @@ impl Target {
 
     /// The class of `family` for exactly `bits`, a multiple of 32, aligned where this processor needs it.
     pub fn class_of_width(&self, family: ClassFamily, bits: u32) -> Option<RegClass> {
-        let families = data::CLASSES_BY_WIDTH.get(bits as usize / 32).filter(|_| bits.is_multiple_of(32))?;
+        let families =
+            data::CLASSES_BY_WIDTH.get(bits as usize / 32).filter(|_| bits.is_multiple_of(32))?;
         present(families[family as usize][usize::from(self.needs_aligned_vgprs())]).map(RegClass)
     }
 
@@ -235,7 +245,11 @@ impl Target {
     }
 
     pub fn agpr_class(&self, bits: u32) -> Option<RegClass> {
-        if bits == 16 { Some(class::AGPR_LO16) } else { self.class_of_width(ClassFamily::Agpr, bits) }
+        if bits == 16 {
+            Some(class::AGPR_LO16)
+        } else {
+            self.class_of_width(ClassFamily::Agpr, bits)
+        }
     }
 }
 

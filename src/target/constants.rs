@@ -90,8 +90,10 @@ struct Floats {
     inverse_two_pi: u64,
 }
 
-const HALVES: Floats = Floats { sign: 1 << 15, magnitudes: [0x3800, 0x3c00, 0x4000, 0x4400], inverse_two_pi: 0x3118 };
-const BFLOATS: Floats = Floats { sign: 1 << 15, magnitudes: [0x3f00, 0x3f80, 0x4000, 0x4080], inverse_two_pi: 0x3e22 };
+const HALVES: Floats =
+    Floats { sign: 1 << 15, magnitudes: [0x3800, 0x3c00, 0x4000, 0x4400], inverse_two_pi: 0x3118 };
+const BFLOATS: Floats =
+    Floats { sign: 1 << 15, magnitudes: [0x3f00, 0x3f80, 0x4000, 0x4080], inverse_two_pi: 0x3e22 };
 const SINGLES: Floats = Floats {
     sign: 1 << 31,
     magnitudes: [0x3f00_0000, 0x3f80_0000, 0x4000_0000, 0x4080_0000],
@@ -118,20 +120,28 @@ impl Target {
 
     /// Whether `value` is an inline constant to a source that reads it as `format`.
     pub fn is_inline(&self, value: i64, format: Format) -> bool {
-        let word = |floats| self.is_inline_among(floats, (value as i32).into(), (value as u32).into());
+        let word =
+            |floats| self.is_inline_among(floats, (value as i32).into(), (value as u32).into());
         let half = |floats| {
             let fits = i16::try_from(value).is_ok() || u16::try_from(value).is_ok();
-            let has_halves = self.has(feature::_16_BIT_INSTS) && self.has(feature::INV_2PI_INLINE_IMM);
-            fits && has_halves && self.is_inline_among(floats, (value as i16).into(), (value as u16).into())
+            let has_halves =
+                self.has(feature::_16_BIT_INSTS) && self.has(feature::INV_2PI_INLINE_IMM);
+            fits && has_halves
+                && self.is_inline_among(floats, (value as i16).into(), (value as u16).into())
         };
         match format {
             Format::Int16 => INTEGERS.contains(&value),
             Format::Half => half(&HALVES),
             Format::BFloat => half(&BFLOATS),
-            Format::Word | Format::PackedInt16 | Format::PackedInt32 | Format::PackedSingle => word(&SINGLES),
-            Format::Int64 | Format::Double => self.is_inline_among(&DOUBLES, value, value.cast_unsigned()),
+            Format::Word | Format::PackedInt16 | Format::PackedInt32 | Format::PackedSingle => {
+                word(&SINGLES)
+            }
+            Format::Int64 | Format::Double => {
+                self.is_inline_among(&DOUBLES, value, value.cast_unsigned())
+            }
             Format::SplatHalf if self.generation() >= Generation::Gfx11 => {
-                value as u16 == (value >> 16) as u16 && self.is_inline((value as u16).into(), Format::PackedHalf)
+                value as u16 == (value >> 16) as u16
+                    && self.is_inline((value as u16).into(), Format::PackedHalf)
             }
             Format::PackedHalf | Format::SplatHalf => word(&HALVES),
             Format::PackedBFloat => word(&BFLOATS),
@@ -153,7 +163,9 @@ impl SubReg {
         match self {
             Self::NONE => Some(value),
             sub::SUB0 | sub::SUB1 => Some((shifted() as i32).into()),
-            sub::LO16 | sub::HI16 | sub::SUB1_LO16 | sub::SUB1_HI16 => Some((shifted() as i16).into()),
+            sub::LO16 | sub::HI16 | sub::SUB1_LO16 | sub::SUB1_HI16 => {
+                Some((shifted() as i16).into())
+            }
             _ => None,
         }
     }
@@ -170,14 +182,16 @@ mod tests {
 
     #[test]
     fn integers_end_at_minus_16_and_64() {
-        let inline = [-17, -16, 64, 65].map(|value| target("gfx900").is_inline(value, Format::Word));
+        let inline =
+            [-17, -16, 64, 65].map(|value| target("gfx900").is_inline(value, Format::Word));
         assert_eq!(inline, [false, true, true, false]);
     }
 
     #[test]
     fn a_float_is_inline_only_in_its_own_width() {
         let one = i64::from(1_f32.to_bits());
-        let inline = [Format::Word, Format::Double, Format::Half].map(|format| target("gfx900").is_inline(one, format));
+        let inline = [Format::Word, Format::Double, Format::Half]
+            .map(|format| target("gfx900").is_inline(one, format));
         assert_eq!(inline, [true, false, false]);
     }
 

@@ -60,7 +60,8 @@ impl CallingConv {
 
     /// Chain functions count as shaders.
     pub fn is_shader(self) -> bool {
-        matches!(self, Self::Vs | Self::Gs | Self::Ps | Self::Cs | Self::Hs | Self::Ls | Self::Es) || self.is_chain()
+        matches!(self, Self::Vs | Self::Gs | Self::Ps | Self::Cs | Self::Hs | Self::Ls | Self::Es)
+            || self.is_chain()
     }
 
     pub fn is_graphics(self) -> bool {

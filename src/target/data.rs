@@ -3,8 +3,8 @@
 use bytemuck::must_cast;
 
 use super::layout::{
-    ABSENT, Class, ClassSet, FeatureSet, Form, Operand, Part, Register, Run, Shape, Sibling, Spelling, Stretch,
-    SubRegister, Traits, UnitSet, first_slot,
+    ABSENT, Class, ClassSet, FeatureSet, Form, Operand, Part, Register, Run, Shape, Sibling,
+    Spelling, Stretch, SubRegister, Traits, UnitSet, first_slot,
 };
 use super::{PhysReg, Release, SubReg};
 

@@ -102,12 +102,15 @@ impl Intrinsic {
         let dim = words.clone().find_map(ImageDim::from_name)?;
         let operation = ImageOperation::from_words(words);
         let count_if = |has: bool, count: usize| if has { count } else { 0 };
-        let data = usize::from(operation.store || operation.atomic) + usize::from(operation.atomic_x2);
+        let data =
+            usize::from(operation.store || operation.atomic) + usize::from(operation.atomic_x2);
         let dmask = (!operation.atomic).then_some(data);
         let vaddr_start = data + usize::from(dmask.is_some());
         let gradient_start = vaddr_start + operation.extra_arguments;
         let coord_start = gradient_start + count_if(operation.gradients, dim.gradients);
-        let vaddr_end = coord_start + count_if(operation.coordinates, dim.coordinates) + usize::from(operation.level);
+        let vaddr_end = coord_start
+            + count_if(operation.coordinates, dim.coordinates)
+            + usize::from(operation.level);
         Some(ImageInfo { operation, dmask, vaddr_start, gradient_start, coord_start, vaddr_end })
     }
 }

@@ -42,7 +42,8 @@ impl fmt::Debug for Intrinsic {
 impl Release {
     /// The intrinsic called `name`. An overloaded one may have any suffix that starts with a dot.
     pub(crate) fn intrinsic(self, name: &str) -> Option<Intrinsic> {
-        let exactly = |name| data::INTRINSICS.find_known(name, &data::INTRINSICS_KNOWN, self).map(Intrinsic);
+        let exactly =
+            |name| data::INTRINSICS.find_known(name, &data::INTRINSICS_KNOWN, self).map(Intrinsic);
         exactly(name).or_else(|| {
             // No name has this many parts, and the bound keeps a long input from costing its square.
             let stems = name.match_indices('.').take(16).map(|(dot, _)| &name[..dot]);

@@ -39,7 +39,8 @@ impl<const WORDS: usize> Bits<WORDS> {
     pub fn iter(self) -> impl Iterator<Item = usize> {
         self.0.into_iter().enumerate().flat_map(|(at, word)| {
             let without_lowest = |rest: &u64| Some(rest & rest.wrapping_sub(1));
-            let rests = std::iter::successors(Some(word), without_lowest).take_while(|&rest| rest != 0);
+            let rests =
+                std::iter::successors(Some(word), without_lowest).take_while(|&rest| rest != 0);
             rests.map(move |rest| at * 64 + rest.trailing_zeros() as usize)
         })
     }
@@ -217,7 +218,8 @@ pub mod register {
     pub const WIDTH_BITS: u32 = 4;
 
     /// In halves. The last two are the low and the high half of a dword.
-    pub const WIDTHS: [u8; 1 << WIDTH_BITS] = [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 32, 64, 1, 1];
+    pub const WIDTHS: [u8; 1 << WIDTH_BITS] =
+        [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 32, 64, 1, 1];
     pub const LOW_HALF: u32 = 14;
     pub const HIGH_HALF: u32 = 15;
 
@@ -225,7 +227,8 @@ pub mod register {
     pub const UNIT_BITS: [u64; WIDTHS.len()] = {
         let (mut bits, mut width) = ([0; WIDTHS.len()], 0);
         while width < bits.len() {
-            bits[width] = u64::MAX >> (u64::BITS - WIDTHS[width] as u32) << (width as u32 == HIGH_HALF) as u32;
+            bits[width] = u64::MAX >> (u64::BITS - WIDTHS[width] as u32)
+                << (width as u32 == HIGH_HALF) as u32;
             width += 1;
         }
         bits

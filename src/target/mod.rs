@@ -33,7 +33,7 @@ pub use intrinsics::{Intrinsic, intrinsic};
 pub use masks::{RegMask, mask};
 pub use opcodes::{InstDesc, Opcode, OperandDesc, op};
 pub use registers::{Bank, PhysReg, RegUnit, reg};
-pub use release::Release;
+pub use release::{LlcFault, Release};
 pub use sub_registers::{SubReg, sub};
 pub use subtarget::{Generation, Os, Target, feature};
 pub use words::TargetFlags;

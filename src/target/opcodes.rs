@@ -5,7 +5,9 @@ use std::fmt;
 use super::data::{self, present};
 use super::layout::{ABSENT, Form, NO_INDEX, Operand, Shape, Traits};
 use super::subtarget::HardwareMode;
-use super::{InstKind, InstProps, OpName, OpcodeMap, OperandType, PhysReg, RegClass, Release, Target};
+use super::{
+    InstKind, InstProps, OpName, OpcodeMap, OperandType, PhysReg, RegClass, Release, Target,
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Opcode(u16);
@@ -25,7 +27,9 @@ impl Opcode {
     pub fn is_generic(self) -> bool {
         let name = self.name().strip_prefix("G_");
         name.is_some_and(|name| {
-            !name.starts_with("AMDGPU_") && !name.starts_with("SI_") && !name.starts_with("FPTRUNC_ROUND")
+            !name.starts_with("AMDGPU_")
+                && !name.starts_with("SI_")
+                && !name.starts_with("FPTRUNC_ROUND")
         })
     }
 }
@@ -70,7 +74,9 @@ impl InstDesc {
     }
 
     #[inline]
-    pub fn operands(self) -> impl ExactSizeIterator<Item = OperandDesc> + DoubleEndedIterator + Clone {
+    pub fn operands(
+        self,
+    ) -> impl ExactSizeIterator<Item = OperandDesc> + DoubleEndedIterator + Clone {
         self.form.operands.of(&data::FORM_OPERANDS).iter().map(move |&id| self.describe(id))
     }
 
@@ -183,7 +189,8 @@ impl Release {
     /// The opcode to which `map` leads from `opcode`.
     pub(crate) fn sibling(self, opcode: Opcode, map: OpcodeMap) -> Option<Opcode> {
         let siblings = &data::SIBLINGS[self.row()];
-        let found = siblings.binary_search_by_key(&(opcode.0, map as u16), |sibling| (sibling.from, sibling.map));
+        let found = siblings
+            .binary_search_by_key(&(opcode.0, map as u16), |sibling| (sibling.from, sibling.map));
         found.ok().map(|index| Opcode(siblings[index].to))
     }
 
@@ -196,17 +203,25 @@ impl Release {
 impl Target {
     #[inline]
     pub fn desc(&self, opcode: Opcode) -> InstDesc {
-        static NO_FORM: Form = Form { names: ABSENT, ..bytemuck::must_cast([0_u8; size_of::<Form>()]) };
+        static NO_FORM: Form =
+            Form { names: ABSENT, ..bytemuck::must_cast([0_u8; size_of::<Form>()]) };
         static NO_TRAITS: Traits = bytemuck::must_cast([0_u8; size_of::<Traits>()]);
-        let (form, traits, bytes) = self.release().shape(opcode).map_or((&NO_FORM, &NO_TRAITS, 0), |shape| {
-            (&data::FORMS[usize::from(shape.form)], &data::TRAITS[usize::from(shape.traits)], shape.bytes)
-        });
+        let (form, traits, bytes) =
+            self.release().shape(opcode).map_or((&NO_FORM, &NO_TRAITS, 0), |shape| {
+                (
+                    &data::FORMS[usize::from(shape.form)],
+                    &data::TRAITS[usize::from(shape.traits)],
+                    shape.bytes,
+                )
+            });
         InstDesc { form, traits, bytes, mode: self.hardware_mode() }
     }
 
     /// False for a pseudo opcode that stands for a machine instruction of other processors only.
     pub fn has_encoding(&self, opcode: Opcode) -> bool {
-        self.release().shape(opcode).is_some_and(|shape| shape.families >> self.encoding_family() as u16 & 1 == 1)
+        self.release()
+            .shape(opcode)
+            .is_some_and(|shape| shape.families >> self.encoding_family() as u16 & 1 == 1)
     }
 
     /// The opcode to which `map` leads from `opcode`, whether or not this processor has it.
@@ -216,7 +231,10 @@ impl Target {
 
     /// The opcode that gives the same result with the first two sources swapped, unless this processor lacks it.
     pub fn commuted(&self, opcode: Opcode) -> Option<Opcode> {
-        match self.sibling(opcode, OpcodeMap::CommuteRev).or_else(|| self.sibling(opcode, OpcodeMap::CommuteOrig)) {
+        match self
+            .sibling(opcode, OpcodeMap::CommuteRev)
+            .or_else(|| self.sibling(opcode, OpcodeMap::CommuteOrig))
+        {
             Some(reversed) => self.has_encoding(reversed).then_some(reversed),
             None => Some(opcode),
         }

@@ -38,7 +38,9 @@ impl fmt::Debug for PhysReg {
 impl Release {
     /// The register called `name`. `noreg` is one.
     pub(crate) fn register(self, name: &str) -> Option<PhysReg> {
-        self.leading_register(name.as_bytes()).filter(|(_, rest)| rest.is_empty()).map(|(reg, _)| reg)
+        self.leading_register(name.as_bytes())
+            .filter(|(_, rest)| rest.is_empty())
+            .map(|(reg, _)| reg)
     }
 
     /// The register whose name starts `text`, and the text after it. The caller checks that the word ends there.
@@ -90,7 +92,12 @@ impl Release {
 }
 
 /// Reads the rest of `vgpr4_vgpr5` or `vgpr4_lo16`, from the first `_` on.
-fn wider_or_half<'t>(prefix: &[u8; 4], first: u32, slot: u32, mut rest: &'t [u8]) -> Option<(u16, &'t [u8])> {
+fn wider_or_half<'t>(
+    prefix: &[u8; 4],
+    first: u32,
+    slot: u32,
+    mut rest: &'t [u8],
+) -> Option<(u16, &'t [u8])> {
     for (suffix, unit) in [(b"_lo16", 2 * slot), (b"_hi16", 2 * slot + 1)] {
         if let Some(after) = rest.strip_prefix(suffix) {
             return Some((register::id(unit, 1)?, after));
@@ -98,7 +105,8 @@ fn wider_or_half<'t>(prefix: &[u8; 4], first: u32, slot: u32, mut rest: &'t [u8]
     }
     let mut dwords = 1;
     while let [b'_', next @ ..] = rest {
-        (_, rest) = leading_index(next.strip_prefix(prefix)?).filter(|&(index, _)| index == first + dwords)?;
+        (_, rest) = leading_index(next.strip_prefix(prefix)?)
+            .filter(|&(index, _)| index == first + dwords)?;
         dwords += 1;
     }
     Some((register::id(2 * slot, 2 * dwords)?, rest))

@@ -87,7 +87,9 @@ impl PhysReg {
     }
 
     fn from_units(first: u32, count: u32) -> Option<Self> {
-        register::id(first, count).filter(|&id| data::REGISTER_SUMMARIES[usize::from(id)] != 0).map(Self)
+        register::id(first, count)
+            .filter(|&id| data::REGISTER_SUMMARIES[usize::from(id)] != 0)
+            .map(Self)
     }
 
     #[inline]

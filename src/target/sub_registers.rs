@@ -29,7 +29,8 @@ impl SubReg {
 
     /// The index of `count` 16-bit halves from half `first` on, if there is one.
     pub fn from_halves(first: u32, count: u32) -> Option<Self> {
-        let id = (first < MAX_HALVES && count <= MAX_HALVES).then(|| sub_register::id(first, count))?;
+        let id =
+            (first < MAX_HALVES && count <= MAX_HALVES).then(|| sub_register::id(first, count))?;
         (data::SUB_REGISTER_NAME_OF[usize::from(id)] != ABSENT).then_some(Self(id))
     }
 

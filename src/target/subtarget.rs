@@ -101,7 +101,10 @@ impl Release {
     fn feature_request(self, item: &str) -> Result<(Feature, bool), TargetError> {
         let name = item.strip_prefix(['+', '-']).unwrap_or(item);
         let id = data::FEATURES.find_known(name, &data::FEATURES_KNOWN, self);
-        Ok((Feature(id.ok_or_else(|| TargetError::UnknownFeature(name.to_owned()))?), !item.starts_with('-')))
+        Ok((
+            Feature(id.ok_or_else(|| TargetError::UnknownFeature(name.to_owned()))?),
+            !item.starts_with('-'),
+        ))
     }
 }
 
@@ -112,23 +115,31 @@ impl Os {
             return Err(TargetError::UnknownTriple(triple.to_owned()));
         }
         let known = [("amdhsa", Self::AmdHsa), ("amdpal", Self::AmdPal), ("mesa3d", Self::Mesa3d)];
-        let named = parts.find_map(|part| known.into_iter().find(|(name, _)| part.starts_with(name)));
+        let named =
+            parts.find_map(|part| known.into_iter().find(|(name, _)| part.starts_with(name)));
         Ok(named.map_or(Self::Unknown, |(_, os)| os))
     }
 }
 
 impl Target {
     /// An empty `cpu` is LLVM's generic one. `features` is a list such as `+xnack,-cumode`; later items win.
-    pub fn new(release: Release, triple: &str, cpu: &str, features: &str) -> Result<Self, TargetError> {
+    pub fn new(
+        release: Release,
+        triple: &str,
+        cpu: &str,
+        features: &str,
+    ) -> Result<Self, TargetError> {
         let os = Os::of_triple(triple)?;
         let cpu = match (cpu, os) {
             ("", Os::AmdHsa) => "generic-hsa",
             ("", _) => "generic",
             (named, _) => named,
         };
-        let processor = release.processor(cpu).ok_or_else(|| TargetError::UnknownProcessor(cpu.to_owned()))?;
+        let processor =
+            release.processor(cpu).ok_or_else(|| TargetError::UnknownProcessor(cpu.to_owned()))?;
         let items = features.split(',').map(str::trim).filter(|item| !item.is_empty());
-        let requests = items.map(|item| release.feature_request(item)).collect::<Result<Vec<_>, _>>()?;
+        let requests =
+            items.map(|item| release.feature_request(item)).collect::<Result<Vec<_>, _>>()?;
 
         let mut target = Self {
             release,
@@ -154,11 +165,16 @@ impl Target {
             .into_iter()
             .for_each(|on| self.enable(on));
         if self.os == Os::AmdHsa {
-            [FLAT_FOR_GLOBAL, UNALIGNED_ACCESS_MODE, TRAP_HANDLER].into_iter().for_each(|on| self.enable(on));
+            [FLAT_FOR_GLOBAL, UNALIGNED_ACCESS_MODE, TRAP_HANDLER]
+                .into_iter()
+                .for_each(|on| self.enable(on));
         }
         let sizes = [WAVEFRONTSIZE16, WAVEFRONTSIZE32, WAVEFRONTSIZE64];
         if sizes.iter().any(|&size| requests.contains(&(size, true))) {
-            sizes.into_iter().filter(|&size| last_request(requests, size).is_none()).for_each(|off| self.disable(off));
+            sizes
+                .into_iter()
+                .filter(|&size| last_request(requests, size).is_none())
+                .for_each(|off| self.disable(off));
         }
     }
 
@@ -175,11 +191,17 @@ impl Target {
             (SOUTHERN_ISLANDS, Generation::Gfx6),
         ];
         let generic = if self.os == Os::AmdHsa { Generation::Gfx7 } else { Generation::Gfx6 };
-        self.generation =
-            newest_first.into_iter().find(|&(feature, _)| self.has(feature)).map_or(generic, |found| found.1);
+        self.generation = newest_first
+            .into_iter()
+            .find(|&(feature, _)| self.has(feature))
+            .map_or(generic, |found| found.1);
 
         if !self.has(WAVEFRONTSIZE32) && !self.has(WAVEFRONTSIZE64) {
-            self.enable(if self.generation >= Generation::Gfx10 { WAVEFRONTSIZE32 } else { WAVEFRONTSIZE64 });
+            self.enable(if self.generation >= Generation::Gfx10 {
+                WAVEFRONTSIZE32
+            } else {
+                WAVEFRONTSIZE64
+            });
         }
         if last_request(requests, FLAT_FOR_GLOBAL).is_none() {
             if !self.has(FLAT_ADDRESS_SPACE) {
@@ -199,14 +221,19 @@ impl Target {
     }
 
     fn enable(&mut self, feature: Feature) {
-        self.features = self.features.union(&data::IMPLIED_FEATURES[self.release.row()][usize::from(feature.0)]);
+        self.features = self
+            .features
+            .union(&data::IMPLIED_FEATURES[self.release.row()][usize::from(feature.0)]);
     }
 
     /// Whatever implies the feature goes with it, even the processor's generation.
     fn disable(&mut self, feature: Feature) {
         let implied = &data::IMPLIED_FEATURES[self.release.row()];
         let before = std::mem::replace(&mut self.features, FeatureSet::EMPTY);
-        before.iter().filter(|&id| !implied[id].contains(feature.0.into())).for_each(|id| self.features.insert(id));
+        before
+            .iter()
+            .filter(|&id| !implied[id].contains(feature.0.into()))
+            .for_each(|id| self.features.insert(id));
     }
 
     #[inline]

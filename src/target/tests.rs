@@ -23,10 +23,23 @@ fn every_register_is_found_by_its_name() {
 
 #[test]
 fn misspelt_and_misaligned_registers_are_unknown() {
-    for name in ["sgpr1_sgpr2", "vgpr0_vgpr2", "vgpr01", "vgpr0_", "vgpr0_sgpr1", "sgpr106", "vgpr99999", "vgpr", ""] {
+    for name in [
+        "sgpr1_sgpr2",
+        "vgpr0_vgpr2",
+        "vgpr01",
+        "vgpr0_",
+        "vgpr0_sgpr1",
+        "sgpr106",
+        "vgpr99999",
+        "vgpr",
+        "",
+    ] {
         assert_eq!(Release::ALL.map(|release| release.register(name)), [None; 5], "{name}");
     }
-    assert_eq!(Release::ALL.map(|release| release.register("vgpr256").is_some()), [false, false, false, false, true]);
+    assert_eq!(
+        Release::ALL.map(|release| release.register("vgpr256").is_some()),
+        [false, false, false, false, true]
+    );
 }
 
 #[test]
@@ -46,7 +59,10 @@ fn classes_hold_their_members() {
         for class in (0..).map_while(|number| release.register_class_from_number(number)) {
             let desc = release.class(class);
             assert_eq!(release.register_class(class.lower_name()), Some(class));
-            assert!(desc.members().all(|member| desc.contains(member)) && desc.is_subclass_of(class), "{class:?}");
+            assert!(
+                desc.members().all(|member| desc.contains(member)) && desc.is_subclass_of(class),
+                "{class:?}"
+            );
         }
         let wide = release.class(class::VReg_128);
         assert_eq!(wide.sub_register_class(sub::SUB1), Some(class::VGPR_32));
@@ -65,7 +81,10 @@ fn an_opcode_has_named_operands_and_siblings() {
             (desc.num_defs(), desc.index_of(OpName::Src0), desc.implicit_uses()),
             (2, Some(2), &[reg::EXEC][..])
         );
-        assert_eq!(target.sibling(op::V_ADD_CO_U32_e64, OpcodeMap::E32), Some(op::V_ADD_CO_U32_e32));
+        assert_eq!(
+            target.sibling(op::V_ADD_CO_U32_e64, OpcodeMap::E32),
+            Some(op::V_ADD_CO_U32_e32)
+        );
         assert_eq!(target.commuted(op::V_SUB_F32_e32), Some(op::V_SUBREV_F32_e32));
         assert!(target.has_encoding(op::V_ADD_U32_e32) && !target.has_encoding(op::V_LSHL_B32_e32));
     }
@@ -78,7 +97,10 @@ fn features_follow_the_processor_and_the_list() {
         assert_eq!(target(release, "gfx1100", "+wavefrontsize64").wave_size(), 64);
         assert_eq!(target(release, "", "").generation(), Generation::Gfx7);
         assert!(target(release, "gfx942", "").uses_flat_scratch());
-        assert!(!target(release, "gfx900", "+enable-flat-scratch,-enable-flat-scratch").uses_flat_scratch());
+        assert!(
+            !target(release, "gfx900", "+enable-flat-scratch,-enable-flat-scratch")
+                .uses_flat_scratch()
+        );
     }
     let unknown = Target::new(Release::ALL[0], "amdgcn", "gfx950", "");
     assert_eq!(unknown, Err(TargetError::UnknownProcessor("gfx950".into())));

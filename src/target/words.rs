@@ -17,10 +17,14 @@ impl TargetFlags {
 
 impl Release {
     pub(crate) fn operand_flag(self, name: &str) -> Option<TargetFlags> {
-        data::OPERAND_FLAGS.find_known(name, &data::OPERAND_FLAGS_KNOWN, self).map(|id| TargetFlags(id as u8 + 1))
+        data::OPERAND_FLAGS
+            .find_known(name, &data::OPERAND_FLAGS_KNOWN, self)
+            .map(|id| TargetFlags(id as u8 + 1))
     }
 
     pub(crate) fn target_index(self, name: &str) -> Option<&'static str> {
-        data::TARGET_INDICES.find_known(name, &data::TARGET_INDICES_KNOWN, self).map(|id| data::TARGET_INDICES.get(id))
+        data::TARGET_INDICES
+            .find_known(name, &data::TARGET_INDICES_KNOWN, self)
+            .map(|id| data::TARGET_INDICES.get(id))
     }
 }

@@ -21,7 +21,8 @@ pub fn continues_register(byte: u8) -> bool {
 pub fn name_length(text: &[u8]) -> usize {
     run_length(text, |bytes| {
         let letters = between(bytes | u8x16::splat(b'a' - b'A'), b'a', b'z');
-        !(letters | between(bytes, b'0', b'9') | between(bytes, b'-', b'.') | among(bytes, *b"_$")).to_bitmask()
+        !(letters | between(bytes, b'0', b'9') | between(bytes, b'-', b'.') | among(bytes, *b"_$"))
+            .to_bitmask()
     })
 }
 
@@ -61,7 +62,9 @@ pub fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
 
 #[inline(always)]
 fn among<const N: usize>(bytes: u8x16, members: [u8; N]) -> u8x16 {
-    members.into_iter().fold(u8x16::splat(0), |found, member| found | bytes.simd_eq(u8x16::splat(member)))
+    members
+        .into_iter()
+        .fold(u8x16::splat(0), |found, member| found | bytes.simd_eq(u8x16::splat(member)))
 }
 
 #[inline(always)]
@@ -102,9 +105,12 @@ impl Window {
     #[inline(always)]
     pub fn of(text: &[u8]) -> Option<Self> {
         let mut window = Self { spaces: 0, solids: 0 };
-        for (index, &chunk) in text.first_chunk::<{ 3 * CHUNK }>()?.as_chunks::<CHUNK>().0.iter().enumerate() {
+        for (index, &chunk) in
+            text.first_chunk::<{ 3 * CHUNK }>()?.as_chunks::<CHUNK>().0.iter().enumerate()
+        {
             window.spaces |= u64::from(among(chunk.into(), *b" ").to_bitmask()) << (CHUNK * index);
-            window.solids |= u64::from(between(chunk.into(), b'-', b'~').to_bitmask()) << (CHUNK * index);
+            window.solids |=
+                u64::from(between(chunk.into(), b'-', b'~').to_bitmask()) << (CHUNK * index);
         }
         Some(window)
     }
@@ -116,11 +122,16 @@ mod tests {
 
     #[test]
     fn a_run_ends_at_its_first_stranger_wherever_that_lies() {
-        for (length, next) in (0..3 * CHUNK).flat_map(|length| (0..=u8::MAX).map(move |next| (length, next))) {
+        for (length, next) in
+            (0..3 * CHUNK).flat_map(|length| (0..=u8::MAX).map(move |next| (length, next)))
+        {
             let text = [vec![b'x'; length], vec![next]].concat();
             assert_eq!(name_length(&text), length + usize::from(is_name_byte(next)));
             assert_eq!(length_of(&text, *b"xy"), length + usize::from(b"xy".contains(&next)));
-            assert_eq!(length_before(&text, *b"\0\n"), length + usize::from(!b"\0\n".contains(&next)));
+            assert_eq!(
+                length_before(&text, *b"\0\n"),
+                length + usize::from(!b"\0\n".contains(&next))
+            );
         }
     }
 

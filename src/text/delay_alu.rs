@@ -6,7 +6,8 @@ use super::spelling::push_integer;
 /// followed by a count from 1.
 type Names = &'static [(&'static str, i64)];
 
-const DEPENDENCIES: Names = &[("NONE", 0), ("VALU_DEP_", 1), ("TRANS32_DEP_", 5), ("SALU_CYCLE_", 9)];
+const DEPENDENCIES: Names =
+    &[("NONE", 0), ("VALU_DEP_", 1), ("TRANS32_DEP_", 5), ("SALU_CYCLE_", 9)];
 const SKIPS: Names = &[("SAME", 0), ("NEXT", 1), ("SKIP_", 2)];
 
 /// Each field's label, names, lowest bit and mask.
@@ -36,7 +37,8 @@ pub fn print(out: &mut String, immediate: i64) {
     let value = |&(_, _, shift, mask): &(&str, Names, u32, i64)| immediate >> shift & mask;
     let has_second = FIELDS[1..].iter().any(|field| value(field) != 0);
     for field @ (label, names, ..) in if has_second { &FIELDS[..] } else { &FIELDS[..1] } {
-        let (name, first) = names.iter().rfind(|(_, first)| *first <= value(field)).unwrap_or(&names[0]);
+        let (name, first) =
+            names.iter().rfind(|(_, first)| *first <= value(field)).unwrap_or(&names[0]);
         out.push_str(label);
         out.push_str(name);
         if name.ends_with('_') {

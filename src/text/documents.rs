@@ -16,12 +16,16 @@ pub fn split(text: &str) -> Documents {
     let markers = marker_lines(text.as_bytes());
     let starts = std::iter::once(0).chain(markers.iter().map(|marker| marker + "---".len()));
     let ends = markers.iter().copied().chain([text.len()]);
-    let mut documents =
-        starts.zip(ends).map(|(start, end)| &text[start..end]).filter_map(from_first_content).peekable();
+    let mut documents = starts
+        .zip(ends)
+        .map(|(start, end)| &text[start..end])
+        .filter_map(from_first_content)
+        .peekable();
 
     let module = documents.next_if(|first| first.trim_ascii_start().starts_with('|'));
     Documents {
-        module: module.map(|document| Span::of(block_scalar(after_line(document), 0, |_| {}), text)),
+        module: module
+            .map(|document| Span::of(block_scalar(after_line(document), 0, |_| {}), text)),
         functions: documents.map(|document| Span::of(document, text)).collect(),
     }
 }
@@ -37,7 +41,8 @@ fn marker_lines(text: &[u8]) -> Vec<usize> {
 
 /// `text` from its first line that is neither blank nor a comment.
 fn from_first_content(text: &str) -> Option<&str> {
-    let first = lines(text).find(|line| !matches!(line.trim_ascii_start().bytes().next(), None | Some(b'#')))?;
+    let first = lines(text)
+        .find(|line| !matches!(line.trim_ascii_start().bytes().next(), None | Some(b'#')))?;
     Some(&text[Span::of(first, text).start as usize..])
 }
 
@@ -85,8 +90,11 @@ pub fn entry<'a>(document: &'a str, key: &str) -> Option<&'a str> {
     let indent = indentation(document);
     let starts_entry = |&at: &usize| {
         let before = document[..at].trim_end_matches([' ', '\t']);
-        let colon_follows = document[at + key.len()..].trim_start_matches([' ', '\t']).starts_with(':');
-        (before.is_empty() || before.ends_with('\n')) && at - before.len() == indent && colon_follows
+        let colon_follows =
+            document[at + key.len()..].trim_start_matches([' ', '\t']).starts_with(':');
+        (before.is_empty() || before.ends_with('\n'))
+            && at - before.len() == indent
+            && colon_follows
     };
     let (text, key) = (document.as_bytes(), key.as_bytes());
     let mut mentions = positions(text, [*key.first()?]).filter(|&at| text[at..].starts_with(key));
@@ -104,9 +112,15 @@ pub struct Parts<'a> {
 }
 
 pub fn parts(document: &str) -> Parts<'_> {
-    let is_block = |entry: &&str| entry.split_once(':').is_some_and(|(_, value)| value.trim_start().starts_with('|'));
+    let is_block = |entry: &&str| {
+        entry.split_once(':').is_some_and(|(_, value)| value.trim_start().starts_with('|'))
+    };
     let Some(entry) = entry(document, "body").filter(is_block) else {
-        return Parts { header: [document, &document[document.len()..]], body: &document[..0], ..Parts::default() };
+        return Parts {
+            header: [document, &document[document.len()..]],
+            body: &document[..0],
+            ..Parts::default()
+        };
     };
     let (mut labels, mut line_count) = (Vec::new(), 0);
     let text = after_line(entry.split_once('|').map_or(entry, |(_, after)| after));
@@ -116,6 +130,9 @@ pub fn parts(document: &str) -> Parts<'_> {
             labels.push(at);
         }
     });
-    let header = [&document[..document.len() - entry.len()], &document[Span::of(body, document).end as usize..]];
+    let header = [
+        &document[..document.len() - entry.len()],
+        &document[Span::of(body, document).end as usize..],
+    ];
     Parts { header, body, labels, line_count }
 }

@@ -62,51 +62,80 @@ impl<'a> File<'a> {
     pub fn open(source: Source<'a>, options: &ReadOptions) -> Result<Self> {
         let text = source.text;
         if text.len() > MAX_INPUT_BYTES {
-            return Err(Diagnostic::error(format!("{} is larger than {} MiB", source.name, MAX_INPUT_BYTES >> 20)));
+            return Err(Diagnostic::error(format!(
+                "{} is larger than {} MiB",
+                source.name,
+                MAX_INPUT_BYTES >> 20
+            )));
         }
         if let Some(at) = text.lines().next().and_then(|line| line.trim_end().find('\r')) {
-            let error = Diagnostic::error("lines end in a carriage return alone").at(Span::new(at..at));
+            let error =
+                Diagnostic::error("lines end in a carriage return alone").at(Span::new(at..at));
             return Err(error.help("save the file with LF or CRLF line endings"));
         }
         let documents = documents::split(text);
-        let mut ir = documents.module.map_or_else(|| Ok(IrModule::default()), |span| IrModule::scan(text, span))?;
+        let mut ir = documents
+            .module
+            .map_or_else(|| Ok(IrModule::default()), |span| IrModule::scan(text, span))?;
         let placed = place_documents(text, &documents.functions, &mut ir)?;
-        let definitions = || ir.module.functions.iter().enumerate().filter(|(_, function)| !function.is_declaration);
+        let definitions = || {
+            ir.module.functions.iter().enumerate().filter(|(_, function)| !function.is_declaration)
+        };
 
         let (release, release_note) = match options.release {
             Some(release) => (release, None),
             None => {
-                let mut processors: Vec<_> = definitions().map(|(_, function)| processor(function, options)).collect();
+                let mut processors: Vec<_> =
+                    definitions().map(|(_, function)| processor(function, options)).collect();
                 processors.dedup();
                 release_choice::choose(text, &documents.functions, &processors, options)?
             }
         };
 
-        let triple = options.triple.clone().or_else(|| ir.triple.as_ref().map(|(triple, _)| triple.clone()));
+        let triple =
+            options.triple.clone().or_else(|| ir.triple.as_ref().map(|(triple, _)| triple.clone()));
         let triple = triple.unwrap_or_else(|| "amdgcn".into());
         let target = |cpu: &str, features: &str| {
-            Target::new(release, &triple, cpu, features).map_err(|error| Diagnostic::error(error.to_string()))
+            Target::new(release, &triple, cpu, features)
+                .map_err(|error| Diagnostic::error(error.to_string()))
         };
-        let triple_span = ir.triple.as_ref().filter(|_| options.triple.is_none()).map(|&(_, span)| span);
+        let triple_span =
+            ir.triple.as_ref().filter(|_| options.triple.is_none()).map(|&(_, span)| span);
         target("", "").map_err(|error| error.at(triple_span))?;
         let mut targets = vec![target(options.cpu.as_deref().unwrap_or(""), &options.features)?];
 
         let mut known = FxHashMap::from_iter([((options.cpu.as_deref().unwrap_or(""), ""), 0)]);
         let mut entries = Vec::with_capacity(documents.functions.len());
         for (index, function) in definitions() {
-            let (cpu, own) = (processor(function, options), function.attributes.get("target-features").unwrap_or(""));
+            let (cpu, own) = (
+                processor(function, options),
+                function.attributes.get("target-features").unwrap_or(""),
+            );
             let target = match known.get(&(cpu, own)) {
                 Some(&target) => target,
                 None => {
                     let features = format!("{own},{}", options.features);
-                    targets.push(target(cpu, features.trim_matches(',')).map_err(|e| e.at(ir.places[index].name))?);
+                    targets.push(
+                        target(cpu, features.trim_matches(','))
+                            .map_err(|e| e.at(ir.places[index].name))?,
+                    );
                     *known.entry((cpu, own)).or_insert(targets.len() - 1)
                 }
             };
             entries.push(Entry { function: index, target, document: placed.get(&index).copied() });
         }
         let keys = Keys::new(release, options.strictness);
-        Ok(Self { source, options: options.clone(), release, release_note, triple, ir, keys, targets, entries })
+        Ok(Self {
+            source,
+            options: options.clone(),
+            release,
+            release_note,
+            triple,
+            ir,
+            keys,
+            targets,
+            entries,
+        })
     }
 
     pub fn source(&self) -> Source<'a> {
@@ -125,7 +154,10 @@ impl<'a> File<'a> {
     /// Which release was taken, if that was open, and warnings about the functions that have been read so far.
     pub fn notes(&self) -> Vec<Diagnostic> {
         if self.entries.is_empty() {
-            return vec![Diagnostic::warning(format!("{} has no machine functions", self.source.name))];
+            return vec![Diagnostic::warning(format!(
+                "{} has no machine functions",
+                self.source.name
+            ))];
         }
         self.release_note.iter().cloned().chain(self.keys.warnings()).collect()
     }
@@ -154,14 +186,16 @@ impl<'a> File<'a> {
             options: &self.options.codegen,
         };
         let Self { source: Source { text: file, .. }, ir, keys, .. } = self;
-        let input = read::Input { cx, file, ir, function, keys, strictness: self.options.strictness };
+        let input =
+            read::Input { cx, file, ir, function, keys, strictness: self.options.strictness };
         Ok((cx, read::function(input, document)?))
     }
 
     /// Writes the IR module's document.
     pub fn print_module(&self, out: &mut String) {
         let ReadOptions { cpu, features, .. } = &self.options;
-        let additions = Additions { triple: &self.triple, cpu: cpu.as_deref().unwrap_or(""), features };
+        let additions =
+            Additions { triple: &self.triple, cpu: cpu.as_deref().unwrap_or(""), features };
         ir::echo(out, self.source.text, &self.ir, &additions);
     }
 }
@@ -171,17 +205,27 @@ fn processor<'s>(function: &'s IrFunction, options: &'s ReadOptions) -> &'s str 
 }
 
 /// Each document by the index of its IR function.
-fn place_documents(file: &str, documents: &[Span], ir: &mut IrModule) -> Result<FxHashMap<usize, Span>> {
+fn place_documents(
+    file: &str,
+    documents: &[Span],
+    ir: &mut IrModule,
+) -> Result<FxHashMap<usize, Span>> {
     let mut placed = FxHashMap::default();
     for &document in documents {
         let (name, span) = function_name(file, document)?;
         let function = match ir.module.globals.get(&*name) {
             Some(&Global::Function(function)) => function,
             None if ir.span.is_none() => ir.add_stand_in(&name),
-            _ => return Err(Diagnostic::error(format!("the IR module does not define a function '{name}'")).at(span)),
+            _ => {
+                return Err(Diagnostic::error(format!(
+                    "the IR module does not define a function '{name}'"
+                ))
+                .at(span));
+            }
         };
         if let Some(first) = placed.insert(function, document) {
-            let error = Diagnostic::error(format!("the machine function '{name}' is defined twice"));
+            let error =
+                Diagnostic::error(format!("the machine function '{name}' is defined twice"));
             return Err(error.at(span).related(function_name(file, first)?.1, "first here"));
         }
     }

@@ -18,7 +18,8 @@ fn widths(format: FloatFormat) -> (u32, u32) {
 pub fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
     let hex = |digits| u64::from_str_radix(digits, 16).ok();
     match (format, literal.split_at_checked(3)) {
-        (FloatFormat::Half, Some(("0xH", digits))) | (FloatFormat::BFloat, Some(("0xR", digits))) => {
+        (FloatFormat::Half, Some(("0xH", digits)))
+        | (FloatFormat::BFloat, Some(("0xR", digits))) => {
             hex(digits).filter(|&encoding| encoding <= u64::from(u16::MAX))
         }
         _ => match literal.strip_prefix("0x") {
@@ -35,7 +36,8 @@ fn narrow(format: FloatFormat, double: u64) -> Option<u64> {
     }
     let (exponent_bits, fraction_bits) = widths(format);
     let (all_ones, dropped) = ((1 << exponent_bits) - 1, 52 - fraction_bits);
-    let (sign, exponent, fraction) = (double >> 63, (double >> 52 & 0x7ff) as i64, double & ((1 << 52) - 1));
+    let (sign, exponent, fraction) =
+        (double >> 63, (double >> 52 & 0x7ff) as i64, double & ((1 << 52) - 1));
     let rebiased = exponent - 1023 + all_ones / 2;
     let (exponent, significand, shift) = match exponent {
         0x7ff => (all_ones, fraction, dropped),
@@ -71,7 +73,9 @@ fn widen(single: u32) -> f64 {
     if !value.is_nan() {
         return value.into();
     }
-    f64::from_bits(u64::from(single >> 31) << 63 | 0x7ff << 52 | u64::from(single & 0x7f_ffff) << 29)
+    f64::from_bits(
+        u64::from(single >> 31) << 63 | 0x7ff << 52 | u64::from(single & 0x7f_ffff) << 29,
+    )
 }
 
 #[cfg(test)]

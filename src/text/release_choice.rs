@@ -21,7 +21,8 @@ pub fn choose(
     let headers = headers.into_iter().collect::<Result<Vec<_>>>()?;
 
     // What no release knows says nothing about the choice, and is reported where it is used.
-    let mut candidates = options.required_release.map_or(Release::ALL.to_vec(), |release| vec![release]);
+    let mut candidates =
+        options.required_release.map_or(Release::ALL.to_vec(), |release| vec![release]);
     let mut narrow = |fits: &dyn Fn(&Release) -> bool| {
         if candidates.iter().any(fits) {
             candidates.retain(fits);
@@ -35,8 +36,11 @@ pub fn choose(
     }
 
     let release = candidates[0];
-    let is_settled = candidates.len() == 1 || headers.iter().any(|header| header.is_full_for(release));
-    let note = format!("taking this for LLVM {release}; choose another release with --llvm=N or MIRPASS_LLVM=N");
+    let is_settled =
+        candidates.len() == 1 || headers.iter().any(|header| header.is_full_for(release));
+    let note = format!(
+        "taking this for LLVM {release}; choose another release with --llvm=N or MIRPASS_LLVM=N"
+    );
     Ok((release, (!is_settled).then(|| Diagnostic::note(note))))
 }
 
@@ -52,17 +56,20 @@ impl Header {
     fn scan(file: &str, document: Span) -> Result<Self> {
         let mut header = Self::default();
         let (parts, arena) = (documents::parts(&file[document.range()]), Bump::new());
-        yaml::parse(&parts.header, file, &arena)?.visit_entries(&mut |&yaml::Entry { key, .. }| {
-            header.full_keys += usize::from(KEYS_OF_A_FULL_HEADER.contains(&key));
-            let is_telling = !Release::ALL.iter().all(|release| release.knows_key(key));
-            if is_telling && !header.telling_keys.iter().any(|known| known == key) {
-                header.telling_keys.push(key.to_owned());
-            }
-        });
+        yaml::parse(&parts.header, file, &arena)?.visit_entries(
+            &mut |&yaml::Entry { key, .. }| {
+                header.full_keys += usize::from(KEYS_OF_A_FULL_HEADER.contains(&key));
+                let is_telling = !Release::ALL.iter().all(|release| release.knows_key(key));
+                if is_telling && !header.telling_keys.iter().any(|known| known == key) {
+                    header.telling_keys.push(key.to_owned());
+                }
+            },
+        );
         Ok(header)
     }
 
     fn is_full_for(&self, release: Release) -> bool {
-        self.full_keys == KEYS_OF_A_FULL_HEADER.len() && self.telling_keys.iter().all(|key| release.knows_key(key))
+        self.full_keys == KEYS_OF_A_FULL_HEADER.len()
+            && self.telling_keys.iter().all(|key| release.knows_key(key))
     }
 }

@@ -81,9 +81,12 @@ impl<'a> Scanner<'a> {
     #[inline(never)]
     fn skip_more_blanks(&mut self) {
         loop {
-            self.at += self.rest().iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
+            self.at +=
+                self.rest().iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
             let Some(inside) = self.rest().strip_prefix(b"/*") else { return };
-            let Some(length) = memchr::memmem::find(&inside[..inside.len().min(MAX_COMMENT_BYTES)], b"*/") else {
+            let Some(length) =
+                memchr::memmem::find(&inside[..inside.len().min(MAX_COMMENT_BYTES)], b"*/")
+            else {
                 return;
             };
             self.at += "/*".len() + length + "*/".len();
@@ -116,7 +119,11 @@ impl<'a> Scanner<'a> {
 
     #[inline(always)]
     pub fn expect(&mut self, punctuation: u8) -> Result<()> {
-        if self.eat(punctuation) { Ok(()) } else { Err(self.expected(format_args!("'{}'", char::from(punctuation)))) }
+        if self.eat(punctuation) {
+            Ok(())
+        } else {
+            Err(self.expected(format_args!("'{}'", char::from(punctuation))))
+        }
     }
 
     /// Takes the start of a token, such as `%bb.`.
@@ -133,7 +140,8 @@ impl<'a> Scanner<'a> {
     #[inline(always)]
     pub fn keyword(&mut self, word: &str) -> bool {
         let rest = self.rest();
-        let found = rest.starts_with(word.as_bytes()) && !rest.get(word.len()).copied().is_some_and(is_name_byte);
+        let found = rest.starts_with(word.as_bytes())
+            && !rest.get(word.len()).copied().is_some_and(is_name_byte);
         if found {
             self.advance(word.len());
         }
@@ -153,7 +161,8 @@ impl<'a> Scanner<'a> {
     #[inline(never)]
     fn word_in<T: Copy>(&mut self, table: &[(&str, T)]) -> Option<T> {
         let (next, rest) = self.rest().split_at(name_length(self.rest()));
-        let is_next = |word: &[u8]| word.len() == next.len() && word.first() == next.first() && word == next;
+        let is_next =
+            |word: &[u8]| word.len() == next.len() && word.first() == next.first() && word == next;
         let &(_, value) = table.iter().find(|(word, _)| is_next(word.as_bytes()))?;
         self.advance_to(rest);
         Some(value)
@@ -161,7 +170,10 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub fn word(&mut self) -> Option<&'a str> {
-        let word = self.text.get(self.at..self.at + name_length(self.rest())).filter(|word| !word.is_empty())?;
+        let word = self
+            .text
+            .get(self.at..self.at + name_length(self.rest()))
+            .filter(|word| !word.is_empty())?;
         self.advance(word.len());
         Some(word)
     }
@@ -175,7 +187,8 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub fn known<T>(&mut self, what: &str, find: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
         let before = *self;
-        let word = self.word().ok_or_else(|| self.expected(format_args!("the name of the {what}")))?;
+        let word =
+            self.word().ok_or_else(|| self.expected(format_args!("the name of the {what}")))?;
         find(word).ok_or_else(|| before.error(format!("unknown {what} '{word}'")))
     }
 
@@ -197,7 +210,8 @@ impl<'a> Scanner<'a> {
     pub fn delimited(&mut self, quote: char) -> Result<&'a str> {
         let contents = take_till(|byte| byte == quote as u8 || byte == b'\n');
         let quoted = self.token((char(quote), contents, char(quote)));
-        let quoted = quoted.ok_or_else(|| self.expected(format_args!("text between two {quote} on one line")))?;
+        let quoted = quoted
+            .ok_or_else(|| self.expected(format_args!("text between two {quote} on one line")))?;
         Ok(&quoted[1..quoted.len() - 1])
     }
 
@@ -212,8 +226,11 @@ impl<'a> Scanner<'a> {
     pub fn integer<T: TryFrom<i128>>(&mut self) -> Result<T> {
         let digits = self.rest().strip_prefix(b"-").unwrap_or(self.rest());
         let (magnitude, rest) = leading_number(digits).ok_or_else(|| self.bad_integer())?;
-        let value =
-            if self.peek() == Some(b'-') { T::try_from(-i128::from(magnitude)) } else { T::try_from(magnitude.into()) };
+        let value = if self.peek() == Some(b'-') {
+            T::try_from(-i128::from(magnitude))
+        } else {
+            T::try_from(magnitude.into())
+        };
         let value = value.map_err(|_| self.bad_integer())?;
         self.advance_to(rest);
         Ok(value)
@@ -231,7 +248,8 @@ impl<'a> Scanner<'a> {
     pub fn bit_pattern(&mut self) -> Result<u64> {
         let before = *self;
         match self.token((char('0'), one_of("xX"), hex_digit1)) {
-            Some(hex) => u64::from_str_radix(&hex[2..], 16).map_err(|_| before.error("expected at most 64 bits")),
+            Some(hex) => u64::from_str_radix(&hex[2..], 16)
+                .map_err(|_| before.error("expected at most 64 bits")),
             None => self.integer(),
         }
     }
@@ -239,12 +257,18 @@ impl<'a> Scanner<'a> {
     /// `1.5e+00`, `0x3FF8000000000000` or `0xH3E00`.
     pub fn float_literal(&mut self) -> Option<&'a str> {
         let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
-        let hexadecimal = self.token((tag("0x"), take_while(|byte: u8| byte.is_ascii_alphanumeric())));
-        hexadecimal.or_else(|| self.token((opt(one_of("+-")), digit1, char('.'), digit0, opt(exponent))))
+        let hexadecimal =
+            self.token((tag("0x"), take_while(|byte: u8| byte.is_ascii_alphanumeric())));
+        hexadecimal
+            .or_else(|| self.token((opt(one_of("+-")), digit1, char('.'), digit0, opt(exponent))))
     }
 
     /// Items separated by commas, up to and including `close`. There may be none.
-    pub fn list_until<T>(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+    pub fn list_until<T>(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut items = Vec::new();
         while !self.eat(close) {
             if !items.is_empty() && !self.eat(b',') {
@@ -293,7 +317,8 @@ impl<'a> Scanner<'a> {
         if self.peek() == Some(b'"') {
             self.delimited('"')?;
         } else if self.word().is_none() {
-            let next = self.text[self.at..].chars().next().ok_or_else(|| self.expected("more text"))?;
+            let next =
+                self.text[self.at..].chars().next().ok_or_else(|| self.expected("more text"))?;
             self.advance(next.len_utf8());
         }
         Ok(())
@@ -306,7 +331,9 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     pub fn span_since(&self, start: usize) -> Span {
-        Span::new(start..start + self.text.as_bytes()[start - self.base..self.at].trim_ascii_end().len())
+        Span::new(
+            start..start + self.text.as_bytes()[start - self.base..self.at].trim_ascii_end().len(),
+        )
     }
 
     /// An error that marks the next token.
@@ -335,9 +362,9 @@ fn unescape(text: &str) -> Cow<'_, str> {
     while let [first, after @ ..] = rest {
         let (byte, after) = match (first, after) {
             (b'\\', [b'\\', after @ ..]) => (b'\\', after),
-            (b'\\', [high, low, later @ ..]) => {
-                digit(high).zip(digit(low)).map_or((b'\\', after), |(high, low)| (high << 4 | low, later))
-            }
+            (b'\\', [high, low, later @ ..]) => digit(high)
+                .zip(digit(low))
+                .map_or((b'\\', after), |(high, low)| (high << 4 | low, later)),
             _ => (*first, after),
         };
         bytes.push(byte);

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use crate::mir::{
-    FloatFormat, FloatPredicate, InstFlags, IntPredicate, MemBase, MemFlags, ObjectKind, Ordering, Preloaded, Props,
-    RegFlags, StackId,
+    FloatFormat, FloatPredicate, InstFlags, IntPredicate, MemBase, MemFlags, ObjectKind, Ordering,
+    Preloaded, Props, RegFlags, StackId,
 };
 
 pub type Words<T> = &'static [(&'static str, T)];
@@ -93,8 +93,11 @@ pub const OBJECT_KINDS: Words<ObjectKind> = &[
     ("variable-sized", ObjectKind::VariableSized),
 ];
 
-pub const STACK_IDS: Words<StackId> =
-    &[("default", StackId::Default), ("sgpr-spill", StackId::SgprSpill), ("noalloc", StackId::NoAlloc)];
+pub const STACK_IDS: Words<StackId> = &[
+    ("default", StackId::Default),
+    ("sgpr-spill", StackId::SgprSpill),
+    ("noalloc", StackId::NoAlloc),
+];
 
 pub const ARGUMENTS: Words<Preloaded> = &[
     ("privateSegmentBuffer", Preloaded::PrivateSegmentBuffer),

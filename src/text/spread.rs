@@ -15,7 +15,11 @@ pub fn join_workers(file: &str) {
 }
 
 /// What `work` makes of each of `0..count`, in order.
-pub fn map_indices<T: Send>(count: usize, file: &str, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
+pub fn map_indices<T: Send>(
+    count: usize,
+    file: &str,
+    work: impl Fn(usize) -> T + Send + Sync,
+) -> Vec<T> {
     if count < 2 || file.len() < PARALLEL_BYTES {
         (0..count).map(work).collect()
     } else {

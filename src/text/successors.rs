@@ -10,7 +10,10 @@ use crate::target::InstProps;
 pub fn guessed_successors(cx: &Context, func: &Function, block: BlockId) -> SmallVec<[BlockId; 2]> {
     let mut successors = SmallVec::new();
     for inst in func.insts(block).map(|inst| &func[inst]) {
-        if inst.operands.iter().any(|operand| operand.block().is_some()) && !inst.is_phi() && !inst.is_inside_bundle() {
+        if inst.operands.iter().any(|operand| operand.block().is_some())
+            && !inst.is_phi()
+            && !inst.is_inside_bundle()
+        {
             successors.extend(inst.operands.iter().filter_map(Operand::block));
         }
     }
@@ -32,8 +35,10 @@ pub fn fallthrough(cx: &Context, func: &Function, block: BlockId) -> Option<Bloc
 /// Scales the probabilities to add up to one, rounding as llc does. The unknown ones share what is left.
 pub fn normalize(successors: &mut [Successor]) {
     let (one, count) = (u64::from(Successor::CERTAIN), successors.len() as u64);
-    let sum: u64 = successors.iter().filter_map(|successor| successor.probability).map(u64::from).sum();
-    let unknown = successors.iter().filter(|successor| successor.probability.is_none()).count() as u64;
+    let sum: u64 =
+        successors.iter().filter_map(|successor| successor.probability).map(u64::from).sum();
+    let unknown =
+        successors.iter().filter(|successor| successor.probability.is_none()).count() as u64;
     for successor in successors {
         let scaled = match successor.probability.map(u64::from) {
             None => one.saturating_sub(sum) / unknown,
@@ -48,7 +53,8 @@ pub fn normalize(successors: &mut [Successor]) {
 /// Whether leaving the probabilities out would lose nothing.
 pub fn are_equally_likely(successors: &[Successor]) -> bool {
     let mut given = SmallVec::<[Successor; 2]>::from_slice(successors);
-    let mut unknown: SmallVec<[_; 2]> = given.iter().map(|&known| Successor { probability: None, ..known }).collect();
+    let mut unknown: SmallVec<[_; 2]> =
+        given.iter().map(|&known| Successor { probability: None, ..known }).collect();
     normalize(&mut given);
     normalize(&mut unknown);
     successors.len() <= 1 || given == unknown

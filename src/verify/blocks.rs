@@ -25,14 +25,21 @@ impl Order {
                 self.in_terminators = true;
             } else if self.in_terminators {
                 let cause = "only terminators can follow a terminator";
-                return Err(Fault::new(cause).known_as("Non-terminator instruction after the first terminator"));
+                return Err(Fault::new(cause)
+                    .known_as("Non-terminator instruction after the first terminator"));
             }
         }
         require(!is_late_phi, "PHIs come first in their block")
     }
 }
 
-pub fn check_edges(cx: &Context, func: &Function, block: BlockId, reserved: &Reserved, faults: &mut Faults) {
+pub fn check_edges(
+    cx: &Context,
+    func: &Function,
+    block: BlockId,
+    reserved: &Reserved,
+    faults: &mut Faults,
+) {
     let successors = &func[block].successors;
     let repeats = match &successors[..] {
         [] | [_] => false,
@@ -48,17 +55,19 @@ pub fn check_edges(cx: &Context, func: &Function, block: BlockId, reserved: &Res
 
 /// While there are PHIs, values pass between blocks in virtual registers.
 fn check_live_ins(cx: &Context, func: &Function, block: BlockId, reserved: &Reserved) -> Check {
-    let has_phis = func.props.contains(Props::TRACKS_LIVENESS) && !func.props.contains(Props::NO_PHIS);
+    let has_phis =
+        func.props.contains(Props::TRACKS_LIVENESS) && !func.props.contains(Props::NO_PHIS);
     if !has_phis || func.entry() == Some(block) || is_entered_from_outside(func, block) {
         return Ok(());
     }
     let is_allocatable = |reg: &PhysReg| {
-        !reserved.contains(*reg) && cx.release.classes_of(*reg).any(|class| cx.target.class(class).is_allocatable())
+        !reserved.contains(*reg)
+            && cx.release.classes_of(*reg).any(|class| cx.target.class(class).is_allocatable())
     };
     match func[block].live_ins.iter().map(|live| live.reg).find(is_allocatable) {
-        Some(reg) => {
-            Err(Fault::new(format!("{reg} can be live into only the entry block while the function has PHIs")))
-        }
+        Some(reg) => Err(Fault::new(format!(
+            "{reg} can be live into only the entry block while the function has PHIs"
+        ))),
         None => Ok(()),
     }
 }
@@ -81,8 +90,11 @@ impl Exit {
     fn of(cx: &Context, func: &Function, block: BlockId) -> Option<Self> {
         let last = func.bundles(block).next_back();
         let ends_in_barrier = last.is_some_and(|last| cx.has_prop(func, last, InstProps::BARRIER));
-        let terminators = std::iter::successors(cx.first_terminator(func, block).before, |&inst| func.next_inst(inst));
-        let mut branches = terminators.map(|inst| &func[inst]).skip_while(|inst| is_mask_update(inst)).peekable();
+        let terminators = std::iter::successors(cx.first_terminator(func, block).before, |&inst| {
+            func.next_inst(inst)
+        });
+        let mut branches =
+            terminators.map(|inst| &func[inst]).skip_while(|inst| is_mask_update(inst)).peekable();
         let target = |inst: &Inst| inst.operands.iter().find_map(|operand| operand.block());
         let conditional = match branches.next_if(|inst| is_conditional(inst)) {
             Some(branch) => Some(target(branch)?),
@@ -101,20 +113,29 @@ impl Exit {
             "the block goes on after an unconditional branch",
         )?;
         let next = func.next_block(block).filter(|_| self.unconditional.is_none());
-        let falls_off = self.conditional.is_some() && self.unconditional.is_none() && next.is_none();
+        let falls_off =
+            self.conditional.is_some() && self.unconditional.is_none() && next.is_none();
         require(!falls_off, "a conditional branch falls through past the function's end")?;
         // A block with no branch may also end in a call that never returns.
-        let reached = [self.conditional, self.unconditional, next.filter(|_| self.conditional.is_some())];
+        let reached =
+            [self.conditional, self.unconditional, next.filter(|_| self.conditional.is_some())];
         let successors = func[block].successor_blocks();
-        if let Some(unlisted) = reached.into_iter().flatten().find(|&to| !successors.clone().any(|listed| listed == to))
+        if let Some(unlisted) =
+            reached.into_iter().flatten().find(|&to| !successors.clone().any(|listed| listed == to))
         {
-            return Err(Fault::new(format!("control reaches %bb.{}, which is not a successor", func[unlisted].number)));
+            return Err(Fault::new(format!(
+                "control reaches %bb.{}, which is not a successor",
+                func[unlisted].number
+            )));
         }
-        let is_reached = |to| reached.contains(&Some(to)) || next == Some(to) || is_entered_from_outside(func, to);
+        let is_reached = |to| {
+            reached.contains(&Some(to)) || next == Some(to) || is_entered_from_outside(func, to)
+        };
         match successors.clone().find(|&to| !is_reached(to)) {
-            Some(stray) => {
-                Err(Fault::new(format!("%bb.{} is a successor, but nothing leads to it", func[stray].number)))
-            }
+            Some(stray) => Err(Fault::new(format!(
+                "%bb.{} is a successor, but nothing leads to it",
+                func[stray].number
+            ))),
             None => Ok(()),
         }
     }

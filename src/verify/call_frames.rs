@@ -16,22 +16,37 @@ pub fn check(cx: &Context, func: &Function, faults: &mut Faults) {
         let is_declared = i64::from(func[block].attributes.call_frame_size) == open.unwrap_or(0);
         faults.at_block(
             block,
-            require(is_declared, "`call-frame-size` must be the size of the call frame that is open here"),
+            require(
+                is_declared,
+                "`call-frame-size` must be the size of the call frame that is open here",
+            ),
         );
-        for id in func.insts(block).filter(|&id| matches!(func[id].opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN)) {
+        for id in func
+            .insts(block)
+            .filter(|&id| matches!(func[id].opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN))
+        {
             faults.at_inst(id, step(&func[id], &mut open));
             faults.at_inst(
                 id,
-                require(func.frame.adjusts_stack || !needs_flag, "a call frame needs `adjustsStack: true`"),
+                require(
+                    func.frame.adjusts_stack || !needs_flag,
+                    "a call frame needs `adjustsStack: true`",
+                ),
             );
         }
         faults.at_block(
             block,
-            require(open.is_none() || !cx.is_return_block(func, block), "it returns with a call frame open"),
+            require(
+                open.is_none() || !cx.is_return_block(func, block),
+                "it returns with a call frame open",
+            ),
         );
         for successor in func[block].successor_blocks() {
             let agrees = *on_entry[func[successor].number].get_or_insert(open) == open;
-            faults.at_block(successor, require(agrees, "its predecessors disagree on the call frame that is open"));
+            faults.at_block(
+                successor,
+                require(agrees, "its predecessors disagree on the call frame that is open"),
+            );
         }
     }
 }
@@ -41,7 +56,10 @@ fn step(inst: &Inst, open: &mut Open) -> Check {
     let size = amounts.next().unwrap_or(0);
     if inst.opcode == op::ADJCALLSTACKUP {
         let pushed = amounts.next().unwrap_or(0);
-        return require(open.replace(size.wrapping_add(pushed)).is_none(), "a call frame is open already");
+        return require(
+            open.replace(size.wrapping_add(pushed)).is_none(),
+            "a call frame is open already",
+        );
     }
     match open.take() {
         None => require(false, "no call frame is open"),

@@ -19,14 +19,25 @@ mod assembly {
 #[inline]
 pub fn check_any(site: &Site) -> Check {
     let (inst, props) = (site.inst, site.desc.props());
-    let may_opt_out = props.contains(InstProps::CONVERGENT) || !inst.flags.contains(InstFlags::NO_CONVERGENT);
+    let may_opt_out =
+        props.contains(InstProps::CONVERGENT) || !inst.flags.contains(InstFlags::NO_CONVERGENT);
     require(may_opt_out, "only a convergent instruction can be `noconvergent`")?;
     let accesses = inst.memory.iter().fold(MemFlags::empty(), |all, access| all | access.flags);
     let allows = |kind, prop, bit| !accesses.contains(kind) || may(site, prop, bit);
-    require(allows(MemFlags::LOAD, InstProps::MAY_LOAD, assembly::MAY_LOAD), "this instruction cannot load")?;
-    require(allows(MemFlags::STORE, InstProps::MAY_STORE, assembly::MAY_STORE), "this instruction cannot store")?;
-    let is_numbered = inst.attachments.as_ref().is_some_and(|attached| attached.debug_number.is_some());
-    require(!(is_numbered && props.contains(InstProps::META)), "what emits no code takes no `debug-instr-number`")
+    require(
+        allows(MemFlags::LOAD, InstProps::MAY_LOAD, assembly::MAY_LOAD),
+        "this instruction cannot load",
+    )?;
+    require(
+        allows(MemFlags::STORE, InstProps::MAY_STORE, assembly::MAY_STORE),
+        "this instruction cannot store",
+    )?;
+    let is_numbered =
+        inst.attachments.as_ref().is_some_and(|attached| attached.debug_number.is_some());
+    require(
+        !(is_numbered && props.contains(InstProps::META)),
+        "what emits no code takes no `debug-instr-number`",
+    )
 }
 
 fn may(site: &Site, prop: InstProps, assembly_bit: i64) -> bool {
@@ -42,9 +53,13 @@ pub fn check(site: &Site) -> Check {
         (op::PHI, _) => check_phi(site),
         (op::REG_SEQUENCE, [Operand::Reg(whole), parts @ ..]) => check_sequence(site, whole, parts),
         (op::INSERT_SUBREG, [_, _, Operand::Reg(part), Operand::Imm(index), ..]) => {
-            let bits = if part.sub.is_none() { site.bits_of(part.reg) } else { Some(part.sub.bits()) };
+            let bits =
+                if part.sub.is_none() { site.bits_of(part.reg) } else { Some(part.sub.bits()) };
             let room = site.release.sub_register_from_number(*index).map(|sub| sub.bits());
-            require(room.is_none() || bits <= room, "the inserted value is wider than its sub-register")
+            require(
+                room.is_none() || bits <= room,
+                "the inserted value is wider than its sub-register",
+            )
         }
         (op::INLINEASM | op::INLINEASM_BR, operands) => check_assembly(site, operands),
         (op::DBG_VALUE, [_, _, _, _]) => {
@@ -75,7 +90,9 @@ fn check_copy(site: &Site, to: &RegOperand, from: &RegOperand) -> Check {
 fn check_copy_width(site: &Site, untyped: Reg, bits: u32) -> Check {
     // A physical register is as wide as any class that holds it, as a lane mask in `$vcc` is one bit wide.
     let fits = match untyped.phys() {
-        Some(reg) => site.release.classes_of(reg).any(|class| site.target.class(class).bits() == bits),
+        Some(reg) => {
+            site.release.classes_of(reg).any(|class| site.target.class(class).bits() == bits)
+        }
         None => site.bits_of(untyped).is_none_or(|width| width == bits),
     };
     require(fits, "a copy cannot change the width")
@@ -91,23 +108,37 @@ pub fn check_phi(site: &Site) -> Check {
             return require(false, "a PHI takes pairs of a register and a block");
         };
         let unfit = RegFlags::IMPLICIT | RegFlags::INTERNAL | RegFlags::EARLY_CLOBBER;
-        require(!value.flags.intersects(unfit) && value.tied.is_none(), "a PHI's operands take no such flag")?;
+        require(
+            !value.flags.intersects(unfit) && value.tied.is_none(),
+            "a PHI's operands take no such flag",
+        )?;
         if !func.has_edge(*from, block) {
-            return Err(Fault::new(format!("%bb.{} is not a predecessor of this block", func[*from].number)));
+            return Err(Fault::new(format!(
+                "%bb.{} is not a predecessor of this block",
+                func[*from].number
+            )));
         }
     }
     Ok(())
 }
 
 fn check_sequence(site: &Site, whole: &RegOperand, parts: &[Operand]) -> Check {
-    require(whole.reg.phys().is_none() && whole.sub.is_none(), "a sequence must define a whole virtual register")?;
+    require(
+        whole.reg.phys().is_none() && whole.sub.is_none(),
+        "a sequence must define a whole virtual register",
+    )?;
     let is_part = |pair: &[Operand]| matches!(pair, [Operand::Reg(_), Operand::Imm(index)] if site.release.sub_register_from_number(*index).is_some());
-    require(parts.chunks(2).all(is_part), "a sequence takes pairs of a register and a sub-register index")
+    require(
+        parts.chunks(2).all(is_part),
+        "a sequence takes pairs of a register and a sub-register index",
+    )
 }
 
 fn check_assembly(site: &Site, operands: &[Operand]) -> Check {
     let (flags, mut rest) = match operands {
-        [Operand::Address(text), Operand::Imm(flags), rest @ ..] if text.kind == AddressKind::External => {
+        [Operand::Address(text), Operand::Imm(flags), rest @ ..]
+            if text.kind == AddressKind::External =>
+        {
             (*flags, rest)
         }
         _ => return require(false, "inline assembly starts with its text and its flags"),
@@ -115,10 +146,14 @@ fn check_assembly(site: &Site, operands: &[Operand]) -> Check {
     require(flags >> site.release.assembly_flag_bits() == 0, "inline assembly has no such flag")?;
     while let [Operand::Imm(word), group @ ..] = rest {
         let after = group.get(assembly::group_size(*word)..);
-        rest = after.ok_or_else(|| Fault::new("the last flag word promises more operands than follow"))?;
+        rest = after
+            .ok_or_else(|| Fault::new("the last flag word promises more operands than follow"))?;
     }
     if let [Operand::Metadata(_), after @ ..] = rest {
         rest = after;
     }
-    require(rest.iter().all(Operand::is_implicit), "only implicit registers can follow the last group of operands")
+    require(
+        rest.iter().all(Operand::is_implicit),
+        "only implicit registers can follow the last group of operands",
+    )
 }

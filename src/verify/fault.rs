@@ -91,7 +91,11 @@ impl<'a> Faults<'a> {
         let printer = Printer::new(self.cx, self.func);
         let describe = |(index, (place, Fault(fault))): (usize, &(Place, Fault))| {
             let error = Diagnostic::error(fault.cause.clone()).at(place.span(self.func));
-            if index < MAX_DETAILED { error.remark(self.details(&printer, place, fault)) } else { error }
+            if index < MAX_DETAILED {
+                error.remark(self.details(&printer, place, fault))
+            } else {
+                error
+            }
         };
         self.found.iter().enumerate().map(describe).collect()
     }
@@ -102,7 +106,9 @@ impl<'a> Faults<'a> {
             Place::Block(block) => block,
             Place::Inst(inst) => self.func.block_of(inst),
         };
-        let mut details = Vec::from_iter(fault.llc_title.map(|title| format!("*** Bad machine code: {title} ***")));
+        let mut details = Vec::from_iter(
+            fault.llc_title.map(|title| format!("*** Bad machine code: {title} ***")),
+        );
         details.push(format!("- function:    {}, %bb.{}", self.func.name, self.func[block].number));
         if let Place::Inst(inst) = *place {
             let mut line = String::from("- instruction: ");

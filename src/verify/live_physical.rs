@@ -60,9 +60,16 @@ impl<'a> PhysicalLiveness<'a> {
             if operand.is_def() {
                 if operand.is_dead() { self.ended.push(reg) } else { self.defined.push(reg) }
             } else if operand.reads() {
-                if !self.live.overlaps(reg) && !self.reserved.contains(reg) && !self.is_excused(site, reg) {
-                    let fault = Fault::new(format!("{reg} is read, but holds no value here")).in_operand(index);
-                    faults.at_inst(site.id, Err(fault.known_as("Using an undefined physical register")));
+                if !self.live.overlaps(reg)
+                    && !self.reserved.contains(reg)
+                    && !self.is_excused(site, reg)
+                {
+                    let fault = Fault::new(format!("{reg} is read, but holds no value here"))
+                        .in_operand(index);
+                    faults.at_inst(
+                        site.id,
+                        Err(fault.known_as("Using an undefined physical register")),
+                    );
                 }
                 if operand.is_kill() {
                     self.ended.push(reg);
@@ -94,7 +101,10 @@ impl<'a> PhysicalLiveness<'a> {
         for &block in blocks.filter(|&&block| func[block].lists_live_in(reg::SCC)) {
             for number in func[block].predecessors.iter().map(|&from| func[from].number) {
                 if !self.scc_on_exit[number] {
-                    faults.at_block(block, Err(Fault::new(format!("$scc is live in, but not out of %bb.{number}"))));
+                    faults.at_block(
+                        block,
+                        Err(Fault::new(format!("$scc is live in, but not out of %bb.{number}"))),
+                    );
                 }
             }
         }
@@ -103,7 +113,11 @@ impl<'a> PhysicalLiveness<'a> {
     /// Whether llc lets `reg` be read though none of it is live.
     #[cold]
     fn is_excused(&mut self, site: &Site, reg: PhysReg) -> bool {
-        let mut implicit = site.inst.regs().filter(|other| other.is_implicit()).filter_map(|other| other.reg.phys());
+        let mut implicit = site
+            .inst
+            .regs()
+            .filter(|other| other.is_implicit())
+            .filter_map(|other| other.reg.phys());
         if implicit.any(|other| other != reg && other.contains(reg)) {
             return true;
         }
@@ -117,16 +131,26 @@ impl<'a> PhysicalLiveness<'a> {
     }
 
     /// llc ends a tuple's life only when one operand kills all of it, and not when each part is killed on its own.
-    fn outlives_its_parts(&self, reader: InstId, tuple: PhysReg, searched_from: Option<InstId>) -> bool {
+    fn outlives_its_parts(
+        &self,
+        reader: InstId,
+        tuple: PhysReg,
+        searched_from: Option<InstId>,
+    ) -> bool {
         let mut ended: Vec<PhysReg> = Vec::new();
         let survives = |defined: PhysReg, ended: &[PhysReg]| {
-            let mut shared = std::iter::once(tuple).chain(tuple.sub_registers()).filter(|&part| defined.contains(part));
-            defined.overlaps(tuple) && shared.any(|part| !ended.iter().any(|whole| whole.contains(part)))
+            let mut shared = std::iter::once(tuple)
+                .chain(tuple.sub_registers())
+                .filter(|&part| defined.contains(part));
+            defined.overlaps(tuple)
+                && shared.any(|part| !ended.iter().any(|whole| whole.contains(part)))
         };
-        let earlier = std::iter::successors(self.func.prev_inst(reader), |&inst| self.func.prev_inst(inst));
+        let earlier =
+            std::iter::successors(self.func.prev_inst(reader), |&inst| self.func.prev_inst(inst));
         for (id, inst) in earlier.map(|id| (id, &self.func[id])) {
             let defs = inst.defs().filter(|def| !def.is_dead()).filter_map(|def| def.reg.phys());
-            let is_revived = searched_from == Some(id) && !self.ended_by(inst, tuple).any(|reg| reg.contains(tuple));
+            let is_revived = searched_from == Some(id)
+                && !self.ended_by(inst, tuple).any(|reg| reg.contains(tuple));
             if defs.chain(is_revived.then_some(tuple)).any(|def| survives(def, &ended)) {
                 return true;
             }
@@ -143,9 +167,14 @@ impl<'a> PhysicalLiveness<'a> {
 
     /// The registers overlapping `tuple` that `inst` kills, leaves dead or clobbers.
     fn ended_by(&self, inst: &'a Inst, tuple: PhysReg) -> impl Iterator<Item = PhysReg> {
-        let flagged = inst.regs().filter(|reg| reg.is_kill() || reg.is_dead()).filter_map(|reg| reg.reg.phys());
-        let is_call =
-            inst.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)));
+        let flagged = inst
+            .regs()
+            .filter(|reg| reg.is_kill() || reg.is_dead())
+            .filter_map(|reg| reg.reg.phys());
+        let is_call = inst
+            .operands
+            .iter()
+            .any(|operand| matches!(operand, Operand::RegMask(_) | Operand::CustomRegMask(_)));
         flagged.filter(move |reg| reg.overlaps(tuple)).chain(is_call.then_some(tuple))
     }
 }

@@ -41,7 +41,9 @@ impl<'a> VirtualLiveness<'a> {
     pub fn new(func: &'a Function) -> Self {
         let mut states = vec![State::default(); func.vregs.len()];
         if !states.is_empty() {
-            for reg in func.all_insts().flat_map(|inst| func[inst].defs()).filter_map(|def| def.reg.virt()) {
+            for reg in
+                func.all_insts().flat_map(|inst| func[inst].defs()).filter_map(|def| def.reg.virt())
+            {
                 let count = &mut states[reg.index()].definitions;
                 *count = count.saturating_add(1);
             }
@@ -62,7 +64,10 @@ impl<'a> VirtualLiveness<'a> {
         for (index, operand) in site.inst.operands.iter().enumerate() {
             let Some((operand, reg)) = operand.as_reg().zip(operand.virt()) else { continue };
             if operand.reads() {
-                faults.at_inst(site.id, self.read(site, reg).map_err(|fault| fault.in_operand(index)));
+                faults.at_inst(
+                    site.id,
+                    self.read(site, reg).map_err(|fault| fault.in_operand(index)),
+                );
                 if operand.is_kill() {
                     self.ended.push((reg, Some(site.id)));
                 }
@@ -73,8 +78,12 @@ impl<'a> VirtualLiveness<'a> {
                 } else {
                     self.defined.push(reg)
                 }
-                let is_repeated = self.states[reg.index()].definitions > 1 && site.function_is(Props::IS_SSA);
-                faults.at_inst(site.id, require(!is_repeated, "in SSA form a register has one definition"));
+                let is_repeated =
+                    self.states[reg.index()].definitions > 1 && site.function_is(Props::IS_SSA);
+                faults.at_inst(
+                    site.id,
+                    require(!is_repeated, "in SSA form a register has one definition"),
+                );
             }
         }
     }
@@ -85,10 +94,12 @@ impl<'a> VirtualLiveness<'a> {
             return Ok(());
         }
         if state.definitions == 0 {
-            return Err(Fault::new("nothing defines this register").known_as("Reading virtual register without a def"));
+            return Err(Fault::new("nothing defines this register")
+                .known_as("Reading virtual register without a def"));
         }
         if state.killed_in == here {
-            return Err(Fault::new("this register was killed earlier").known_as("Using a killed virtual register"));
+            return Err(Fault::new("this register was killed earlier")
+                .known_as("Using a killed virtual register"));
         }
         if !site.inst.is_phi() && std::mem::replace(&mut state.needed_by, here) != here {
             self.events.push((reg, self.block, Event::NeedsOnEntry(site.id)));
@@ -105,7 +116,9 @@ impl<'a> VirtualLiveness<'a> {
         for (reg, killer) in self.ended.drain(..) {
             let state = &mut self.states[reg.index()];
             state.live_in = None;
-            if let Some(killer) = killer.filter(|_| std::mem::replace(&mut state.killed_in, here) != here) {
+            if let Some(killer) =
+                killer.filter(|_| std::mem::replace(&mut state.killed_in, here) != here)
+            {
                 self.events.push((reg, self.block, Event::Kills(killer)));
             }
         }
@@ -130,12 +143,16 @@ impl<'a> VirtualLiveness<'a> {
         }
         let mut is_needed = vec![false; self.states.len()];
         for (reg, _, event) in &self.events {
-            is_needed[reg.index()] |= matches!(event, Event::NeedsOnEntry(_) | Event::NeedsOnExit(_));
+            is_needed[reg.index()] |=
+                matches!(event, Event::NeedsOnEntry(_) | Event::NeedsOnExit(_));
         }
         self.events.retain(|(reg, ..)| is_needed[reg.index()]);
         self.events.sort_by_key(|&(reg, ..)| reg);
-        let mut search =
-            Search { func: self.func, marks: vec![Mark::default(); self.func.blocks().len()], pending: Vec::new() };
+        let mut search = Search {
+            func: self.func,
+            marks: vec![Mark::default(); self.func.blocks().len()],
+            pending: Vec::new(),
+        };
         for events in self.events.chunk_by(|one, other| one.0 == other.0) {
             search.trace(events, faults);
         }
@@ -152,14 +169,21 @@ impl<'a> VirtualLiveness<'a> {
                     let [Operand::Reg(value), Operand::Block(from)] = pair else { continue };
                     listed_by[func[*from].number] = Some(phi);
                     self.events.extend(
-                        value.reg.virt().filter(|_| value.reads()).map(|reg| (reg, *from, Event::NeedsOnExit(phi))),
+                        value
+                            .reg
+                            .virt()
+                            .filter(|_| value.reads())
+                            .map(|reg| (reg, *from, Event::NeedsOnExit(phi))),
                     );
                 }
                 let mut numbers = func[block].predecessors.iter().map(|&from| func[from].number);
                 if let Some(number) = numbers.find(|&number| listed_by[number] != Some(phi))
                     && is_reachable[func[block].number]
                 {
-                    faults.at_inst(phi, Err(Fault::new(format!("this PHI has no value for %bb.{number}"))));
+                    faults.at_inst(
+                        phi,
+                        Err(Fault::new(format!("this PHI has no value for %bb.{number}"))),
+                    );
                 }
             }
         }
@@ -209,7 +233,10 @@ impl Search<'_> {
 
     fn drain(&mut self, reg: VirtReg, reader: InstId, faults: &mut Faults) {
         let func = self.func;
-        let blame = |inst: InstId, fault: Fault| match func[inst].operands.iter().rposition(|it| it.virt() == Some(reg))
+        let blame = |inst: InstId, fault: Fault| match func[inst]
+            .operands
+            .iter()
+            .rposition(|it| it.virt() == Some(reg))
         {
             Some(index) => Err(fault.in_operand(index)),
             None => Err(fault),
@@ -220,15 +247,26 @@ impl Search<'_> {
                 continue;
             }
             if let Some((_, killer)) = mark.kills.filter(|&(killed, _)| killed == reg) {
-                faults
-                    .at_inst(killer, blame(killer, Fault::new("this register is killed, but a later block reads it")));
+                faults.at_inst(
+                    killer,
+                    blame(
+                        killer,
+                        Fault::new("this register is killed, but a later block reads it"),
+                    ),
+                );
             } else if func.entry() != Some(block) {
                 self.pending.extend_from_slice(&func[block].predecessors);
             } else if func.props.contains(Props::TRACKS_LIVENESS) {
                 let fault = Fault::new("on some path from the entry nothing defines this register");
-                faults.at_inst(reader, blame(reader, fault.known_as("Virtual register defs don't dominate all uses.")));
+                faults.at_inst(
+                    reader,
+                    blame(reader, fault.known_as("Virtual register defs don't dominate all uses.")),
+                );
             } else {
-                faults.at_inst(reader, blame(reader, Fault::new("a PHI needs `tracksRegLiveness: true`")));
+                faults.at_inst(
+                    reader,
+                    blame(reader, Fault::new("a PHI needs `tracksRegLiveness: true`")),
+                );
             }
         }
     }

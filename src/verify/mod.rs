@@ -102,7 +102,8 @@ impl<'a> Walk<'a> {
     }
 
     fn inst(&mut self, id: InstId, site: &Site<'a>) {
-        self.has_call_frames |= matches!(site.inst.opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN);
+        self.has_call_frames |=
+            matches!(site.inst.opcode, op::ADJCALLSTACKUP | op::ADJCALLSTACKDOWN);
         if self.scope == Scope::All {
             check_form(site, self.reserved, |fault| self.faults.at_inst(id, Err(fault)));
         }

@@ -6,8 +6,8 @@ use crate::analysis::reserved::Reserved;
 use crate::mir::{AddressKind, Constraint, Operand, Props, Reg, RegFlags, RegOperand, VirtReg};
 use crate::target::constants::Takes;
 use crate::target::{
-    ClassDesc, ClassFamily, InstKind, InstProps, OpName, OperandDesc, OperandType, PhysReg, RegBank, RegClass, SubReg,
-    op,
+    ClassDesc, ClassFamily, InstKind, InstProps, OpName, OperandDesc, OperandType, PhysReg,
+    RegBank, RegClass, SubReg, op,
 };
 
 /// Reports each faulty operand, and says whether there was none.
@@ -17,7 +17,11 @@ pub fn check(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) ->
     let explicit = || site.inst.operands.iter().filter(|operand| !operand.is_implicit()).count();
     let ends_early = |last: usize| site.inst.operands[last].is_implicit() && !is_variadic(site);
     if given < needed || needed.checked_sub(1).is_some_and(ends_early) {
-        let cause = format!("{} takes {needed} explicit operands, and has {}", site.inst.opcode, explicit());
+        let cause = format!(
+            "{} takes {needed} explicit operands, and has {}",
+            site.inst.opcode,
+            explicit()
+        );
         report(Fault::new(cause).known_as("Too few operands"));
         return false;
     }
@@ -48,7 +52,13 @@ fn is_variadic(site: &Site) -> bool {
 }
 
 #[inline(always)]
-fn check_one(site: &Site, reserved: &Reserved, index: usize, operand: &Operand, slot: Option<OperandDesc>) -> Check {
+fn check_one(
+    site: &Site,
+    reserved: &Reserved,
+    index: usize,
+    operand: &Operand,
+    slot: Option<OperandDesc>,
+) -> Check {
     match (slot, operand) {
         (Some(slot), Operand::Reg(reg)) => check_role(site, index, reg, slot)?,
         (Some(slot), _) => return check_constant(site, index, operand, slot),
@@ -67,7 +77,10 @@ fn is_open_ended(site: &Site, index: usize) -> bool {
 #[inline(always)]
 fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) -> Check {
     if index < site.desc.num_defs() {
-        return require(reg.is_def() && !reg.is_implicit(), "this operand is a result, and belongs before the `=`");
+        return require(
+            reg.is_def() && !reg.is_implicit(),
+            "this operand is a result, and belongs before the `=`",
+        );
     }
     let is_own = !site.desc.props().contains(InstProps::COMMON);
     if !is_open_ended(site, index) {
@@ -75,9 +88,13 @@ fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) ->
         require(!reg.is_implicit(), "this operand cannot be `implicit`")?;
     }
     if (is_own || !is_open_ended(site, index))
-        && matches!(slot.ty(), OperandType::Immediate | OperandType::PcRel | OperandType::Kimm32 | OperandType::Kimm64)
+        && matches!(
+            slot.ty(),
+            OperandType::Immediate | OperandType::PcRel | OperandType::Kimm32 | OperandType::Kimm64
+        )
     {
-        return Err(Fault::new("this operand cannot be a register").known_as("Expected a non-register operand."));
+        return Err(Fault::new("this operand cannot be a register")
+            .known_as("Expected a non-register operand."));
     }
     match (slot.tied_to(), reg.tied.map(usize::from)) {
         (None, None) => Ok(()),
@@ -87,7 +104,10 @@ fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) ->
         }
         (Some(def), _) => {
             let pair = reg.reg.phys().zip(site.inst.operands.get(def).and_then(Operand::phys));
-            require(pair.is_none_or(|(used, defined)| used == defined), "tied operands must be the same register")
+            require(
+                pair.is_none_or(|(used, defined)| used == defined),
+                "tied operands must be the same register",
+            )
         }
     }
 }
@@ -95,20 +115,30 @@ fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) ->
 #[inline(always)]
 fn check_constant(site: &Site, index: usize, operand: &Operand, slot: OperandDesc) -> Check {
     let ty = slot.ty();
-    let wants_register = ty == OperandType::Register && !is_open_ended(site, index) && operand.frame_index().is_none();
+    let wants_register = ty == OperandType::Register
+        && !is_open_ended(site, index)
+        && operand.frame_index().is_none();
     if index < site.desc.num_defs() || slot.tied_to().is_some() || wants_register {
-        return Err(Fault::new("this operand must be a register").known_as("Expected a register operand."));
+        return Err(
+            Fault::new("this operand must be a register").known_as("Expected a register operand.")
+        );
     }
     if site.desc.props().contains(InstProps::COMMON) {
         return Ok(());
     }
-    require(!matches!(operand, Operand::Float { .. }), "a machine instruction takes a float's bits as an integer")?;
+    require(
+        !matches!(operand, Operand::Float { .. }),
+        "a machine instruction takes a float's bits as an integer",
+    )?;
     let is_immediate = operand.imm_with_any_flags().is_some();
     match ty {
-        OperandType::Immediate | OperandType::Kimm32 | OperandType::Kimm64 => {
-            require(is_immediate || operand.frame_index().is_some(), "this operand must be an immediate")
-        }
-        _ if takes_only_inline(site, ty) && !(is_immediate && site.legality().is_inline(operand, slot)) => {
+        OperandType::Immediate | OperandType::Kimm32 | OperandType::Kimm64 => require(
+            is_immediate || operand.frame_index().is_some(),
+            "this operand must be an immediate",
+        ),
+        _ if takes_only_inline(site, ty)
+            && !(is_immediate && site.legality().is_inline(operand, slot)) =>
+        {
             Err(Fault::new("this operand takes no constant but an inline one")
                 .known_as("Illegal immediate value for operand."))
         }
@@ -118,7 +148,8 @@ fn check_constant(site: &Site, index: usize, operand: &Operand, slot: OperandDes
 
 fn takes_only_inline(site: &Site, ty: OperandType) -> bool {
     ty == OperandType::InlineSplitBarrierInt32
-        || (ty.source().is_some_and(|(takes, _)| takes != Takes::Literals) && is_checked_source(site, ty))
+        || (ty.source().is_some_and(|(takes, _)| takes != Takes::Literals)
+            && is_checked_source(site, ty))
 }
 
 /// Whether this release's verifier looks at a source of this type.
@@ -154,7 +185,8 @@ fn check_surplus(site: &Site, operand: &Operand) -> Check {
     if may_trail || is_variadic(site) {
         return Ok(());
     }
-    let cause = format!("{} takes only {} explicit operands", site.inst.opcode, site.desc.num_operands());
+    let cause =
+        format!("{} takes only {} explicit operands", site.inst.opcode, site.desc.num_operands());
     Err(Fault::new(cause).known_as("Extra explicit operand on non-variadic instruction"))
 }
 
@@ -167,7 +199,10 @@ fn check_register(
     slot: Option<OperandDesc>,
 ) -> Check {
     let may_be_debug = || site.inst.is_debug() && reg.is_use();
-    require(!reg.flags.contains(RegFlags::DEBUG) || may_be_debug(), "only a debug instruction has a `debug-use`")?;
+    require(
+        !reg.flags.contains(RegFlags::DEBUG) || may_be_debug(),
+        "only a debug instruction has a `debug-use`",
+    )?;
     if let Some(partner) = reg.tied.map(usize::from).filter(|_| index < site.desc.num_defs()) {
         let is_allowed = site.desc.operand(partner).map_or_else(
             || site.inst.operands.get(partner).is_some_and(Operand::is_implicit),
@@ -176,15 +211,20 @@ fn check_register(
         require(is_allowed, "a result can be tied only as its opcode says, or to an implicit use")?;
     }
     let listed = slot.and_then(OperandDesc::class);
-    let wanted =
-        if site.release.tables_classes_by_processor() { listed } else { listed.map(|all| narrowed(site, all)) };
+    let wanted = if site.release.tables_classes_by_processor() {
+        listed
+    } else {
+        listed.map(|all| narrowed(site, all))
+    };
     match reg.reg {
         Reg::NONE => return Ok(()),
         Reg::Phys(physical) => check_physical(site, reserved, physical, reg, wanted)?,
         Reg::Virt(virt) => check_virtual(site, virt, reg, wanted)?,
     }
     match slot.filter(|_| site.target.needs_aligned_vgprs()).map(OperandDesc::ty) {
-        Some(ty) if ty == OperandType::Register || is_checked_source(site, ty) => check_alignment(site, reg),
+        Some(ty) if ty == OperandType::Register || is_checked_source(site, ty) => {
+            check_alignment(site, reg)
+        }
         _ => Ok(()),
     }
 }
@@ -193,7 +233,9 @@ fn check_register(
 fn narrowed(site: &Site, class: RegClass) -> RegClass {
     let desc = site.target.class(class);
     match vector_family(desc) {
-        Some(ClassFamily::Vector) if !reaches_agprs(site) => site.target.class_of_width(ClassFamily::Vgpr, desc.bits()),
+        Some(ClassFamily::Vector) if !reaches_agprs(site) => {
+            site.target.class_of_width(ClassFamily::Vgpr, desc.bits())
+        }
         Some(family) if desc.bits() > 32 && site.target.needs_aligned_vgprs() => {
             site.target.class_of_width(family, desc.bits())
         }
@@ -222,7 +264,8 @@ fn reaches_agprs(site: &Site) -> bool {
             && (has(OpName::Data0) || has(OpName::Vdata))
             && (has(OpName::Vdst) || has(OpName::Data1))
     };
-    !(accesses || site.is(InstKind::DS | InstKind::MIMG)) || (site.target.has_gfx90a_insts() && !has_two_values())
+    !(accesses || site.is(InstKind::DS | InstKind::MIMG))
+        || (site.target.has_gfx90a_insts() && !has_two_values())
 }
 
 #[inline(always)]
@@ -235,7 +278,8 @@ fn check_physical(
 ) -> Check {
     require(reg.sub.is_none(), "a physical register takes no sub-register index")?;
     if let Some(class) = wanted.filter(|&class| !site.target.class(class).contains(physical)) {
-        let cause = format!("{physical} is not in {}, the class of this operand", class.lower_name());
+        let cause =
+            format!("{physical} is not in {}, the class of this operand", class.lower_name());
         return Err(Fault::new(cause).known_as("Illegal physical register for instruction"));
     }
     let is_renamable = reg.flags.contains(RegFlags::RENAMABLE)
@@ -244,24 +288,45 @@ fn check_physical(
         } else {
             InstProps::EXTRA_SRC_REG_ALLOC_REQ
         });
-    require(!(is_renamable && reserved.contains(physical)), "a reserved register cannot be `renamable`")
+    require(
+        !(is_renamable && reserved.contains(physical)),
+        "a reserved register cannot be `renamable`",
+    )
 }
 
 fn check_virtual(site: &Site, virt: VirtReg, reg: &RegOperand, wanted: Option<RegClass>) -> Check {
     let keeps_nothing = reg.is_def() && reg.is_undef() && reg.sub.is_none();
     require(!keeps_nothing, "`undef` on a definition needs a sub-register index")?;
-    let Some(class) = site.func.vregs[virt].class() else { return check_generic(site, virt, reg, wanted) };
+    let Some(class) = site.func.vregs[virt].class() else {
+        return check_generic(site, virt, reg, wanted);
+    };
     let (desc, name) = (site.target.class(class), || class.lower_name());
     if !desc.supports(reg.sub) {
-        return Err(Fault::new(format!("not every register in {} has a `{}`", name(), reg.sub.name())));
+        return Err(Fault::new(format!(
+            "not every register in {} has a `{}`",
+            name(),
+            reg.sub.name()
+        )));
     }
-    let fits =
-        |wanted| if reg.sub.is_none() { desc.is_subclass_of(wanted) } else { desc.has_parts_in(reg.sub, wanted) };
+    let fits = |wanted| {
+        if reg.sub.is_none() {
+            desc.is_subclass_of(wanted)
+        } else {
+            desc.has_parts_in(reg.sub, wanted)
+        }
+    };
     match wanted {
         Some(wanted) if !fits(wanted) => {
-            let part = if reg.sub.is_none() { String::new() } else { format!("the `{}` of ", reg.sub.name()) };
-            let cause =
-                format!("{part}{} does not lie within {}, the class of this operand", name(), wanted.lower_name());
+            let part = if reg.sub.is_none() {
+                String::new()
+            } else {
+                format!("the `{}` of ", reg.sub.name())
+            };
+            let cause = format!(
+                "{part}{} does not lie within {}, the class of this operand",
+                name(),
+                wanted.lower_name()
+            );
             Err(Fault::new(cause).known_as("Illegal virtual register for instruction"))
         }
         _ => Ok(()),
@@ -274,7 +339,10 @@ fn check_generic(site: &Site, virt: VirtReg, reg: &RegOperand, wanted: Option<Re
     require(reg.sub.is_none(), "a generic register takes no sub-register index")?;
     // A debug value may outlive the definition of its register, which then never gets a bank or a class.
     if !site.inst.is_debug_value() {
-        require(!site.function_is(Props::SELECTED), "in a `selected` function every register needs a class")?;
+        require(
+            !site.function_is(Props::SELECTED),
+            "in a `selected` function every register needs a class",
+        )?;
         let Some(ty) = info.ty else { return require(false, "a generic register needs a type") };
         let room = match info.constraint {
             Constraint::Bank(RegBank::Vcc) => 64,
@@ -282,7 +350,8 @@ fn check_generic(site: &Site, virt: VirtReg, reg: &RegOperand, wanted: Option<Re
             _ => u32::MAX,
         };
         require(ty.bits() <= room, "this type is wider than any register of its bank")?;
-        let lacks_bank = info.constraint == Constraint::None && site.function_is(Props::REG_BANK_SELECTED);
+        let lacks_bank =
+            info.constraint == Constraint::None && site.function_is(Props::REG_BANK_SELECTED);
         require(!lacks_bank, "in a `regBankSelected` function every register needs a bank")?;
     }
     require(wanted.is_none(), "this operand needs a register that has a class")
@@ -294,7 +363,8 @@ fn check_alignment(site: &Site, reg: &RegOperand) -> Check {
         return Ok(());
     }
     let Some(whole) = site.legality().class_of(reg.reg) else { return Ok(()) };
-    let class = site.target.class(site.target.class(whole).sub_register_class(reg.sub).unwrap_or(whole));
+    let class =
+        site.target.class(site.target.class(whole).sub_register_class(reg.sub).unwrap_or(whole));
     let aligned = vector_family(class).filter(|_| class.bits() > 32);
     let aligned = aligned.and_then(|family| site.target.class_of_width(family, class.bits()));
     let is_aligned = aligned.is_none_or(|aligned| class.is_subclass_of(aligned));

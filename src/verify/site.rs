@@ -24,7 +24,8 @@ impl<'a> Site<'a> {
     /// As [`Context::has_prop`], without looking the opcode up again.
     #[inline(always)]
     pub fn has_prop(&self, props: InstProps) -> bool {
-        self.desc.props().intersects(props) || self.inst.heads_bundle() && self.cx.has_prop(self.func, self.id, props)
+        self.desc.props().intersects(props)
+            || self.inst.heads_bundle() && self.cx.has_prop(self.func, self.id, props)
     }
 
     pub fn legality(&self) -> Legality<'a> {

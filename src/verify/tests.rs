@@ -21,7 +21,11 @@ body: |
 
 /// Asserts that `spoil` makes the sound function break the rule that starts with `cause`.
 fn assert_refused(cause: &str, spoil: impl FnOnce(&mut Function)) {
-    let options = ReadOptions { release: Some(Release::LLVM_22), cpu: Some("gfx900".into()), ..ReadOptions::default() };
+    let options = ReadOptions {
+        release: Some(Release::LLVM_22),
+        cpu: Some("gfx900".into()),
+        ..ReadOptions::default()
+    };
     let file = File::open(Source::new("sound.mir", SOUND), &options).unwrap();
     let (cx, mut func) = file.read(0).unwrap();
     assert_eq!(verify(&cx, &func), []);
@@ -64,20 +68,24 @@ fn a_lost_tie() {
 #[test]
 fn a_lost_type() {
     assert_refused("a generic register needs a type", |func| {
-        let generic = func[find(func, op::G_IMPLICIT_DEF)].defs().next().unwrap().reg.virt().unwrap();
+        let generic =
+            func[find(func, op::G_IMPLICIT_DEF)].defs().next().unwrap().reg.virt().unwrap();
         func.vregs[generic].ty = None;
     });
 }
 
 #[test]
 fn a_part_of_a_physical_register() {
-    assert_refused("a physical register takes no", |func| edit_source(func, |source| source.sub = sub::LO16));
+    assert_refused("a physical register takes no", |func| {
+        edit_source(func, |source| source.sub = sub::LO16)
+    });
 }
 
 #[test]
 fn an_implicit_operand_among_the_explicit() {
     assert_refused("this operand cannot be `implicit`", |func| {
         let accumulate = find(func, op::V_MAC_F32_e32);
-        func.inst_mut(accumulate).regs_mut().find(|reg| reg.is_use()).unwrap().flags |= RegFlags::IMPLICIT;
+        func.inst_mut(accumulate).regs_mut().find(|reg| reg.is_use()).unwrap().flags |=
+            RegFlags::IMPLICIT;
     });
 }

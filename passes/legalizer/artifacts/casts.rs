@@ -8,7 +8,11 @@ use crate::mir::Type;
 use crate::target::op;
 
 impl Legalizer<'_> {
-    pub(super) fn combine_extension(&mut self, node: &Node, fresh: &mut Values) -> Option<Combined> {
+    pub(super) fn combine_extension(
+        &mut self,
+        node: &Node,
+        fresh: &mut Values,
+    ) -> Option<Combined> {
         let (result, [src]) = node.operands()?;
         let src = self.func.origin(src);
         let inner = self.func.producer(src)?;
@@ -30,10 +34,16 @@ impl Legalizer<'_> {
             }
             (_, op::G_CONSTANT) if self.is_legal(op::G_CONSTANT, result.ty, result.ty) => {
                 let constant = self.func.integer(src)?;
-                let number = if node.opcode == op::G_ZEXT { constant.unsigned() as i128 } else { constant.signed() };
+                let number = if node.opcode == op::G_ZEXT {
+                    constant.unsigned() as i128
+                } else {
+                    constant.signed()
+                };
                 fresh.push(self.constant(result, number));
             }
-            (op::G_ANYEXT, op::G_IMPLICIT_DEF) if self.is_legal(op::G_IMPLICIT_DEF, result.ty, result.ty) => {
+            (op::G_ANYEXT, op::G_IMPLICIT_DEF)
+                if self.is_legal(op::G_IMPLICIT_DEF, result.ty, result.ty) =>
+            {
                 let undefined = self.undefined(result.ty);
                 self.forward(result, undefined, fresh);
             }
@@ -49,14 +59,17 @@ impl Legalizer<'_> {
 
     fn has_constants(&self, ty: Type) -> bool {
         let lane = ty.lane();
-        self.has_rule(op::G_CONSTANT, lane, lane) && (!ty.is_vector() || self.has_rule(op::G_BUILD_VECTOR, ty, lane))
+        self.has_rule(op::G_CONSTANT, lane, lane)
+            && (!ty.is_vector() || self.has_rule(op::G_BUILD_VECTOR, ty, lane))
     }
 
     /// The source of `cast`, brought to the size of `result`, and how many of its bits `cast` keeps.
     fn bypass(&mut self, result: Value, cast: &Node) -> Option<(Value, u32)> {
-        let (narrow, [src]) = cast.operands().filter(|(narrow, _)| narrow.ty.lane_bits() < i128::BITS)?;
+        let (narrow, [src]) =
+            cast.operands().filter(|(narrow, _)| narrow.ty.lane_bits() < i128::BITS)?;
         let extension = if cast.opcode == op::G_SEXT { op::G_SEXT } else { op::G_ANYEXT };
-        let resized = if src.ty == result.ty { src } else { self.resize(extension, result.ty, src) };
+        let resized =
+            if src.ty == result.ty { src } else { self.resize(extension, result.ty, src) };
         Some((resized, narrow.ty.lane_bits()))
     }
 
@@ -65,7 +78,9 @@ impl Legalizer<'_> {
             return None;
         }
         let (src, kept) = self.bypass(result, cast)?;
-        if KnownBits::new(&self.cx, self.func).zeros(src) | low_mask(kept) == low_mask(src.ty.lane_bits()) {
+        if KnownBits::new(&self.cx, self.func).zeros(src) | low_mask(kept)
+            == low_mask(src.ty.lane_bits())
+        {
             self.forward(result, src, fresh);
         } else {
             let mask = self.constant(result.ty, low_mask(kept) as i128);
@@ -74,7 +89,12 @@ impl Legalizer<'_> {
         Some(())
     }
 
-    fn extend_in_register(&mut self, result: Value, truncation: &Node, fresh: &mut Values) -> Option<()> {
+    fn extend_in_register(
+        &mut self,
+        result: Value,
+        truncation: &Node,
+        fresh: &mut Values,
+    ) -> Option<()> {
         let (src, kept) = self.bypass(result, truncation)?;
         if KnownBits::new(&self.cx, self.func).sign_bits(src) + kept > src.ty.lane_bits() {
             self.forward(result, src, fresh);
@@ -84,7 +104,11 @@ impl Legalizer<'_> {
         Some(())
     }
 
-    pub(super) fn combine_truncation(&mut self, node: &Node, fresh: &mut Values) -> Option<Combined> {
+    pub(super) fn combine_truncation(
+        &mut self,
+        node: &Node,
+        fresh: &mut Values,
+    ) -> Option<Combined> {
         let (result, [src]) = node.operands()?;
         let src = self.func.origin(src);
         let inner = self.func.producer(src)?;
@@ -108,7 +132,9 @@ impl Legalizer<'_> {
             fresh.push(self.op(op::G_TRUNC, result, &[first]));
         } else if result.bits() == first.bits() {
             self.forward(result, first, fresh);
-        } else if result.ty.divides_into(first.ty) && self.has_rule(op::G_MERGE_VALUES, result.ty, first.ty) {
+        } else if result.ty.divides_into(first.ty)
+            && self.has_rule(op::G_MERGE_VALUES, result.ty, first.ty)
+        {
             fresh.push(self.merge(result, parts.get(..(result.bits() / first.bits()) as usize)?));
         } else {
             return None;
@@ -124,7 +150,10 @@ impl Legalizer<'_> {
         }
         let merge = self.func.producer(self.func.origin(src)).filter(Node::is_merge)?;
         let (offset, size) = (self.func[node.id].bit_count()?, merge.source()?.bits());
-        let part = *merge.srcs.get((offset / size) as usize).filter(|_| offset % size + result.bits() <= size)?;
+        let part = *merge
+            .srcs
+            .get((offset / size) as usize)
+            .filter(|_| offset % size + result.bits() <= size)?;
         fresh.push(match result.bits() == size {
             true => self.op(reinterpretation(part.ty, result.ty), result, &[part]),
             false => self.op_with_bits(op::G_EXTRACT, result, part, offset % size),

@@ -18,28 +18,38 @@ struct Piece {
 impl Legalizer<'_> {
     pub(super) fn combine_merge(&mut self, node: &Node, fresh: &mut Values) -> Option<Combined> {
         let result = node.result()?;
-        let takes_apart = |user: InstId| matches!(self.func[user].opcode, op::G_UNMERGE_VALUES | op::G_TRUNC);
+        let takes_apart =
+            |user: InstId| matches!(self.func[user].opcode, op::G_UNMERGE_VALUES | op::G_TRUNC);
         if self.func.uses_of(result.reg).any(|site| takes_apart(site.inst)) {
             fresh.push(result);
         }
         let first @ Piece { whole, index, .. } = self.piece(node.source()?)?;
         let is_alike = result.ty.is_vector() == whole.ty.is_vector();
-        let has_same_lanes = is_alike && (!result.ty.is_vector() || result.ty.lane() == whole.ty.lane());
+        let has_same_lanes =
+            is_alike && (!result.ty.is_vector() || result.ty.lane() == whole.ty.lane());
         if result.ty == whole.ty && index == 0 {
             // An undefined element may as well be the one that was there.
-            let may_differ =
-                |this: &Self, part| result.ty.is_vector() && this.func.opcode_of(part) == Some(op::G_IMPLICIT_DEF);
+            let may_differ = |this: &Self, part| {
+                result.ty.is_vector() && this.func.opcode_of(part) == Some(op::G_IMPLICIT_DEF)
+            };
             self.expect_run(&node.srcs, first, may_differ)?;
             self.forward(result, whole, fresh);
         } else if result.bits() == whole.bits() {
             return None;
-        } else if has_same_lanes && index.is_multiple_of(node.srcs.len()) && whole.ty.divides_into(result.ty) {
+        } else if has_same_lanes
+            && index.is_multiple_of(node.srcs.len())
+            && whole.ty.divides_into(result.ty)
+        {
             self.expect_run(&node.srcs, first, |_, _| false)?;
             self.go_before(node.id);
             let larger = *self.unmerge(result.ty, whole).get(index / node.srcs.len())?;
             self.forward(result, larger, fresh);
         } else if is_alike && result.ty.divides_into(whole.ty) {
-            let wholes = node.srcs.chunks(first.count).map(|run| self.whole_of(run)).collect::<Option<Values>>()?;
+            let wholes = node
+                .srcs
+                .chunks(first.count)
+                .map(|run| self.whole_of(run))
+                .collect::<Option<Values>>()?;
             self.go_before(node.id);
             self.merge(result, &wholes);
         } else {
@@ -56,7 +66,12 @@ impl Legalizer<'_> {
     }
 
     /// Some, if `parts` are `first` and the results after it, save those that `may_differ`.
-    fn expect_run(&mut self, parts: &[Value], first: Piece, may_differ: impl Fn(&Self, Value) -> bool) -> Option<()> {
+    fn expect_run(
+        &mut self,
+        parts: &[Value],
+        first: Piece,
+        may_differ: impl Fn(&Self, Value) -> bool,
+    ) -> Option<()> {
         let mut places = parts.iter().zip(first.index..);
         let in_place = |(&part, index)| match self.piece(part) {
             Some(piece) if piece.unmerge == first.unmerge => piece.index == index,
@@ -67,7 +82,9 @@ impl Legalizer<'_> {
 
     /// The value whose pieces, all of them, `run` is.
     fn whole_of(&mut self, run: &[Value]) -> Option<Value> {
-        let first = self.piece(*run.first()?).filter(|piece| piece.index == 0 && piece.count == run.len())?;
+        let first = self
+            .piece(*run.first()?)
+            .filter(|piece| piece.index == 0 && piece.count == run.len())?;
         self.expect_run(run, first, |_, _| false).map(|()| first.whole)
     }
 }

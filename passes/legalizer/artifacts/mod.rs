@@ -53,13 +53,19 @@ impl Legalizer<'_> {
 
     /// Lists again the artifacts that read `values` or copies of them.
     fn revisit_users(&mut self, values: Values) {
-        let mut pending: SmallVec<[_; 8]> = values.into_iter().map(|value| (value.reg, MAX_CHAIN)).collect();
+        let mut pending: SmallVec<[_; 8]> =
+            values.into_iter().map(|value| (value.reg, MAX_CHAIN)).collect();
         while let Some((reg, copies_left)) = pending.pop() {
             for Site { inst: id, .. } in self.func.uses_of(reg) {
                 let user = &self.func[id];
                 if user.passes_value_on() {
-                    pending.extend(user.defs().find_map(|copy| copy.reg.virt()).zip(copies_left.checked_sub(1)));
-                } else if is_artifact(user.opcode) && !matches!(user.opcode, op::G_MERGE_VALUES | op::G_CONCAT_VECTORS)
+                    pending.extend(
+                        user.defs()
+                            .find_map(|copy| copy.reg.virt())
+                            .zip(copies_left.checked_sub(1)),
+                    );
+                } else if is_artifact(user.opcode)
+                    && !matches!(user.opcode, op::G_MERGE_VALUES | op::G_CONCAT_VECTORS)
                 {
                     self.watcher.changed(self.func, id);
                 }
@@ -69,22 +75,29 @@ impl Legalizer<'_> {
 
     /// Has the users of `old` read `new`; or defines `old` as a copy, where its type or constraint must stay.
     fn forward(&mut self, old: Value, new: Value, fresh: &mut Values) {
-        let is_free = match (self.func.vregs[old.reg].constraint, self.func.vregs[new.reg].constraint) {
-            (Constraint::None, _) => true,
-            (Constraint::Bank(bank), Constraint::Class(class)) => self.cx.target.bank_covers(bank, class),
-            (wanted, given) => wanted == given,
-        };
+        let is_free =
+            match (self.func.vregs[old.reg].constraint, self.func.vregs[new.reg].constraint) {
+                (Constraint::None, _) => true,
+                (Constraint::Bank(bank), Constraint::Class(class)) => {
+                    self.cx.target.bank_covers(bank, class)
+                }
+                (wanted, given) => wanted == given,
+            };
         if old.ty != new.ty || !is_free {
             fresh.push(self.op(op::COPY, old, &[new]));
             return;
         }
-        let sites: SmallVec<[Site; 8]> = self.func.uses_of(old.reg).chain(self.func.debug_uses_of(old.reg)).collect();
+        let sites: SmallVec<[Site; 8]> =
+            self.func.uses_of(old.reg).chain(self.func.debug_uses_of(old.reg)).collect();
         sites.iter().for_each(|&site| self.func.edit_reg(site, |operand| operand.reg = new.into()));
         sites.iter().for_each(|site| self.changed(site.inst));
         if self.func.uses_of(new.reg).nth(MOST_USERS_REVISITED).is_none() {
             fresh.push(new);
         } else {
-            let copies = sites.iter().map(|site| &self.func[site.inst]).filter(|user| user.passes_value_on());
+            let copies = sites
+                .iter()
+                .map(|site| &self.func[site.inst])
+                .filter(|user| user.passes_value_on());
             fresh.extend(copies.filter_map(|copy| self.func.value(copy.operands.first()?)));
         }
     }

@@ -68,21 +68,27 @@ impl Legalizer<'_> {
     fn trace_through(&mut self, node: &Node, field: Field) -> Option<Step> {
         let into_source = |next: Field| {
             let is_inside = next.offset + next.bits <= next.within.bits();
-            is_inside.then(|| if next.is_whole() { Step::Remember(next) } else { Step::Follow(next) })
+            is_inside
+                .then(|| if next.is_whole() { Step::Remember(next) } else { Step::Follow(next) })
         };
         match node.opcode {
             op::G_UNMERGE_VALUES => {
-                let offset = field.offset + node.index_of(field.within)? as u32 * field.within.bits();
+                let offset =
+                    field.offset + node.index_of(field.within)? as u32 * field.within.bits();
                 Some(Step::Follow(Field { within: node.source()?, offset, ..field }))
             }
             op::G_CONCAT_VECTORS => {
                 let size = node.source()?.bits();
-                into_source(field.at(*node.srcs.get((field.offset / size) as usize)?, field.offset % size))
+                into_source(
+                    field.at(*node.srcs.get((field.offset / size) as usize)?, field.offset % size),
+                )
             }
             op::G_ANYEXT | op::G_ZEXT | op::G_SEXT => {
                 into_source(field.at(node.source().filter(|src| src.ty.is_scalar())?, field.offset))
             }
-            op::G_TRUNC => Some(Step::Follow(field.at(node.source().filter(|src| src.ty.is_scalar())?, field.offset))),
+            op::G_TRUNC => Some(Step::Follow(
+                field.at(node.source().filter(|src| src.ty.is_scalar())?, field.offset),
+            )),
             op::G_BUILD_VECTOR => self.take_elements(node, field).map(Step::Found),
             op::G_IMPLICIT_DEF if field.within.ty == field.ty => Some(Step::Found(field.within)),
             op::G_IMPLICIT_DEF => {

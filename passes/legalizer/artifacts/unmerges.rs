@@ -56,16 +56,28 @@ impl Legalizer<'_> {
     }
 
     /// Takes the results straight from what `outer` took `src` from.
-    fn unmerge_directly(&mut self, node: &Node, outer: &Node, src: Value, fresh: &mut Values) -> Option<()> {
+    fn unmerge_directly(
+        &mut self,
+        node: &Node,
+        outer: &Node,
+        src: Value,
+        fresh: &mut Values,
+    ) -> Option<()> {
         let (part, middle, whole) = (node.result()?.ty, node.source()?.ty, outer.source()?);
         // Where the rules made two stages of it, joining them again would go on for ever.
         let is_progress = match self.action_for(op::G_UNMERGE_VALUES, middle, whole.ty) {
-            Some(Action::Legal) => middle.is_vector() && self.is_legal(op::G_UNMERGE_VALUES, part, whole.ty),
-            None | Some(Action::Lower | Action::Fewer(Slot::Main, _) | Action::Narrow(Slot::Main, _)) => true,
+            Some(Action::Legal) => {
+                middle.is_vector() && self.is_legal(op::G_UNMERGE_VALUES, part, whole.ty)
+            }
+            None
+            | Some(Action::Lower | Action::Fewer(Slot::Main, _) | Action::Narrow(Slot::Main, _)) => {
+                true
+            }
             Some(_) => false,
         };
         let skipped = outer.index_of(src).filter(|_| is_progress)? * node.defs.len();
-        for (&old, new) in node.defs.iter().zip(self.unmerge(part, whole).into_iter().skip(skipped)) {
+        for (&old, new) in node.defs.iter().zip(self.unmerge(part, whole).into_iter().skip(skipped))
+        {
             self.forward(old, new, fresh);
         }
         Some(())
@@ -74,7 +86,8 @@ impl Legalizer<'_> {
     /// The merge that `cast` converts, if the conversion can be done part by part instead.
     fn merge_behind_cast(&self, node: &Node, cast: &Node) -> Option<Node> {
         let (part, whole) = (node.result()?.ty, node.source()?.ty);
-        let cast_src = cast.source().filter(|_| cast.is_extension() || cast.opcode == op::G_TRUNC)?;
+        let cast_src =
+            cast.source().filter(|_| cast.is_extension() || cast.opcode == op::G_TRUNC)?;
         self.func.producer(self.func.origin(cast_src)).filter(|merge| match merge.opcode {
             op::G_BUILD_VECTOR | op::G_MERGE_VALUES => whole.is_vector() && part == whole.lane(),
             op::G_CONCAT_VECTORS => part.is_vector() && cast.is_extension(),
@@ -83,7 +96,13 @@ impl Legalizer<'_> {
     }
 
     /// Makes the results of an unmerge from the `parts` of a merge, each after a `cast`.
-    fn regroup_parts(&mut self, node: &Node, parts: &[Value], cast: Option<Opcode>, fresh: &mut Values) -> Option<()> {
+    fn regroup_parts(
+        &mut self,
+        node: &Node,
+        parts: &[Value],
+        cast: Option<Opcode>,
+        fresh: &mut Values,
+    ) -> Option<()> {
         let (results, whole) = (&node.defs, node.source()?.ty);
         let (fewer, more) = (results.len().min(parts.len()), results.len().max(parts.len()));
         let ratio = more.checked_div(fewer).filter(|_| more.is_multiple_of(fewer))?;
@@ -95,20 +114,30 @@ impl Legalizer<'_> {
         match order {
             Ordering::Less => {
                 for (group, &part) in results.chunks(ratio).zip(parts) {
-                    let converted = cast.map(|cast| (cast, self.fresh(whole.with_count(whole.lanes() / fewer as u32))));
-                    let part = converted.map_or(part, |(cast, converted)| self.op(cast, converted, &[part]));
+                    let converted = cast.map(|cast| {
+                        (cast, self.fresh(whole.with_count(whole.lanes() / fewer as u32)))
+                    });
+                    let part = converted
+                        .map_or(part, |(cast, converted)| self.op(cast, converted, &[part]));
                     self.unmerge_into(group, part);
                     fresh.extend_from_slice(group);
                 }
             }
             Ordering::Greater => {
-                fresh.extend(results.iter().zip(parts.chunks(ratio)).map(|(&result, group)| self.merge(result, group)));
+                fresh.extend(
+                    results
+                        .iter()
+                        .zip(parts.chunks(ratio))
+                        .map(|(&result, group)| self.merge(result, group)),
+                );
             }
             Ordering::Equal => {
                 for (&result, &part) in results.iter().zip(parts) {
                     match cast.unwrap_or(reinterpretation(part.ty, result.ty)) {
                         op::COPY => self.forward(result, part, fresh),
-                        cast if self.func.is_used(result.reg) => fresh.push(self.op(cast, result, &[part])),
+                        cast if self.func.is_used(result.reg) => {
+                            fresh.push(self.op(cast, result, &[part]))
+                        }
                         _ => {}
                     }
                 }
@@ -117,21 +146,36 @@ impl Legalizer<'_> {
         Some(())
     }
 
-    fn unmerge_before_truncating(&mut self, node: &Node, wide: Value, fresh: &mut Values) -> Option<()> {
+    fn unmerge_before_truncating(
+        &mut self,
+        node: &Node,
+        wide: Value,
+        fresh: &mut Values,
+    ) -> Option<()> {
         let (part, whole) = (node.result()?.ty, node.source()?.ty);
         let by_lanes = whole.is_vector() && whole.lane() == part.lane();
         let wide_part = if by_lanes { wide.ty.with_count(part.lanes()) } else { part };
-        let by_bits = wide.ty.is_scalar() && whole.is_scalar() && !part.is_vector() && wide.ty.divides_into(part);
+        let by_bits = wide.ty.is_scalar()
+            && whole.is_scalar()
+            && !part.is_vector()
+            && wide.ty.divides_into(part);
         if !(by_lanes || by_bits) || !self.has_rule(op::G_UNMERGE_VALUES, wide_part, wide.ty) {
             return None;
         }
         self.go_before(node.id);
         if by_lanes {
             let wide_parts = self.unmerge(wide_part, wide);
-            fresh.extend(node.defs.iter().zip(wide_parts).map(|(&result, wide)| self.op(op::G_TRUNC, result, &[wide])));
+            fresh.extend(
+                node.defs
+                    .iter()
+                    .zip(wide_parts)
+                    .map(|(&result, wide)| self.op(op::G_TRUNC, result, &[wide])),
+            );
         } else {
             let mut results = node.defs.clone();
-            results.extend((node.defs.len() as u32..wide.bits() / part.bits()).map(|_| self.fresh(part)));
+            results.extend(
+                (node.defs.len() as u32..wide.bits() / part.bits()).map(|_| self.fresh(part)),
+            );
             self.unmerge_into(&results, wide);
             fresh.extend(results);
         }

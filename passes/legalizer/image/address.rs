@@ -16,14 +16,18 @@ impl Legalizer<'_> {
     /// Returns the operand that says which parts of the address are 16 bits wide.
     pub(super) fn pack_address(&mut self, call: &mut Call) -> Option<Operand> {
         let (info, target) = (call.info, self.cx.target);
-        let values = |range: Range<usize>| range.map(|index| self.argument(call, index)).collect::<Option<Values>>();
+        let values = |range: Range<usize>| {
+            range.map(|index| self.argument(call, index)).collect::<Option<Values>>()
+        };
         let extras = values(info.vaddr_start..info.gradient_start)?;
         let gradients = values(info.gradient_start..info.coord_start)?;
         let coordinates = values(info.coord_start..info.vaddr_end)?;
 
         // Without G16, one bit sets the width of gradients and coordinates alike.
         let a16 = coordinates.first()?.ty == S16;
-        let g16 = gradients.first().map_or(a16 && !target.has(feature::G16), |gradient| gradient.ty == S16);
+        let g16 = gradients
+            .first()
+            .map_or(a16 && !target.has(feature::G16), |gradient| gradient.ty == S16);
         let has_a16 = target.has(feature::A16) || target.has(feature::R128_A16);
         if (a16 && !has_a16) || (a16 != g16 && !target.has(feature::G16)) {
             return None;
@@ -44,7 +48,9 @@ impl Legalizer<'_> {
             dwords.push(tuple);
         }
         call.set_arguments(info.vaddr_start, info.vaddr_end, &dwords)?;
-        Some(Operand::Imm(if a16 { HALF_COORDINATES } else { 0 } | if g16 { HALF_GRADIENTS } else { 0 }))
+        Some(Operand::Imm(
+            if a16 { HALF_COORDINATES } else { 0 } | if g16 { HALF_GRADIENTS } else { 0 },
+        ))
     }
 
     /// Each dword of `group` as a pair of halves.
@@ -65,9 +71,17 @@ impl Legalizer<'_> {
 /// encoding names several registers, and in its partial form the last of them may be a tuple.
 fn dwords_apart(cx: &Context, call: &Call, dwords: usize) -> usize {
     let target = cx.target;
-    let asked = cx.ir.attributes.integer("amdgpu-nsa-threshold").filter(|_| target.generation() < Generation::Gfx12);
+    let asked = cx
+        .ir
+        .attributes
+        .integer("amdgpu-nsa-threshold")
+        .filter(|_| target.generation() < Generation::Gfx12);
     let most = match target.generation() {
-        _ if !target.has(feature::NSA_ENCODING) || asked.is_some_and(|least| dwords < least as usize) => return 0,
+        _ if !target.has(feature::NSA_ENCODING)
+            || asked.is_some_and(|least| dwords < least as usize) =>
+        {
+            return 0;
+        }
         Generation::Gfx10 if target.has(feature::GFX10_3_INSTS) => 13,
         Generation::Gfx12 if call.info.operation.sampler => 4,
         _ => 5,

@@ -13,7 +13,8 @@ const COMPARAND: usize = 1;
 impl Legalizer<'_> {
     pub(super) fn pack_atomic_data(&mut self, call: &mut Call) -> Option<()> {
         let operation = call.info.operation;
-        let data = self.argument(call, DATA).filter(|data| operation.packed || !data.ty.is_vector())?;
+        let data =
+            self.argument(call, DATA).filter(|data| operation.packed || !data.ty.is_vector())?;
         if operation.atomic_x2 {
             let both = [data, self.argument(call, COMPARAND)?];
             let pair = self.merge(data.ty.with_count(2), &both);
@@ -29,7 +30,8 @@ impl Legalizer<'_> {
             data
         } else if self.cx.target.has(feature::UNPACKED_D16_VMEM) {
             let halves = self.unmerge(S16, data);
-            let dwords: Values = halves.into_iter().map(|half| self.op(op::G_ANYEXT, S32, &[half])).collect();
+            let dwords: Values =
+                halves.into_iter().map(|half| self.op(op::G_ANYEXT, S32, &[half])).collect();
             self.merge(dword_each, &dwords)
         } else if self.cx.target.has(feature::IMAGE_STORE_D16_BUG) {
             self.pad_halves(data, dword_each)
@@ -54,16 +56,23 @@ impl Legalizer<'_> {
     /// Makes `texel` and the status from the one register that the hardware fills, and returns that register.
     pub(super) fn unpack_result(&mut self, call: &Call, texel: Value) -> Option<Value> {
         let channels = call.channels().unwrap_or(texel.ty.lanes());
-        if channels > texel.ty.lanes() || texel.ty.lanes() > CHANNELS || !texel.ty.lane().is_scalar() {
+        if channels > texel.ty.lanes()
+            || texel.ty.lanes() > CHANNELS
+            || !texel.ty.lane().is_scalar()
+        {
             return None;
         }
-        let is_unpacked =
-            texel.ty.lane() == S16 && !call.info.operation.packed && self.cx.target.has(feature::UNPACKED_D16_VMEM);
+        let is_unpacked = texel.ty.lane() == S16
+            && !call.info.operation.packed
+            && self.cx.target.has(feature::UNPACKED_D16_VMEM);
         let lane = if is_unpacked { S32 } else { texel.ty.lane() };
         let dwords = (channels * lane.bits()).div_ceil(DWORD);
         let (returned, part) = match call.status {
             Some(status) => (S32.with_count(dwords + 1), Some(status.ty).filter(|&ty| ty == S32)?),
-            None => (lane.with_count(dwords * DWORD / lane.bits()), if lane == S16 { V2S16 } else { S32 }),
+            None => (
+                lane.with_count(dwords * DWORD / lane.bits()),
+                if lane == S16 { V2S16 } else { S32 },
+            ),
         };
         if call.status.is_none() && (returned == texel.ty || !texel.ty.is_vector()) {
             return Some(texel);
@@ -79,7 +88,10 @@ impl Legalizer<'_> {
             _ => (0..dwords).map(|_| self.fresh(part)).collect(),
         };
         if returned.bits() > DWORD {
-            self.unmerge_into(&parts.iter().copied().chain(call.status).collect::<Values>(), returned);
+            self.unmerge_into(
+                &parts.iter().copied().chain(call.status).collect::<Values>(),
+                returned,
+            );
         }
         match (texel.ty, &parts[..]) {
             (S32, _) => {}
@@ -105,7 +117,10 @@ impl Legalizer<'_> {
             self.op(op::G_BITCAST, texel, &parts);
             return;
         }
-        parts.iter_mut().filter(|part| part.ty == S32).for_each(|part| *part = self.op(op::G_BITCAST, V2S16, &[*part]));
+        parts
+            .iter_mut()
+            .filter(|part| part.ty == S32)
+            .for_each(|part| *part = self.op(op::G_BITCAST, V2S16, &[*part]));
         if texel.ty == V4S16 {
             self.pad(&mut parts, texel.bits() / DWORD);
             self.merge(texel, &parts);

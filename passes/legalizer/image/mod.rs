@@ -27,7 +27,11 @@ impl Call {
     /// Puts `values` in the places from `start` to `end`, and `$noreg` in those left over.
     fn set_arguments(&mut self, start: usize, end: usize, values: &[Value]) -> Option<()> {
         let regs = values.iter().map(|&value| Reg::from(value)).chain(std::iter::repeat(Reg::NONE));
-        self.arguments.get_mut(start..end)?.iter_mut().zip(regs).for_each(|(place, reg)| *place = reg.into());
+        self.arguments
+            .get_mut(start..end)?
+            .iter_mut()
+            .zip(regs)
+            .for_each(|(place, reg)| *place = reg.into());
         Some(())
     }
 
@@ -40,10 +44,15 @@ impl Call {
 
 impl Legalizer<'_> {
     pub(super) fn image(&mut self, node: &Node, info: ImageInfo) -> Option<()> {
-        let (callee, arguments) = self.func[node.id].operands.get(node.defs.len()..)?.split_first()?;
+        let (callee, arguments) =
+            self.func[node.id].operands.get(node.defs.len()..)?.split_first()?;
         let (callee, operation) = (*callee, info.operation);
-        let mut call =
-            Call { info, arguments: arguments.into(), texel: node.result(), status: node.defs.get(1).copied() };
+        let mut call = Call {
+            info,
+            arguments: arguments.into(),
+            texel: node.result(),
+            status: node.defs.get(1).copied(),
+        };
         if call.channels() == Some(0) && call.status.is_none() && !operation.store {
             self.undefined(call.texel?);
             self.remove(node.id);
@@ -73,7 +82,8 @@ impl Legalizer<'_> {
         let def = result.map(|result| RegOperand::def(result).into());
         let mut inst = self.func.inst_mut(node.id);
         inst.opcode = if is_d16 { half_opcode(info) } else { full_opcode(info) };
-        inst.operands = def.into_iter().chain([callee]).chain(call.arguments).chain([precision]).collect();
+        inst.operands =
+            def.into_iter().chain([callee]).chain(call.arguments).chain([precision]).collect();
         Some(())
     }
 
@@ -91,5 +101,9 @@ fn full_opcode(info: ImageInfo) -> Opcode {
 }
 
 fn half_opcode(info: ImageInfo) -> Opcode {
-    if info.operation.store { op::G_AMDGPU_INTRIN_IMAGE_STORE_D16 } else { op::G_AMDGPU_INTRIN_IMAGE_LOAD_D16 }
+    if info.operation.store {
+        op::G_AMDGPU_INTRIN_IMAGE_STORE_D16
+    } else {
+        op::G_AMDGPU_INTRIN_IMAGE_LOAD_D16
+    }
 }

@@ -25,8 +25,10 @@ pub const LOAD_OR_STORE: &[Rule] = &[Where(
     ],
 )];
 
-pub const EXTENDING_LOAD: &[Rule] =
-    &[Where(|q| Access::of(q).is_some(), &[LegalIf(is_legal), Clamp(Main, DWORD, DWORD), LowerIf(|_| true)])];
+pub const EXTENDING_LOAD: &[Rule] = &[Where(
+    |q| Access::of(q).is_some(),
+    &[LegalIf(is_legal), Clamp(Main, DWORD, DWORD), LowerIf(|_| true)],
+)];
 
 fn is_legal(q: &Query) -> bool {
     Access::of(q).is_some_and(|access| access.is_legal())
@@ -54,13 +56,15 @@ impl<'a> Access<'a> {
     fn of(q: &Query<'a>) -> Option<Self> {
         let (target, is_load) = (q.target, q.opcode != op::G_STORE);
         let memory = q.memory.filter(|memory| memory.ordering.is_none())?;
-        let scratch = |is_wide| (if is_wide { 128 } else { DWORD }, feature::UNALIGNED_SCRATCH_ACCESS);
+        let scratch =
+            |is_wide| (if is_wide { 128 } else { DWORD }, feature::UNALIGNED_SCRATCH_ACCESS);
         let (widest, unaligned) = match q.other.space()? {
             AddressSpace::GLOBAL | AddressSpace::CONSTANT => {
                 (if is_load { 512 } else { 128 }, feature::UNALIGNED_BUFFER_ACCESS)
             }
             AddressSpace::LOCAL
-                if memory.ty?.bits() <= DWORD && memory.align().bytes() >= memory.ty?.bytes().into() =>
+                if memory.ty?.bits() <= DWORD
+                    && memory.align().bytes() >= memory.ty?.bytes().into() =>
             {
                 (DWORD, feature::UNALIGNED_DS_ACCESS)
             }
@@ -69,10 +73,20 @@ impl<'a> Access<'a> {
             _ => return None,
         };
         let is_resource = q.main.lane().is_pointer() && q.main.lane_bits() > 64;
-        let stored =
-            memory.ty.filter(|ty| (1..=q.main.bits().next_multiple_of(8)).contains(&ty.bits()) && !is_resource)?;
-        let tolerates_misalignment = target.has(unaligned) && target.has(feature::UNALIGNED_ACCESS_MODE);
-        Some(Self { target, is_load, held: q.main, stored, align: memory.align(), widest, tolerates_misalignment })
+        let stored = memory.ty.filter(|ty| {
+            (1..=q.main.bits().next_multiple_of(8)).contains(&ty.bits()) && !is_resource
+        })?;
+        let tolerates_misalignment =
+            target.has(unaligned) && target.has(feature::UNALIGNED_ACCESS_MODE);
+        Some(Self {
+            target,
+            is_load,
+            held: q.main,
+            stored,
+            align: memory.align(),
+            widest,
+            tolerates_misalignment,
+        })
     }
 
     fn moves_three_dwords(&self) -> bool {
@@ -80,7 +94,8 @@ impl<'a> Access<'a> {
     }
 
     fn has_size(&self) -> bool {
-        self.stored.bits().is_power_of_two() || (self.stored.bits() == 3 * DWORD && self.moves_three_dwords())
+        self.stored.bits().is_power_of_two()
+            || (self.stored.bits() == 3 * DWORD && self.moves_three_dwords())
     }
 
     fn is_aligned_to(&self, bits: u32) -> bool {
@@ -90,7 +105,8 @@ impl<'a> Access<'a> {
     fn is_legal(&self) -> bool {
         let bits = self.stored.bits();
         let is_aligned = self.is_aligned_to(bits.min(DWORD)) || self.tolerates_misalignment;
-        let fits = bits == self.held.bits() || (self.held.bits() == DWORD && !self.held.is_vector());
+        let fits =
+            bits == self.held.bits() || (self.held.bits() == DWORD && !self.held.is_vector());
         self.has_size()
             && (8..=self.widest).contains(&bits)
             && is_aligned
@@ -108,14 +124,21 @@ impl<'a> Access<'a> {
 
     fn as_dwords(&self) -> Option<Action> {
         let (held, is_small) = (self.held, self.held.bits() <= DWORD);
-        let has_odd_lanes = held.is_vector() && held.lane_bits() != 16 && !held.lane().divides_into(S32);
+        let has_odd_lanes =
+            held.is_vector() && held.lane_bits() != 16 && !held.lane().divides_into(S32);
         let wanted = if held.bits() == self.stored.bits() {
             (self.is_awkward() && held.fills_registers(self.target))
                 || (has_odd_lanes && (is_small || held.has_register_size(self.target)))
         } else {
             is_small && held.is_vector()
         };
-        wanted.then(|| Action::Bitcast(if is_small { held.as_scalar() } else { S32.with_count(held.bits() / DWORD) }))
+        wanted.then(|| {
+            Action::Bitcast(if is_small {
+                held.as_scalar()
+            } else {
+                S32.with_count(held.bits() / DWORD)
+            })
+        })
     }
 
     /// A load of an odd size may read on to the end of its aligned block.
@@ -142,7 +165,9 @@ impl<'a> Access<'a> {
         }
         let piece = match bits {
             _ if bits > self.widest && self.widest.is_multiple_of(held.lane_bits()) => self.widest,
-            _ if bits > self.widest || held.bits() > bits || bits.is_power_of_two() => held.lane_bits(),
+            _ if bits > self.widest || held.bits() > bits || bits.is_power_of_two() => {
+                held.lane_bits()
+            }
             _ => 1 << bits.ilog2(),
         };
         Some(Action::Fewer(Main, held.with_count(piece / held.lane_bits())))

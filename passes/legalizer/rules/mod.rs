@@ -50,7 +50,10 @@ const PRIVATE: Type = Type::pointer(AddressSpace::PRIVATE);
 const CONDITIONS: &[Type] = &[S1, S32];
 
 const SELECT: &[Rule] = &[
-    LegalPairs(&[S16, S32, S64, V2S16, V4S16, V2S32, LOCAL.with_count(2), PRIVATE.with_count(2)], CONDITIONS),
+    LegalPairs(
+        &[S16, S32, S64, V2S16, V4S16, V2S32, LOCAL.with_count(2), PRIVATE.with_count(2)],
+        CONDITIONS,
+    ),
     LegalIf(|q| q.main.is_pointer() && CONDITIONS.contains(&q.other)),
     Clamp(Main, 16, 64),
     Scalarize(Other),
@@ -84,7 +87,10 @@ const LOGIC: &[Rule] = &[
     Legal(&[S1, S16, S32, S64, V2S16, V4S16, V2S32]),
     Clamp(Main, 32, 64),
     EvenOut,
-    Where(|q| q.main.is_vector() && q.main.bits() > 64 && q.main.lane_bits() < 64, &[Compute(in_64_bit_pieces)]),
+    Where(
+        |q| q.main.is_vector() && q.main.bits() > 64 && q.main.lane_bits() < 64,
+        &[Compute(in_64_bit_pieces)],
+    ),
     PowerOfTwo(Main, 0),
     Scalarize(Main),
 ];
@@ -115,8 +121,12 @@ const SIGN: &[Rule] = &[
     Scalarize(Main),
 ];
 
-const CONSTANT: &[Rule] =
-    &[Legal(&[S1, S16, S32, S64]), LegalIf(|q| q.main.is_pointer()), Clamp(Main, 32, 64), PowerOfTwo(Main, 0)];
+const CONSTANT: &[Rule] = &[
+    Legal(&[S1, S16, S32, S64]),
+    LegalIf(|q| q.main.is_pointer()),
+    Clamp(Main, 32, 64),
+    PowerOfTwo(Main, 0),
+];
 
 const UNDEFINED: &[Rule] = &[
     LegalIf(|q| q.main.has_register_class(q.target)),
@@ -156,8 +166,10 @@ const EXTEND_IN_REGISTER: &[Rule] = &[
     LowerIf(|_| true),
 ];
 
-const BITCAST: &[Rule] =
-    &[LegalIf(|q| q.main.has_register_class(q.target) && q.other.has_register_class(q.target)), LowerIf(|_| true)];
+const BITCAST: &[Rule] = &[
+    LegalIf(|q| q.main.has_register_class(q.target) && q.other.has_register_class(q.target)),
+    LowerIf(|_| true),
+];
 
 const MERGE: &[Rule] = &[
     LegalIf(both_fill_registers),
@@ -187,7 +199,10 @@ const BUILD_VECTOR: &[Rule] = &[
     Compute(to_a_dword_tuple),
     AtMost(Main, S64.with_count(16)),
     AtMost(Main, V2S16),
-    Where(|q| q.main.fills_registers(q.target) && q.main.bits() > DWORD, &[Compute(to_the_next_tuple)]),
+    Where(
+        |q| q.main.fills_registers(q.target) && q.main.bits() > DWORD,
+        &[Compute(to_the_next_tuple)],
+    ),
     Where(has_packed_math, &[MinLaneBits(Main, 16)]),
     Where(|q| !has_packed_math(q), &[LowerIf(|q| q.main == V2S16), MinLaneBits(Main, 32)]),
     LegalIf(|q| q.main.fills_registers(q.target)),
@@ -253,6 +268,7 @@ fn to_a_dword_tuple(q: &Query) -> Option<Action> {
 }
 
 fn to_the_next_tuple(q: &Query) -> Option<Action> {
-    let mut longer = (q.main.lanes()..=MAX_TUPLE / q.main.lane_bits()).map(|count| q.main.with_count(count));
+    let mut longer =
+        (q.main.lanes()..=MAX_TUPLE / q.main.lane_bits()).map(|count| q.main.with_count(count));
     longer.find(|ty| ty.has_tuple_size()).filter(|&ty| ty != q.main).map(Action::More)
 }

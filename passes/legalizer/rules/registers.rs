@@ -11,7 +11,10 @@ impl Type {
     /// Whether it is an odd number of small elements that ends within a register.
     pub fn is_small_odd_vector(self) -> bool {
         let is_small = (2..DWORD).contains(&self.lane_bits());
-        self.is_vector() && is_small && !self.lanes().is_multiple_of(2) && !self.bits().is_multiple_of(DWORD)
+        self.is_vector()
+            && is_small
+            && !self.lanes().is_multiple_of(2)
+            && !self.bits().is_multiple_of(DWORD)
     }
 
     /// Whether there are tuples of registers of just its size.
@@ -27,7 +30,8 @@ impl Type {
 
     /// Whether it fills whole registers, with elements that instructions can pick out of them.
     pub fn fills_registers(self, target: &Target) -> bool {
-        self.has_register_size(target) && (!self.is_vector() || matches!(self.lane_bits(), 16 | 32 | 64 | 128 | 256))
+        self.has_register_size(target)
+            && (!self.is_vector() || matches!(self.lane_bits(), 16 | 32 | 64 | 128 | 256))
     }
 
     /// Whether a register class is declared to hold it.

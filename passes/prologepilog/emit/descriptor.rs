@@ -16,7 +16,9 @@ impl Entry<'_, '_> {
     pub fn place_descriptor(&mut self) -> Option<PhysReg> {
         let Lowering { cx, func, survey, .. } = &*self.lowering;
         let (target, release, mut descriptor) = (cx.target, cx.release, func.info.scratch_rsrc);
-        if target.uses_flat_scratch() || !(survey.usage.is_used(descriptor) || func.frame.has_live_objects()) {
+        if target.uses_flat_scratch()
+            || !(survey.usage.is_used(descriptor) || func.frame.has_live_objects())
+        {
             return None;
         }
         let set_aside = cx.last_sgprs(func, DESCRIPTOR_DWORDS);
@@ -32,18 +34,25 @@ impl Entry<'_, '_> {
         }
         let own = self.lowering.func[self.place.position.block].number;
         let live_in = LiveIn::whole(descriptor);
-        self.lowering.func.edit_blocks(|block| block.live_ins.extend((block.number != own).then_some(live_in)));
+        self.lowering
+            .func
+            .edit_blocks(|block| block.live_ins.extend((block.number != own).then_some(live_in)));
         Some(descriptor)
     }
 
     /// The register that holds the wave's offset into scratch, once the descriptor can no longer overwrite it.
-    pub fn move_out_of(&mut self, descriptor: Option<PhysReg>, offset: Option<PhysReg>) -> Result<PhysReg> {
+    pub fn move_out_of(
+        &mut self,
+        descriptor: Option<PhysReg>,
+        offset: Option<PhysReg>,
+    ) -> Result<PhysReg> {
         let Some((descriptor, offset)) =
             descriptor.zip(offset).filter(|&(descriptor, offset)| descriptor.contains(offset))
         else {
             return Ok(offset.unwrap_or(PhysReg::NONE));
         };
-        let is_free = |&reg: &PhysReg| !self.lowering.survey.usage.is_used(reg) && !descriptor.contains(reg);
+        let is_free =
+            |&reg: &PhysReg| !self.lowering.survey.usage.is_used(reg) && !descriptor.contains(reg);
         let copy = self.above_preloaded(class::SGPR_32).find(is_free).ok_or_else(|| {
             Diagnostic::error(format!(
                 "the scratch descriptor overwrites the wave's offset in {offset}, and no SGPR is unused"
@@ -53,7 +62,12 @@ impl Entry<'_, '_> {
         Ok(copy)
     }
 
-    pub fn init_descriptor(&mut self, descriptor: PhysReg, given: Option<PhysReg>, wave_offset: PhysReg) -> Result {
+    pub fn init_descriptor(
+        &mut self,
+        descriptor: PhysReg,
+        given: Option<PhysReg>,
+        wave_offset: PhysReg,
+    ) -> Result {
         match (self.table_pointer(), given) {
             (Some(table), _) => self.load_descriptor(descriptor, table)?,
             (None, None) => self.compose_descriptor(descriptor)?,
@@ -65,12 +79,20 @@ impl Entry<'_, '_> {
         let (low, high) = (part(descriptor, sub::SUB0), part(descriptor, sub::SUB1));
         let mut at = self.at();
         at.build(op::S_ADD_U32).def(low).arg(low).arg(wave_offset).implicit_def(descriptor).emit();
-        at.build(op::S_ADDC_U32).def(high).arg(high).imm(0).implicit_def(descriptor).dead(reg::SCC).emit();
+        at.build(op::S_ADDC_U32)
+            .def(high)
+            .arg(high)
+            .imm(0)
+            .implicit_def(descriptor)
+            .dead(reg::SCC)
+            .emit();
         Ok(())
     }
 
     fn load_descriptor(&mut self, descriptor: PhysReg, table: PhysReg) -> Result {
-        if descriptor == reg::PRIVATE_RSRC_REG && !self.lowering.cx.release.does_without_scratch_arguments() {
+        if descriptor == reg::PRIVATE_RSRC_REG
+            && !self.lowering.cx.release.does_without_scratch_arguments()
+        {
             let message = "the scratch descriptor is loaded into `scratchRSrcReg`, which the header does not name";
             return Err(Diagnostic::error(message));
         }
@@ -92,9 +114,16 @@ impl Entry<'_, '_> {
         if cx.target.os() == Os::Mesa3d && cx.ir.calling_conv.is_shader() {
             self.take_mesa_address(descriptor)?;
         } else {
-            for (sub, symbol) in [(sub::SUB0, "SCRATCH_RSRC_DWORD0"), (sub::SUB1, "SCRATCH_RSRC_DWORD1")] {
+            for (sub, symbol) in
+                [(sub::SUB0, "SCRATCH_RSRC_DWORD0"), (sub::SUB1, "SCRATCH_RSRC_DWORD1")]
+            {
                 let name = self.lowering.func.names.intern(symbol);
-                let address = Address { kind: AddressKind::External, name, offset: 0, flags: TargetFlags::default() };
+                let address = Address {
+                    kind: AddressKind::External,
+                    name,
+                    offset: 0,
+                    flags: TargetFlags::default(),
+                };
                 self.set_descriptor_part(descriptor, sub, Operand::Address(address));
             }
         }
@@ -120,6 +149,11 @@ impl Entry<'_, '_> {
     }
 
     fn set_descriptor_part(&mut self, descriptor: PhysReg, sub: SubReg, value: Operand) {
-        self.at().build(op::S_MOV_B32).def(part(descriptor, sub)).arg(value).implicit_def(descriptor).emit();
+        self.at()
+            .build(op::S_MOV_B32)
+            .def(part(descriptor, sub))
+            .arg(value)
+            .implicit_def(descriptor)
+            .emit();
     }
 }

@@ -40,8 +40,9 @@ impl Edge<'_, '_> {
         let found = self.lowering.reserved.allocatable_outside(class, self.live.clone()).next();
         found.ok_or_else(|| {
             let edge = self.direction.pick("prologue", "epilogue");
-            let error =
-                Diagnostic::error(format!("failed to find free scratch register: the {edge} needs one {purpose}"));
+            let error = Diagnostic::error(format!(
+                "failed to find free scratch register: the {edge} needs one {purpose}"
+            ));
             error.at(self.place.span).help(self.plan.to_string())
         })
     }
@@ -59,7 +60,8 @@ impl Edge<'_, '_> {
             kill.set(RegFlags::KILL, !self.lowering.func[place.position.block].lists_live_in(reg));
         }
         let memory = self.lowering.slot_access(slot, direction);
-        let transfer = Transfer { direction, reg, kill, shape: Shape::Dwords, slot, offset, base, memory };
+        let transfer =
+            Transfer { direction, reg, kill, shape: Shape::Dwords, slot, offset, base, memory };
         self.lowering.transfer(place, Spare::Outside(&self.live), &transfer)?;
         if !kill.is_empty() {
             self.live.remove(reg);
@@ -125,7 +127,8 @@ impl Edge<'_, '_> {
     /// Copies a pointer to or from its home SGPR.
     pub fn copy_pointer(&mut self, pointer: PhysReg, home: PhysReg) -> Result {
         if pointer == reg::FP_REG {
-            let error = Diagnostic::error("the function needs a frame pointer, and its header names none");
+            let error =
+                Diagnostic::error("the function needs a frame pointer, and its header names none");
             return Err(error.help("set `frameOffsetReg: '$sgpr33'` in `machineFunctionInfo`"));
         }
         let (to, from) = self.direction.pick((home, pointer), (pointer, home));
@@ -137,6 +140,10 @@ impl Edge<'_, '_> {
     pub fn scalars(&self, fp_stand_in: Option<PhysReg>) -> Vec<(PhysReg, Home)> {
         let fp = self.lowering.func.info.frame_pointer;
         let saves = self.plan.saves.scalars.iter();
-        saves.filter_map(|save| Some((if save.reg == fp { fp_stand_in? } else { save.reg }, save.home))).collect()
+        saves
+            .filter_map(|save| {
+                Some((if save.reg == fp { fp_stand_in? } else { save.reg }, save.home))
+            })
+            .collect()
     }
 }

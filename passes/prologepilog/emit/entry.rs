@@ -9,7 +9,9 @@ use crate::mir::{AddressSpace, Align, BlockId, MemBase, MemFlags, MemOperand, Pr
 use crate::target::abi::DESCRIPTOR_DWORDS;
 use crate::target::abi::hardware_field::{QUEUE_ENGINE, REPLAY_MODE};
 use crate::target::constants::Format;
-use crate::target::{Bank, CallingConv, Generation, Os, PhysReg, RegClass, SubReg, feature, op, sub};
+use crate::target::{
+    Bank, CallingConv, Generation, Os, PhysReg, RegClass, SubReg, feature, op, sub,
+};
 
 /// A header may leave a register unnamed, and llc then writes `$noreg` for its parts.
 pub fn part(reg: PhysReg, sub: SubReg) -> PhysReg {
@@ -26,8 +28,9 @@ pub fn emit(lowering: &mut Lowering, plan: &FramePlan, block: BlockId) -> Result
     let (target, convention) = (entry.lowering.cx.target, entry.lowering.cx.ir.calling_conv);
 
     let descriptor = entry.place_descriptor();
-    let given_descriptor =
-        entry.preloaded(Preloaded::PrivateSegmentBuffer).filter(|_| target.has_compute_runtime(convention));
+    let given_descriptor = entry
+        .preloaded(Preloaded::PrivateSegmentBuffer)
+        .filter(|_| target.has_compute_runtime(convention));
     descriptor.and(given_descriptor).into_iter().for_each(|given| entry.receive(given));
     let given_offset = entry.preloaded(Preloaded::PrivateSegmentWaveByteOffset);
     let wave_offset = entry.move_out_of(descriptor, given_offset)?;
@@ -61,9 +64,12 @@ impl Entry<'_, '_> {
 
     /// A value without which scratch cannot be set up. `key` is its name in the header.
     pub fn required(&self, value: Preloaded, key: &str) -> Result<PhysReg> {
-        let lenient = self.lowering.cx.release.does_without_scratch_arguments().then_some(PhysReg::NONE);
+        let lenient =
+            self.lowering.cx.release.does_without_scratch_arguments().then_some(PhysReg::NONE);
         self.preloaded(value).or(lenient).ok_or_else(|| {
-            Diagnostic::error(format!("scratch is set up from `{key}`, which `argumentInfo` does not name"))
+            Diagnostic::error(format!(
+                "scratch is set up from `{key}`, which `argumentInfo` does not name"
+            ))
         })
     }
 
@@ -82,8 +88,11 @@ impl Entry<'_, '_> {
     /// The members of `class` that lie above every value that the wave is started with.
     pub fn above_preloaded(&self, class: RegClass) -> impl Iterator<Item = PhysReg> {
         let info = &self.lowering.func.info;
-        let (preloaded, table) = (info.num_user_sgprs.saturating_add(info.num_system_sgprs), self.table_pointer());
-        let is_clear = move |reg: &PhysReg| reg.index() >= preloaded && !table.is_some_and(|table| reg.contains(table));
+        let (preloaded, table) =
+            (info.num_user_sgprs.saturating_add(info.num_system_sgprs), self.table_pointer());
+        let is_clear = move |reg: &PhysReg| {
+            reg.index() >= preloaded && !table.is_some_and(|table| reg.contains(table))
+        };
         self.lowering.reserved.allocatable(class).filter(is_clear)
     }
 
@@ -92,7 +101,8 @@ impl Entry<'_, '_> {
             return self.set_pointers_above_trap_area(room, plan.first_sp);
         }
         let Lowering { cx, func, .. } = &*self.lowering;
-        let fp = (plan.frame_pointer != FramePointer::Unused).then_some((func.info.frame_pointer, 0));
+        let fp =
+            (plan.frame_pointer != FramePointer::Unused).then_some((func.info.frame_pointer, 0));
         let sp = plan.first_sp.map(|top| (func.info.stack_pointer, top));
         let order = if cx.release.sets_entry_fp_first() { [fp, sp] } else { [sp, fp] };
         for (pointer, value) in order.into_iter().flatten() {
@@ -126,18 +136,33 @@ impl Entry<'_, '_> {
         let cx = self.lowering.cx;
         let mut at = self.at();
         match cx.ir.attributes.integer("amdgpu-git-ptr-high").filter(|&high| high != u32::MAX) {
-            Some(high) => at.build(op::S_MOV_B32).def(part(pair, sub::SUB1)).imm(high).implicit_def(pair).emit(),
+            Some(high) => at
+                .build(op::S_MOV_B32)
+                .def(part(pair, sub::SUB1))
+                .imm(high)
+                .implicit_def(pair)
+                .emit(),
             None => at.build(op::S_GETPC_B64_pseudo).def(pair).emit(),
         };
         at.build(op::S_MOV_B32).def(part(pair, sub::SUB0)).arg(table).emit();
         self.receive(table);
         // A compute shader's is the table's second descriptor. Before gfx8, offsets count dwords.
-        let bytes = if cx.ir.calling_conv == CallingConv::Cs { 4 * i64::from(DESCRIPTOR_DWORDS) } else { 0 };
+        let bytes = if cx.ir.calling_conv == CallingConv::Cs {
+            4 * i64::from(DESCRIPTOR_DWORDS)
+        } else {
+            0
+        };
         if cx.target.generation() >= Generation::Gfx8 { bytes } else { bytes / 4 }
     }
 }
 
 pub fn constant_load(bits: u32) -> MemOperand {
     let flags = MemFlags::LOAD | MemFlags::INVARIANT | MemFlags::DEREFERENCEABLE;
-    MemOperand::new(flags, Some(Type::scalar(bits)), MemBase::Unknown, Align::DWORD, AddressSpace::CONSTANT)
+    MemOperand::new(
+        flags,
+        Some(Type::scalar(bits)),
+        MemBase::Unknown,
+        Align::DWORD,
+        AddressSpace::CONSTANT,
+    )
 }

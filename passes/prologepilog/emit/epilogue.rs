@@ -10,7 +10,12 @@ use crate::diagnostic::Diagnostic;
 use crate::mir::BlockId;
 use crate::target::{PhysReg, class, op, reg};
 
-pub fn emit(lowering: &mut Lowering, plan: &FramePlan, callers: &CallersValues, block: BlockId) -> Result {
+pub fn emit(
+    lowering: &mut Lowering,
+    plan: &FramePlan,
+    callers: &CallersValues,
+    block: BlockId,
+) -> Result {
     let Lowering { cx, func, .. } = &*lowering;
     let (sp, fp) = (func.info.stack_pointer, func.info.frame_pointer);
     let fp_home = plan.saves.home_of(fp);
@@ -21,8 +26,10 @@ pub fn emit(lowering: &mut Lowering, plan: &FramePlan, callers: &CallersValues, 
     };
     let position = cx.first_terminator(func, block);
     let last = func.bundles(block).rfind(|&inst| !func[inst].is_debug());
-    let place =
-        Place { debug_location: last.and_then(|inst| func[inst].debug_location), ..lowering.place_at(position) };
+    let place = Place {
+        debug_location: last.and_then(|inst| func[inst].debug_location),
+        ..lowering.place_at(position)
+    };
     let mut live = callers.live_out(cx, func, block);
     position.before.into_iter().for_each(|terminator| live.step_back(cx.release, func, terminator));
     let mut edge = Edge { lowering, plan, direction: Direction::Load, place, live, base };
@@ -43,7 +50,13 @@ pub fn emit(lowering: &mut Lowering, plan: &FramePlan, callers: &CallersValues, 
         edge.restore_registers(fp_stand_in)?;
     }
     if let RestoreSp::Subtract(step) = plan.restore_sp {
-        edge.framing().build(op::S_ADD_I32).def(sp).arg(sp).imm(-i64::from(step)).dead(reg::SCC).emit();
+        edge.framing()
+            .build(op::S_ADD_I32)
+            .def(sp)
+            .arg(sp)
+            .imm(-i64::from(step))
+            .dead(reg::SCC)
+            .emit();
     }
     match (fp_home, fp_stand_in) {
         (Some(Home::Sgpr(home)), _) => _ = edge.framing().build(op::COPY).def(fp).arg(home).emit(),
@@ -58,7 +71,11 @@ impl Edge<'_, '_> {
         for (reg, home) in self.scalars(fp_stand_in) {
             self.restore_scalar(reg, home)?;
         }
-        if self.plan.role == Role::WholeWave { self.leave_whole_wave() } else { self.move_whole_wave_registers() }
+        if self.plan.role == Role::WholeWave {
+            self.leave_whole_wave()
+        } else {
+            self.move_whole_wave_registers()
+        }
     }
 
     fn restore_scalar(&mut self, reg: PhysReg, home: Home) -> Result {
@@ -66,7 +83,12 @@ impl Edge<'_, '_> {
             Home::Sgpr(home) => self.copy_pointer(reg, home)?,
             Home::Lanes { vgpr, first, .. } => {
                 for (part, lane) in reg.dword_parts().zip(first..) {
-                    self.at().build(op::SI_RESTORE_S32_FROM_VGPR).def(part).arg(vgpr).imm(lane).emit();
+                    self.at()
+                        .build(op::SI_RESTORE_S32_FROM_VGPR)
+                        .def(part)
+                        .arg(vgpr)
+                        .imm(lane)
+                        .emit();
                 }
             }
             Home::Memory(slot) => {

@@ -13,7 +13,8 @@ impl Entry<'_, '_> {
     pub fn needs_flat_scratch(&self) -> bool {
         let Lowering { cx, func, survey, .. } = &*self.lowering;
         let has_own_use = cx.target.uses_flat_scratch() && func.frame.has_live_objects();
-        cx.has_flat_scratch_init() && (has_own_use || func.frame.has_calls || survey.usage.is_used(reg::FLAT_SCR))
+        cx.has_flat_scratch_init()
+            && (has_own_use || func.frame.has_calls || survey.usage.is_used(reg::FLAT_SCR))
     }
 
     pub fn init_flat_scratch(&mut self, wave_offset: PhysReg) -> Result {
@@ -31,11 +32,21 @@ impl Entry<'_, '_> {
                 // Here the pair is an offset and a size, and the hardware wants the offset in units of 256 bytes.
                 at.build(op::COPY).def(reg::FLAT_SCR_LO).kill(high).emit();
                 at.build(op::S_ADD_I32).def(low).arg(low).arg(wave_offset).emit();
-                at.build(op::S_LSHR_B32).def(reg::FLAT_SCR_HI).kill(low).imm(8).dead(reg::SCC).emit();
+                at.build(op::S_LSHR_B32)
+                    .def(reg::FLAT_SCR_HI)
+                    .kill(low)
+                    .imm(8)
+                    .dead(reg::SCC)
+                    .emit();
             }
             Generation::Gfx9 => {
                 at.build(op::S_ADD_U32).def(reg::FLAT_SCR_LO).arg(low).arg(wave_offset).emit();
-                at.build(op::S_ADDC_U32).def(reg::FLAT_SCR_HI).arg(high).imm(0).dead(reg::SCC).emit();
+                at.build(op::S_ADDC_U32)
+                    .def(reg::FLAT_SCR_HI)
+                    .arg(high)
+                    .imm(0)
+                    .dead(reg::SCC)
+                    .emit();
             }
             _ => {
                 at.build(op::S_ADD_U32).def(low).arg(low).arg(wave_offset).emit();
@@ -52,10 +63,17 @@ impl Entry<'_, '_> {
         let Lowering { cx, func, .. } = &*self.lowering;
         let live = CallersValues::of(cx, func).live_in(cx, func, self.place.position.block);
         let base = self.above_preloaded(class::SGPR_64).find(|&reg| !live.overlaps(reg));
-        let base = base.ok_or_else(|| Diagnostic::error("no pair of SGPRs is free to set up flat scratch"))?;
+        let base = base
+            .ok_or_else(|| Diagnostic::error("no pair of SGPRs is free to set up flat scratch"))?;
         let (offset, high) = (self.point_at_table(base, table), part(base, sub::SUB1));
         let mut at = self.at();
-        at.build(op::S_LOAD_DWORDX2_IMM).def(base).arg(base).imm(offset).imm(0).memory(constant_load(64)).emit();
+        at.build(op::S_LOAD_DWORDX2_IMM)
+            .def(base)
+            .arg(base)
+            .imm(offset)
+            .imm(0)
+            .memory(constant_load(64))
+            .emit();
         at.build(op::S_AND_B32).def(high).arg(high).imm(0xffff).dead(reg::SCC).emit();
         Ok(base)
     }

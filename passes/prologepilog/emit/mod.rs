@@ -19,7 +19,9 @@ pub fn prologue_and_epilogues(lowering: &mut Lowering, plan: &FramePlan, ends: &
         Role::Chain | Role::Callable | Role::WholeWave => {
             let callers = lowering.scavenger.callers_values(lowering.func).clone();
             prologue::emit(lowering, plan, &callers, ends.prologue)?;
-            ends.epilogues.iter().try_for_each(|&block| epilogue::emit(lowering, plan, &callers, block))
+            ends.epilogues
+                .iter()
+                .try_for_each(|&block| epilogue::emit(lowering, plan, &callers, block))
         }
     }
 }

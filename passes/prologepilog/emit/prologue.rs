@@ -11,15 +11,22 @@ use crate::mir::{Align, BlockId, InstId, RegFlags, RegOperand};
 use crate::target::abi::BASE_POINTER;
 use crate::target::{PhysReg, class, op, reg};
 
-pub fn emit(lowering: &mut Lowering, plan: &FramePlan, callers: &CallersValues, block: BlockId) -> Result {
+pub fn emit(
+    lowering: &mut Lowering,
+    plan: &FramePlan,
+    callers: &CallersValues,
+    block: BlockId,
+) -> Result {
     let (sp, fp) = (lowering.func.info.stack_pointer, lowering.func.info.frame_pointer);
     let base = match (plan.frame_pointer, plan.role) {
         (FramePointer::Unused, Role::Chain) => None,
         (FramePointer::Unused, _) => Some(sp),
         _ => Some(fp),
     };
-    let (place, live) =
-        (lowering.place_at(lowering.func.start_of(block)), callers.live_in(&lowering.cx, lowering.func, block));
+    let (place, live) = (
+        lowering.place_at(lowering.func.start_of(block)),
+        callers.live_in(&lowering.cx, lowering.func, block),
+    );
     let mut edge = Edge { lowering, plan, direction: Direction::Store, place, live, base };
 
     if let Some(top) = plan.first_sp.filter(|_| plan.role == Role::Chain) {
@@ -80,8 +87,12 @@ impl Edge<'_, '_> {
         let func = &*self.lowering.func;
         let is_setup = |&inst: &InstId| func[inst].opcode == op::SI_WHOLE_WAVE_FUNC_SETUP;
         let setup = func.entry().and_then(|entry| func.bundles(entry).find(is_setup));
-        let Some((setup, copy)) = setup.and_then(|inst| Some((inst, func[inst].defs().next()?.reg.phys()?))) else {
-            return Err(Diagnostic::error("a whole-wave function needs SI_WHOLE_WAVE_FUNC_SETUP in its first block"));
+        let Some((setup, copy)) =
+            setup.and_then(|inst| Some((inst, func[inst].defs().next()?.reg.phys()?)))
+        else {
+            return Err(Diagnostic::error(
+                "a whole-wave function needs SI_WHOLE_WAVE_FUNC_SETUP in its first block",
+            ));
         };
         self.live.add(copy);
         let saves = &self.plan.saves;
@@ -104,7 +115,13 @@ impl Edge<'_, '_> {
                 Home::Lanes { vgpr, first, .. } => {
                     for (part, lane) in reg.dword_parts().zip(first..) {
                         let other_lanes = RegOperand::from(vgpr).with(RegFlags::UNDEF);
-                        self.at().build(op::SI_SPILL_S32_TO_VGPR).def(vgpr).arg(part).imm(lane).arg(other_lanes).emit();
+                        self.at()
+                            .build(op::SI_SPILL_S32_TO_VGPR)
+                            .def(vgpr)
+                            .arg(part)
+                            .imm(lane)
+                            .arg(other_lanes)
+                            .emit();
                     }
                 }
                 Home::Memory(slot) => {

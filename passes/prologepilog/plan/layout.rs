@@ -33,10 +33,13 @@ impl Lowering<'_> {
     /// The slot in which a register waits when none is free. It is made on first demand.
     pub fn emergency_slot(&mut self) -> FrameIndex {
         let slot = StackObject { kind: ObjectKind::Default, ..spill_slot(1) };
-        let is_fixed = self.rules.starts_at_zero() && self.cx.release.fixes_emergency_slot_at_zero();
+        let is_fixed =
+            self.rules.starts_at_zero() && self.cx.release.fixes_emergency_slot_at_zero();
         *self.func.info.scavenge_slot.get_or_insert_with(|| {
             if is_fixed {
-                self.func.frame.add_fixed(StackObject { alignment: self.rules.incoming_alignment(), ..slot })
+                self.func
+                    .frame
+                    .add_fixed(StackObject { alignment: self.rules.incoming_alignment(), ..slot })
             } else {
                 self.func.frame.add(slot)
             }
@@ -50,10 +53,13 @@ impl Lowering<'_> {
         let (early, late) = emergency.split_at(if may_be_last { 0 } else { emergency.len() });
         let frame = &self.func.frame;
         let is_callee_saved = |index: &FrameIndex| callee_saved.binary_search(index).is_ok();
-        let in_memory = frame.stack_objects().filter(|(_, object)| takes_room(object)).map(|(index, _)| index);
-        let guard = frame.stack_protector.filter(|&guard| frame[guard].stack_id == StackId::Default);
-        let is_ordinary =
-            |index: &FrameIndex| !is_callee_saved(index) && !emergency.contains(index) && Some(*index) != guard;
+        let in_memory =
+            frame.stack_objects().filter(|(_, object)| takes_room(object)).map(|(index, _)| index);
+        let guard =
+            frame.stack_protector.filter(|&guard| frame[guard].stack_id == StackId::Default);
+        let is_ordinary = |index: &FrameIndex| {
+            !is_callee_saved(index) && !emergency.contains(index) && Some(*index) != guard
+        };
         (in_memory.clone().rev().filter(is_callee_saved))
             .chain(early.iter().copied())
             .chain(guard)
@@ -66,17 +72,28 @@ impl Lowering<'_> {
     fn is_all_in_reach(&self) -> bool {
         let frame = &self.func.frame;
         // The estimate is made as if the stack grew downwards, so incoming arguments do not count.
-        let below = fixed_in_memory(frame).map(|object| -object.offset).fold(0, i64::max).cast_unsigned();
-        let objects = frame.stack_objects().map(|(_, object)| object).filter(|object| takes_room(object));
-        let (top, alignment) = objects.fold((below, frame.max_alignment), |(top, alignment), object| {
-            ((top + object.size).next_multiple_of(object.alignment.bytes()), alignment.max(object.alignment))
-        });
-        self.cx.target.is_scratch_offset(rounded_size(frame, &self.rules, top, alignment).cast_signed() - 1)
+        let below =
+            fixed_in_memory(frame).map(|object| -object.offset).fold(0, i64::max).cast_unsigned();
+        let objects =
+            frame.stack_objects().map(|(_, object)| object).filter(|object| takes_room(object));
+        let (top, alignment) =
+            objects.fold((below, frame.max_alignment), |(top, alignment), object| {
+                (
+                    (top + object.size).next_multiple_of(object.alignment.bytes()),
+                    alignment.max(object.alignment),
+                )
+            });
+        self.cx
+            .target
+            .is_scratch_offset(rounded_size(frame, &self.rules, top, alignment).cast_signed() - 1)
     }
 }
 
 fn fixed_in_memory(frame: &Frame) -> impl Iterator<Item = &StackObject> {
-    frame.fixed_objects().map(|(_, object)| object).filter(|object| object.stack_id == StackId::Default)
+    frame
+        .fixed_objects()
+        .map(|(_, object)| object)
+        .filter(|object| object.stack_id == StackId::Default)
 }
 
 fn takes_room(object: &StackObject) -> bool {
@@ -85,9 +102,15 @@ fn takes_room(object: &StackObject) -> bool {
 
 /// An SGPR spill that is still a pseudo-instruction found no lanes. Returns whether there is any.
 fn move_sgpr_slots_to_memory(frame: &mut Frame, saves: &Saves) -> bool {
-    let is_in_lanes =
-        |index| saves.scalars.iter().any(|save| matches!(save.home, Home::Lanes { slot, .. } if slot == index));
-    let slots = frame.objects().filter(|&(index, object)| object.stack_id == StackId::SgprSpill && !is_in_lanes(index));
+    let is_in_lanes = |index| {
+        saves
+            .scalars
+            .iter()
+            .any(|save| matches!(save.home, Home::Lanes { slot, .. } if slot == index))
+    };
+    let slots = frame
+        .objects()
+        .filter(|&(index, object)| object.stack_id == StackId::SgprSpill && !is_in_lanes(index));
     let slots: Vec<_> = slots.map(|(index, _)| index).collect();
     slots.iter().for_each(|&slot| frame[slot].stack_id = StackId::Default);
     !slots.is_empty()
@@ -114,5 +137,7 @@ fn rounded_size(frame: &Frame, rules: &StackRules, top: u64, alignment: Align) -
     let top = top + frame.max_call_frame_size.filter(|_| holds_arguments).unwrap_or(0);
     let is_realigned = rules.realigns(frame) && frame.stack_objects().next().is_some();
     let is_built_on = frame.adjusts_stack || frame.has_variable_sized_objects() || is_realigned;
-    top.next_multiple_of(alignment.max(if is_built_on { STACK_ALIGNMENT } else { Align::BYTE }).bytes())
+    top.next_multiple_of(
+        alignment.max(if is_built_on { STACK_ALIGNMENT } else { Align::BYTE }).bytes(),
+    )
 }

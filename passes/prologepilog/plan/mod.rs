@@ -69,7 +69,8 @@ impl FramePlan {
     pub fn new(lowering: &Lowering, role: Role, saves: Saves) -> Result<Self> {
         let Lowering { cx, func, rules, .. } = lowering;
         let (frame, size) = (&func.frame, func.frame.stack_size);
-        let (has_frame_pointer, has_base_pointer) = (rules.has_frame_pointer(frame), rules.has_base_pointer(frame));
+        let (has_frame_pointer, has_base_pointer) =
+            (rules.has_frame_pointer(frame), rules.has_base_pointer(frame));
         let (frame_pointer, padding) = match (rules.realigns(frame), has_frame_pointer) {
             (true, _) => (FramePointer::Aligned(frame.max_alignment), frame.max_alignment.bytes()),
             (false, true) => (FramePointer::AtEntry, 0),
@@ -77,8 +78,11 @@ impl FramePlan {
         };
         let in_units = |bytes| lowering.in_pointer_units(bytes, "the frame takes");
         let step = in_units(size + padding)?;
-        let trap_area = trap_area(cx, func).map(|bytes| in_units(bytes + size).map(|_| bytes as u32)).transpose()?;
-        let first_sp = (frame.has_calls || frame.exposes_stack_pointer()).then_some(in_units(size)?);
+        let trap_area = trap_area(cx, func)
+            .map(|bytes| in_units(bytes + size).map(|_| bytes as u32))
+            .transpose()?;
+        let first_sp =
+            (frame.has_calls || frame.exposes_stack_pointer()).then_some(in_units(size)?);
         let raise_sp = (step != 0 && frame_pointer != FramePointer::Unused).then_some(step);
         let restore_sp = match cx.release.restores_sp_by_copy() {
             _ if step == 0 => RestoreSp::Unmoved,
@@ -87,23 +91,40 @@ impl FramePlan {
             false if has_frame_pointer => RestoreSp::Subtract(step),
             _ => RestoreSp::Unmoved,
         };
-        Ok(Self { role, size, frame_pointer, has_base_pointer, first_sp, trap_area, raise_sp, restore_sp, saves })
+        Ok(Self {
+            role,
+            size,
+            frame_pointer,
+            has_base_pointer,
+            first_sp,
+            trap_area,
+            raise_sp,
+            restore_sp,
+            saves,
+        })
     }
 
     /// The attribute `"warn-stack-size"` sets the limit.
     pub fn warn_if_large(&self, cx: &Context, func: &mut Function) {
-        if let Some(limit) = cx.ir.attributes.integer("warn-stack-size").filter(|&limit| self.size > limit.into()) {
-            let message =
-                format!("stack frame size ({}) exceeds limit ({limit}) in function '{}'", self.size, func.name);
-            func.diagnostics.push(Diagnostic::warning(message).at(func.span).help(self.to_string()));
+        if let Some(limit) =
+            cx.ir.attributes.integer("warn-stack-size").filter(|&limit| self.size > limit.into())
+        {
+            let message = format!(
+                "stack frame size ({}) exceeds limit ({limit}) in function '{}'",
+                self.size, func.name
+            );
+            func.diagnostics
+                .push(Diagnostic::warning(message).at(func.span).help(self.to_string()));
         }
     }
 }
 
 /// Room for every block of VGPRs but the first.
 fn trap_area(cx: &Context, func: &Function) -> Option<u64> {
-    let bytes = 4 * u64::from(DYNAMIC_VGPR_BLOCKS - 1) * u64::from(func.info.dynamic_vgpr_block_size);
-    cx.reserves_scratch_for_dynamic_vgprs(func).then(|| bytes.next_multiple_of(func.frame.max_alignment.bytes()))
+    let bytes =
+        4 * u64::from(DYNAMIC_VGPR_BLOCKS - 1) * u64::from(func.info.dynamic_vgpr_block_size);
+    cx.reserves_scratch_for_dynamic_vgprs(func)
+        .then(|| bytes.next_multiple_of(func.frame.max_alignment.bytes()))
 }
 
 impl Role {
@@ -129,17 +150,25 @@ impl fmt::Display for FramePlan {
         match self.frame_pointer {
             FramePointer::Unused => {}
             FramePointer::AtEntry => write!(f, ", with a frame pointer")?,
-            FramePointer::Aligned(align) => write!(f, ", with a frame pointer aligned to {}", align.bytes())?,
+            FramePointer::Aligned(align) => {
+                write!(f, ", with a frame pointer aligned to {}", align.bytes())?
+            }
         }
         if self.has_base_pointer {
             write!(f, " and a base pointer")?;
         }
-        for (lanes, saves) in [("inactive", &self.saves.inactive_lanes), ("all", &self.saves.all_lanes)] {
-            saves.iter().try_for_each(|save| write!(f, "\n{}: {lanes} lanes are kept in memory", save.reg))?;
+        for (lanes, saves) in
+            [("inactive", &self.saves.inactive_lanes), ("all", &self.saves.all_lanes)]
+        {
+            saves.iter().try_for_each(|save| {
+                write!(f, "\n{}: {lanes} lanes are kept in memory", save.reg)
+            })?;
         }
         self.saves.scalars.iter().try_for_each(|ScalarSave { reg, home }| match home {
             Home::Sgpr(copy) => write!(f, "\n{reg}: kept in {copy}"),
-            Home::Lanes { vgpr, first, .. } => write!(f, "\n{reg}: kept in {vgpr} from lane {first}"),
+            Home::Lanes { vgpr, first, .. } => {
+                write!(f, "\n{reg}: kept in {vgpr} from lane {first}")
+            }
             Home::Memory(_) => write!(f, "\n{reg}: kept in memory"),
         })
     }

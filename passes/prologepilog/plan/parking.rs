@@ -76,11 +76,18 @@ impl Lowering<'_> {
             let slot_in = |name| inst.named(desc, name).and_then(|address| address.frame_index());
             match Spill::of(inst.opcode, desc) {
                 Some(Spill::Vector(..)) => {
-                    let bank = inst.named(desc, OpName::Vdata).and_then(|data| data.phys()).map(PhysReg::bank);
-                    found.spills.extend(slot_in(OpName::Vaddr).zip(bank).map(|(slot, bank)| (id, slot, bank)));
+                    let bank = inst
+                        .named(desc, OpName::Vdata)
+                        .and_then(|data| data.phys())
+                        .map(PhysReg::bank);
+                    found.spills.extend(
+                        slot_in(OpName::Vaddr).zip(bank).map(|(slot, bank)| (id, slot, bank)),
+                    );
                 }
                 Some(Spill::Scalar) => found.shared.extend(slot_in(OpName::Addr)),
-                None if desc.kind().contains(InstKind::MUBUF) => found.shared.extend(slot_in(OpName::Vaddr)),
+                None if desc.kind().contains(InstKind::MUBUF) => {
+                    found.shared.extend(slot_in(OpName::Vaddr))
+                }
                 None if inst.is_debug_value() => found.debug_values.push(id),
                 None => {}
             }

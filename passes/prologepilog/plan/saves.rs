@@ -62,9 +62,11 @@ impl Saves {
         let (func, taken) = (&*lowering.func, lowering.callee_saved.clone());
         let has_no_stack = !func.frame.has_calls && func.frame.objects().next().is_none();
         let is_bare_entry = func.info.is_entry_function && has_no_stack;
-        let saves = Chooser { lowering, clobbered, taken, lanes: None, saves: Self::default() }.choose()?;
+        let saves =
+            Chooser { lowering, clobbered, taken, lanes: None, saves: Self::default() }.choose()?;
         if let Some(saved) = lowering.func.frame.callee_saved.first().filter(|_| is_bare_entry) {
-            let message = format!("an entry function with no stack cannot save callee-saved {}", saved.reg);
+            let message =
+                format!("an entry function with no stack cannot save callee-saved {}", saved.reg);
             let help = "give the IR function an entry convention such as `amdgpu_kernel`, or drop `isEntryFunction`";
             return Err(Diagnostic::error(message).help(help));
         }
@@ -112,7 +114,9 @@ impl Chooser<'_, '_> {
             self.save_scalars()?;
             self.clobbered.retain(|&reg| !self.saves.whole_wave().any(|saved| saved == reg));
             if !by_header {
-                self.lowering.func.add_live_ins_everywhere(self.lowering.cx.release, self.saves.whole_wave());
+                self.lowering
+                    .func
+                    .add_live_ins_everywhere(self.lowering.cx.release, self.saves.whole_wave());
             }
         }
         self.saves.callee_saved = self.lowering.assign_callee_saved_slots(&self.clobbered)?;
@@ -137,20 +141,26 @@ impl Chooser<'_, '_> {
 
     fn save_whole_wave(&mut self, reg: PhysReg) {
         let Lowering { cx, func, .. } = &mut *self.lowering;
-        let is_free_to_lose = cx.ir.calling_conv.is_chain() && (is_chain_scratch(reg) || func.info.has_init_whole_wave);
+        let is_free_to_lose = cx.ir.calling_conv.is_chain()
+            && (is_chain_scratch(reg) || func.info.has_init_whole_wave);
         if is_free_to_lose || self.saves.whole_wave().any(|saved| saved == reg) {
             return;
         }
         let is_callee_saved = cx.callee_saved(func).contains(&reg);
         let save = VectorSave { reg, slot: func.frame.add(spill_slot(reg.dwords())) };
-        if is_callee_saved { self.saves.all_lanes.push(save) } else { self.saves.inactive_lanes.push(save) }
+        if is_callee_saved {
+            self.saves.all_lanes.push(save)
+        } else {
+            self.saves.inactive_lanes.push(save)
+        }
     }
 
     /// An earlier pass has saved the SGPRs, and nothing saves AGPRs where memory cannot take them directly.
     fn drop_unsaved_banks_and_results(&mut self) {
         let Lowering { cx, func, survey, .. } = &*self.lowering;
-        let is_result =
-            |reg: PhysReg| survey.last_exit.is_some_and(|exit| func[exit].regs().any(|r| r.reg == reg.into()));
+        let is_result = |reg: PhysReg| {
+            survey.last_exit.is_some_and(|exit| func[exit].regs().any(|r| r.reg == reg.into()))
+        };
         self.clobbered.retain(|&reg| match reg.bank() {
             Bank::Vgpr => !is_result(reg),
             Bank::Agpr => !is_result(reg) && cx.target.has_gfx90a_insts(),
@@ -198,7 +208,9 @@ impl Chooser<'_, '_> {
                 self.saves.scalars.push(ScalarSave { reg, home });
             }
             (None, None) => {
-                let error = Diagnostic::error("whole-wave spills need an SGPR to keep EXEC in, and none is unused");
+                let error = Diagnostic::error(
+                    "whole-wave spills need an SGPR to keep EXEC in, and none is unused",
+                );
                 return Err(error.help("name one in `sgprForEXECCopy`"));
             }
         }
@@ -212,13 +224,22 @@ impl Chooser<'_, '_> {
     }
 
     fn take_unused_sgpr(&mut self, class: RegClass) -> Option<PhysReg> {
-        let unused = self.lowering.survey.usage.unused(&self.lowering.reserved, class, self.taken.clone()).next()?;
+        let unused = self
+            .lowering
+            .survey
+            .usage
+            .unused(&self.lowering.reserved, class, self.taken.clone())
+            .next()?;
         self.taken.add(unused);
         Some(unused)
     }
 
     fn home_outside_sgprs(&mut self, dwords: u32) -> Home {
-        let slot = self.lowering.func.frame.add(StackObject { stack_id: StackId::SgprSpill, ..spill_slot(dwords) });
+        let slot = self
+            .lowering
+            .func
+            .frame
+            .add(StackObject { stack_id: StackId::SgprSpill, ..spill_slot(dwords) });
         if self.lanes.is_none() && self.lowering.cx.options.spill_sgpr_to_vgpr {
             self.lanes = self.take_lane_holder().map(|vgpr| (vgpr, 0));
         }

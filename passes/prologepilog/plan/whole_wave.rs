@@ -14,8 +14,11 @@ impl Lowering<'_> {
         let mut singles = self.func.info.wwm_reserved_regs.clone();
         singles.retain(|reg| reg.bits() == 32);
         singles.sort_by_key(|&reg| Reverse(release.register_number(reg)));
-        let is_down = |&(old, new): &(PhysReg, PhysReg)| release.register_number(new) < release.register_number(old);
-        let moves: Vec<_> = singles.into_iter().zip(self.all_unused(class::VGPR_32)).take_while(is_down).collect();
+        let is_down = |&(old, new): &(PhysReg, PhysReg)| {
+            release.register_number(new) < release.register_number(old)
+        };
+        let moves: Vec<_> =
+            singles.into_iter().zip(self.all_unused(class::VGPR_32)).take_while(is_down).collect();
         if moves.is_empty() {
             return Vec::new();
         }

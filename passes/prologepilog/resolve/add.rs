@@ -28,7 +28,8 @@ struct Sum {
 
 impl Lowering<'_> {
     fn sum(&self, site: Site) -> Sum {
-        let [src0, src1] = [OpName::Src0, OpName::Src1].map(|name| site.desc.index_of(name).unwrap_or(site.operand));
+        let [src0, src1] = [OpName::Src0, OpName::Src1]
+            .map(|name| site.desc.index_of(name).unwrap_or(site.operand));
         let inst = &self.func[site.inst];
         let carry = match inst.opcode {
             op::V_ADD_U32_e32 | op::V_ADD_U32_e64 => None,
@@ -36,7 +37,8 @@ impl Lowering<'_> {
             _ => inst.operands.get(site.desc.num_operands()),
         };
         let is_carry_read = carry.and_then(Operand::as_reg).is_some_and(|carry| !carry.is_dead());
-        let is_clamped = self.named(site, OpName::Clamp).is_some_and(|clamp| clamp != Operand::Imm(0));
+        let is_clamped =
+            self.named(site, OpName::Clamp).is_some_and(|clamp| clamp != Operand::Imm(0));
         let destination = inst.defs().next().map_or(Reg::NONE, |def| def.reg);
         let other = if site.operand == src0 { src1 } else { src0 };
         Sum { site, destination, src1, other, is_plain: !is_carry_read && !is_clamped }
@@ -44,9 +46,12 @@ impl Lowering<'_> {
 
     /// False if merging constants would make a literal that this encoding of a vector add cannot hold.
     pub(super) fn can_hold_sum(&self, site: Site) -> bool {
-        let takes_literal = self.cx.target.has_vop3_literal() || !site.desc.kind().contains(InstKind::VOP3);
+        let takes_literal =
+            self.cx.target.has_vop3_literal() || !site.desc.kind().contains(InstKind::VOP3);
         let constant = self.operand(site, self.sum(site).other).imm();
-        takes_literal || constant.is_none_or(|constant| INTEGERS.contains(&constant.saturating_add(site.offset)))
+        takes_literal
+            || constant
+                .is_none_or(|constant| INTEGERS.contains(&constant.saturating_add(site.offset)))
     }
 
     /// Merges the offset into a constant source. Returns what is left of it.
@@ -62,7 +67,12 @@ impl Lowering<'_> {
         let mut temporary = None;
         if let Some(base) = site.base.filter(|_| !self.cx.target.uses_flat_scratch()) {
             let (vgpr, shift) = (self.scavenge(class::VGPR_32, site.inst)?, self.wave_shift());
-            self.at(site.place).build(op::V_LSHRREV_B32_e64).arg(renamable_def(vgpr)).imm(shift).arg(base).emit();
+            self.at(site.place)
+                .build(op::V_LSHRREV_B32_e64)
+                .arg(renamable_def(vgpr))
+                .imm(shift)
+                .arg(base)
+                .emit();
             temporary = Some(vgpr);
         }
         match site.base.filter(|_| self.operand(site, sum.other) != Operand::Imm(0)) {
@@ -88,11 +98,19 @@ impl Lowering<'_> {
 
     /// Adds the base to the other source in the destination, which then takes that source's place. `scaled` holds the
     /// base if it had to be scaled. Returns the VGPR that held the base, if any did.
-    fn add_base_first(&mut self, sum: Sum, base: PhysReg, mut scaled: Option<PhysReg>) -> Result<Option<PhysReg>> {
+    fn add_base_first(
+        &mut self,
+        sum: Sum,
+        base: PhysReg,
+        mut scaled: Option<PhysReg>,
+    ) -> Result<Option<PhysReg>> {
         let Sum { site, destination, .. } = sum;
         let other = self.operand(site, sum.other);
-        let is_literal = other.imm().is_some_and(|value| !self.cx.target.is_inline(value, Format::Word));
-        let is_counted_twice = is_literal && sum.other != sum.src1 && !self.cx.release.counts_a_repeated_literal_once();
+        let is_literal =
+            other.imm().is_some_and(|value| !self.cx.target.is_inline(value, Format::Word));
+        let is_counted_twice = is_literal
+            && sum.other != sum.src1
+            && !self.cx.release.counts_a_repeated_literal_once();
         if scaled.is_none() && (is_counted_twice || !self.accepts(site, sum.src1, other)) {
             let vgpr = self.scavenge(class::VGPR_32, site.inst)?;
             self.at(site.place).build(op::V_MOV_B32_e32).def(vgpr).arg(base).emit();
@@ -103,7 +121,8 @@ impl Lowering<'_> {
         let (opcode, carry) = (self.func[site.inst].opcode, self.named(site, OpName::Sdst));
         let clamp = site.desc.index_of(OpName::Clamp).map(|_| Operand::Imm(0));
         let mut at = self.at(site.place);
-        let add = at.build(opcode).arg(renamable_def(destination)).args(carry).args(sources).args(clamp);
+        let add =
+            at.build(opcode).arg(renamable_def(destination)).args(carry).args(sources).args(clamp);
         if opcode == op::V_ADD_CO_U32_e32 { add.dead(reg::VCC) } else { add }.emit();
         self.set_operand(site, sum.other, killed(destination));
         Ok(scaled)
@@ -116,7 +135,10 @@ impl Lowering<'_> {
             return;
         }
         let mut inst = self.func.inst_mut(site.inst);
-        let (def, exec) = (inst.operands.first().copied(), inst.operands.last().copied().filter(Operand::is_implicit));
+        let (def, exec) = (
+            inst.operands.first().copied(),
+            inst.operands.last().copied().filter(Operand::is_implicit),
+        );
         inst.opcode = op::V_MOV_B32_e32;
         inst.operands = def.into_iter().chain([source]).chain(exec).collect();
     }
@@ -128,7 +150,9 @@ impl Lowering<'_> {
         if !is_legal(self, sum.src1) && commute(&self.cx, self.func, site.inst) {
             (sum.site.operand, sum.other) = (sum.other, sum.site.operand);
         }
-        if let Some(index) = [sum.site.operand, sum.other].into_iter().find(|&index| !is_legal(self, index)) {
+        if let Some(index) =
+            [sum.site.operand, sum.other].into_iter().find(|&index| !is_legal(self, index))
+        {
             let vgpr = temporary.map_or_else(|| self.scavenge(class::VGPR_32, site.inst), Ok)?;
             let source = self.operand(site, index);
             self.at(site.place).build(op::V_MOV_B32_e32).def(vgpr).arg(source).emit();
@@ -140,10 +164,14 @@ impl Lowering<'_> {
     pub(super) fn resolve_scalar_add(&mut self, site: Site) -> Result {
         let sum = self.sum(site);
         let other = self.operand(site, sum.other);
-        let mut temporary = other.as_reg().is_some_and(|other| other.reg != sum.destination).then_some(sum.destination);
+        let mut temporary = other
+            .as_reg()
+            .is_some_and(|other| other.reg != sum.destination)
+            .then_some(sum.destination);
         let mut base = site.base.map(Reg::from);
         if let Some(unscaled) = site.base.filter(|_| !self.cx.target.uses_flat_scratch()) {
-            temporary = temporary.map_or_else(|| self.sgpr_for_scaling(site), |destination| Ok(Some(destination)))?;
+            temporary = temporary
+                .map_or_else(|| self.sgpr_for_scaling(site), |destination| Ok(Some(destination)))?;
             if let Some(scaled) = temporary {
                 let shift = self.wave_shift();
                 self.at(site.place)
@@ -193,16 +221,22 @@ impl Lowering<'_> {
         let mut at = self.at(site.place);
         let add = at.build(opcode).arg(renamable_def(partial)).kill(base).arg(other);
         if sum.is_plain { add.dead(reg::SCC) } else { add }.emit();
-        self.set_operand(site, sum.other, RegOperand::from(partial).with(RegFlags::KILL | RegFlags::RENAMABLE));
+        self.set_operand(
+            site,
+            sum.other,
+            RegOperand::from(partial).with(RegFlags::KILL | RegFlags::RENAMABLE),
+        );
     }
 
     fn drop_zero_addend(&mut self, Sum { site, other, .. }: Sum) {
         let pairs = [(other, site.operand), (site.operand, other)];
-        let Some((zero, kept)) = pairs.into_iter().find(|&(zero, _)| self.operand(site, zero) == Operand::Imm(0))
+        let Some((zero, kept)) =
+            pairs.into_iter().find(|&(zero, _)| self.operand(site, zero) == Operand::Imm(0))
         else {
             return;
         };
-        let opcode = if self.operand(site, kept).as_reg().is_some() { op::COPY } else { op::S_MOV_B32 };
+        let opcode =
+            if self.operand(site, kept).as_reg().is_some() { op::COPY } else { op::S_MOV_B32 };
         let mut inst = self.func.inst_mut(site.inst);
         let scc = site.desc.num_operands();
         if scc < inst.operands.len() {

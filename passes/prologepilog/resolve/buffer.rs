@@ -70,23 +70,38 @@ impl Lowering<'_> {
             self.set_named(site, OpName::Soffset, base);
         }
         let (opcode, total) = (self.func[site.inst].opcode, self.total_offset(site)?);
-        let plain =
-            self.cx.target.sibling(opcode, OpcodeMap::OffsetFromOffen).filter(|_| PLAIN_ACCESSES.contains(&opcode));
+        let plain = self
+            .cx
+            .target
+            .sibling(opcode, OpcodeMap::OffsetFromOffen)
+            .filter(|_| PLAIN_ACCESSES.contains(&opcode));
         let Some(plain) = plain.filter(|_| self.cx.target.is_buffer_offset(total)) else {
             return self.resolve_constant(site);
         };
 
         let data = self.named(site, OpName::Vdata);
-        if let Some((parked, reg)) = self.parking.register(site.object, 0).zip(data.and_then(|data| data.phys())) {
+        if let Some((parked, reg)) =
+            self.parking.register(site.object, 0).zip(data.and_then(|data| data.phys()))
+        {
             self.move_parked(site.place, Direction::of(site.desc), RegOperand::from(reg), parked);
         } else {
-            let [descriptor, base, kept_half] =
-                [OpName::Srsrc, OpName::Soffset, OpName::VdataIn].map(|name| self.named(site, name));
+            let [descriptor, base, kept_half] = [OpName::Srsrc, OpName::Soffset, OpName::VdataIn]
+                .map(|name| self.named(site, name));
             let memory = std::mem::take(&mut self.func.inst_mut(site.inst).memory);
             let (policy, swizzle) = (0, 0);
             let mut at = self.at(site.place);
-            let access = at.build(plain).args(data).args(descriptor).args(base).imm(total).imm(policy).imm(swizzle);
-            memory.into_iter().fold(access.args(kept_half), |access, memory| access.memory(memory)).emit();
+            let access = at
+                .build(plain)
+                .args(data)
+                .args(descriptor)
+                .args(base)
+                .imm(total)
+                .imm(policy)
+                .imm(swizzle);
+            memory
+                .into_iter()
+                .fold(access.args(kept_half), |access, memory| access.memory(memory))
+                .emit();
         }
         self.func.erase(site.inst);
         Ok(Outcome::Replaced)
@@ -104,7 +119,9 @@ impl Lowering<'_> {
 
     pub(super) fn resolve_buffer_value(&mut self, site: Site) -> Result<Outcome> {
         // A frame at address 0 needs no base, and llc uses none even if there is a frame pointer.
-        let Some(base) = site.base.filter(|_| !self.rules.starts_at_zero()) else { return self.resolve_constant(site) };
+        let Some(base) = site.base.filter(|_| !self.rules.starts_at_zero()) else {
+            return self.resolve_constant(site);
+        };
         let scaling = self.plan_scaling(site, base)?;
         let address = match (site.offset, scaling.reader) {
             (0, _) => self.scale(scaling)?,
@@ -124,18 +141,23 @@ impl Lowering<'_> {
 
     fn plan_scaling(&mut self, site: Site, base: PhysReg) -> Result<Scaling> {
         let opcode = self.func[site.inst].opcode;
-        let Some(class) = site.desc.operand(site.operand).and_then(|operand| operand.class()) else {
-            let error = Diagnostic::error(format!("{} cannot take a stack address here", opcode.name()));
+        let Some(class) = site.desc.operand(site.operand).and_then(|operand| operand.class())
+        else {
+            let error =
+                Diagnostic::error(format!("{} cannot take a stack address here", opcode.name()));
             return Err(error.help("move the address to a register first"));
         };
-        let reader = if self.cx.target.class(class).is_sgpr() { Reader::Scalar } else { Reader::Vector };
+        let reader =
+            if self.cx.target.class(class).is_sgpr() { Reader::Scalar } else { Reader::Vector };
         let is_scc_live = self.scc_outlives(site.inst);
         let is_move = matches!(opcode, op::V_MOV_B32_e32 | op::V_MOV_B32_e64)
             || opcode == op::S_MOV_B32 && self.cx.release.spares_scc_in_addresses();
         let destination = self.func[site.inst].defs().next().map(|def| def.reg);
         let result = match destination.filter(|_| is_move) {
             Some(destination) => destination,
-            None if reader == Reader::Scalar && !is_scc_live => self.scavenge(class::SReg_32, site.inst)?.into(),
+            None if reader == Reader::Scalar && !is_scc_live => {
+                self.scavenge(class::SReg_32, site.inst)?.into()
+            }
             None => self.scavenge(class::VGPR_32, site.inst)?.into(),
         };
         Ok(Scaling { site, base, reader, is_scc_live, is_move, result })
@@ -156,7 +178,13 @@ impl Lowering<'_> {
             }
             Reader::Scalar => {
                 let shift = self.wave_shift();
-                self.at(site.place).build(op::S_LSHR_B32).def(result).arg(base).imm(shift).dead(reg::SCC).emit();
+                self.at(site.place)
+                    .build(op::S_LSHR_B32)
+                    .def(result)
+                    .arg(base)
+                    .imm(shift)
+                    .dead(reg::SCC)
+                    .emit();
             }
         }
         Ok(result)
@@ -168,7 +196,11 @@ impl Lowering<'_> {
     }
 
     fn read_first_lane(&mut self, scaling: Scaling, vgpr: Reg, made_by: InstId) -> Result<Reg> {
-        let sgpr = if scaling.is_move { scaling.result } else { self.scavenge(class::SReg_32_XM0, made_by)?.into() };
+        let sgpr = if scaling.is_move {
+            scaling.result
+        } else {
+            self.scavenge(class::SReg_32_XM0, made_by)?.into()
+        };
         self.at(scaling.site.place).build(op::V_READFIRSTLANE_B32).def(sgpr).arg(vgpr).emit();
         Ok(sgpr)
     }
@@ -190,7 +222,9 @@ impl Lowering<'_> {
         self.shift_in_vgpr(scaling, result);
         // An addition with a carry takes no literal, but the carry's register is free until then.
         let holder = match carry {
-            Carry::Into(carry) if !self.cx.target.is_inline(site.offset, Format::Word) => carry.dword_parts().next(),
+            Carry::Into(carry) if !self.cx.target.is_inline(site.offset, Format::Word) => {
+                carry.dword_parts().next()
+            }
             _ => None,
         };
         self.add_in_vgpr(site, result, carry, holder.map(Reg::from));
@@ -207,7 +241,14 @@ impl Lowering<'_> {
             at.build(op::S_MOV_B32).def(holder).imm(site.offset).emit();
         }
         let (offset, clamp) = (holder.map_or(Operand::Imm(site.offset), killed), 0);
-        at.build(op::V_ADD_CO_U32_e64).def(vgpr).def(carry).dead(carry).arg(offset).kill(vgpr).imm(clamp).emit()
+        at.build(op::V_ADD_CO_U32_e64)
+            .def(vgpr)
+            .def(carry)
+            .dead(carry)
+            .arg(offset)
+            .kill(vgpr)
+            .imm(clamp)
+            .emit()
     }
 
     /// Works in a free SGPR, or else in the base register itself, which is then put back (by llc, too early).
@@ -257,7 +298,14 @@ impl Lowering<'_> {
             killed(vgpr)
         };
         let (lanes, clamp) = (at.target.wave_size(), 0);
-        let add = at.build(op::V_MAD_U32_U24_e64).def(vgpr).arg(offset).imm(lanes).arg(base).imm(clamp).emit();
+        let add = at
+            .build(op::V_MAD_U32_U24_e64)
+            .def(vgpr)
+            .arg(offset)
+            .imm(lanes)
+            .arg(base)
+            .imm(clamp)
+            .emit();
         at.build(op::V_LSHRREV_B32_e64).def(vgpr).imm(shift).arg(vgpr).emit();
         add
     }

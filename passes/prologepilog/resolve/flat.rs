@@ -46,7 +46,9 @@ impl Lowering<'_> {
             None => return false,
         };
         let mut inst = self.func.inst_mut(site.inst);
-        let Some((opcode, address)) = target.sibling(inst.opcode, map).zip(site.desc.index_of(OpName::Saddr)) else {
+        let Some((opcode, address)) =
+            target.sibling(inst.opcode, map).zip(site.desc.index_of(OpName::Saddr))
+        else {
             return false;
         };
         inst.remove(address);
@@ -91,8 +93,10 @@ impl Lowering<'_> {
     /// The last resort of an access. llc drops the access's own offset and its memory operands.
     fn access_by_vector_address(&mut self, site: Site) -> Result<Outcome> {
         let (target, inst) = (self.cx.target, &self.func[site.inst]);
-        let is_allowed = self.cx.release.falls_back_to_vector_addresses() && target.has_flat_scratch_svs_mode();
-        let Some(opcode) = target.sibling(inst.opcode, OpcodeMap::SvFromSs).filter(|_| is_allowed) else {
+        let is_allowed =
+            self.cx.release.falls_back_to_vector_addresses() && target.has_flat_scratch_svs_mode();
+        let Some(opcode) = target.sibling(inst.opcode, OpcodeMap::SvFromSs).filter(|_| is_allowed)
+        else {
             return Err(Diagnostic::error("this stack address needs an SGPR, and none is free"));
         };
         let (data, policy) = (inst.operands.first().copied(), self.named(site, OpName::Cpol));

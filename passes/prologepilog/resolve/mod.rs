@@ -86,7 +86,8 @@ impl Lowering<'_> {
         let mut start = 0;
         loop {
             let mut rest = self.func[inst].operands.iter().enumerate().skip(start);
-            let Some((operand, object)) = rest.find_map(|(index, operand)| Some((index, operand.frame_index()?)))
+            let Some((operand, object)) =
+                rest.find_map(|(index, operand)| Some((index, operand.frame_index()?)))
             else {
                 return Ok(Outcome::Edited);
             };
@@ -166,7 +167,11 @@ impl Lowering<'_> {
     /// Puts the bare offset in place of the frame index. Returns whether the operand can hold it.
     fn substitute_offset(&mut self, site: Site) -> bool {
         self.substitute(site, Operand::Imm(site.offset));
-        Legality::new(&self.cx, self.func).takes_constant(site.desc, site.operand, &Operand::Imm(site.offset))
+        Legality::new(&self.cx, self.func).takes_constant(
+            site.desc,
+            site.operand,
+            &Operand::Imm(site.offset),
+        )
     }
 
     fn accepts(&self, site: Site, index: usize, candidate: Operand) -> bool {
@@ -175,7 +180,8 @@ impl Lowering<'_> {
 
     /// The instruction's own offset field, plus the object's offset.
     fn total_offset(&self, site: Site) -> Result<i64> {
-        Ok(addend(self.named(site, OpName::Offset).and_then(|offset| offset.imm()).unwrap_or(0))? + site.offset)
+        Ok(addend(self.named(site, OpName::Offset).and_then(|offset| offset.imm()).unwrap_or(0))?
+            + site.offset)
     }
 
     /// The shift that turns a buffer stack pointer, which counts bytes of the wave, into an address in one lane.

@@ -45,11 +45,15 @@ impl Lowering<'_> {
             Spare::Scavenged(_) => self.is_live(reg::SCC),
             Spare::Outside(live) => live.overlaps(reg::SCC),
         };
-        if let Some(sgpr) = self.free(spare, class::SGPR_32).filter(|_| base.is_none() || !is_scc_live) {
+        if let Some(sgpr) =
+            self.free(spare, class::SGPR_32).filter(|_| base.is_none() || !is_scc_live)
+        {
             let scaled = addend(offset * i64::from(self.cx.target.scratch_scale()))?;
             let mut at = self.at(place);
             match base {
-                Some(base) => at.build(op::S_ADD_I32).def(sgpr).arg(base).imm(scaled).dead(reg::SCC).emit(),
+                Some(base) => {
+                    at.build(op::S_ADD_I32).def(sgpr).arg(base).imm(scaled).dead(reg::SCC).emit()
+                }
                 None => at.build(op::S_MOV_B32).def(sgpr).imm(scaled).emit(),
             };
             return Ok(Address::Sgpr(sgpr));
@@ -73,7 +77,9 @@ impl Lowering<'_> {
         match spare {
             Spare::Scavenged(inst) => self.scavenge(class::VGPR_32, inst),
             Spare::Outside(_) => (self.free(spare, class::VGPR_32)).ok_or_else(|| {
-                Diagnostic::error("a save lies too far up the frame, and no register is free for its address")
+                Diagnostic::error(
+                    "a save lies too far up the frame, and no register is free for its address",
+                )
             }),
         }
     }
@@ -81,7 +87,9 @@ impl Lowering<'_> {
     fn free(&mut self, spare: Spare, class: RegClass) -> Option<PhysReg> {
         match spare {
             Spare::Scavenged(inst) => self.try_scavenge(class, inst),
-            Spare::Outside(live) => self.reserved.allocatable(class).find(|&reg| !live.overlaps(reg)),
+            Spare::Outside(live) => {
+                self.reserved.allocatable(class).find(|&reg| !live.overlaps(reg))
+            }
         }
     }
 }

@@ -11,8 +11,8 @@ use super::limits::addend;
 use super::lowering::{Lowering, Place};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{
-    AddressSpace, FrameIndex, Inst, InstId, MemBase, MemFlags, MemOperand, Operand, Position, RegFlags, RegOperand,
-    StackId, Type,
+    AddressSpace, FrameIndex, Inst, InstId, MemBase, MemFlags, MemOperand, Operand, Position,
+    RegFlags, RegOperand, StackId, Type,
 };
 use crate::target::{Bank, InstDesc, InstKind, InstProps, OpName, Opcode, PhysReg, op, reg};
 
@@ -73,7 +73,9 @@ impl Spill {
         Some(match opcode {
             op::SI_SPILL_S32_TO_VGPR | op::SI_RESTORE_S32_FROM_VGPR => return None,
             op::SI_SPILL_V16_SAVE | op::SI_SPILL_V16_RESTORE => Self::Vector(VectorKind::Half),
-            op::SI_BLOCK_SPILL_V1024_SAVE | op::SI_BLOCK_SPILL_V1024_RESTORE => Self::Vector(VectorKind::Block),
+            op::SI_BLOCK_SPILL_V1024_SAVE | op::SI_BLOCK_SPILL_V1024_RESTORE => {
+                Self::Vector(VectorKind::Block)
+            }
             _ if is_whole_wave(opcode) => Self::Vector(VectorKind::AllLanes),
             _ if desc.index_of(OpName::Vdata).is_some() => Self::Vector(VectorKind::ActiveLanes),
             _ => Self::Scalar,
@@ -100,16 +102,32 @@ struct Pseudo {
 impl Lowering<'_> {
     /// Inserts a pseudo-instruction that moves `reg`. It is always the 32-bit one: it never reaches the output, and
     /// is resolved by its register's width.
-    pub fn insert_spill(&mut self, position: Position, direction: Direction, reg: PhysReg, slot: FrameIndex) -> InstId {
+    pub fn insert_spill(
+        &mut self,
+        position: Position,
+        direction: Direction,
+        reg: PhysReg,
+        slot: FrameIndex,
+    ) -> InstId {
         let next = self.func.bundles_after(position).find(|&inst| !self.func[inst].is_debug());
-        let place =
-            Place { debug_location: next.and_then(|inst| self.func[inst].debug_location), ..self.place_at(position) };
+        let place = Place {
+            debug_location: next.and_then(|inst| self.func[inst].debug_location),
+            ..self.place_at(position)
+        };
         let (sp, memory) = (self.func.info.stack_pointer, self.slot_access(slot, direction));
         let value = direction.last_mention(reg);
         if matches!(reg.bank(), Bank::Vgpr | Bank::Agpr) {
             self.func.info.has_spilled_vgprs |= direction == Direction::Store;
             let opcode = direction.pick(op::SI_SPILL_V32_SAVE, op::SI_SPILL_V32_RESTORE);
-            return self.at(place).build(opcode).arg(value).slot(slot).arg(sp).imm(0).memory(memory).emit();
+            return self
+                .at(place)
+                .build(opcode)
+                .arg(value)
+                .slot(slot)
+                .arg(sp)
+                .imm(0)
+                .memory(memory)
+                .emit();
         }
         self.func.info.has_spilled_sgprs = true;
         if self.cx.options.spill_sgpr_to_vgpr {
@@ -135,10 +153,13 @@ impl Lowering<'_> {
         let value = inst.regs().next().copied();
         let reg = value.and_then(|value| value.reg.phys());
         let slot = inst.operands.iter().find_map(Operand::frame_index);
-        let (Some(spill), Some(value), Some(reg), Some(slot)) = (Spill::of(inst.opcode, desc), value, reg, slot) else {
-            return Err(
-                Diagnostic::error("a spill must move a physical register to or from a stack object").at(place.span)
-            );
+        let (Some(spill), Some(value), Some(reg), Some(slot)) =
+            (Spill::of(inst.opcode, desc), value, reg, slot)
+        else {
+            return Err(Diagnostic::error(
+                "a spill must move a physical register to or from a stack object",
+            )
+            .at(place.span));
         };
         let pseudo = Pseudo { id, place, direction: Direction::of(desc), value, reg, slot };
         match spill {
@@ -165,10 +186,14 @@ impl Lowering<'_> {
                 Shape::Block { mask: mask as u32 }
             }
         };
-        if direction == Direction::Store && value.is_undef() && self.cx.release.drops_spills_of_undefined_values() {
+        if direction == Direction::Store
+            && value.is_undef()
+            && self.cx.release.drops_spills_of_undefined_values()
+        {
             return Ok(());
         }
-        let memory = memory.ok_or_else(|| Diagnostic::error("a vector spill needs a memory operand"))?;
+        let memory =
+            memory.ok_or_else(|| Diagnostic::error("a vector spill needs a memory operand"))?;
         addend(memory.offset)?;
         let (base, kill) = (self.bases.of(slot), value.flags & RegFlags::KILL);
         let transfer = Transfer { direction, reg, kill, shape, slot, offset, base, memory };
@@ -179,7 +204,11 @@ impl Lowering<'_> {
         }
     }
 
-    fn transfer_all_lanes(&mut self, Pseudo { id, place, .. }: Pseudo, transfer: &Transfer) -> Result {
+    fn transfer_all_lanes(
+        &mut self,
+        Pseudo { id, place, .. }: Pseudo,
+        transfer: &Transfer,
+    ) -> Result {
         let (wave, exec) = (self.cx.target.wave(), self.cx.target.exec());
         let copy = self.func.info.sgpr_for_exec_copy.unwrap_or(PhysReg::NONE);
         if self.is_live(reg::SCC) {

@@ -43,8 +43,14 @@ impl Lowering<'_> {
         exec_copy.into_iter().for_each(|copy| self.scavenger.live(self.func).add(copy));
         let exec = exec_copy.map_or(Exec::Inverted, Exec::SavedIn);
 
-        let mut borrower =
-            Borrower { lowering: self, pseudo, vgpr, is_vgpr_live: free.is_none(), emergency_slot, exec };
+        let mut borrower = Borrower {
+            lowering: self,
+            pseudo,
+            vgpr,
+            is_vgpr_live: free.is_none(),
+            emergency_slot,
+            exec,
+        };
         borrower.borrow()?;
         match pseudo.direction {
             Direction::Store => {
@@ -85,11 +91,19 @@ impl Borrower<'_, '_> {
     fn give_back(&mut self) -> Result {
         let (wave, exec) = (self.lowering.cx.target.wave(), self.lowering.cx.target.exec());
         // Without this use, the reload of a VGPR that is otherwise dead would look dead too.
-        let death = (!self.is_vgpr_live).then(|| RegOperand::implicit_use(self.vgpr).with(RegFlags::KILL));
+        let death =
+            (!self.is_vgpr_live).then(|| RegOperand::implicit_use(self.vgpr).with(RegFlags::KILL));
         self.access(self.emergency_slot, Direction::Load, RegFlags::empty())?;
         match self.exec {
             Exec::SavedIn(copy) => {
-                _ = self.lowering.at(self.pseudo.place).build(wave.mov).def(exec).kill(copy).args(death).emit()
+                _ = self
+                    .lowering
+                    .at(self.pseudo.place)
+                    .build(wave.mov)
+                    .def(exec)
+                    .kill(copy)
+                    .args(death)
+                    .emit()
             }
             Exec::Inverted => {
                 self.invert_exec(death);
@@ -99,7 +113,9 @@ impl Borrower<'_, '_> {
             }
         }
         if self.is_vgpr_live {
-            self.lowering.scavenger.occupy(self.emergency_slot, self.lowering.func.prev_inst(self.pseudo.id));
+            self.lowering
+                .scavenger
+                .occupy(self.emergency_slot, self.lowering.func.prev_inst(self.pseudo.id));
         }
         Ok(())
     }
@@ -111,12 +127,19 @@ impl Borrower<'_, '_> {
         for (part, lane) in reg.dword_parts().zip(0u32..) {
             let (part, whole) = match count {
                 1 => (RegOperand::from(part).with(kill), None),
-                _ => {
-                    (RegOperand::from(part), Some(RegOperand::implicit_use(reg).with(flag_if(kill, lane + 1 == count))))
-                }
+                _ => (
+                    RegOperand::from(part),
+                    Some(RegOperand::implicit_use(reg).with(flag_if(kill, lane + 1 == count))),
+                ),
             };
             let other_lanes = RegOperand::from(self.vgpr).with(flag_if(RegFlags::UNDEF, lane == 0));
-            at.build(op::SI_SPILL_S32_TO_VGPR).def(self.vgpr).arg(part).imm(lane).arg(other_lanes).args(whole).emit();
+            at.build(op::SI_SPILL_S32_TO_VGPR)
+                .def(self.vgpr)
+                .arg(part)
+                .imm(lane)
+                .arg(other_lanes)
+                .args(whole)
+                .emit();
         }
     }
 
@@ -125,9 +148,15 @@ impl Borrower<'_, '_> {
         let count = reg.dwords();
         let mut at = self.lowering.at(place);
         for (part, lane) in reg.dword_parts().zip(0u32..) {
-            let source = RegOperand::from(self.vgpr).with(flag_if(RegFlags::KILL, lane + 1 == count));
+            let source =
+                RegOperand::from(self.vgpr).with(flag_if(RegFlags::KILL, lane + 1 == count));
             let whole = (count > 1 && lane == 0).then(|| RegOperand::implicit_def(reg));
-            at.build(op::SI_RESTORE_S32_FROM_VGPR).def(part).arg(source).imm(lane).args(whole).emit();
+            at.build(op::SI_RESTORE_S32_FROM_VGPR)
+                .def(part)
+                .arg(source)
+                .imm(lane)
+                .args(whole)
+                .emit();
         }
     }
 
@@ -155,16 +184,26 @@ impl Borrower<'_, '_> {
     /// As llc does, this reports the fault and goes on.
     fn require_dead_scc(&mut self) {
         if self.lowering.is_live(reg::SCC) {
-            let error = Diagnostic::error("unhandled SGPR spill to memory").at(self.pseudo.place.span);
+            let error =
+                Diagnostic::error("unhandled SGPR spill to memory").at(self.pseudo.place.span);
             let help = "no SGPR is free to keep EXEC in, and inverting EXEC would overwrite SCC, which is live";
             self.lowering.func.diagnostics.push(error.help(help));
         }
     }
 
     fn access(&mut self, slot: FrameIndex, direction: Direction, kill: RegFlags) -> Result {
-        let (base, memory) = (self.lowering.bases.of(slot), self.lowering.slot_access(slot, direction));
-        let transfer =
-            Transfer { direction, reg: self.vgpr, kill, shape: Shape::Dwords, slot, offset: 0, base, memory };
+        let (base, memory) =
+            (self.lowering.bases.of(slot), self.lowering.slot_access(slot, direction));
+        let transfer = Transfer {
+            direction,
+            reg: self.vgpr,
+            kill,
+            shape: Shape::Dwords,
+            slot,
+            offset: 0,
+            base,
+            memory,
+        };
         self.lowering.transfer(self.pseudo.place, Spare::Scavenged(self.pseudo.id), &transfer)
     }
 }

@@ -67,7 +67,8 @@ impl Transfer {
 
     /// A store begins by defining the whole tuple, since parts of it may be undefined.
     fn opening_def(&self, piece: Piece) -> Option<RegOperand> {
-        (self.direction == Direction::Store && piece.is_first).then(|| RegOperand::implicit_def(self.reg))
+        (self.direction == Direction::Store && piece.is_first)
+            .then(|| RegOperand::implicit_def(self.reg))
     }
 }
 
@@ -103,7 +104,9 @@ impl Lowering<'_> {
         let offset = self.func.frame[transfer.slot].offset + transfer.offset;
         // llc takes the last piece to be a full one, so a shorter last piece can start out of reach.
         let is_in_reach = target.is_scratch_offset(offset + i64::from(4 * (total - step)));
-        let address = if is_in_reach && (transfer.base.is_some() || !is_flat || target.has_flat_scratch_st_mode()) {
+        let address = if is_in_reach
+            && (transfer.base.is_some() || !is_flat || target.has_flat_scratch_st_mode())
+        {
             Address::Immediate { base: transfer.base, offset }
         } else {
             self.address_in_register(place, spare, transfer.base, offset)?
@@ -120,15 +123,35 @@ impl Lowering<'_> {
     }
 
     /// The callee-saved registers that a block load passes over. Liveness knows no masks, so the load must read them.
-    pub fn block_bystanders(&self, direction: Direction, block: PhysReg, mask: u32) -> Vec<RegOperand> {
-        let preserved = self.cx.target.preserved_by(self.cx.ir.calling_conv).filter(|_| direction == Direction::Load);
-        let passed_over = block.dword_parts().zip(0..BLOCK_DWORDS).skip(1).filter(|(_, bit)| mask >> bit & 1 == 0);
-        let kept = passed_over.filter(|&(reg, _)| preserved.is_some_and(|mask| mask.preserves(self.cx.release, reg)));
+    pub fn block_bystanders(
+        &self,
+        direction: Direction,
+        block: PhysReg,
+        mask: u32,
+    ) -> Vec<RegOperand> {
+        let preserved = self
+            .cx
+            .target
+            .preserved_by(self.cx.ir.calling_conv)
+            .filter(|_| direction == Direction::Load);
+        let passed_over = block
+            .dword_parts()
+            .zip(0..BLOCK_DWORDS)
+            .skip(1)
+            .filter(|(_, bit)| mask >> bit & 1 == 0);
+        let kept = passed_over
+            .filter(|&(reg, _)| preserved.is_some_and(|mask| mask.preserves(self.cx.release, reg)));
         kept.map(|(reg, _)| RegOperand::implicit_use(reg)).collect()
     }
 
     /// Moves `reg` to or from the register that is `parked` in place of its slot.
-    pub fn move_parked(&mut self, place: Place, direction: Direction, reg: RegOperand, parked: PhysReg) -> InstId {
+    pub fn move_parked(
+        &mut self,
+        place: Place,
+        direction: Direction,
+        reg: RegOperand,
+        parked: PhysReg,
+    ) -> InstId {
         let own = reg.reg.phys().unwrap_or(PhysReg::NONE);
         let (to, from) = direction.pick((parked, own), (own, parked));
         let opcode = match (to.bank(), from.bank()) {
@@ -136,7 +159,11 @@ impl Lowering<'_> {
             (Bank::Agpr, Bank::Vgpr) => op::V_ACCVGPR_WRITE_B32_e64,
             _ => op::COPY,
         };
-        self.at(place).build(opcode).def(to).arg(RegOperand::from(from).with(reg.flags & RegFlags::KILL)).emit()
+        self.at(place)
+            .build(opcode)
+            .def(to)
+            .arg(RegOperand::from(from).with(reg.flags & RegFlags::KILL))
+            .emit()
     }
 }
 
@@ -155,10 +182,16 @@ impl Mover<'_, '_> {
             (Some(relay), Direction::Store) => self.store_through(relay, rest, opening_def)?,
             (Some(relay), Direction::Load) => {
                 self.access(relay, rest)?;
-                self.lowering.at(self.place).build(op::V_ACCVGPR_WRITE_B32_e64).def(part).kill(relay).emit()
+                self.lowering
+                    .at(self.place)
+                    .build(op::V_ACCVGPR_WRITE_B32_e64)
+                    .def(part)
+                    .kill(relay)
+                    .emit()
             }
             (None, Direction::Load)
-                if transfer.shape == Shape::Half && self.opcode(rest.dwords)? == op::SCRATCH_LOAD_USHORT_SADDR =>
+                if transfer.shape == Shape::Half
+                    && self.opcode(rest.dwords)? == op::SCRATCH_LOAD_USHORT_SADDR =>
             {
                 self.load_half_widely(rest)?
             }
@@ -200,27 +233,43 @@ impl Mover<'_, '_> {
         let transfer = self.transfer;
         let top = piece.start + piece.dwords - 1;
         for dword in (piece.start..=top).rev() {
-            let Some(parked) = self.lowering.parking.register(transfer.slot, dword) else { return top - dword };
+            let Some(parked) = self.lowering.parking.register(transfer.slot, dword) else {
+                return top - dword;
+            };
             let part = RegOperand::from(transfer.part(dword, 1)).with(transfer.kill);
             let inst = self.lowering.move_parked(self.place, transfer.direction, part, parked);
             if transfer.reg.dwords() > 1 && (piece.is_first || piece.is_last) {
-                let mut whole = transfer.whole(Piece { is_last: piece.is_last && dword == piece.start, ..piece });
+                let mut whole = transfer
+                    .whole(Piece { is_last: piece.is_last && dword == piece.start, ..piece });
                 if !(piece.is_first && dword == top) {
                     whole.flags.remove(RegFlags::DEF);
                 }
-                self.append(inst, transfer.opening_def(piece).filter(|_| dword == top).into_iter().chain([whole]));
+                self.append(
+                    inst,
+                    transfer.opening_def(piece).filter(|_| dword == top).into_iter().chain([whole]),
+                );
             }
         }
         piece.dwords
     }
 
-    fn store_through(&mut self, relay: PhysReg, piece: Piece, opening_def: Option<RegOperand>) -> Result<InstId> {
+    fn store_through(
+        &mut self,
+        relay: PhysReg,
+        piece: Piece,
+        opening_def: Option<RegOperand>,
+    ) -> Result<InstId> {
         let transfer = self.transfer;
         let is_end = transfer.reg.dwords() > 1 && (piece.is_first || piece.is_last);
         let names_whole = is_end && self.lowering.cx.release.names_agpr_tuple_on_reads();
         let mut at = self.lowering.at(self.place);
-        let read = at.build(op::V_ACCVGPR_READ_B32_e64).def(relay).arg(transfer.data(transfer.part(piece.start, 1)));
-        read.args(opening_def).args(names_whole.then(|| RegOperand::implicit_use(transfer.reg))).emit();
+        let read = at
+            .build(op::V_ACCVGPR_READ_B32_e64)
+            .def(relay)
+            .arg(transfer.data(transfer.part(piece.start, 1)));
+        read.args(opening_def)
+            .args(names_whole.then(|| RegOperand::implicit_use(transfer.reg)))
+            .emit();
         self.access(relay, piece)
     }
 
@@ -236,7 +285,12 @@ impl Mover<'_, '_> {
     /// An epilogue reloads only the inactive lanes of a register that carries a result, so the load must also read it.
     fn keep_result_lanes(&mut self, load: InstId, reg: PhysReg) {
         let Lowering { cx, func, .. } = &mut *self.lowering;
-        if self.place.position.before.is_some_and(|next| cx.is_return(func, next) && func[next].reads(reg)) {
+        if self
+            .place
+            .position
+            .before
+            .is_some_and(|next| cx.is_return(func, next) && func[next].reads(reg))
+        {
             let mut load = func.inst_mut(load);
             load.operands.push(RegOperand::implicit_use(reg).into());
             let (def, used) = (0, load.operands.len() - 1);
@@ -251,16 +305,20 @@ impl Mover<'_, '_> {
     /// The one instruction that moves `data` to or from the memory of `piece`.
     fn access(&mut self, data: PhysReg, piece: Piece) -> Result<InstId> {
         let (transfer, opcode) = (self.transfer, self.opcode(piece.dwords)?);
-        let ending = |reg: PhysReg, is_last| RegOperand::from(reg).with(flag_if(RegFlags::KILL, is_last));
+        let ending =
+            |reg: PhysReg, is_last| RegOperand::from(reg).with(flag_if(RegFlags::KILL, is_last));
         let (vector, scalar, offset) = match self.address {
             Address::Immediate { base, offset } => (None, base.map(RegOperand::from), offset),
             Address::Sgpr(temporary) => (None, Some(ending(temporary, piece.is_last)), 0),
-            Address::Vgpr { temporary, base } => {
-                (Some(ending(temporary, piece.is_last && self.relay.is_none())), base.map(RegOperand::from), 0)
-            }
+            Address::Vgpr { temporary, base } => (
+                Some(ending(temporary, piece.is_last && self.relay.is_none())),
+                base.map(RegOperand::from),
+                0,
+            ),
         };
         let offset = offset + i64::from(4 * piece.start);
-        let policy = if transfer.memory.flags.contains(MemFlags::LAST_USE) { LAST_USE_POLICY } else { 0 };
+        let policy =
+            if transfer.memory.flags.contains(MemFlags::LAST_USE) { LAST_USE_POLICY } else { 0 };
         let (memory, descriptor) = (self.memory(piece), self.lowering.func.info.scratch_rsrc);
         let mut at = self.lowering.at(self.place);
         let is_flat = at.target.uses_flat_scratch();
@@ -288,17 +346,25 @@ impl Mover<'_, '_> {
         let (target, direction) = (self.lowering.cx.target, self.transfer.direction);
         if !target.uses_flat_scratch() {
             return Ok(match self.address {
-                Address::Vgpr { .. } => direction.pick(op::BUFFER_STORE_DWORD_OFFEN, op::BUFFER_LOAD_DWORD_OFFEN),
+                Address::Vgpr { .. } => {
+                    direction.pick(op::BUFFER_STORE_DWORD_OFFEN, op::BUFFER_LOAD_DWORD_OFFEN)
+                }
                 _ => direction.pick(op::BUFFER_STORE_DWORD_OFFSET, op::BUFFER_LOAD_DWORD_OFFSET),
             });
         }
         let (store, load) = match (self.transfer.shape, dwords) {
-            (Shape::Block { .. }, _) => (op::SCRATCH_STORE_BLOCK_SADDR, op::SCRATCH_LOAD_BLOCK_SADDR),
+            (Shape::Block { .. }, _) => {
+                (op::SCRATCH_STORE_BLOCK_SADDR, op::SCRATCH_LOAD_BLOCK_SADDR)
+            }
             // A 16-bit load would wipe the register's other half, so it goes through a whole spare VGPR.
-            (Shape::Half, _) if target.release().guards_other_half_on_reload() && target.sramecc_enabled() => {
+            (Shape::Half, _)
+                if target.release().guards_other_half_on_reload() && target.sramecc_enabled() =>
+            {
                 (op::SCRATCH_STORE_SHORT_SADDR_t16, op::SCRATCH_LOAD_USHORT_SADDR)
             }
-            (Shape::Half, _) => (op::SCRATCH_STORE_SHORT_SADDR_t16, op::SCRATCH_LOAD_SHORT_D16_SADDR_t16),
+            (Shape::Half, _) => {
+                (op::SCRATCH_STORE_SHORT_SADDR_t16, op::SCRATCH_LOAD_SHORT_D16_SADDR_t16)
+            }
             (_, 1) => (op::SCRATCH_STORE_DWORD_SADDR, op::SCRATCH_LOAD_DWORD_SADDR),
             (_, 2) => (op::SCRATCH_STORE_DWORDX2_SADDR, op::SCRATCH_LOAD_DWORDX2_SADDR),
             (_, 3) => (op::SCRATCH_STORE_DWORDX3_SADDR, op::SCRATCH_LOAD_DWORDX3_SADDR),
@@ -307,9 +373,16 @@ impl Mover<'_, '_> {
         let scalar_form = direction.pick(store, load);
         let form = match self.address {
             Address::Vgpr { .. } => target.sibling(scalar_form, OpcodeMap::SvFromSs),
-            Address::Immediate { base: None, .. } => target.sibling(scalar_form, OpcodeMap::StFromSs),
+            Address::Immediate { base: None, .. } => {
+                target.sibling(scalar_form, OpcodeMap::StFromSs)
+            }
             _ => Some(scalar_form),
         };
-        form.ok_or_else(|| Diagnostic::error(format!("{} has no form without a scalar address", scalar_form.name())))
+        form.ok_or_else(|| {
+            Diagnostic::error(format!(
+                "{} has no form without a scalar address",
+                scalar_form.name()
+            ))
+        })
     }
 }

@@ -21,10 +21,15 @@ impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ConstantBus { limit } => {
-                write!(f, "too many scalar registers and literals for the constant bus, which carries {limit}")
+                write!(
+                    f,
+                    "too many scalar registers and literals for the constant bus, which carries {limit}"
+                )
             }
             Self::SecondLiteral => f.write_str("an instruction has room for only one literal"),
-            Self::NoLiteralField => f.write_str("a VOP3 instruction has no room for a literal on this processor"),
+            Self::NoLiteralField => {
+                f.write_str("a VOP3 instruction has no room for a literal on this processor")
+            }
         }
     }
 }
@@ -54,7 +59,13 @@ impl<'i> Load<'i> {
 
 impl Legality<'_> {
     /// Whether the shared limits leave room for `candidate`, which is no inline constant, at `index`.
-    pub(super) fn has_room_for(self, inst: &Inst, desc: InstDesc, index: usize, candidate: &Operand) -> bool {
+    pub(super) fn has_room_for(
+        self,
+        inst: &Inst,
+        desc: InstDesc,
+        index: usize,
+        candidate: &Operand,
+    ) -> bool {
         let mut others = inst.operands.iter().enumerate().filter(|&(at, _)| at != index);
         match candidate {
             Operand::Reg(reg) if !self.is_on_bus(reg) => true,
@@ -73,7 +84,10 @@ impl Legality<'_> {
                 Operand::Reg(_) | Operand::RegMask(_) | Operand::CustomRegMask(_) => true,
                 // It may yet become a literal.
                 Operand::Frame(_) => false,
-                _ => other == candidate || desc.operand(at).is_some_and(|slot| self.is_inline(other, slot)),
+                _ => {
+                    other == candidate
+                        || desc.operand(at).is_some_and(|slot| self.is_inline(other, slot))
+                }
             }),
             _ => true,
         }
@@ -87,9 +101,13 @@ impl Legality<'_> {
             return Ok(());
         }
         let mut load = Load::default();
-        for (operand, slot) in inst.operands.iter().zip(desc.operands()).filter(|&(_, slot)| is_checked(slot)) {
+        for (operand, slot) in
+            inst.operands.iter().zip(desc.operands()).filter(|&(_, slot)| is_checked(slot))
+        {
             match operand {
-                Operand::Reg(read) if self.is_on_bus(read) => load.add_register(read.reg, SubReg::NONE),
+                Operand::Reg(read) if self.is_on_bus(read) => {
+                    load.add_register(read.reg, SubReg::NONE)
+                }
                 Operand::Reg(_) => {}
                 Operand::Frame(_) if !self.target.release().counts_frame_index_as_literal() => {}
                 _ if self.is_inline(operand, slot) => {}
@@ -130,7 +148,8 @@ impl Legality<'_> {
     }
 
     fn is_literal(self, constant: &Operand, slot: OperandDesc) -> bool {
-        slot.ty().is_fixed_literal() || (slot.ty().source().is_some() && !self.is_inline(constant, slot))
+        slot.ty().is_fixed_literal()
+            || (slot.ty().source().is_some() && !self.is_inline(constant, slot))
     }
 
     #[inline(always)]
@@ -139,8 +158,12 @@ impl Legality<'_> {
             Reg::Virt(_) => self.is_sgpr(read.reg),
             Reg::Phys(phys) if matches!(phys.bank(), Bank::Vgpr | Bank::Agpr) => false,
             Reg::Phys(reg::SGPR_NULL | reg::SGPR_NULL64) => false,
-            Reg::Phys(phys) if read.is_implicit() => matches!(phys, reg::VCC | reg::VCC_LO | reg::M0),
-            Reg::Phys(phys) => [class::SReg_32, class::SReg_64].iter().any(|&of| self.target.class(of).contains(phys)),
+            Reg::Phys(phys) if read.is_implicit() => {
+                matches!(phys, reg::VCC | reg::VCC_LO | reg::M0)
+            }
+            Reg::Phys(phys) => [class::SReg_32, class::SReg_64]
+                .iter()
+                .any(|&of| self.target.class(of).contains(phys)),
         }
     }
 }
@@ -154,5 +177,7 @@ fn is_checked(slot: OperandDesc) -> bool {
 
 fn implicit_scalar(inst: &Inst) -> Option<Reg> {
     let mut implicit = inst.uses().filter(|read| read.is_implicit()).map(|read| read.reg);
-    implicit.find(|read| matches!(read, Reg::Phys(reg::VCC | reg::VCC_LO | reg::VCC_HI | reg::M0 | reg::FLAT_SCR)))
+    implicit.find(|read| {
+        matches!(read, Reg::Phys(reg::VCC | reg::VCC_LO | reg::VCC_HI | reg::M0 | reg::FLAT_SCR))
+    })
 }

@@ -7,7 +7,9 @@ pub use registers::{modifiers_of, select};
 
 use crate::mir::{Context, Function, Inst, Operand, VirtRegs};
 use crate::target::constants::{Format, Takes};
-use crate::target::{Generation, InstDesc, InstKind, OpName, OperandDesc, OperandType, Target, feature, op};
+use crate::target::{
+    Generation, InstDesc, InstKind, OpName, OperandDesc, OperandType, Target, feature, op,
+};
 
 #[derive(Clone, Copy)]
 pub struct Legality<'a> {
@@ -43,9 +45,12 @@ impl<'a> Legality<'a> {
         let matrix_fault = self.target.has(feature::MFMA_INLINE_LITERAL_BUG);
         match (slot.ty().source(), self.is_inline(constant, slot)) {
             (None, _) if slot.ty() == OperandType::Immediate => true,
-            (None, inline) => inline && slot.ty() == OperandType::InlineCAv64Pseudo && !matrix_fault,
+            (None, inline) => {
+                inline && slot.ty() == OperandType::InlineCAv64Pseudo && !matrix_fault
+            }
             (Some((takes, _)), true) => {
-                let accumulates = desc.kind().contains(InstKind::MAI) && slot.name() == Some(OpName::Src2);
+                let accumulates =
+                    desc.kind().contains(InstKind::MAI) && slot.name() == Some(OpName::Src2);
                 !(matrix_fault && (accumulates || takes == Takes::MatrixConstants))
             }
             (Some((takes, _)), false) => takes == Takes::Literals && self.has_literal_field(desc),
@@ -55,7 +60,9 @@ impl<'a> Legality<'a> {
     /// Whether `operand` is a constant that costs nothing in `slot`.
     #[inline]
     pub fn is_inline(self, operand: &Operand, slot: OperandDesc) -> bool {
-        operand.imm_with_any_flags().is_some_and(|value| self.target.is_inline_constant(value, slot.ty()))
+        operand
+            .imm_with_any_flags()
+            .is_some_and(|value| self.target.is_inline_constant(value, slot.ty()))
     }
 
     fn has_literal_field(self, desc: InstDesc) -> bool {

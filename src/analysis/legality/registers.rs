@@ -4,7 +4,8 @@ use super::Legality;
 use crate::mir::{Inst, Operand, Reg, RegOperand};
 use crate::target::constants::Format;
 use crate::target::{
-    ClassDesc, ClassFamily, Generation, InstDesc, InstKind, InstProps, OpName, OperandDesc, OperandType, RegClass, op,
+    ClassDesc, ClassFamily, Generation, InstDesc, InstKind, InstProps, OpName, OperandDesc,
+    OperandType, RegClass, op,
 };
 
 /// The bits of a source's modifiers that choose which half of a packed value each half of the result reads.
@@ -69,7 +70,10 @@ impl Legality<'_> {
                 if candidate.sub.is_none() {
                     self.target.class(class).common_subclass(wanted).is_some()
                 } else {
-                    self.target.class(self.widened(class)).subclass_with_part_in(candidate.sub, wanted).is_some()
+                    self.target
+                        .class(self.widened(class))
+                        .subclass_with_part_in(candidate.sub, wanted)
+                        .is_some()
                 }
             }),
         }
@@ -79,7 +83,9 @@ impl Legality<'_> {
     fn widened(self, class: RegClass) -> RegClass {
         let desc = self.target.class(class);
         let may_move = self.target.has_mai() && (desc.is_vgpr() || desc.is_agpr());
-        let either = may_move.then(|| self.target.class_of_width(ClassFamily::Vector, desc.bits())).flatten();
+        let either = may_move
+            .then(|| self.target.class_of_width(ClassFamily::Vector, desc.bits()))
+            .flatten();
         either.filter(|&either| desc.is_subclass_of(either)).unwrap_or(class)
     }
 
@@ -88,12 +94,17 @@ impl Legality<'_> {
         let is_agpr = self.is_agpr(reg);
         let touches_memory = desc.props().intersects(InstProps::MAY_LOAD | InstProps::MAY_STORE)
             || desc.kind().intersects(InstKind::DS | InstKind::MIMG);
-        if is_agpr && (!self.target.has_mai() || (touches_memory && !self.target.has_gfx90a_insts())) {
+        if is_agpr
+            && (!self.target.has_mai() || (touches_memory && !self.target.has_gfx90a_insts()))
+        {
             return false;
         }
         let data = if desc.kind().contains(InstKind::DS) { OpName::Data0 } else { OpName::Vdata };
-        let agrees =
-            |name| inst.named(desc, name).and_then(Operand::as_reg).is_none_or(|it| self.is_agpr(it.reg) == is_agpr);
+        let agrees = |name| {
+            inst.named(desc, name)
+                .and_then(Operand::as_reg)
+                .is_none_or(|it| self.is_agpr(it.reg) == is_agpr)
+        };
         match slot.name() {
             Some(OpName::Vdst) => agrees(data),
             Some(name) if name == data => agrees(OpName::Vdst) && agrees(OpName::Data1),

@@ -15,12 +15,17 @@ struct Graph {
 }
 
 pub fn propagate(summaries: &[Summary]) -> Vec<Demand> {
-    let Some(release) = summaries.first().map(|summary| summary.target.release()) else { return Vec::new() };
+    let Some(release) = summaries.first().map(|summary| summary.target.release()) else {
+        return Vec::new();
+    };
     let indices: Indices = summaries.iter().map(|summary| summary.name.as_str()).zip(0..).collect();
     let mut graph = Graph::of(summaries, &indices);
     let counted = counting_order(summaries, &indices);
-    let mut cut =
-        if release.resolves_recursion() { graph.cut_closing_calls(&counted) } else { graph.cut_back_calls(&counted) };
+    let mut cut = if release.resolves_recursion() {
+        graph.cut_closing_calls(&counted)
+    } else {
+        graph.cut_back_calls(&counted)
+    };
     // A call to itself adds nothing to a function.
     cut.retain(|(caller, callee)| caller != callee);
     if !release.resolves_recursion() {
@@ -29,12 +34,19 @@ pub fn propagate(summaries: &[Summary]) -> Vec<Demand> {
 
     // An unknown callee is taken to be the hungriest function in the module that can be called.
     let mut hungriest = Demand::default();
-    summaries.iter().filter(|summary| !summary.is_entry).for_each(|summary| hungriest.cover_registers(&summary.own));
+    summaries
+        .iter()
+        .filter(|summary| !summary.is_entry)
+        .for_each(|summary| hungriest.cover_registers(&summary.own));
     let mut demands: Vec<Demand> = summaries.iter().map(|summary| summary.own).collect();
     let order = callees_first(&graph.callees, 0..summaries.len());
     let below = graph.registers_below(&order, summaries, &hungriest);
     for &(caller, callee) in &cut {
-        demands[caller].cover_registers(if release.counts_cycles_apart() { &below[callee] } else { &hungriest });
+        demands[caller].cover_registers(if release.counts_cycles_apart() {
+            &below[callee]
+        } else {
+            &hungriest
+        });
     }
     for caller in order {
         let (summary, mut demand) = (&summaries[caller], demands[caller]);
@@ -79,7 +91,9 @@ fn callees_first(callees: &[Vec<usize>], mut roots: impl Iterator<Item = usize>)
             None => roots.next(),
         };
         match next {
-            Some(node) if !std::mem::replace(&mut seen[node], true) => path.push((node, callees[node].iter())),
+            Some(node) if !std::mem::replace(&mut seen[node], true) => {
+                path.push((node, callees[node].iter()))
+            }
             Some(_) => {}
             None => match path.pop() {
                 Some((node, _)) => order.push(node),
@@ -92,8 +106,12 @@ fn callees_first(callees: &[Vec<usize>], mut roots: impl Iterator<Item = usize>)
 impl Graph {
     fn of(summaries: &[Summary], indices: &Indices) -> Self {
         let resolve = |summary: &Summary| {
-            let known: Vec<usize> =
-                summary.calls.direct.iter().filter_map(|callee| indices.get(&*callee.name).copied()).collect();
+            let known: Vec<usize> = summary
+                .calls
+                .direct
+                .iter()
+                .filter_map(|callee| indices.get(&*callee.name).copied())
+                .collect();
             let lacks_one = known.len() < summary.calls.direct.len();
             (known, summary.calls.has_unknown || lacks_one)
         };
@@ -106,7 +124,9 @@ impl Graph {
         let (mut cut, mut is_counted) = (Vec::new(), vec![false; order.len()]);
         for &caller in order {
             cut.extend(
-                self.callees[caller].extract_if(.., |callee| !is_counted[*callee]).map(|callee| (caller, callee)),
+                self.callees[caller]
+                    .extract_if(.., |callee| !is_counted[*callee])
+                    .map(|callee| (caller, callee)),
             );
             is_counted[caller] = true;
         }
@@ -124,7 +144,8 @@ impl Graph {
                     pending.extend(&callers[node]);
                 }
             }
-            let closing = self.callees[caller].extract_if(.., |callee| leads_to[*callee] == Some(caller));
+            let closing =
+                self.callees[caller].extract_if(.., |callee| leads_to[*callee] == Some(caller));
             cut.extend(closing.map(|callee| (caller, callee)));
             self.callees[caller].iter().for_each(|&callee| callers[callee].push(caller));
         }
@@ -134,7 +155,12 @@ impl Graph {
     }
 
     /// For each function, the most registers of any that it reaches. `order` has callees first, and there is no cycle.
-    fn registers_below(&self, order: &[usize], summaries: &[Summary], hungriest: &Demand) -> Vec<Demand> {
+    fn registers_below(
+        &self,
+        order: &[usize],
+        summaries: &[Summary],
+        hungriest: &Demand,
+    ) -> Vec<Demand> {
         let mut below = vec![Demand::default(); order.len()];
         for &node in order {
             let mut most = if self.calls_unknown[node] { *hungriest } else { summaries[node].own };

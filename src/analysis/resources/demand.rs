@@ -3,7 +3,9 @@
 use crate::analysis::effects::CallMask;
 use crate::analysis::stack::StackRules;
 use crate::mir::{AddressKind, Context, Function, Inst, Operand, Preloaded, RegOperand};
-use crate::target::{Bank, Generation, InstKind, InstProps, OpName, Os, PhysReg, Target, feature, reg};
+use crate::target::{
+    Bank, Generation, InstKind, InstProps, OpName, Os, PhysReg, Target, feature, reg,
+};
 
 /// The stack that llc assumes of what it cannot see, where the runtime cannot be told that the stack is dynamic.
 const UNKNOWN_CALL_BYTES: u64 = 16384;
@@ -50,7 +52,11 @@ impl Demand {
     pub fn hidden_sgprs(&self, target: &Target) -> u32 {
         match target.generation() {
             Generation::Gfx6 | Generation::Gfx7 if self.uses_flat_scratch => 4,
-            Generation::Gfx8 | Generation::Gfx9 if self.uses_flat_scratch || target.has_architected_flat_scratch() => 6,
+            Generation::Gfx8 | Generation::Gfx9
+                if self.uses_flat_scratch || target.has_architected_flat_scratch() =>
+            {
+                6
+            }
             Generation::Gfx8 | Generation::Gfx9 if target.xnack_enabled() => 4,
             _ if self.uses_vcc => 2,
             _ => 0,
@@ -81,15 +87,23 @@ impl Demand {
 
 pub fn measure(cx: &Context, func: &Function) -> (Demand, Calls) {
     let version = cx.module.flag(cx.release.code_object_version_flag());
-    let must_assume = cx.target.os() != Os::AmdPal && version.is_some_and(|version| version < DYNAMIC_STACK_VERSION);
-    let mut calls = Calls { unknown_stack: if must_assume { UNKNOWN_CALL_BYTES } else { 0 }, ..Calls::default() };
+    let must_assume = cx.target.os() != Os::AmdPal
+        && version.is_some_and(|version| version < DYNAMIC_STACK_VERSION);
+    let mut calls = Calls {
+        unknown_stack: if must_assume { UNKNOWN_CALL_BYTES } else { 0 },
+        ..Calls::default()
+    };
     let mut demand = Demand::of_registers(cx, func);
 
     demand.dynamic_stack = func.frame.has_variable_sized_objects();
     let for_allocas = if demand.dynamic_stack && must_assume { DYNAMIC_ALLOCA_BYTES } else { 0 };
-    let for_realignment =
-        if StackRules::of(cx, func).realigns(&func.frame) { func.frame.max_alignment.bytes() } else { 0 };
-    demand.stack = func.frame.stack_size.saturating_add(for_allocas).saturating_add(for_realignment);
+    let for_realignment = if StackRules::of(cx, func).realigns(&func.frame) {
+        func.frame.max_alignment.bytes()
+    } else {
+        0
+    };
+    demand.stack =
+        func.frame.stack_size.saturating_add(for_allocas).saturating_add(for_realignment);
 
     if !is_leaf(func) {
         for call in code(func).filter(|inst| cx.desc(inst).props().contains(InstProps::CALL)) {
@@ -125,15 +139,19 @@ impl Demand {
         for inst in code(func) {
             let desc = cx.desc(inst);
             let passes_through = desc.props().intersects(InstProps::CALL | InstProps::META);
-            let skips_vgprs = passes_through && !is_leaf(func) && cx.release.skips_vgprs_passed_through();
+            let skips_vgprs =
+                passes_through && !is_leaf(func) && cx.release.skips_vgprs_passed_through();
             for operand in inst.regs().filter(|operand| !(skips_vgprs && is_vgpr(operand))) {
                 // Every flat instruction names `$flat_scr`, which matters only if something has set it up.
-                let is_formality = operand.is_implicit() && desc.kind().contains(InstKind::FLAT) && !has_base;
+                let is_formality =
+                    operand.is_implicit() && desc.kind().contains(InstKind::FLAT) && !has_base;
                 if !(is_formality && operand.reg.overlaps(reg::FLAT_SCR.into())) {
                     demand.note(operand);
                 }
             }
-            for mask in inst.operands.iter().filter_map(|operand| CallMask::of(cx.release, func, operand)) {
+            for mask in
+                inst.operands.iter().filter_map(|operand| CallMask::of(cx.release, func, operand))
+            {
                 let clobbers = |pair: PhysReg| pair.dword_parts().any(|half| !mask.preserves(half));
                 demand.uses_vcc |= clobbers(reg::VCC);
                 demand.uses_flat_scratch |= has_base && clobbers(reg::FLAT_SCR);
@@ -166,9 +184,9 @@ impl Calls {
         let may_recurse = callee.is_none_or(|callee| !callee.attributes.has("norecurse"));
         let is_tail_call = cx.desc(call).props().contains(InstProps::RETURN);
         match callee.filter(|callee| !callee.is_declaration) {
-            Some(callee) => {
-                self.direct.push(Callee { name: callee.name.clone(), is_aliased: name != Some(&callee.name) })
-            }
+            Some(callee) => self
+                .direct
+                .push(Callee { name: callee.name.clone(), is_aliased: name != Some(&callee.name) }),
             None => self.has_unknown = true,
         }
         if self.has_unknown || (may_recurse && !is_tail_call) {
@@ -180,7 +198,9 @@ impl Calls {
 
 fn called_name<'f>(cx: &Context, func: &'f Function, call: &Inst) -> Option<&'f str> {
     match call.named(cx.desc(call), OpName::Callee)? {
-        Operand::Address(address) if matches!(address.kind, AddressKind::Global | AddressKind::NumberedGlobal) => {
+        Operand::Address(address)
+            if matches!(address.kind, AddressKind::Global | AddressKind::NumberedGlobal) =>
+        {
             Some(&func.names[address.name])
         }
         _ => None,

@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::demand::Demand;
 use super::total_vgprs;
 use crate::mir::{Context, Function, Parameter};
-use crate::target::{Bounds, CallingConv, Generation, INIT_BUG_SGPRS, Os, Target, VgprFile, feature};
+use crate::target::{
+    Bounds, CallingConv, Generation, INIT_BUG_SGPRS, Os, Target, VgprFile, feature,
+};
 
 /// A descriptor counts SGPRs in blocks of this many.
 const SGPR_BLOCK: u32 = 8;
@@ -89,21 +91,35 @@ impl Launch {
     pub fn registers(&self, target: &Target, demand: &Demand) -> (u32, u32) {
         let hidden = demand.hidden_sgprs(target);
         let filled = self.filled.sgprs + if self.filled.below_hidden { hidden } else { 0 };
-        let sgprs = if target.has(feature::SGPR_INIT_BUG) { INIT_BUG_SGPRS } else { filled.max(demand.sgprs + hidden) };
+        let sgprs = if target.has(feature::SGPR_INIT_BUG) {
+            INIT_BUG_SGPRS
+        } else {
+            filled.max(demand.sgprs + hidden)
+        };
         // llc compares with the total here, and so counts the AGPRs of such a function twice.
         let with_agprs = total_vgprs(target, demand.vgprs, demand.agprs);
         (sgprs, self.filled.vgprs.map_or(demand.vgprs, |filled| filled.max(with_agprs)))
     }
 
     pub fn figures(&self, target: &Target, sgprs: u32, vgprs: u32) -> KernelFigures {
-        let claimed_sgprs =
-            if target.has(feature::SGPR_INIT_BUG) { sgprs } else { sgprs.max(target.min_sgprs(self.max_waves)) };
+        let claimed_sgprs = if target.has(feature::SGPR_INIT_BUG) {
+            sgprs
+        } else {
+            sgprs.max(target.min_sgprs(self.max_waves))
+        };
         let claimed_vgprs = vgprs.max(self.file.fewest(self.max_waves)).max(1);
-        let by_registers = target.occupancy_for_sgprs(claimed_sgprs).min(self.file.occupancy(claimed_vgprs));
-        let occupancy = by_registers.min(target.occupancy_for_groups(self.work_items, self.lds_size));
-        let ignores_sgprs = target.generation() >= Generation::Gfx10 && target.release().zeroes_ignored_sgpr_blocks();
+        let by_registers =
+            target.occupancy_for_sgprs(claimed_sgprs).min(self.file.occupancy(claimed_vgprs));
+        let occupancy =
+            by_registers.min(target.occupancy_for_groups(self.work_items, self.lds_size));
+        let ignores_sgprs = target.generation() >= Generation::Gfx10
+            && target.release().zeroes_ignored_sgpr_blocks();
         KernelFigures {
-            sgpr_blocks: if ignores_sgprs { 0 } else { claimed_sgprs.saturating_sub(1) / SGPR_BLOCK },
+            sgpr_blocks: if ignores_sgprs {
+                0
+            } else {
+                claimed_sgprs.saturating_sub(1) / SGPR_BLOCK
+            },
             vgpr_blocks: (claimed_vgprs - 1) / target.vgpr_encoding_granule(),
             vgprs_for_waves_per_eu: claimed_vgprs,
             lds_size: self.lds_size,
@@ -118,7 +134,8 @@ impl Launch {
             return Vec::new();
         }
         let limit = |by, used, waves_with: &dyn Fn(u32) -> u32| {
-            let fewer = excess(used, |amount| waves_with(amount) > occupancy).filter(|&fewer| fewer > 0);
+            let fewer =
+                excess(used, |amount| waves_with(amount) > occupancy).filter(|&fewer| fewer > 0);
             fewer.map(|fewer| Limit { by, fewer: Some(fewer) })
         };
         let by_groups = |lds_size| target.occupancy_for_groups(self.work_items, lds_size);
@@ -126,12 +143,15 @@ impl Launch {
             limit(Resource::Vgprs, vgprs, &|count| self.file.occupancy(count)),
             limit(Resource::Sgprs, sgprs, &|count| target.occupancy_for_sgprs(count)),
             limit(Resource::Lds, self.lds_size, &by_groups),
-            (by_groups(0) <= occupancy).then_some(Limit { by: Resource::WorkGroupSize, fewer: None }),
+            (by_groups(0) <= occupancy)
+                .then_some(Limit { by: Resource::WorkGroupSize, fewer: None }),
         ]
         .into_iter()
         .flatten()
         .collect();
-        if limits.is_empty() || (self.max_waves <= occupancy && self.max_waves < by_groups(self.lds_size)) {
+        if limits.is_empty()
+            || (self.max_waves <= occupancy && self.max_waves < by_groups(self.lds_size))
+        {
             limits.push(Limit { by: Resource::WavesPerEu, fewer: None });
         }
         limits
@@ -153,8 +173,9 @@ fn excess(used: u32, fits: impl Fn(u32) -> bool) -> Option<u32> {
 
 impl Filled {
     fn by_parameters(cx: &Context, func: &Function) -> Self {
-        let dwords =
-            |parameter: &Parameter| u32::try_from(parameter.bits.div_ceil(u32::BITS.into())).unwrap_or(u32::MAX);
+        let dwords = |parameter: &Parameter| {
+            u32::try_from(parameter.bits.div_ceil(u32::BITS.into())).unwrap_or(u32::MAX)
+        };
         let parameters = cx.ir.parameters.iter();
         let vectors: Vec<u32> = parameters.clone().filter(|it| !it.is_in_reg).map(dwords).collect();
         let has_inputs = cx.ir.calling_conv == CallingConv::Ps && cx.target.os() != Os::AmdHsa;
@@ -165,7 +186,9 @@ impl Filled {
             func.info.ps_input_enable.max(1).ilog2() as usize + 1
         };
         let is_filled = |index: usize| {
-            !has_inputs || index >= PIXEL_INPUTS || (index < end && func.info.ps_input_addr >> index & 1 == 1)
+            !has_inputs
+                || index >= PIXEL_INPUTS
+                || (index < end && func.info.ps_input_addr >> index & 1 == 1)
         };
         let filled_vectors = vectors.iter().enumerate().filter(|&(index, _)| is_filled(index));
         Self {

@@ -29,7 +29,8 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(cx: &Context, func: &Function) -> Self {
-        let names_virtual = |inst: InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
+        let names_virtual =
+            |inst: InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
         let (own, calls) = demand::measure(cx, func);
         Self {
             name: func.name.clone(),
@@ -39,7 +40,8 @@ impl Summary {
             is_allocated: func.vregs.is_empty() || !func.all_insts().any(names_virtual),
             own,
             calls,
-            launch: (func.info.is_entry_function || cx.ir.calling_conv.is_entry()).then(|| Launch::of(cx, func)),
+            launch: (func.info.is_entry_function || cx.ir.calling_conv.is_entry())
+                .then(|| Launch::of(cx, func)),
         }
     }
 }

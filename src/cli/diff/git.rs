@@ -24,13 +24,17 @@ impl<'a> Request<'a> {
     /// git gives a name, then a file, a hash and a mode for each side, then for a rename the new name and a message.
     pub fn of(arguments: &[&'a Path]) -> Option<Self> {
         match *arguments {
-            [name, old, _, _, new, _, _] => {
-                Some(Self::Compare { names: Sides { old: name, new: name }, paths: Sides { old, new } })
+            [name, old, _, _, new, _, _] => Some(Self::Compare {
+                names: Sides { old: name, new: name },
+                paths: Sides { old, new },
+            }),
+            [name, old, _, _, new, _, _, renamed, _] => Some(Self::Compare {
+                names: Sides { old: name, new: renamed },
+                paths: Sides { old, new },
+            }),
+            [name] if std::env::var_os("GIT_DIFF_PATH_COUNTER").is_some() => {
+                Some(Self::Unmerged(name))
             }
-            [name, old, _, _, new, _, _, renamed, _] => {
-                Some(Self::Compare { names: Sides { old: name, new: renamed }, paths: Sides { old, new } })
-            }
-            [name] if std::env::var_os("GIT_DIFF_PATH_COUNTER").is_some() => Some(Self::Unmerged(name)),
             _ => None,
         }
     }
@@ -42,16 +46,23 @@ pub fn serve(command: &mut Command, request: Request) -> Result<(), Failure> {
     }
     let (names, paths) = match request {
         Request::Compare { names, paths } => (names, paths),
-        Request::Unmerged(name) => return command.console.print(&format!("unmerged: {}\n", name.display())),
+        Request::Unmerged(name) => {
+            return command.console.print(&format!("unmerged: {}\n", name.display()));
+        }
     };
-    let name = |side: Side| format!("{}/{}", Sides { old: 'a', new: 'b' }[side], names[side].display());
+    let name =
+        |side: Side| format!("{}/{}", Sides { old: 'a', new: 'b' }[side], names[side].display());
     let read = |side: Side| match paths[side] {
-        path if path == "/dev/null" => Ok(Input { name: path.display().to_string(), text: String::new() }),
+        path if path == "/dev/null" => {
+            Ok(Input { name: path.display().to_string(), text: String::new() })
+        }
         path => command.console.read(path).map(|input| Input { name: name(side), ..input }),
     };
     let inputs = match Sides::try_from_fn(read) {
         Ok(inputs) => inputs,
-        Err(error) => return command.console.print(&format!("{} differs; {error}\n", names.new.display())),
+        Err(error) => {
+            return command.console.print(&format!("{} differs; {error}\n", names.new.display()));
+        }
     };
     let inputs = inputs.as_ref();
     if names.new.extension().is_none_or(|extension| extension != "mir") {
@@ -59,7 +70,9 @@ pub fn serve(command: &mut Command, request: Request) -> Result<(), Failure> {
     }
     let diffs = match compare_versions(command, inputs) {
         Ok(diffs) => diffs,
-        Err((side, error)) => return print_lines(command, inputs, &format!("{}: {error}", inputs[side].name)),
+        Err((side, error)) => {
+            return print_lines(command, inputs, &format!("{}: {error}", inputs[side].name));
+        }
     };
     for diff in &diffs {
         command.write(diff)?;
@@ -68,9 +81,9 @@ pub fn serve(command: &mut Command, request: Request) -> Result<(), Failure> {
     }
     if command.args.format == Format::Text && hides_changes(command, inputs) {
         let name = names.new.display();
-        command
-            .console
-            .print(&format!("note: the RUN lines or the IR of {name} changed: see `git diff --no-ext-diff`\n"))?;
+        command.console.print(&format!(
+            "note: the RUN lines or the IR of {name} changed: see `git diff --no-ext-diff`\n"
+        ))?;
     }
     Ok(())
 }
@@ -79,11 +92,14 @@ pub fn serve(command: &mut Command, request: Request) -> Result<(), Failure> {
 fn compare_versions(command: &mut Command, inputs: Sides<&Input>) -> Result<Vec<Diff>, Fault> {
     let mut diffs = vec![command.compare(inputs)?];
     if command.args.checks.is_empty() && command.args.format == Format::Text {
-        let mut prefixes = [lit::prefixes(&inputs.old.text), lit::prefixes(&inputs.new.text)].concat();
+        let mut prefixes =
+            [lit::prefixes(&inputs.old.text), lit::prefixes(&inputs.new.text)].concat();
         prefixes.sort();
         prefixes.dedup();
         for prefix in prefixes {
-            diffs.extend(Some(command.compare_checks(inputs, &[&prefix])?).filter(|diff| !diff.is_same()));
+            diffs.extend(
+                Some(command.compare_checks(inputs, &[&prefix])?).filter(|diff| !diff.is_same()),
+            );
         }
     }
     Ok(diffs)

@@ -69,7 +69,11 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
             let old = command.console.read(path)?;
             Sides { new: Input { name: old.name.clone(), text: old.text.clone() }, old }
         }
-        _ => return Err(Diagnostic::error("give two files, or one with -run-pass or with two releases")),
+        _ => {
+            return Err(Diagnostic::error(
+                "give two files, or one with -run-pass or with two releases",
+            ));
+        }
     };
     let sides_to_run: &[Side] = match paths[..] {
         _ if !args.runs_passes() => &[],
@@ -95,7 +99,9 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
 
 impl Args {
     fn runs_passes(&self) -> bool {
-        !self.llc.run_pass.is_empty() || self.llc.start_before.is_some() || self.llc.stop_after.is_some()
+        !self.llc.run_pass.is_empty()
+            || self.llc.start_before.is_some()
+            || self.llc.stop_after.is_some()
     }
 
     fn ignored(&self) -> Ignored {
@@ -132,9 +138,18 @@ impl Command<'_> {
         if self.releases[side].is_none() {
             self.releases[side] = options.open(input.source()).ok().map(|file| file.release());
         }
-        let passes: Vec<&str> =
-            self.args.llc.run_pass.iter().chain(&self.args.llc.stop_after).map(String::as_str).collect();
-        Ok(outcome.output().map(|text| Input { name: format!("{} after {}", input.name, passes.join(", ")), text }))
+        let passes: Vec<&str> = self
+            .args
+            .llc
+            .run_pass
+            .iter()
+            .chain(&self.args.llc.stop_after)
+            .map(String::as_str)
+            .collect();
+        Ok(outcome.output().map(|text| Input {
+            name: format!("{} after {}", input.name, passes.join(", ")),
+            text,
+        }))
     }
 
     fn compare(&mut self, inputs: Sides<&Input>) -> Result<Diff, Fault> {
@@ -143,14 +158,18 @@ impl Command<'_> {
         }
         let prefixes: Vec<&str> = self.args.checks.iter().map(String::as_str).collect();
         let lacks = |prefix: &&&str| {
-            let lacks =
-                |input: &Input| lit::checked_functions(&input.text, &[prefix]).is_ok_and(|found| found.is_empty());
+            let lacks = |input: &Input| {
+                lit::checked_functions(&input.text, &[prefix]).is_ok_and(|found| found.is_empty())
+            };
             prefix.is_empty() || lacks(inputs.old) && lacks(inputs.new)
         };
         match prefixes.iter().find(lacks) {
-            Some(prefix) => {
-                Err((Side::New, Diagnostic::error(format!("neither file has a directive with the prefix `{prefix}`"))))
-            }
+            Some(prefix) => Err((
+                Side::New,
+                Diagnostic::error(format!(
+                    "neither file has a directive with the prefix `{prefix}`"
+                )),
+            )),
             None => self.compare_checks(inputs, &prefixes),
         }
     }
@@ -158,7 +177,9 @@ impl Command<'_> {
     fn open<'i>(&self, inputs: Sides<&'i Input>) -> Result<Sides<File<'i>>, Fault> {
         Sides::try_from_fn(|side| {
             let options = self.args.llc(self.releases[side]).target.read_options();
-            options.and_then(|options| File::open(inputs[side].source(), &options)).map_err(|error| (side, error))
+            options
+                .and_then(|options| File::open(inputs[side].source(), &options))
+                .map_err(|error| (side, error))
         })
     }
 
@@ -166,7 +187,8 @@ impl Command<'_> {
         let files = self.open(inputs)?;
         let frames = if self.args.format == Format::Html { Frames::Drawn } else { Frames::Omitted };
         let diff = diff::compare_files(files.as_ref(), self.args.ignored(), frames);
-        let Sides { old, mut new } = files.as_ref().map(|file| if file.len() > 0 { file.notes() } else { Vec::new() });
+        let Sides { old, mut new } =
+            files.as_ref().map(|file| if file.len() > 0 { file.notes() } else { Vec::new() });
         new.retain(|note| !old.contains(note));
         self.console.report(files.old.source(), &old);
         self.console.report(files.new.source(), &new);
@@ -174,8 +196,10 @@ impl Command<'_> {
     }
 
     fn compare_checks(&self, inputs: Sides<&Input>, prefixes: &[&str]) -> Result<Diff, Fault> {
-        let read =
-            |side: Side| lit::checked_functions(inputs[side].source().text, prefixes).map_err(|error| (side, error));
+        let read = |side: Side| {
+            lit::checked_functions(inputs[side].source().text, prefixes)
+                .map_err(|error| (side, error))
+        };
         let tests = Sides::try_from_fn(read)?;
         let names = inputs.map(|input| format!("{} ({} lines)", input.name, prefixes.join(", ")));
         Ok(diff::compare_checks(names, tests.as_ref().map(Vec::as_slice), self.args.ignored()))
@@ -184,7 +208,10 @@ impl Command<'_> {
     fn write(&mut self, diff: &Diff) -> Result<(), Failure> {
         let file = self.args.llc.output.as_ref().filter(|path| *path != "-");
         let pieces = match self.args.format {
-            Format::Text => render::text(diff, if file.is_some() { Color::Plain } else { self.console.stdout_color() }),
+            Format::Text => render::text(
+                diff,
+                if file.is_some() { Color::Plain } else { self.console.stdout_color() },
+            ),
             Format::Json => vec![render::json(diff)],
             Format::Html => vec![render::html(diff)],
         };

@@ -17,9 +17,12 @@ struct Page<'d> {
 
 pub fn html(diff: &Diff) -> String {
     let functions: Vec<_> = diff.notable().collect();
-    let figures = || functions.iter().flat_map(|function| [function.figures.old, function.figures.new]).flatten();
-    let columns =
-        (0..Figures::TITLES.len()).map(|column| figures().any(|figures| figures.values()[column] > Some(0))).collect();
+    let figures = || {
+        functions.iter().flat_map(|function| [function.figures.old, function.figures.new]).flatten()
+    };
+    let columns = (0..Figures::TITLES.len())
+        .map(|column| figures().any(|figures| figures.values()[column] > Some(0)))
+        .collect();
     Page { diff, functions, columns }.to_string()
 }
 
@@ -27,7 +30,11 @@ impl Page<'_> {
     const STYLES: [&'static str; 2] = [include_str!("page.css"), FRAME_CSS];
 
     fn in_columns<T>(&self, cells: impl IntoIterator<Item = T>) -> Vec<T> {
-        cells.into_iter().zip(&self.columns).filter_map(|(cell, is_shown)| is_shown.then_some(cell)).collect()
+        cells
+            .into_iter()
+            .zip(&self.columns)
+            .filter_map(|(cell, is_shown)| is_shown.then_some(cell))
+            .collect()
     }
 
     fn titles(&self) -> Vec<&'static str> {
@@ -48,6 +55,10 @@ impl FunctionDiff {
 impl Delta {
     /// More is better only of occupancy.
     fn trend(&self) -> &'static str {
-        if self.step().is_some_and(|step| (step > 0) == (self.title == "occupancy")) { "better" } else { "worse" }
+        if self.step().is_some_and(|step| (step > 0) == (self.title == "occupancy")) {
+            "better"
+        } else {
+            "worse"
+        }
     }
 }

@@ -44,7 +44,8 @@ pub fn json(diff: &Diff) -> String {
 }
 
 fn function(function: &FunctionDiff) -> Function<'_> {
-    let mut changes: Vec<_> = function.changes.header.iter().map(|row| change(row, "header", None)).collect();
+    let mut changes: Vec<_> =
+        function.changes.header.iter().map(|row| change(row, "header", None)).collect();
     let mut block = None;
     for row in &function.changes.body {
         block = row.label().or(block);
@@ -58,5 +59,10 @@ fn change<'d>(row: &'d Row, part: &'static str, block: Option<&'d str>) -> Chang
         text: cell.text().trim(),
         marked: cell.pieces().filter_map(|(piece, is_marked)| is_marked.then_some(piece)).collect(),
     };
-    Change { kind: row.status, part, block, lines: row.cells.as_ref().map(|cell| cell.as_ref().map(line)) }
+    Change {
+        kind: row.status,
+        part,
+        block,
+        lines: row.cells.as_ref().map(|cell| cell.as_ref().map(line)),
+    }
 }

@@ -49,16 +49,19 @@ impl Diff {
                 1 => " function",
                 _ => " functions",
             };
-            parts.push(format!("{count}{noun} {}", if status == Status::Same { "unchanged" } else { status.word() }));
+            parts.push(format!(
+                "{count}{noun} {}",
+                if status == Status::Same { "unchanged" } else { status.word() }
+            ));
         }
         if parts.is_empty() { "no functions".to_owned() } else { parts.join(", ") }
     }
 
     /// Those that changed, and those whose figures did: through a callee, or through what was set aside.
     fn notable(&self) -> impl Iterator<Item = &FunctionDiff> {
-        self.functions
-            .iter()
-            .filter(|function| function.status != Status::Same || function.deltas().any(|d| d.step().is_some()))
+        self.functions.iter().filter(|function| {
+            function.status != Status::Same || function.deltas().any(|d| d.step().is_some())
+        })
     }
 }
 
@@ -81,8 +84,10 @@ impl Delta {
 impl FunctionDiff {
     fn deltas(&self) -> impl Iterator<Item = Delta> {
         let values = self.figures.map(|figures| figures.unwrap_or_default().values());
-        let delta =
-            move |(index, title): (usize, &'static str)| Delta { title, values: values.map(|values| values[index]) };
+        let delta = move |(index, title): (usize, &'static str)| Delta {
+            title,
+            values: values.map(|values| values[index]),
+        };
         Figures::TITLES.into_iter().enumerate().map(delta)
     }
 }
@@ -91,9 +96,13 @@ impl Cell {
     /// The text in pieces, each with whether it is marked.
     fn pieces(&self) -> impl Iterator<Item = (&str, bool)> {
         let (text, mut start) = (self.text(), 0);
-        let ends = self.marks.iter().flat_map(|mark| [(mark.range().start, false), (mark.range().end, true)]);
-        ends.chain([(text.len(), false)])
-            .map(move |(end, is_marked)| (&text[std::mem::replace(&mut start, end)..end], is_marked))
+        let ends = self
+            .marks
+            .iter()
+            .flat_map(|mark| [(mark.range().start, false), (mark.range().end, true)]);
+        ends.chain([(text.len(), false)]).map(move |(end, is_marked)| {
+            (&text[std::mem::replace(&mut start, end)..end], is_marked)
+        })
     }
 }
 

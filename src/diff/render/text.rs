@@ -22,7 +22,8 @@ pub fn text(diff: &Diff, color: Color) -> Vec<String> {
         let _ = part(&mut writer);
         writer.out
     };
-    let changes = diff.functions.par_iter().map(|function| write(&|writer| writer.changes(function)));
+    let changes =
+        diff.functions.par_iter().map(|function| write(&|writer| writer.changes(function)));
     rayon::iter::once(write(&|writer| writer.opening(diff))).chain(changes).collect()
 }
 
@@ -46,8 +47,14 @@ impl Writer {
             self.out += if index == 0 { "\n" } else { "" };
             self.styled(HEADING, &function.name)?;
             write!(self.out, ": {}", function.status.word())?;
-            let deltas: Vec<String> = function.deltas().filter_map(|delta| describe(&delta, function.status)).collect();
-            writeln!(self.out, "{}{}", if deltas.is_empty() { "" } else { "; " }, deltas.join(", "))?;
+            let deltas: Vec<String> =
+                function.deltas().filter_map(|delta| describe(&delta, function.status)).collect();
+            writeln!(
+                self.out,
+                "{}{}",
+                if deltas.is_empty() { "" } else { "; " },
+                deltas.join(", ")
+            )?;
         }
         Ok(())
     }
@@ -100,7 +107,9 @@ impl Writer {
         for (piece, is_marked) in cell.pieces().take(2 * cell.marks.len()) {
             let fill = if is_marked { CARETS } else { BLANKS };
             let width = if piece.is_ascii() { piece.len() } else { piece.chars().count() };
-            self.out.extend(std::iter::repeat_n(fill, width / fill.len()).chain([&fill[..width % fill.len()]]));
+            self.out.extend(
+                std::iter::repeat_n(fill, width / fill.len()).chain([&fill[..width % fill.len()]]),
+            );
         }
         self.out.push('\n');
     }
@@ -110,9 +119,11 @@ impl Writer {
 fn describe(delta: &Delta, status: Status) -> Option<String> {
     let Delta { title, values } = delta;
     match status {
-        Status::Added | Status::Removed => {
-            values.old.or(values.new).filter(|&value| value > 0).map(|value| format!("{title} {value}"))
-        }
+        Status::Added | Status::Removed => values
+            .old
+            .or(values.new)
+            .filter(|&value| value > 0)
+            .map(|value| format!("{title} {value}")),
         Status::Same | Status::Changed => {
             Some(format!("{title} {} -> {} ({:+})", values.old?, values.new?, delta.step()?))
         }

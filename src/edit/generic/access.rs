@@ -20,9 +20,17 @@ impl Access {
     pub fn part(&self, offset: u32, ty: Type) -> MemOperand {
         let (memory, bytes) = (self.memory, i64::from(offset / 8));
         // Without a base, the offset is not kept, and the alignment has to account for it.
-        let base_align =
-            if memory.base == MemBase::Unknown { memory.base_align.at_offset(bytes) } else { memory.base_align };
-        MemOperand { ty: Some(ty), offset: memory.offset.saturating_add(bytes), base_align, ..memory }
+        let base_align = if memory.base == MemBase::Unknown {
+            memory.base_align.at_offset(bytes)
+        } else {
+            memory.base_align
+        };
+        MemOperand {
+            ty: Some(ty),
+            offset: memory.offset.saturating_add(bytes),
+            base_align,
+            ..memory
+        }
     }
 }
 
@@ -41,7 +49,8 @@ impl<W: Watcher> Emitter<'_, W> {
         if offset == 0 {
             return address;
         }
-        let (sum, bytes) = (self.fresh(address.ty), self.constant(address.ty.as_scalar(), offset / 8));
+        let (sum, bytes) =
+            (self.fresh(address.ty), self.constant(address.ty.as_scalar(), offset / 8));
         self.emit(
             op::G_PTR_ADD,
             sum,
@@ -58,7 +67,13 @@ impl<W: Watcher> Emitter<'_, W> {
         spans(access.value.ty, piece).map(load).collect()
     }
 
-    pub fn load(&mut self, opcode: Opcode, dst: impl Into<Dst>, address: Value, memory: MemOperand) -> Value {
+    pub fn load(
+        &mut self,
+        opcode: Opcode,
+        dst: impl Into<Dst>,
+        address: Value,
+        memory: MemOperand,
+    ) -> Value {
         let value = self.op(opcode, dst, &[address]);
         if let Some(load) = self.func.def_of(value.reg) {
             self.func.inst_mut(load).memory.push(memory);
@@ -68,7 +83,12 @@ impl<W: Watcher> Emitter<'_, W> {
 
     pub fn store(&mut self, value: Value, address: Value, memory: MemOperand) {
         let srcs = &[value.into(), address.into()];
-        let store = self.insert(Request { opcode: op::G_STORE, dsts: &[], srcs, flags: InstFlags::empty() });
+        let store = self.insert(Request {
+            opcode: op::G_STORE,
+            dsts: &[],
+            srcs,
+            flags: InstFlags::empty(),
+        });
         self.func.inst_mut(store).memory.push(memory);
     }
 }

@@ -32,7 +32,9 @@ impl Function {
     /// None if it has not been given one.
     pub fn bank(&self, target: &Target, reg: impl Into<Reg>) -> Option<RegBank> {
         match reg.into() {
-            Reg::Phys(reg) => Some(target.bank_of_class(target.release().minimal_class(reg)?, None)),
+            Reg::Phys(reg) => {
+                Some(target.bank_of_class(target.release().minimal_class(reg)?, None))
+            }
             Reg::Virt(reg) => match self.vregs[reg].constraint {
                 Constraint::None => None,
                 Constraint::Bank(bank) => Some(bank),

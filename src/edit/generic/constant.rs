@@ -29,7 +29,10 @@ impl Constant {
     pub fn to_operand(self, func: &mut Function) -> Operand {
         match self.signed.try_into() {
             Ok(value) => Operand::Int { bits: self.bits, value },
-            Err(_) => Operand::WideInt { bits: self.bits, digits: func.names.intern(&self.signed.to_string()) },
+            Err(_) => Operand::WideInt {
+                bits: self.bits,
+                digits: func.names.intern(&self.signed.to_string()),
+            },
         }
     }
 }
@@ -45,7 +48,9 @@ impl Function {
         let inst = &self[self.def_of(value.reg)?];
         let number = match (inst.opcode, inst.operands.last()?) {
             (op::G_CONSTANT, &Operand::Int { value, .. }) => value.into(),
-            (op::G_CONSTANT, &Operand::WideInt { digits, .. }) => self.names[digits].parse().ok()?,
+            (op::G_CONSTANT, &Operand::WideInt { digits, .. }) => {
+                self.names[digits].parse().ok()?
+            }
             (op::G_FCONSTANT, &Operand::Float { encoding, .. }) => encoding.into(),
             _ => return None,
         };
@@ -58,14 +63,24 @@ impl Function {
     }
 
     /// What `value` is, if `read` finds a constant behind its copies, truncations and extensions.
-    pub fn traced(&self, value: Value, read: fn(&Self, Value) -> Option<Constant>) -> Option<Constant> {
-        let cast = |node: &Node| node.is_extension() || matches!(node.opcode, op::G_TRUNC | op::G_INTTOPTR | op::COPY);
+    pub fn traced(
+        &self,
+        value: Value,
+        read: fn(&Self, Value) -> Option<Constant>,
+    ) -> Option<Constant> {
+        let cast = |node: &Node| {
+            node.is_extension() || matches!(node.opcode, op::G_TRUNC | op::G_INTTOPTR | op::COPY)
+        };
         let first = self.producer(value).filter(cast);
         let casts = std::iter::successors(first, |node| self.producer(node.source()?).filter(cast));
         let casts: Vec<_> = casts.take(MAX_CHAIN).collect();
         let root = read(self, casts.last().map_or(Some(value), |node| node.source())?)?;
         casts.iter().try_rfold(root, |constant, node| {
-            let number = if node.opcode == op::G_ZEXT { constant.unsigned() as i128 } else { constant.signed };
+            let number = if node.opcode == op::G_ZEXT {
+                constant.unsigned() as i128
+            } else {
+                constant.signed
+            };
             Some(Constant::new(node.result()?.bits(), number))
         })
     }

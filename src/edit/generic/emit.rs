@@ -6,7 +6,10 @@ use smallvec::SmallVec;
 
 use super::{Constant, Node, Value, Values};
 use crate::diagnostic::Span;
-use crate::mir::{Constraint, Context, Function, Inst, InstFlags, InstId, Operand, Position, RegOperand, Symbol, Type};
+use crate::mir::{
+    Constraint, Context, Function, Inst, InstFlags, InstId, Operand, Position, RegOperand, Symbol,
+    Type,
+};
 use crate::target::{Opcode, op};
 
 /// Where a result goes: a new register of some type, or one that is there.
@@ -89,7 +92,12 @@ impl<'f, W: Watcher> Emitter<'f, W> {
     /// Makes a new instruction, whatever the watcher has to offer.
     pub fn insert(&mut self, request: Request<'_>) -> InstId {
         let debug_location = self.debug_location.filter(|_| request.opcode != op::G_CONSTANT);
-        let mut inst = Inst { flags: request.flags, debug_location, span: self.span, ..Inst::new(request.opcode) };
+        let mut inst = Inst {
+            flags: request.flags,
+            debug_location,
+            span: self.span,
+            ..Inst::new(request.opcode)
+        };
         for &dst in request.dsts {
             let value = match dst {
                 Dst::New(ty) => self.fresh(ty),
@@ -123,7 +131,13 @@ impl<'f, W: Watcher> Emitter<'f, W> {
     }
 
     /// An instruction of one result.
-    pub fn emit(&mut self, opcode: Opcode, dst: impl Into<Dst>, srcs: &[Operand], flags: InstFlags) -> Value {
+    pub fn emit(
+        &mut self,
+        opcode: Opcode,
+        dst: impl Into<Dst>,
+        srcs: &[Operand],
+        flags: InstFlags,
+    ) -> Value {
         let dsts = &[dst.into()];
         let id = W::provide(self, Request { opcode, dsts, srcs, flags });
         self.results(id, dsts).next().expect("a request is met with as many results as it names")
@@ -136,15 +150,29 @@ impl<'f, W: Watcher> Emitter<'f, W> {
     }
 
     /// An instruction whose source is followed by a bit offset or a width.
-    pub fn op_with_bits(&mut self, opcode: Opcode, dst: impl Into<Dst>, src: Value, bits: u32) -> Value {
+    pub fn op_with_bits(
+        &mut self,
+        opcode: Opcode,
+        dst: impl Into<Dst>,
+        src: Value,
+        bits: u32,
+    ) -> Value {
         self.emit(opcode, dst, &[src.into(), Operand::Imm(bits.into())], InstFlags::empty())
     }
 
     /// `node` once more, on other registers.
-    pub fn repeat(&mut self, node: &Node, dst: impl Into<Dst>, srcs: impl IntoIterator<Item = Value>) -> Value {
+    pub fn repeat(
+        &mut self,
+        node: &Node,
+        dst: impl Into<Dst>,
+        srcs: impl IntoIterator<Item = Value>,
+    ) -> Value {
         let mut srcs = srcs.into_iter().map(Operand::from);
         let old = self.func[node.id].operands.iter().skip(node.defs.len());
-        let new = old.filter_map(|&operand| if operand.as_reg().is_some() { srcs.next() } else { Some(operand) });
+        let new =
+            old.filter_map(
+                |&operand| if operand.as_reg().is_some() { srcs.next() } else { Some(operand) },
+            );
         self.emit(node.opcode, dst, &new.collect::<SmallVec<[Operand; 4]>>(), node.flags)
     }
 
@@ -199,18 +227,28 @@ impl<'f, W: Watcher> Emitter<'f, W> {
 
     /// Splits `src` into the given registers.
     pub fn unmerge_into(&mut self, parts: &[Value], src: Value) {
-        self.unmerge_to(&parts.iter().map(|&part| part.into()).collect::<SmallVec<[Dst; 8]>>(), src);
+        self.unmerge_to(
+            &parts.iter().map(|&part| part.into()).collect::<SmallVec<[Dst; 8]>>(),
+            src,
+        );
     }
 
     /// Splits `src` with an instruction of its own.
     pub fn unmerge_anew(&mut self, part: Type, src: Value) -> Values {
-        let parts: Values = (0..src.bits().checked_div(part.bits()).unwrap_or(0)).map(|_| self.fresh(part)).collect();
+        let parts: Values = (0..src.bits().checked_div(part.bits()).unwrap_or(0))
+            .map(|_| self.fresh(part))
+            .collect();
         self.unmerge_into(&parts, src);
         parts
     }
 
     fn unmerge_to(&mut self, dsts: &[Dst], src: Value) -> Values {
-        let request = Request { opcode: op::G_UNMERGE_VALUES, dsts, srcs: &[src.into()], flags: InstFlags::empty() };
+        let request = Request {
+            opcode: op::G_UNMERGE_VALUES,
+            dsts,
+            srcs: &[src.into()],
+            flags: InstFlags::empty(),
+        };
         let id = W::provide(self, request);
         self.results(id, dsts).collect()
     }
@@ -218,10 +256,18 @@ impl<'f, W: Watcher> Emitter<'f, W> {
     /// The elements of `src`, cut short or padded with undefined ones to as many as `dst` has.
     pub fn recount(&mut self, dst: impl Into<Dst>, src: Value) -> Value {
         let dst = dst.into();
-        let mut lanes = if src.ty.is_vector() { self.unmerge(src.ty.lane(), src) } else { Values::from_elem(src, 1) };
+        let mut lanes = if src.ty.is_vector() {
+            self.unmerge(src.ty.lane(), src)
+        } else {
+            Values::from_elem(src, 1)
+        };
         self.pad(&mut lanes, dst.ty().lanes());
         lanes.truncate(dst.ty().count().into());
-        if let [lane] = lanes[..] { self.op(op::COPY, dst, &[lane]) } else { self.merge(dst, &lanes) }
+        if let [lane] = lanes[..] {
+            self.op(op::COPY, dst, &[lane])
+        } else {
+            self.merge(dst, &lanes)
+        }
     }
 
     /// Adds undefined parts until there are `count`.

@@ -22,8 +22,13 @@ use crate::mir::{Function, InstId};
 /// The error for an instruction that no rule handles. `complaint` is llc's, such as "cannot select".
 pub fn stuck(complaint: &str, func: &Function, id: InstId) -> Diagnostic {
     let inst = &func[id];
-    let callee = inst.intrinsic().map(|intrinsic| format!(" @{}", intrinsic.name())).unwrap_or_default();
-    Diagnostic::error(format!("{complaint}: {}{callee} (in function: {})", inst.opcode.name(), func.name))
-        .at(inst.span)
-        .help("docs/passes.md lists the opcodes and types that have rules")
+    let callee =
+        inst.intrinsic().map(|intrinsic| format!(" @{}", intrinsic.name())).unwrap_or_default();
+    Diagnostic::error(format!(
+        "{complaint}: {}{callee} (in function: {})",
+        inst.opcode.name(),
+        func.name
+    ))
+    .at(inst.span)
+    .help("docs/passes.md lists the opcodes and types that have rules")
 }

@@ -5,10 +5,12 @@ use crate::mir::Type;
 
 /// The offset and the type of each piece of `whole`. The last may be smaller.
 pub fn spans(whole: Type, piece: Type) -> impl Iterator<Item = (u32, Type)> {
-    (0..whole.bits()).step_by(piece.bits().max(1) as usize).map(move |offset| match whole.bits() - offset {
-        left if left >= piece.bits() => (offset, piece),
-        left if piece.is_vector() => (offset, piece.with_count(left / piece.lane_bits())),
-        left => (offset, Type::scalar(left)),
+    (0..whole.bits()).step_by(piece.bits().max(1) as usize).map(move |offset| {
+        match whole.bits() - offset {
+            left if left >= piece.bits() => (offset, piece),
+            left if piece.is_vector() => (offset, piece.with_count(left / piece.lane_bits())),
+            left => (offset, Type::scalar(left)),
+        }
     })
 }
 

@@ -13,7 +13,9 @@ impl<W: Watcher> Emitter<'_, W> {
 
     /// Replaces the source register that comes `nth`.
     pub fn set_source(&mut self, id: InstId, nth: usize, value: Value) {
-        if let Some(operand) = self.func.inst_mut(id).regs_mut().filter(|operand| operand.is_use()).nth(nth) {
+        if let Some(operand) =
+            self.func.inst_mut(id).regs_mut().filter(|operand| operand.is_use()).nth(nth)
+        {
             operand.reg = value.into();
         }
     }
@@ -32,7 +34,13 @@ impl<W: Watcher> Emitter<'_, W> {
     }
 
     /// Casts the sources in `range` to `ty`.
-    pub fn cast_sources(&mut self, node: &Node, range: impl RangeBounds<usize>, cast: Opcode, ty: Type) {
+    pub fn cast_sources(
+        &mut self,
+        node: &Node,
+        range: impl RangeBounds<usize>,
+        cast: Opcode,
+        ty: Type,
+    ) {
         self.convert_sources(node, range, |this, src| this.op(cast, ty, &[src]));
     }
 

@@ -3,7 +3,8 @@
 use smallvec::SmallVec;
 
 use crate::mir::{
-    Constraint, Context, Function, Inst, InstFlags, InstId, Operand, Predicate, Reg, Type, VirtReg, VirtRegInfo,
+    Constraint, Context, Function, Inst, InstFlags, InstId, Operand, Predicate, Reg, Type, VirtReg,
+    VirtRegInfo,
 };
 use crate::target::{Intrinsic, Opcode, op};
 
@@ -86,11 +87,15 @@ impl Inst {
     }
 
     pub fn intrinsic(&self) -> Option<Intrinsic> {
-        self.operands.iter().find_map(|operand| if let Operand::Intrinsic(id) = *operand { Some(id) } else { None })
+        self.operands
+            .iter()
+            .find_map(|operand| if let Operand::Intrinsic(id) = *operand { Some(id) } else { None })
     }
 
     pub fn predicate(&self) -> Option<Predicate> {
-        self.operands.iter().find_map(|operand| if let Operand::Predicate(id) = *operand { Some(id) } else { None })
+        self.operands
+            .iter()
+            .find_map(|operand| if let Operand::Predicate(id) = *operand { Some(id) } else { None })
     }
 
     /// The bit offset or the width that ends `G_EXTRACT`, `G_SEXT_INREG` and their like.
@@ -102,16 +107,28 @@ impl Inst {
 impl Function {
     pub fn value(&self, operand: &Operand) -> Option<Value> {
         let reg = operand.virt()?;
-        self.vregs[reg].ty.filter(|ty| (1..=MAX_BITS).contains(&ty.bits())).map(|ty| Value { reg, ty })
+        self.vregs[reg]
+            .ty
+            .filter(|ty| (1..=MAX_BITS).contains(&ty.bits()))
+            .map(|ty| Value { reg, ty })
     }
 
     pub fn new_value(&mut self, ty: Type, constraint: Constraint) -> Value {
-        Value { reg: self.vregs.add(VirtRegInfo { ty: Some(ty), constraint, ..VirtRegInfo::default() }), ty }
+        Value {
+            reg: self.vregs.add(VirtRegInfo { ty: Some(ty), constraint, ..VirtRegInfo::default() }),
+            ty,
+        }
     }
 
     pub fn node(&self, id: InstId) -> Option<Node> {
         let inst = &self[id];
-        let mut node = Node { id, opcode: inst.opcode, flags: inst.flags, defs: Values::new(), srcs: Values::new() };
+        let mut node = Node {
+            id,
+            opcode: inst.opcode,
+            flags: inst.flags,
+            defs: Values::new(),
+            srcs: Values::new(),
+        };
         for operand in &inst.operands {
             match operand.as_reg() {
                 Some(reg) if reg.is_def() => node.defs.push(self.value(operand)?),

@@ -38,18 +38,29 @@ pub struct Prefixes<'a> {
 }
 
 impl Prefixes<'_> {
-    pub fn directives<'t>(&self, text: &'t str) -> impl Iterator<Item = Result<Directive<'t>, Diagnostic>> {
+    pub fn directives<'t>(
+        &self,
+        text: &'t str,
+    ) -> impl Iterator<Item = Result<Directive<'t>, Diagnostic>> {
         text.lines().zip(1..).filter_map(move |(line, number)| {
-            self.in_line(line, number).map_err(|(part, error)| error.at(Span::of(part, text))).transpose()
+            self.in_line(line, number)
+                .map_err(|(part, error)| error.at(Span::of(part, text)))
+                .transpose()
         })
     }
 
-    fn in_line<'t>(&self, line: &'t str, number: usize) -> Result<Option<Directive<'t>>, (&'t str, Diagnostic)> {
+    fn in_line<'t>(
+        &self,
+        line: &'t str,
+        number: usize,
+    ) -> Result<Option<Directive<'t>>, (&'t str, Diagnostic)> {
         let bytes = line.as_bytes();
-        let starts_word =
-            |&at: &usize| is_word_byte(bytes[at]) && !bytes[..at].last().copied().is_some_and(is_word_byte);
+        let starts_word = |&at: &usize| {
+            is_word_byte(bytes[at]) && !bytes[..at].last().copied().is_some_and(is_word_byte)
+        };
         for word in (0..line.len()).filter(starts_word).map(|at| &line[at..]) {
-            let fitting = self.check.iter().chain(&self.comment).filter(|prefix| word.starts_with(**prefix));
+            let fitting =
+                self.check.iter().chain(&self.comment).filter(|prefix| word.starts_with(**prefix));
             let Some(longest) = fitting.max_by_key(|prefix| prefix.len()) else { continue };
             let (prefix, rest) = word.split_at(longest.len());
             if self.comment.contains(longest) {
@@ -58,7 +69,9 @@ impl Prefixes<'_> {
                 }
                 continue;
             }
-            let Some((kind, rest)) = suffix(rest).map_err(|error| (prefix, error))? else { continue };
+            let Some((kind, rest)) = suffix(rest).map_err(|error| (prefix, error))? else {
+                continue;
+            };
             let Some((is_literal, pattern)) = modifiers(rest) else { continue };
             let name = &word[..word.len() - rest.len()];
             if name[prefix.len()..].starts_with('_') {
@@ -80,7 +93,9 @@ fn suffix(text: &str) -> Result<Option<(Kind, &str)>, Diagnostic> {
         ("NOT", Kind::Not),
         ("LABEL", Kind::Label),
     ];
-    let Some(text) = text.strip_prefix(['-', '_']) else { return Ok(Some((Kind::Plain(NonZeroU32::MIN), text))) };
+    let Some(text) = text.strip_prefix(['-', '_']) else {
+        return Ok(Some((Kind::Plain(NonZeroU32::MIN), text)));
+    };
     if let Some(text) = text.strip_prefix("COUNT-") {
         let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
         return match text[..text.len() - rest.len()].parse() {
@@ -88,7 +103,8 @@ fn suffix(text: &str) -> Result<Option<(Kind, &str)>, Diagnostic> {
             _ => Err(Diagnostic::error("`-COUNT-` needs a number above zero, then `:`")),
         };
     }
-    let kind = |text| KINDS.iter().find_map(|&(name, kind)| Some((kind, str::strip_prefix(text, name)?)));
+    let kind =
+        |text| KINDS.iter().find_map(|&(name, kind)| Some((kind, str::strip_prefix(text, name)?)));
     let Some((first, rest)) = kind(text) else { return Ok(None) };
     if let Some((second, after)) = rest.strip_prefix('-').and_then(kind)
         && (first == Kind::Not) != (second == Kind::Not)
@@ -108,6 +124,7 @@ fn modifiers(text: &str) -> Option<(bool, &str)> {
     }
     let list = text.strip_prefix('{')?;
     let rest = list.trim_start_matches(|c| "LITERAL, \t".contains(c));
-    let is_literal = list[..list.len() - rest.len()].split(',').all(|modifier| modifier.trim() == "LITERAL");
+    let is_literal =
+        list[..list.len() - rest.len()].split(',').all(|modifier| modifier.trim() == "LITERAL");
     rest.strip_prefix("}:").filter(|_| is_literal).map(|pattern| (true, pattern))
 }

@@ -29,7 +29,9 @@ impl Effort {
         self.0 = self.0.saturating_sub(steps);
         if self.is_spent() {
             let error = Diagnostic::error("the patterns can match in too many ways");
-            return Err(error.help("narrow their `.*` parts and repetitions, or split a long run of `-DAG` lines"));
+            return Err(error.help(
+                "narrow their `.*` parts and repetitions, or split a long run of `-DAG` lines",
+            ));
         }
         Ok(())
     }

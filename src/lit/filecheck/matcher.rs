@@ -48,7 +48,9 @@ impl<'a> Matcher<'a> {
         let mut start = 0;
         let ends_in_label = checks.last().is_none_or(|check| check.kind == Kind::Label);
         let tail = ends_in_label.then_some(&[][..]);
-        for (index, checks) in checks.split_inclusive(|check| check.kind == Kind::Label).chain(tail).enumerate() {
+        for (index, checks) in
+            checks.split_inclusive(|check| check.kind == Kind::Label).chain(tail).enumerate()
+        {
             let rest = start..self.input.len();
             let label = checks.last().filter(|check| check.kind == Kind::Label);
             let end = match label.map(|label| self.require(label, rest.clone())).transpose() {
@@ -79,7 +81,9 @@ impl<'a> Matcher<'a> {
                     nots.push(not);
                     continue;
                 }
-                [check] if check.kind != Kind::Dag => (self.in_order(check, rest.clone())?, self.implicit_nots),
+                [check] if check.kind != Kind::Dag => {
+                    (self.in_order(check, rest.clone())?, self.implicit_nots)
+                }
                 dags => (self.in_any_order(dags, rest.clone())?, &[][..]),
             };
             self.forbid(&nots, rest.start..matched.start)?;
@@ -88,7 +92,11 @@ impl<'a> Matcher<'a> {
             rest.start = matched.end;
         }
         // What follows a label is the next region's business.
-        if checks.last().is_some_and(|check| check.kind == Kind::Label) { Ok(()) } else { self.forbid(&nots, rest) }
+        if checks.last().is_some_and(|check| check.kind == Kind::Label) {
+            Ok(())
+        } else {
+            self.forbid(&nots, rest)
+        }
     }
 
     fn in_order(&mut self, check: &Check, rest: Range<usize>) -> Found<Range<usize>> {
@@ -119,8 +127,12 @@ impl<'a> Matcher<'a> {
             return Ok(matched);
         }
         let due = if lines_due == 0 { "the same line as" } else { "the line after" };
-        let first_difference = line_ends.next().map_or(rest.start, |end| rest.start + end + lines_due);
-        let notes = vec![note("expected here", first_difference..first_difference), note("found here", matched)];
+        let first_difference =
+            line_ends.next().map_or(rest.start, |end| rest.start + end + lines_due);
+        let notes = vec![
+            note("expected here", first_difference..first_difference),
+            note("found here", matched),
+        ];
         Err(self.mismatch(check, &format!("not on {due} the previous match"), notes))
     }
 
@@ -133,21 +145,29 @@ impl<'a> Matcher<'a> {
                 let found = self.require(dag, from..rest.end)?;
                 let place = taken.partition_point(|other| other.end <= found.start);
                 match taken.get(place) {
-                    Some(other) if other.start < found.end && !self.options.allow_deprecated_dag_overlap => {
+                    Some(other)
+                        if other.start < found.end
+                            && !self.options.allow_deprecated_dag_overlap =>
+                    {
                         from = other.end
                     }
                     _ => break taken.insert(place, found),
                 }
             }
         }
-        let span = taken.into_iter().reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
+        let span =
+            taken.into_iter().reduce(|all, one| all.start.min(one.start)..all.end.max(one.end));
         Ok(span.unwrap_or(rest))
     }
 
     fn forbid(&mut self, nots: &[&Check], within: Range<usize>) -> Found<()> {
         for not in nots {
             if let Some(found) = self.find(not, within.clone())? {
-                return Err(self.mismatch(not, "excluded string found in input", vec![note("found here", found)]));
+                return Err(self.mismatch(
+                    not,
+                    "excluded string found in input",
+                    vec![note("found here", found)],
+                ));
             }
         }
         Ok(())
@@ -155,26 +175,46 @@ impl<'a> Matcher<'a> {
 
     fn require(&mut self, check: &Check, within: Range<usize>) -> Found<Range<usize>> {
         self.find(check, within.clone())?.ok_or_else(|| {
-            let nearest = self.nearest_line(check.text, within.clone()).filter(|line| line.start > within.start);
+            let nearest = self
+                .nearest_line(check.text, within.clone())
+                .filter(|line| line.start > within.start);
             let nearest = nearest.map(|line| note("the nearest line", line));
-            let notes = [note("searched from here", within.start..within.start)].into_iter().chain(nearest);
+            let notes =
+                [note("searched from here", within.start..within.start)].into_iter().chain(nearest);
             self.mismatch(check, "expected string not found in input", notes.collect())
         })
     }
 
     fn find(&mut self, check: &Check, within: Range<usize>) -> Found<Option<Range<usize>>> {
         let found = self.searcher.find(&check.pattern, &self.input.as_bytes()[within.clone()]);
-        let found = found.map_err(|error| Mismatch { error: error.at(check.span), notes: Vec::new() })?;
+        let found =
+            found.map_err(|error| Mismatch { error: error.at(check.span), notes: Vec::new() })?;
         Ok(found.map(|found| within.start + found.start..within.start + found.end))
     }
 
     /// The line near the start of `within` that shares the most words with `pattern`.
     fn nearest_line(&self, pattern: &str, within: Range<usize>) -> Option<Range<usize>> {
-        let words = || pattern.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
-        let shared =
-            |line: &str| words().take(WORDS_COMPARED).filter(|word| line.contains(word)).map(str::len).sum::<usize>();
-        let lines = self.input.get(within)?.lines().take(LINES_NEAR).map(|line| (shared(line), line.trim()));
-        let (_, line) = lines.filter(|&(shared, _)| shared > 0).min_by_key(|&(shared, _)| std::cmp::Reverse(shared))?;
+        let words = || {
+            pattern
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .filter(|word| !word.is_empty())
+        };
+        let shared = |line: &str| {
+            words()
+                .take(WORDS_COMPARED)
+                .filter(|word| line.contains(word))
+                .map(str::len)
+                .sum::<usize>()
+        };
+        let lines = self
+            .input
+            .get(within)?
+            .lines()
+            .take(LINES_NEAR)
+            .map(|line| (shared(line), line.trim()));
+        let (_, line) = lines
+            .filter(|&(shared, _)| shared > 0)
+            .min_by_key(|&(shared, _)| std::cmp::Reverse(shared))?;
         Some(Span::of(line, self.input).range())
     }
 

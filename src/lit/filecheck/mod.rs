@@ -57,24 +57,44 @@ fn check(options: &Options, file: Source, input: Source) -> Result<Captured, Dia
         return Err(Diagnostic::error(format!("FileCheck's input, {}, is empty", input.name)));
     }
     let text = options.normalize(input.text);
-    let searcher = Searcher { regexes: reader.regexes, variables, effort: Effort::new(file.text.len() + text.len()) };
-    let mismatches = Matcher { options, searcher, implicit_nots: &implicit_nots, input: &text }.run(&checks);
+    let searcher = Searcher {
+        regexes: reader.regexes,
+        variables,
+        effort: Effort::new(file.text.len() + text.len()),
+    };
+    let mismatches =
+        Matcher { options, searcher, implicit_nots: &implicit_nots, input: &text }.run(&checks);
     let mut report = String::new();
     for mismatch in mismatches.iter().take(MAX_MISMATCHES_SHOWN) {
         if mismatch.error.severity() == Severity::Unsupported {
             return Err(mismatch.error.clone());
         }
         report += &mismatch.error.render(file, Color::Plain);
-        report.extend(mismatch.notes.iter().map(|note| note.render(Source::new(input.name, &text), Color::Plain)));
+        report.extend(
+            mismatch
+                .notes
+                .iter()
+                .map(|note| note.render(Source::new(input.name, &text), Color::Plain)),
+        );
     }
     if mismatches.len() > MAX_MISMATCHES_SHOWN {
-        report += &format!("note: {} more mismatches are not shown\n", mismatches.len() - MAX_MISMATCHES_SHOWN);
+        report += &format!(
+            "note: {} more mismatches are not shown\n",
+            mismatches.len() - MAX_MISMATCHES_SHOWN
+        );
     }
-    Ok(if mismatches.is_empty() { Captured::success("") } else { Captured::failure(MISMATCH, report) })
+    Ok(if mismatches.is_empty() {
+        Captured::success("")
+    } else {
+        Captured::failure(MISMATCH, report)
+    })
 }
 
 /// The values given with `-D`.
-fn defined_variables(options: &Options, reader: &mut PatternReader) -> Result<Variables, Diagnostic> {
+fn defined_variables(
+    options: &Options,
+    reader: &mut PatternReader,
+) -> Result<Variables, Diagnostic> {
     let mut variables = Variables::default();
     for define in &options.defines {
         let no_value = || Diagnostic::error(format!("`-D{define}` gives no value"));
@@ -93,21 +113,35 @@ fn defined_variables(options: &Options, reader: &mut PatternReader) -> Result<Va
     Ok(variables)
 }
 
-fn implicit_nots<'a>(options: &'a Options, reader: &mut PatternReader) -> Result<Vec<Check<'a>>, Diagnostic> {
+fn implicit_nots<'a>(
+    options: &'a Options,
+    reader: &mut PatternReader,
+) -> Result<Vec<Check<'a>>, Diagnostic> {
     let name = "--implicit-check-not";
     let read = |text: &'a String| {
         // As a regex, a leading blank escapes the trimming that a directive's pattern gets.
         let guarded = text.strip_prefix(' ').map(|rest| format!("{{{{ }}}}{rest}"));
         let pattern = guarded.as_ref().unwrap_or(text);
-        let pattern =
-            reader.read(&Directive { prefix: name, name, kind: Kind::Not, is_literal: false, pattern, line: 0 })?;
+        let pattern = reader.read(&Directive {
+            prefix: name,
+            name,
+            kind: Kind::Not,
+            is_literal: false,
+            pattern,
+            line: 0,
+        })?;
         Ok(Check { name, kind: Kind::Not, pattern, text, span: None })
     };
     options.implicit_check_not.iter().map(read).collect()
 }
 
-fn read_checks<'a>(options: &Options, text: &'a str, reader: &mut PatternReader) -> Result<Vec<Check<'a>>, Diagnostic> {
-    let prefixes = Prefixes { check: options.check_prefixes(), comment: options.comment_prefixes() };
+fn read_checks<'a>(
+    options: &Options,
+    text: &'a str,
+    reader: &mut PatternReader,
+) -> Result<Vec<Check<'a>>, Diagnostic> {
+    let prefixes =
+        Prefixes { check: options.check_prefixes(), comment: options.comment_prefixes() };
     let mut unused = prefixes.check.clone();
     let mut checks = Vec::new();
     let mut has_anchor = false;
@@ -116,7 +150,9 @@ fn read_checks<'a>(options: &Options, text: &'a str, reader: &mut PatternReader)
         let written = directive.pattern.trim();
         let span = Span::of(if written.is_empty() { name } else { written }, text);
         if matches!(kind, Kind::Next | Kind::Same | Kind::Empty) && !has_anchor {
-            return Err(Diagnostic::error(format!("`{name}` has no earlier match to follow")).at(span));
+            return Err(
+                Diagnostic::error(format!("`{name}` has no earlier match to follow")).at(span)
+            );
         }
         has_anchor |= !matches!(kind, Kind::Not | Kind::Dag);
         unused.retain(|&other| other != prefix);
@@ -124,8 +160,12 @@ fn read_checks<'a>(options: &Options, text: &'a str, reader: &mut PatternReader)
         checks.push(Check { name, kind, pattern, text: written, span: Some(span) });
     }
     let only_forbids = !options.implicit_check_not.is_empty() && !options.names_prefixes();
-    if !unused.is_empty() && (checks.is_empty() || !options.allow_unused_prefixes) && !only_forbids {
-        return Err(Diagnostic::error(format!("no directive has the prefix `{}`", unused.join("` or `"))));
+    if !unused.is_empty() && (checks.is_empty() || !options.allow_unused_prefixes) && !only_forbids
+    {
+        return Err(Diagnostic::error(format!(
+            "no directive has the prefix `{}`",
+            unused.join("` or `")
+        )));
     }
     Ok(checks)
 }

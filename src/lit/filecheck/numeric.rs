@@ -31,8 +31,10 @@ impl Format {
     fn parse(spec: &str) -> Option<(Option<Self>, u8)> {
         let spec = spec.trim().strip_prefix('%')?;
         let (prefix, spec) = spec.strip_prefix('#').map_or(("", spec), |spec| ("0x", spec));
-        let (precision, letter) = spec.split_at(spec.find(char::is_alphabetic).unwrap_or(spec.len()));
-        let precision = if precision.is_empty() { 0 } else { precision.strip_prefix('.')?.parse().ok()? };
+        let (precision, letter) =
+            spec.split_at(spec.find(char::is_alphabetic).unwrap_or(spec.len()));
+        let precision =
+            if precision.is_empty() { 0 } else { precision.strip_prefix('.')?.parse().ok()? };
         let radix = match (letter, prefix) {
             ("", "") => return Some((None, precision)),
             ("u", "") => Radix::Unsigned,
@@ -55,15 +57,20 @@ impl Format {
         };
         match precision {
             0 => format!("{sign}{prefix}[0-9{letters}]+"),
-            _ => format!("{sign}{prefix}([1-9{letters}][0-9{letters}]*)?[0-9{letters}]{{{precision}}}"),
+            _ => format!(
+                "{sign}{prefix}([1-9{letters}][0-9{letters}]*)?[0-9{letters}]{{{precision}}}"
+            ),
         }
     }
 
     pub fn spell(self, value: i128) -> Result<String, Diagnostic> {
-        let (prefix, width, magnitude) = (self.prefix, usize::from(self.precision), value.unsigned_abs());
+        let (prefix, width, magnitude) =
+            (self.prefix, usize::from(self.precision), value.unsigned_abs());
         match self.radix {
             Radix::Signed if value < 0 => Ok(format!("-{magnitude:0width$}")),
-            _ if value < 0 => Err(Diagnostic::error(format!("the value is {value}, but only `%d` can be negative"))),
+            _ if value < 0 => Err(Diagnostic::error(format!(
+                "the value is {value}, but only `%d` can be negative"
+            ))),
             Radix::Signed | Radix::Unsigned => Ok(format!("{magnitude:0width$}")),
             Radix::LowerHex => Ok(format!("{prefix}{magnitude:0width$x}")),
             Radix::UpperHex => Ok(format!("{prefix}{magnitude:0width$X}")),
@@ -104,7 +111,9 @@ impl Expr {
         let (operator, [left, right]) = match self {
             Self::Number(value) => return Ok(*value),
             Self::Line(line) => return Ok(*line as i128),
-            Self::Variable(name) => return variables.get(name).copied().ok_or_else(|| undefined(name)),
+            Self::Variable(name) => {
+                return variables.get(name).copied().ok_or_else(|| undefined(name));
+            }
             Self::Apply(operator, operands) => (operator, &**operands),
         };
         let (left, right) = (left.value(variables)?, right.value(variables)?);
@@ -124,7 +133,9 @@ impl Expr {
         match self {
             Self::Number(_) | Self::Line(_) => None,
             Self::Variable(name) => is_wanted(name).then_some(name),
-            Self::Apply(_, operands) => operands.iter().find_map(|operand| operand.find_variable(is_wanted)),
+            Self::Apply(_, operands) => {
+                operands.iter().find_map(|operand| operand.find_variable(is_wanted))
+            }
         }
     }
 
@@ -162,26 +173,41 @@ pub struct Substitution<'a> {
 
 impl<'a> Substitution<'a> {
     /// `formats` holds the numeric variables defined so far; `line` is the value of `@LINE`.
-    pub fn parse(text: &'a str, line: usize, formats: &FxHashMap<String, Format>) -> Result<Self, Diagnostic> {
-        let ((explicit, precision), text) = match text.split_once(',').filter(|(spec, _)| !spec.contains('(')) {
-            Some((spec, rest)) => {
-                (Format::parse(spec).ok_or_else(|| Diagnostic::error(format!("invalid format `{spec}`")))?, rest)
-            }
-            None => ((None, 0), text),
-        };
-        let (defines, text) = text.split_once(':').map_or((None, text), |(name, rest)| (Some(name.trim()), rest));
+    pub fn parse(
+        text: &'a str,
+        line: usize,
+        formats: &FxHashMap<String, Format>,
+    ) -> Result<Self, Diagnostic> {
+        let ((explicit, precision), text) =
+            match text.split_once(',').filter(|(spec, _)| !spec.contains('(')) {
+                Some((spec, rest)) => (
+                    Format::parse(spec)
+                        .ok_or_else(|| Diagnostic::error(format!("invalid format `{spec}`")))?,
+                    rest,
+                ),
+                None => ((None, 0), text),
+            };
+        let (defines, text) =
+            text.split_once(':').map_or((None, text), |(name, rest)| (Some(name.trim()), rest));
         if let Some(name) = defines.filter(|&name| variable_name(name) != Some(name)) {
             return Err(Diagnostic::error(format!("`{name}` cannot name a numeric variable")));
         }
         let expr = match text.trim() {
             "" => None,
-            text => Some(Reader { rest: text.strip_prefix("==").unwrap_or(text), line, operands: 0 }.whole()?),
+            text => Some(
+                Reader { rest: text.strip_prefix("==").unwrap_or(text), line, operands: 0 }
+                    .whole()?,
+            ),
         };
         let format = match (explicit, &expr) {
             (None, Some(expr)) => expr.format(formats)?,
             _ => explicit,
         };
-        Ok(Self { format: format.unwrap_or(Format { precision, ..Format::default() }), defines, expr })
+        Ok(Self {
+            format: format.unwrap_or(Format { precision, ..Format::default() }),
+            defines,
+            expr,
+        })
     }
 }
 
@@ -199,7 +225,9 @@ impl Reader<'_> {
 
     fn sum(&mut self) -> Result<Expr, Diagnostic> {
         let mut sum = self.operand()?;
-        while let Some((_, operator)) = [("+", Operator::Add), ("-", Operator::Sub)].iter().find(|(s, _)| self.eat(s)) {
+        while let Some((_, operator)) =
+            [("+", Operator::Add), ("-", Operator::Sub)].iter().find(|(s, _)| self.eat(s))
+        {
             sum = Expr::Apply(*operator, Box::new([sum, self.operand()?]));
         }
         Ok(sum)
@@ -208,7 +236,9 @@ impl Reader<'_> {
     fn operand(&mut self) -> Result<Expr, Diagnostic> {
         self.operands += 1;
         if self.operands > MAX_OPERANDS {
-            return Err(Diagnostic::unsupported(format!("an expression may have at most {MAX_OPERANDS} operands")));
+            return Err(Diagnostic::unsupported(format!(
+                "an expression may have at most {MAX_OPERANDS} operands"
+            )));
         }
         if self.eat("(") {
             return self.sum_before(")");
@@ -242,7 +272,8 @@ impl Reader<'_> {
         let sign = if self.eat("-") { -1 } else { 1 };
         let end = self.rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(self.rest.len());
         let (digits, rest) = self.rest.split_at(end);
-        let value = crate::mir::unsigned(digits).ok_or_else(|| self.expected("a variable or a 64-bit number"))?;
+        let value = crate::mir::unsigned(digits)
+            .ok_or_else(|| self.expected("a variable or a 64-bit number"))?;
         self.rest = rest;
         Ok(Expr::Number(sign * i128::from(value)))
     }

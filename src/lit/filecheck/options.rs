@@ -56,21 +56,32 @@ impl Options {
 
     /// Reads the words after `FileCheck`.
     pub fn from_words(words: &[String]) -> Result<Self, Diagnostic> {
-        let words = std::iter::once("FileCheck".to_owned()).chain(words.iter().filter_map(|word| respell(word)));
-        let options = Self::try_parse_from(words).map_err(|error| match error.get(ContextKind::InvalidArg) {
-            Some(option) if error.kind() == ErrorKind::UnknownArgument => {
-                Diagnostic::unsupported(format!("FileCheck's argument `{option}` is not supported"))
+        let words = std::iter::once("FileCheck".to_owned())
+            .chain(words.iter().filter_map(|word| respell(word)));
+        let options = Self::try_parse_from(words).map_err(|error| {
+            match error.get(ContextKind::InvalidArg) {
+                Some(option) if error.kind() == ErrorKind::UnknownArgument => {
+                    Diagnostic::unsupported(format!(
+                        "FileCheck's argument `{option}` is not supported"
+                    ))
+                }
+                Some(option) => {
+                    Diagnostic::error(format!("FileCheck needs a value for `{option}`"))
+                }
+                None => Diagnostic::error(format!("FileCheck: {}", error.kind())),
             }
-            Some(option) => Diagnostic::error(format!("FileCheck needs a value for `{option}`")),
-            None => Diagnostic::error(format!("FileCheck: {}", error.kind())),
         })?;
         let prefixes = [options.check_prefixes(), options.comment_prefixes()].concat();
         if prefixes.len() > MAX_PREFIXES {
-            return Err(Diagnostic::error(format!("FileCheck takes at most {MAX_PREFIXES} prefixes")));
+            return Err(Diagnostic::error(format!(
+                "FileCheck takes at most {MAX_PREFIXES} prefixes"
+            )));
         }
         for (index, prefix) in prefixes.iter().enumerate() {
             if prefix.is_empty() || !prefix.bytes().all(is_word_byte) {
-                return Err(Diagnostic::error(format!("the prefix `{prefix}` must be letters, digits, `-` and `_`")));
+                return Err(Diagnostic::error(format!(
+                    "the prefix `{prefix}` must be letters, digits, `-` and `_`"
+                )));
             }
             if prefixes[..index].contains(prefix) {
                 return Err(Diagnostic::error(format!("the prefix `{prefix}` is given twice")));
@@ -125,12 +136,15 @@ fn or_default<'a>(given: &'a [String], default: &[&'a str]) -> Vec<&'a str> {
 
 /// LLVM's tools take a long option after one dash or two, and a switch may carry its truth value.
 fn respell(word: &str) -> Option<String> {
-    let Some(option) = word.strip_prefix('-').filter(|option| !option.is_empty() && !option.starts_with('D')) else {
+    let Some(option) =
+        word.strip_prefix('-').filter(|option| !option.is_empty() && !option.starts_with('D'))
+    else {
         return Some(word.to_owned());
     };
     let option = option.trim_start_matches('-');
-    let is_switch =
-        |name: &str| ["allow-", "enable-", "ignore-", "match-", "strict-"].iter().any(|p| name.starts_with(p));
+    let is_switch = |name: &str| {
+        ["allow-", "enable-", "ignore-", "match-", "strict-"].iter().any(|p| name.starts_with(p))
+    };
     match option.split_once('=') {
         Some((name, "false" | "0")) if is_switch(name) => None,
         Some((name, "true" | "1")) if is_switch(name) => Some(format!("--{name}")),

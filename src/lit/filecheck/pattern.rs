@@ -66,14 +66,19 @@ impl<'a> PatternReader<'a> {
 
     pub fn read(&mut self, directive: &Directive) -> Result<Pattern, Diagnostic> {
         let Options { strict_whitespace, match_full_lines, .. } = *self.options;
-        let blanks: &[char] = if strict_whitespace && match_full_lines { &[] } else { &[' ', '\t'] };
+        let blanks: &[char] =
+            if strict_whitespace && match_full_lines { &[] } else { &[' ', '\t'] };
         let text = self.options.normalize(directive.pattern.trim_matches(blanks));
         let mut pattern = Pattern::default();
         self.captured = FxHashMap::default();
         match (directive.kind, text.is_empty()) {
             (Kind::Empty, true) => pattern.pieces.push(Piece::Regex(self.regexes.add("\n$")?)),
-            (Kind::Empty, false) => return Err(Diagnostic::error(format!("`{}` takes no pattern", directive.name))),
-            (_, true) => return Err(Diagnostic::error(format!("`{}` has no pattern", directive.name))),
+            (Kind::Empty, false) => {
+                return Err(Diagnostic::error(format!("`{}` takes no pattern", directive.name)));
+            }
+            (_, true) => {
+                return Err(Diagnostic::error(format!("`{}` has no pattern", directive.name)));
+            }
             _ if directive.is_literal => pattern.pieces.push(Piece::Text(text.into_owned())),
             (kind, _) if match_full_lines && kind != Kind::Not => {
                 let (start, end) = if strict_whitespace { ("^", "$") } else { ("^ *", " *$") };
@@ -84,23 +89,33 @@ impl<'a> PatternReader<'a> {
             _ => self.pieces(&text, directive.line, &mut pattern)?,
         }
         if directive.kind == Kind::Label && pattern.has_variables() {
-            return Err(Diagnostic::error(format!("`{}` cannot define or use a variable", directive.name)));
+            return Err(Diagnostic::error(format!(
+                "`{}` cannot define or use a variable",
+                directive.name
+            )));
         }
         Ok(pattern)
     }
 
-    fn pieces(&mut self, mut text: &str, line: usize, pattern: &mut Pattern) -> Result<(), Diagnostic> {
+    fn pieces(
+        &mut self,
+        mut text: &str,
+        line: usize,
+        pattern: &mut Pattern,
+    ) -> Result<(), Diagnostic> {
         while !text.is_empty() {
             let (literal, rest) = text.split_at(literal_length(text.as_bytes()));
             if !literal.is_empty() {
                 pattern.pieces.push(Piece::Text(literal.to_owned()));
             }
             text = if let Some(rest) = rest.strip_prefix("{{") {
-                let (regex, rest) = rest.split_once("}}").ok_or_else(|| Diagnostic::error("`{{` has no `}}`"))?;
+                let (regex, rest) =
+                    rest.split_once("}}").ok_or_else(|| Diagnostic::error("`{{` has no `}}`"))?;
                 pattern.pieces.push(Piece::Regex(self.regexes.add(regex)?));
                 rest
             } else if let Some(rest) = rest.strip_prefix("[[") {
-                let (block, rest) = split_block(rest).ok_or_else(|| Diagnostic::error("`[[` has no `]]`"))?;
+                let (block, rest) =
+                    split_block(rest).ok_or_else(|| Diagnostic::error("`[[` has no `]]`"))?;
                 match block.strip_prefix('#') {
                     Some(numeric) => self.numeric(numeric, line, pattern)?,
                     None if is_line_offset(block) => self.numeric(block, line, pattern)?,
@@ -118,22 +133,35 @@ impl<'a> PatternReader<'a> {
         let Some((name, regex)) = block.split_once(':') else {
             check_name(block)?;
             let earlier = self.captured.get(block).filter(|_| self.strings.contains(block));
-            pattern.pieces.push(earlier.map_or_else(|| Piece::Variable(block.to_owned()), |&at| Piece::Repeat(at)));
+            pattern.pieces.push(
+                earlier.map_or_else(|| Piece::Variable(block.to_owned()), |&at| Piece::Repeat(at)),
+            );
             return Ok(());
         };
         self.declare_string(name)?;
-        let piece = if regex.is_empty() { Piece::Text(String::new()) } else { Piece::Regex(self.regexes.add(regex)?) };
+        let piece = if regex.is_empty() {
+            Piece::Text(String::new())
+        } else {
+            Piece::Regex(self.regexes.add(regex)?)
+        };
         self.capture(name, None, pattern);
         pattern.pieces.push(piece);
         Ok(())
     }
 
-    fn numeric(&mut self, block: &str, line: usize, pattern: &mut Pattern) -> Result<(), Diagnostic> {
+    fn numeric(
+        &mut self,
+        block: &str,
+        line: usize,
+        pattern: &mut Pattern,
+    ) -> Result<(), Diagnostic> {
         let Substitution { format, defines, expr } = self.substitution(block, line)?;
         let piece = match expr {
             Some(expr) => {
                 if let Some(name) = expr.find_variable(&|name| self.captured.contains_key(name)) {
-                    return Err(Diagnostic::error(format!("`{name}` is used in the directive that defines it")));
+                    return Err(Diagnostic::error(format!(
+                        "`{name}` is used in the directive that defines it"
+                    )));
                 }
                 Piece::Number(expr, format)
             }
@@ -149,7 +177,11 @@ impl<'a> PatternReader<'a> {
     /// Gives `name` what the next piece of `pattern` matches.
     fn capture(&mut self, name: &str, format: Option<Format>, pattern: &mut Pattern) {
         self.captured.insert(name.to_owned(), pattern.pieces.len());
-        pattern.captures.push(Capture { name: name.to_owned(), piece: pattern.pieces.len(), format });
+        pattern.captures.push(Capture {
+            name: name.to_owned(),
+            piece: pattern.pieces.len(),
+            format,
+        });
     }
 
     pub fn declare_string(&mut self, name: &str) -> Result<(), Diagnostic> {
@@ -162,13 +194,19 @@ impl<'a> PatternReader<'a> {
     }
 
     /// Reads a numeric block, and declares the variable that it defines.
-    pub fn substitution<'t>(&mut self, block: &'t str, line: usize) -> Result<Substitution<'t>, Diagnostic> {
+    pub fn substitution<'t>(
+        &mut self,
+        block: &'t str,
+        line: usize,
+    ) -> Result<Substitution<'t>, Diagnostic> {
         let substitution = Substitution::parse(block, line, &self.formats)?;
         if let Some(name) = substitution.defines {
             if self.strings.contains(name) {
                 return Err(Diagnostic::error(format!("`{name}` is already a string variable")));
             }
-            if *self.formats.entry(name.to_owned()).or_insert(substitution.format) != substitution.format {
+            if *self.formats.entry(name.to_owned()).or_insert(substitution.format)
+                != substitution.format
+            {
                 return Err(Diagnostic::error(format!("`{name}` was defined with another format")));
             }
         }
@@ -180,7 +218,8 @@ impl<'a> PatternReader<'a> {
 pub fn variable_name(text: &str) -> Option<&str> {
     let bare = text.strip_prefix('$').unwrap_or(text);
     let rest = bare.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    bare.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then(|| &text[..text.len() - rest.len()])
+    bare.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        .then(|| &text[..text.len() - rest.len()])
 }
 
 fn check_name(name: &str) -> Result<(), Diagnostic> {
@@ -193,7 +232,9 @@ fn check_name(name: &str) -> Result<(), Diagnostic> {
 
 /// `@LINE`, `@LINE+1` or `@LINE-1`: the numbers that need no `#`.
 fn is_line_offset(block: &str) -> bool {
-    let is_offset = |offset: &str| offset.strip_prefix(['+', '-']).is_some_and(|digits| digits.parse::<i64>().is_ok());
+    let is_offset = |offset: &str| {
+        offset.strip_prefix(['+', '-']).is_some_and(|digits| digits.parse::<i64>().is_ok())
+    };
     block.strip_prefix("@LINE").is_some_and(|offset| offset.is_empty() || is_offset(offset))
 }
 

@@ -35,9 +35,12 @@ pub fn translate(posix: &str) -> Result<String, Diagnostic> {
     let mut rest = posix.as_bytes();
     let (mut last, mut depth) = (Last::Nothing, 0_usize);
     while let Some(&byte) = rest.split_off_first() {
-        let is_repetition = b"*+?".contains(&byte) || (byte == b'{' && rest.first().is_some_and(u8::is_ascii_digit));
+        let is_repetition = b"*+?".contains(&byte)
+            || (byte == b'{' && rest.first().is_some_and(u8::is_ascii_digit));
         last = match byte {
-            _ if is_repetition && last != Last::Atom => return Err(invalid("there is nothing to repeat")),
+            _ if is_repetition && last != Last::Atom => {
+                return Err(invalid("there is nothing to repeat"));
+            }
             _ if is_repetition => {
                 out.push(char::from(byte));
                 if byte == b'{' {
@@ -47,7 +50,9 @@ pub fn translate(posix: &str) -> Result<String, Diagnostic> {
             }
             b'|' if last == Last::GroupStart => return Err(invalid("an alternative is empty")),
             b'|' | b')' if last == Last::Nothing => return Err(invalid("an alternative is empty")),
-            b'(' if depth == MAX_NESTING => return Err(invalid(&format!("groups nest more than {MAX_NESTING} deep"))),
+            b'(' if depth == MAX_NESTING => {
+                return Err(invalid(&format!("groups nest more than {MAX_NESTING} deep")));
+            }
             b'(' => {
                 depth += 1;
                 operator(byte, Last::GroupStart, &mut out)
@@ -66,15 +71,22 @@ pub fn translate(posix: &str) -> Result<String, Diagnostic> {
             b'\\' => match rest.split_off_first() {
                 None => return Err(invalid("it ends in a backslash")),
                 Some(b'1'..=b'9') => {
-                    let lack = Diagnostic::unsupported("a numbered back-reference is not supported");
-                    return Err(lack.help("name the group with `[[NAME:regex]]` and repeat it with `[[NAME]]`"));
+                    let lack =
+                        Diagnostic::unsupported("a numbered back-reference is not supported");
+                    return Err(lack.help(
+                        "name the group with `[[NAME:regex]]` and repeat it with `[[NAME]]`",
+                    ));
                 }
                 Some(&escaped) => literal(escaped, &mut out),
             },
             _ => literal(byte, &mut out),
         };
     }
-    if last == Last::Nothing { Err(invalid("it, or its last alternative, is empty")) } else { Ok(out) }
+    if last == Last::Nothing {
+        Err(invalid("it, or its last alternative, is empty"))
+    } else {
+        Ok(out)
+    }
 }
 
 /// Copies what follows the `{` of a repetition, up to its `}`.
@@ -101,8 +113,10 @@ fn literal(byte: u8, out: &mut String) -> Last {
 
 /// Translates what follows a `[`, up to its `]`. A backslash is an ordinary character there.
 fn bracket(rest: &mut &[u8], out: &mut String) -> Result<(), Diagnostic> {
-    const CLASSES: [&str; 12] =
-        ["alnum", "alpha", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space", "upper", "xdigit"];
+    const CLASSES: [&str; 12] = [
+        "alnum", "alpha", "blank", "cntrl", "digit", "graph", "lower", "print", "punct", "space",
+        "upper", "xdigit",
+    ];
     for (spelling, boundary) in [("[:<:]]", r"\b{start}"), ("[:>:]]", r"\b{end}")] {
         if eat(rest, spelling) {
             out.push_str(boundary);
@@ -123,7 +137,9 @@ fn bracket(rest: &mut &[u8], out: &mut String) -> Result<(), Diagnostic> {
             let class = CLASSES.iter().find(|class| eat(rest, &format!("{class}:]")));
             let _ = write!(out, "[:{}:]", class.ok_or_else(|| invalid("no such character class"))?);
         } else if rest.starts_with(b"[.") || rest.starts_with(b"[=") {
-            return Err(Diagnostic::unsupported("collating elements and equivalence classes are not supported"));
+            return Err(Diagnostic::unsupported(
+                "collating elements and equivalence classes are not supported",
+            ));
         } else {
             literal(*rest.split_off_first().ok_or_else(|| invalid("`[` is not closed"))?, out);
             if let [b'-', last, after @ ..] = *rest

@@ -61,7 +61,9 @@ impl Regexes {
         let can_start = std::array::from_fn(|byte| can_start(&dfa, &mut cache, byte as u8));
         self.bytes += dfa.get_nfa().memory_usage() + cache.memory_usage();
         if self.bytes > MAX_MIB_IN_ALL * MIB {
-            return Err(Diagnostic::error(format!("the regexes up to here take more than {MAX_MIB_IN_ALL} MiB")));
+            return Err(Diagnostic::error(format!(
+                "the regexes up to here take more than {MAX_MIB_IN_ALL} MiB"
+            )));
         }
         self.compiled.push(Compiled { built: cache.memory_usage(), can_start, dfa, cache });
         self.ids.insert(posix.to_owned(), id);
@@ -95,7 +97,8 @@ impl Regexes {
             if state.is_match() {
                 found(at);
             }
-            let now = cache.clear_count() * dfa.get_config().get_cache_capacity() + cache.memory_usage();
+            let now =
+                cache.clear_count() * dfa.get_config().get_cache_capacity() + cache.memory_usage();
             effort.keep(now.saturating_sub(std::mem::replace(built, now)))?;
             effort.spend(1)?;
         }
@@ -109,6 +112,7 @@ impl Regexes {
 /// A regex that looks at what comes before it is given the benefit of the doubt.
 fn can_start(dfa: &DFA, cache: &mut Cache, byte: u8) -> bool {
     let start = dfa.start_state(cache, &start::Config::new().anchored(Anchored::Yes));
-    let is_dead = start.is_ok_and(|start| dfa.next_state(cache, start, byte).is_ok_and(|next| next.is_dead()));
+    let is_dead = start
+        .is_ok_and(|start| dfa.next_state(cache, start, byte).is_ok_and(|next| next.is_dead()));
     !is_dead || !dfa.get_nfa().look_set_any().is_empty()
 }

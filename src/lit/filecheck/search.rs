@@ -50,15 +50,25 @@ pub struct Searcher {
 
 impl Searcher {
     /// The first match in `text`, whose ends count as the ends of lines. A match sets the pattern's variables.
-    pub fn find(&mut self, pattern: &Pattern, text: &[u8]) -> Result<Option<Range<usize>>, Diagnostic> {
-        let steps = pattern.pieces.iter().map(|piece| step(piece, &self.variables)).collect::<Result<Vec<_>, _>>()?;
+    pub fn find(
+        &mut self,
+        pattern: &Pattern,
+        text: &[u8],
+    ) -> Result<Option<Range<usize>>, Diagnostic> {
+        let steps = pattern
+            .pieces
+            .iter()
+            .map(|piece| step(piece, &self.variables))
+            .collect::<Result<Vec<_>, _>>()?;
         self.effort.spend(SETUP_STEPS + steps.len())?;
         let mut search = Search::new(&steps, text, &mut self.regexes, &mut self.effort);
         let Some(bounds) = search.leftmost()? else { return Ok(None) };
         for capture in &pattern.captures {
             let matched = &text[bounds[capture.piece]..bounds[capture.piece + 1]];
             match capture.format {
-                Some(format) => drop(self.variables.numbers.insert(capture.name.clone(), format.read(matched)?)),
+                Some(format) => {
+                    _ = self.variables.numbers.insert(capture.name.clone(), format.read(matched)?)
+                }
                 None => drop(self.variables.strings.insert(capture.name.clone(), matched.to_vec())),
             }
         }
@@ -68,8 +78,12 @@ impl Searcher {
     /// What the pattern's variables and expressions stand for, to explain a mismatch.
     pub fn substitutions(&self, pattern: &Pattern) -> Vec<String> {
         let explain = |piece| match (piece, step(piece, &self.variables)) {
-            (Piece::Variable(name), Ok(Step::Bytes(value))) => Some(format!("`{name}` is `{}`", value.escape_ascii())),
-            (Piece::Number(..), Ok(Step::Bytes(value))) => Some(format!("the number is {}", value.escape_ascii())),
+            (Piece::Variable(name), Ok(Step::Bytes(value))) => {
+                Some(format!("`{name}` is `{}`", value.escape_ascii()))
+            }
+            (Piece::Number(..), Ok(Step::Bytes(value))) => {
+                Some(format!("the number is {}", value.escape_ascii()))
+            }
             _ => None,
         };
         pattern.pieces.iter().filter_map(explain).take(MAX_EXPLAINED).collect()
@@ -80,9 +94,13 @@ fn step<'a>(piece: &'a Piece, variables: &'a Variables) -> Result<Step<'a>, Diag
     Ok(match piece {
         Piece::Text(text) => Step::Bytes(text.as_bytes().into()),
         Piece::Regex(id) => Step::Regex(*id),
-        Piece::Variable(name) => Step::Bytes(variables.strings.get(name).ok_or_else(|| undefined(name))?.into()),
+        Piece::Variable(name) => {
+            Step::Bytes(variables.strings.get(name).ok_or_else(|| undefined(name))?.into())
+        }
         Piece::Repeat(piece) => Step::Repeat(*piece),
-        Piece::Number(expr, format) => Step::Bytes(format.spell(expr.value(&variables.numbers)?)?.into_bytes().into()),
+        Piece::Number(expr, format) => {
+            Step::Bytes(format.spell(expr.value(&variables.numbers)?)?.into_bytes().into())
+        }
     })
 }
 
@@ -104,8 +122,14 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(steps: &'a [Step<'a>], text: &'a [u8], regexes: &'a mut Regexes, effort: &'a mut Effort) -> Self {
-        let tried = (!steps.iter().any(|step| matches!(step, Step::Repeat(_)))).then(FxHashSet::default);
+    fn new(
+        steps: &'a [Step<'a>],
+        text: &'a [u8],
+        regexes: &'a mut Regexes,
+        effort: &'a mut Effort,
+    ) -> Self {
+        let tried =
+            (!steps.iter().any(|step| matches!(step, Step::Repeat(_)))).then(FxHashSet::default);
         let bounds = vec![0; steps.len() + 1];
         Self { steps, text, regexes, effort, bounds, pending: Vec::new(), tried, furthest: 0 }
     }
@@ -113,7 +137,9 @@ impl<'a> Search<'a> {
     /// The bounds of the first match.
     fn leftmost(&mut self) -> Result<Option<Vec<usize>>, Diagnostic> {
         let finder = match self.steps.first() {
-            Some(Step::Bytes(first)) if self.regexes.case() == Case::Exact => Some(memmem::Finder::new(first)),
+            Some(Step::Bytes(first)) if self.regexes.case() == Case::Exact => {
+                Some(memmem::Finder::new(first))
+            }
             _ => None,
         };
         let mut start = 0;
@@ -147,7 +173,10 @@ impl<'a> Search<'a> {
                 Some(Step::Regex(id)) => self.match_regex(*id, (index, at))?,
                 Some(Step::Bytes(bytes)) => self.match_bytes(bytes, (index, at))?,
                 Some(&Step::Repeat(piece)) => {
-                    self.match_bytes(&self.text[self.bounds[piece]..self.bounds[piece + 1]], (index, at))?;
+                    self.match_bytes(
+                        &self.text[self.bounds[piece]..self.bounds[piece + 1]],
+                        (index, at),
+                    )?;
                 }
                 None if best.as_ref().is_some_and(|best| best[index] >= at) => {}
                 None => self.effort.spend(best.insert(self.bounds.clone()).len())?,
@@ -156,7 +185,11 @@ impl<'a> Search<'a> {
         Ok(best)
     }
 
-    fn match_regex(&mut self, id: RegexId, attempt @ (index, at): Attempt) -> Result<(), Diagnostic> {
+    fn match_regex(
+        &mut self,
+        id: RegexId,
+        attempt @ (index, at): Attempt,
+    ) -> Result<(), Diagnostic> {
         // The first step is begun only once at each place anyway.
         if let Some(tried) = self.tried.as_mut().filter(|_| index > 0) {
             if !tried.insert(attempt) {
@@ -165,7 +198,8 @@ impl<'a> Search<'a> {
             self.effort.keep(size_of::<Attempt>())?;
         }
         let room = self.pending.capacity();
-        self.regexes.ends(id, self.text, at, self.effort, |end| self.pending.push((index + 1, end)))?;
+        self.regexes
+            .ends(id, self.text, at, self.effort, |end| self.pending.push((index + 1, end)))?;
         self.effort.keep((self.pending.capacity() - room) * size_of::<Attempt>())
     }
 
@@ -190,7 +224,8 @@ mod tests {
         let any = Piece::Regex(regexes.add("a*").unwrap());
         let pieces = vec![any.clone(), any, Piece::Repeat(0), Piece::Text("b".into())];
         let pattern = Pattern { pieces, captures: Vec::new() };
-        let mut searcher = Searcher { regexes, variables: Variables::default(), effort: Effort::of(100_000) };
+        let mut searcher =
+            Searcher { regexes, variables: Variables::default(), effort: Effort::of(100_000) };
         let mut search = || searcher.find(&pattern, &[b'a'; 30]);
         assert_eq!(search(), Ok(None));
         assert!((0..100).any(|_| search().is_err()));

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 
 /// The virtual registers that an instruction defines, and its opcode.
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
-    let register = r"(?:dead |undef )*%[0-9]+(?:\.[a-z0-9_]+)?(?::[a-z0-9_]+)?(?:\([<>a-z0-9 ]+\))?";
+    let register =
+        r"(?:dead |undef )*%[0-9]+(?:\.[a-z0-9_]+)?(?::[a-z0-9_]+)?(?:\([<>a-z0-9 ]+\))?";
     Regex::new(&format!("^( *{register}(?:, {register})*) = (?:[a-z-]+ )*([A-Z][A-Za-z0-9_]+)"))
         .expect("the pattern is valid")
 });
@@ -28,12 +29,15 @@ pub fn patterns(body: &[&str]) -> Vec<String> {
             (defined, opcode)
         });
         let replace = |found: &Captures| {
-            let (text, start) = found.get(0).map_or(("", 0), |found| (found.as_str(), found.start()));
+            let (text, start) =
+                found.get(0).map_or(("", 0), |found| (found.as_str(), found.start()));
             if !text.starts_with('%') {
                 return format!("{{{{{}}}}}", regex::escape(text));
             }
             if start >= defined.len() {
-                return variables.get(text).map_or_else(|| text.to_owned(), |name| format!("[[{name}]]"));
+                return variables
+                    .get(text)
+                    .map_or_else(|| text.to_owned(), |name| format!("[[{name}]]"));
             }
             let name = variables.entry(text.to_owned()).or_insert_with(|| {
                 let stem = stem(opcode);

@@ -28,7 +28,11 @@ impl Target {
 
     /// Whether `offset` fits the instructions by which this target reaches the stack.
     pub fn is_scratch_offset(&self, offset: i64) -> bool {
-        if self.uses_flat_scratch() { self.is_flat_scratch_offset(offset) } else { self.is_buffer_offset(offset) }
+        if self.uses_flat_scratch() {
+            self.is_flat_scratch_offset(offset)
+        } else {
+            self.is_buffer_offset(offset)
+        }
     }
 
     pub fn is_buffer_offset(&self, offset: i64) -> bool {
@@ -45,7 +49,8 @@ impl Target {
         let is_misread = self.has(feature::NEGATIVE_SCRATCH_OFFSET_BUG)
             || self.has(feature::NEGATIVE_UNALIGNED_SCRATCH_OFFSET_BUG) && offset % 4 != 0;
         let reach = 1 << (bits - 1);
-        self.has(feature::FLAT_INST_OFFSETS) && (if is_misread { 0 } else { -reach }..reach).contains(&offset)
+        self.has(feature::FLAT_INST_OFFSETS)
+            && (if is_misread { 0 } else { -reach }..reach).contains(&offset)
     }
 
     /// The last dword of a descriptor through which global memory is reached, before gfx8.

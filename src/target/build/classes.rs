@@ -23,7 +23,11 @@ struct Listed {
 }
 
 pub fn write(table: &Table, names: &Numbering<&str>, registers: &Registers<'_>, out: &mut Output) {
-    let mut pools = Pools { sets: [ClassSet::EMPTY].into_iter().collect(), runs: Pool::new(), parts: Pool::new() };
+    let mut pools = Pools {
+        sets: [ClassSet::EMPTY].into_iter().collect(),
+        runs: Pool::new(),
+        parts: Pool::new(),
+    };
     let (mut numbers, mut records, mut register_records) = (Vec::new(), Vec::new(), Vec::new());
     for row in 0..RELEASES {
         let mut listed = list(table, names, registers, row, &mut pools);
@@ -37,7 +41,10 @@ pub fn write(table: &Table, names: &Numbering<&str>, registers: &Registers<'_>, 
         out.constant("class", "RegClass", name, id);
     }
     out.names("CLASS_NAMES", &names.items);
-    out.names("LOWER_CLASS_NAMES", &names.items.iter().map(|name| name.to_lowercase()).collect::<Vec<_>>());
+    out.names(
+        "LOWER_CLASS_NAMES",
+        &names.items.iter().map(|name| name.to_lowercase()).collect::<Vec<_>>(),
+    );
     out.rows("CLASS_NUMBERS", "u16", &numbers, ABSENT);
     out.rows("CLASSES", "Class", &records, Class::zeroed());
     out.rows("REGISTERS", "Register", &register_records, Register::zeroed());
@@ -47,16 +54,25 @@ pub fn write(table: &Table, names: &Numbering<&str>, registers: &Registers<'_>, 
     out.array("CLASSES_BY_WIDTH", "[[u16; 2]; 4]", &by_width(names));
 }
 
-fn list(table: &Table, names: &Numbering<&str>, registers: &Registers<'_>, row: usize, pools: &mut Pools) -> Listed {
+fn list(
+    table: &Table,
+    names: &Numbering<&str>,
+    registers: &Registers<'_>,
+    row: usize,
+    pools: &mut Pools,
+) -> Listed {
     let order = table.line_of("order", row).fields;
     let mut numbers = vec![ABSENT; names.items.len()];
     for (position, id) in order.iter().enumerate() {
         numbers[number::<usize>(id)] = narrow(position);
     }
     let position = |id| usize::from(numbers[number::<usize>(id)]);
-    let (mut records, mut members) = (vec![Class::zeroed(); order.len()], vec![Vec::new(); order.len()]);
+    let (mut records, mut members) =
+        (vec![Class::zeroed(); order.len()], vec![Vec::new(); order.len()]);
     for line in table.lines_of("class", row) {
-        let [id, bits, allocatable, banks, runs @ ..] = &line.fields[..] else { panic!("a `class` line is cut short") };
+        let [id, bits, allocatable, banks, runs @ ..] = &line.fields[..] else {
+            panic!("a `class` line is cut short")
+        };
         let ids = registers.expand(runs);
         let flags = [
             (*allocatable == "allocatable", Class::ALLOCATABLE),
@@ -76,7 +92,9 @@ fn list(table: &Table, names: &Numbering<&str>, registers: &Registers<'_>, row: 
     for line in table.lines_of("parts", row) {
         records[position(line.fields[0])].parts = pools.parts.add(parts(&line.fields[1..]));
     }
-    let unrelated = table.lines_of("unrelated", row).map(|line| (position(line.fields[0]), position(line.fields[1])));
+    let unrelated = table
+        .lines_of("unrelated", row)
+        .map(|line| (position(line.fields[0]), position(line.fields[1])));
     Listed { unrelated: unrelated.collect(), numbers, records, members }
 }
 
@@ -84,7 +102,9 @@ fn even_runs(ids: &[u16]) -> Vec<Run> {
     let mut runs: Vec<Run> = Vec::new();
     for &id in ids {
         match runs.last_mut() {
-            Some(run) if run.count == 1 && id > run.first => *run = Run { step: id - run.first, count: 2, ..*run },
+            Some(run) if run.count == 1 && id > run.first => {
+                *run = Run { step: id - run.first, count: 2, ..*run }
+            }
             Some(run) if run.count > 1 && id == run.first + run.step * run.count => run.count += 1,
             _ => runs.push(Run { first: id, step: 0, count: 1 }),
         }
@@ -121,7 +141,10 @@ fn holders(
     }
     for line in registers.table.lines_of("base", row) {
         let class = names.of(line.fields[0]);
-        registers.expand(&line.fields[1..]).iter().for_each(|&id| records[usize::from(id)].base_class = class);
+        registers
+            .expand(&line.fields[1..])
+            .iter()
+            .for_each(|&id| records[usize::from(id)].base_class = class);
     }
     records
 }
@@ -130,11 +153,17 @@ fn holders(
 fn find_subclasses(listed: &mut Listed, registers: &[Register], sets: &mut Numbering<ClassSet>) {
     let mut subclasses = vec![ClassSet::EMPTY; listed.records.len()];
     for (class, members) in listed.members.iter().enumerate() {
-        let mut holders: Vec<u16> = members.iter().map(|&id| registers[usize::from(id)].classes).collect();
+        let mut holders: Vec<u16> =
+            members.iter().map(|&id| registers[usize::from(id)].classes).collect();
         holders.dedup();
-        let common = holders.iter().map(|&set| sets.items[usize::from(set)]).reduce(|a, b| a.intersection(&b));
-        let outer = (0..subclasses.len()).filter(|&outer| common.is_none_or(|common| common.contains(outer)));
-        for outer in outer.filter(|&outer| listed.records[outer].bits <= listed.records[class].bits) {
+        let common = holders
+            .iter()
+            .map(|&set| sets.items[usize::from(set)])
+            .reduce(|a, b| a.intersection(&b));
+        let outer = (0..subclasses.len())
+            .filter(|&outer| common.is_none_or(|common| common.contains(outer)));
+        for outer in outer.filter(|&outer| listed.records[outer].bits <= listed.records[class].bits)
+        {
             if !listed.unrelated.contains(&(outer, class)) {
                 subclasses[outer].insert(class);
             }
@@ -147,7 +176,8 @@ fn find_subclasses(listed: &mut Listed, registers: &[Register], sets: &mut Numbe
 
 /// For each width in dwords and each `Family`, the plain class and the one whose tuples start on an even register.
 fn by_width(names: &Numbering<&str>) -> Vec<[[u16; 2]; 4]> {
-    let find = |name: String| names.items.iter().position(|&known| known == name).map(narrow::<u16>);
+    let find =
+        |name: String| names.items.iter().position(|&known| known == name).map(narrow::<u16>);
     let families = [("SGPR", "SGPR"), ("VGPR", "VReg"), ("AGPR", "AReg"), ("AV", "AV")];
     let classes = |dwords: u32| {
         families.map(|(single, tuple)| {

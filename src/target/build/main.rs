@@ -1,5 +1,4 @@
-//! Turns the text in `../tables/` into flat arrays and constants, so that a run builds nothing at start-up, and
-//! chooses how the program is linked.
+//! Turns the text in `../tables/` into flat arrays and constants, so that a run builds nothing at start-up.
 //!
 //! The tables are committed, so a fault in them is a fault of ours: this program panics on it.
 
@@ -7,7 +6,6 @@ mod classes;
 #[allow(dead_code, reason = "some of it is for the crate alone")]
 #[path = "../layout.rs"]
 mod layout;
-mod link;
 mod opcodes;
 mod output;
 mod processors;
@@ -32,5 +30,4 @@ fn main() {
     processors::write(&Table::read("processors"), &mut out);
     words::write(&Table::read("words"), &mut out);
     out.finish();
-    link::choose_arguments();
 }

@@ -7,7 +7,13 @@ use crate::output::Output;
 use crate::registers::Registers;
 use crate::table::{Line, Numbering, Pool, Table, halve, list, narrow, number, release_rows};
 
-pub fn write(opcodes: &Table, table: &Table, classes: &Numbering<&str>, registers: &Registers<'_>, out: &mut Output) {
+pub fn write(
+    opcodes: &Table,
+    table: &Table,
+    classes: &Numbering<&str>,
+    registers: &Registers<'_>,
+    out: &mut Output,
+) {
     let (operands, name_count) = write_operands(table, classes, out);
     write_forms(table, &operands, name_count, out);
     let pseudo = write_traits(table, registers, out);
@@ -26,7 +32,9 @@ pub fn write(opcodes: &Table, table: &Table, classes: &Numbering<&str>, register
         out.constant("op", "Opcode", name, id);
     }
     let (names, histories): (Vec<_>, Vec<_>) = opcodes.into_iter().unzip();
-    let shape_of = Vec::from_iter((0..RELEASES).map(|row| histories.iter().map(|history| history[row]).collect()));
+    let shape_of = Vec::from_iter(
+        (0..RELEASES).map(|row| histories.iter().map(|history| history[row]).collect()),
+    );
     write_maps(&names, &shape_of, &shape_lines, out);
     out.names("OPCODES", &names);
     out.first_names("PSEUDO_OPCODES", "OPCODES", &names[..pseudo_count]);
@@ -57,27 +65,45 @@ fn history(line: &Line<'_>) -> History {
 }
 
 fn shape(line: &Line<'_>) -> Shape {
-    let [form, traits, bytes, families, ..] = line.fields[..] else { panic!("a `shape` line is cut short") };
+    let [form, traits, bytes, families, ..] = line.fields[..] else {
+        panic!("a `shape` line is cut short")
+    };
     let families = u16::from_str_radix(families, 16).expect("hex");
     Shape { form: number(form), traits: number(traits), families, bytes: number(bytes) }
 }
 
 /// Numbers the words that occur in one column of the lines of `kind`, in alphabetical order.
 fn vocabulary<'a>(table: &'a Table, kind: &'a str, column: usize) -> Numbering<&'a str> {
-    table.lines(kind).flat_map(|line| list(line.fields[column])).collect::<BTreeSet<_>>().into_iter().collect()
+    table
+        .lines(kind)
+        .flat_map(|line| list(line.fields[column]))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
 }
 
-fn write_operands(table: &Table, classes: &Numbering<&str>, out: &mut Output) -> (Vec<Operand>, usize) {
+fn write_operands(
+    table: &Table,
+    classes: &Numbering<&str>,
+    out: &mut Output,
+) -> (Vec<Operand>, usize) {
     let (names, types) = (vocabulary(table, "operand", 0), vocabulary(table, "operand", 1));
     let operand = |line: Line<'_>| {
-        let [name, ty, by_mode, constraints @ ..] = &line.fields[..] else { panic!("an `operand` line is cut short") };
-        let by_mode: Vec<u16> =
-            by_mode.split(',').map(|name| if name == "-" { ABSENT } else { classes.of(name) }).collect();
+        let [name, ty, by_mode, constraints @ ..] = &line.fields[..] else {
+            panic!("an `operand` line is cut short")
+        };
+        let by_mode: Vec<u16> = by_mode
+            .split(',')
+            .map(|name| if name == "-" { ABSENT } else { classes.of(name) })
+            .collect();
         Operand {
             classes: std::array::from_fn(|mode| by_mode[mode % by_mode.len()]),
             ty: narrow(types.of(ty).into()),
             name: list(name).next().map_or(NO_INDEX, |name| narrow(names.of(name).into())),
-            tied_to: constraints.iter().find_map(|word| word.strip_prefix("tied=")).map_or(NO_INDEX, number),
+            tied_to: constraints
+                .iter()
+                .find_map(|word| word.strip_prefix("tied="))
+                .map_or(NO_INDEX, number),
             early_clobber: constraints.contains(&"early").into(),
         }
     };
@@ -98,9 +124,16 @@ fn write_forms(table: &Table, operands: &[Operand], name_count: usize, out: &mut
                 *entry = narrow(index);
             }
         }
-        let is_constrained = |operand: Operand| operand.tied_to != NO_INDEX || operand.early_clobber != 0;
-        let has_constraints = list.iter().any(|&id| is_constrained(operands[usize::from(id)])).into();
-        Form { operands: lists.add(list), defs: number(line.fields[0]), has_constraints, names: indices.add(index_of) }
+        let is_constrained =
+            |operand: Operand| operand.tied_to != NO_INDEX || operand.early_clobber != 0;
+        let has_constraints =
+            list.iter().any(|&id| is_constrained(operands[usize::from(id)])).into();
+        Form {
+            operands: lists.add(list),
+            defs: number(line.fields[0]),
+            has_constraints,
+            names: indices.add(index_of),
+        }
     };
     out.array("FORMS", "Form", &table.lines("form").map(form).collect::<Vec<_>>());
     out.array("FORM_OPERANDS", "u16", &lists.items);
@@ -135,11 +168,17 @@ fn write_maps(names: &[String], shape_of: &[Vec<u16>], shapes: &[Line<'_>], out:
     let mut rows = vec![Vec::new(); RELEASES];
     for (row, shape_of) in rows.iter_mut().zip(shape_of) {
         for (from, name) in names.iter().enumerate() {
-            let edits = shapes.get(usize::from(shape_of[from])).map_or(&[][..], |shape| &shape.fields[4..]);
+            let edits =
+                shapes.get(usize::from(shape_of[from])).map_or(&[][..], |shape| &shape.fields[4..]);
             for (map, edit) in edits.iter().map(|edit| halve(edit, ':')) {
                 let (cut, put) = halve(edit, '>');
-                let (head, tail) = name.rsplit_once(cut).unwrap_or_else(|| panic!("`{name}` lacks `{cut}`"));
-                row.push(Sibling { from: narrow(from), map: maps.add(map), to: ids.of(&format!("{head}{put}{tail}")) });
+                let (head, tail) =
+                    name.rsplit_once(cut).unwrap_or_else(|| panic!("`{name}` lacks `{cut}`"));
+                row.push(Sibling {
+                    from: narrow(from),
+                    map: maps.add(map),
+                    to: ids.of(&format!("{head}{put}{tail}")),
+                });
             }
         }
         row.sort_unstable();

@@ -33,8 +33,14 @@ impl Output {
     /// As `array`, with a row for each release. Short rows are filled with `padding`.
     pub fn rows<T: Pod>(&mut self, name: &str, element: &str, rows: &[Vec<T>], padding: T) {
         let width = rows.iter().map(Vec::len).max().unwrap_or(0);
-        let padded = rows.iter().flat_map(|row| row.iter().copied().chain(std::iter::repeat(padding)).take(width));
-        self.cast(name, &format!("[[{element}; {width}]; {}]", rows.len()), &padded.collect::<Vec<T>>());
+        let padded = rows
+            .iter()
+            .flat_map(|row| row.iter().copied().chain(std::iter::repeat(padding)).take(width));
+        self.cast(
+            name,
+            &format!("[[{element}; {width}]; {}]", rows.len()),
+            &padded.collect::<Vec<T>>(),
+        );
     }
 
     fn cast<T: Pod>(&mut self, name: &str, ty: &str, items: &[T]) {
@@ -61,14 +67,18 @@ impl Output {
         save(name, text.as_bytes());
         self.array(&format!("{name}_BOUNDS"), "u32", &bounds);
         self.array(&format!("{name}_SLOTS"), "u16", &hash_table(names));
-        let fields = format!("text: include_str!({name:?}), bounds: &{name}_BOUNDS, slots: &{name}_SLOTS");
+        let fields =
+            format!("text: include_str!({name:?}), bounds: &{name}_BOUNDS, slots: &{name}_SLOTS");
         self.line("data", format_args!("pub static {name}: Names = Names {{ {fields} }};"));
     }
 
     /// `static NAME: Names`, which finds only `first`, the first names of `whole`.
     pub fn first_names(&mut self, name: &str, whole: &str, first: &[impl AsRef<str>]) {
         self.array(&format!("{name}_SLOTS"), "u16", &hash_table(first));
-        self.line("data", format_args!("pub static {name}: Names = Names {{ slots: &{name}_SLOTS, ..{whole} }};"));
+        self.line(
+            "data",
+            format_args!("pub static {name}: Names = Names {{ slots: &{name}_SLOTS, ..{whole} }};"),
+        );
     }
 
     /// A constant of the one-field type `ty`, in the module `module`.
@@ -82,13 +92,22 @@ impl Output {
         let (count, all) = (names.len(), variants.join(", Self::"));
         self.line("vocabulary", "#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]");
         self.line("vocabulary", format_args!("pub enum {ty} {{ {} }}", variants.join(", ")));
-        self.line("vocabulary", format_args!("impl {ty} {{ pub const ALL: [Self; {count}] = [Self::{all}];"));
-        self.line("vocabulary", format_args!("pub fn name(self) -> &'static str {{ {names:?}[self as usize] }} }}"));
+        self.line(
+            "vocabulary",
+            format_args!("impl {ty} {{ pub const ALL: [Self; {count}] = [Self::{all}];"),
+        );
+        self.line(
+            "vocabulary",
+            format_args!("pub fn name(self) -> &'static str {{ {names:?}[self as usize] }} }}"),
+        );
     }
 
     /// A set of flags with a bit for each of `names`.
     pub fn flags(&mut self, ty: &str, names: &[&str]) {
-        self.line("vocabulary", "bitflags::bitflags! { #[derive(Clone, Copy, Debug, PartialEq, Eq)]");
+        self.line(
+            "vocabulary",
+            "bitflags::bitflags! { #[derive(Clone, Copy, Debug, PartialEq, Eq)]",
+        );
         self.line("vocabulary", format_args!("pub struct {ty}: u64 {{"));
         for (bit, name) in names.iter().enumerate() {
             self.line("vocabulary", format_args!("const {name} = 1 << {bit};"));

@@ -11,8 +11,10 @@ pub fn write(table: &Table, out: &mut Output) {
         let closures = closures(table, &features, row);
         let mut of_processor = vec![FeatureSet::EMPTY; processors.items.len()];
         for line in table.lines_of("processor", row) {
-            let sets = line.fields[1..].iter().map(|name| &closures[usize::from(features.of(name))]);
-            of_processor[usize::from(processors.of(line.fields[0]))] = sets.fold(FeatureSet::EMPTY, |a, b| a.union(b));
+            let sets =
+                line.fields[1..].iter().map(|name| &closures[usize::from(features.of(name))]);
+            of_processor[usize::from(processors.of(line.fields[0]))] =
+                sets.fold(FeatureSet::EMPTY, |a, b| a.union(b));
         }
         implied.push(closures);
         defaults.push(of_processor);
@@ -22,7 +24,9 @@ pub fn write(table: &Table, out: &mut Output) {
     out.rows("IMPLIED_FEATURES", "FeatureSet", &implied, FeatureSet::EMPTY);
     out.rows("PROCESSOR_FEATURES", "FeatureSet", &defaults, FeatureSet::EMPTY);
     // `DumpCode` is a second spelling of `dumpcode`, and would take the same constant.
-    for (id, name) in features.items.iter().enumerate().filter(|(_, name)| **name == name.to_lowercase()) {
+    for (id, name) in
+        features.items.iter().enumerate().filter(|(_, name)| **name == name.to_lowercase())
+    {
         out.constant("feature", "Feature", &upper_snake_case(name), id);
     }
 }
@@ -36,7 +40,8 @@ fn closures(table: &Table, features: &Numbering<&str>, row: usize) -> Vec<Featur
         }
     }
     loop {
-        let grown: Vec<_> = sets.iter().map(|set| set.iter().fold(*set, |all, id| all.union(&sets[id]))).collect();
+        let grown: Vec<_> =
+            sets.iter().map(|set| set.iter().fold(*set, |all, id| all.union(&sets[id]))).collect();
         if grown == sets {
             return sets;
         }

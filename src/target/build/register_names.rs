@@ -7,8 +7,12 @@ use crate::output::Output;
 use crate::registers::REGISTER_IDS;
 use crate::table::narrow;
 
-const BANKS: [(&str, Range<u32>); 4] =
-    [("sgpr", register::SGPRS), ("vgpr", register::VGPRS), ("agpr", register::AGPRS), ("ttmp", register::TTMPS)];
+const BANKS: [(&str, Range<u32>); 4] = [
+    ("sgpr", register::SGPRS),
+    ("vgpr", register::VGPRS),
+    ("agpr", register::AGPRS),
+    ("ttmp", register::TTMPS),
+];
 
 struct Spellings {
     text: String,
@@ -56,7 +60,10 @@ impl Spellings {
     fn add_halves(&mut self, prefix: &str, slots: Range<u32>) {
         for (index, slot) in slots.enumerate() {
             for (unit, half) in [(2 * slot, "lo16"), (2 * slot + 1, "hi16")] {
-                self.add(register::id(unit, 1).expect("every slot has halves"), &format!("{prefix}{index}_{half}"));
+                self.add(
+                    register::id(unit, 1).expect("every slot has halves"),
+                    &format!("{prefix}{index}_{half}"),
+                );
             }
         }
     }

@@ -10,7 +10,8 @@ use crate::table::{Numbering, Pool, Table, halve, narrow, number};
 
 /// How many ids each kind has.
 pub const REGISTER_IDS: usize = (register::VGPRS.end as usize) << register::WIDTH_BITS;
-const SUB_REGISTER_IDS: usize = (sub_register::MAX_HALVES as usize + 1) << sub_register::OFFSET_BITS;
+const SUB_REGISTER_IDS: usize =
+    (sub_register::MAX_HALVES as usize + 1) << sub_register::OFFSET_BITS;
 
 pub struct Registers<'a> {
     pub table: &'a Table,
@@ -23,7 +24,8 @@ fn span(text: &str) -> (u32, u32) {
 }
 
 fn id(unit: u32, halves: u32) -> u16 {
-    register::id(unit, halves).unwrap_or_else(|| panic!("no register has {halves} halves from unit {unit}"))
+    register::id(unit, halves)
+        .unwrap_or_else(|| panic!("no register has {halves} halves from unit {unit}"))
 }
 
 fn sub_register_id(text: &str) -> u16 {
@@ -36,7 +38,10 @@ impl<'a> Registers<'a> {
         let specials = table.lines("special").map(|line| {
             let (offset, halves) = span(line.fields[1]);
             let first = 2 * register::SPECIALS.start + offset;
-            assert!(first + halves <= 2 * register::SPECIALS.end, "the named registers have outgrown their slots");
+            assert!(
+                first + halves <= 2 * register::SPECIALS.end,
+                "the named registers have outgrown their slots"
+            );
             (line.fields[0], id(first, halves))
         });
         Self { table, specials: specials.collect() }
@@ -44,14 +49,19 @@ impl<'a> Registers<'a> {
 
     /// The id of a register given by its whole name.
     pub fn named(&self, name: &str) -> u16 {
-        self.specials.get(name).copied().unwrap_or_else(|| panic!("`{name}` is not a named register"))
+        self.specials
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| panic!("`{name}` is not a named register"))
     }
 
     /// The ids in a list of runs.
     pub fn expand(&self, runs: &[&str]) -> Vec<u16> {
         let mut ids = Vec::new();
         for run in runs {
-            let [bank, width, first, last, step] = run.split([':', '-', '/']).collect::<Vec<_>>()[..] else {
+            let [bank, width, first, last, step] =
+                run.split([':', '-', '/']).collect::<Vec<_>>()[..]
+            else {
                 ids.push(self.named(run));
                 continue;
             };
@@ -61,7 +71,8 @@ impl<'a> Registers<'a> {
                 "agpr" => register::AGPRS,
                 _ => register::TTMPS,
             };
-            let (stride, halves) = if width == "half" { (1, 1) } else { (2, 2 * number::<u32>(width)) };
+            let (stride, halves) =
+                if width == "half" { (1, 1) } else { (2, 2 * number::<u32>(width)) };
             let indices = (number::<u32>(first)..=number(last)).step_by(number(step));
             ids.extend(indices.map(|index| id(2 * slots.start + stride * index, halves)));
         }
@@ -100,19 +111,28 @@ impl<'a> Registers<'a> {
     }
 
     fn write_sub_registers(&self, out: &mut Output) {
-        let names: Numbering<_> = self.table.lines("subreg").map(|line| (line.fields[1], line.fields[0])).collect();
+        let names: Numbering<_> =
+            self.table.lines("subreg").map(|line| (line.fields[1], line.fields[0])).collect();
         let ids: Vec<u16> = names.items.iter().map(|(_, span)| sub_register_id(span)).collect();
         let mut name_of = vec![ABSENT; SUB_REGISTER_IDS];
         for (index, (&(name, _), &id)) in names.items.iter().zip(&ids).enumerate() {
-            assert_eq!(name_of[usize::from(id)], ABSENT, "`{name}` is a second name for one sub-register");
+            assert_eq!(
+                name_of[usize::from(id)],
+                ABSENT,
+                "`{name}` is a second name for one sub-register"
+            );
             name_of[usize::from(id)] = narrow(index);
             out.constant("sub", "SubReg", &upper_snake_case(name), id);
         }
-        out.names("SUB_REGISTER_NAMES", &names.items.iter().map(|(name, _)| name).collect::<Vec<_>>());
+        out.names(
+            "SUB_REGISTER_NAMES",
+            &names.items.iter().map(|(name, _)| name).collect::<Vec<_>>(),
+        );
         out.array("SUB_REGISTER_IDS", "SubReg", &ids);
         out.array("SUB_REGISTER_NAME_OF", "u16", &name_of);
 
-        let (records, numbers): (Vec<_>, Vec<_>) = (0..RELEASES).map(|row| self.sub_registers(row)).unzip();
+        let (records, numbers): (Vec<_>, Vec<_>) =
+            (0..RELEASES).map(|row| self.sub_registers(row)).unzip();
         out.rows("SUB_REGISTERS", "SubRegister", &records, SubRegister::zeroed());
         out.rows("SUB_REGISTER_NUMBERS", "u16", &numbers, 0);
     }
@@ -120,7 +140,12 @@ impl<'a> Registers<'a> {
     /// A release's indices by number, and their numbers by id. Number 0 is the whole register.
     fn sub_registers(&self, row: usize) -> (Vec<SubRegister>, Vec<u16>) {
         let lanes: HashMap<u16, u64> = (self.table.lines_of("subreg", row))
-            .map(|line| (sub_register_id(line.fields[0]), u64::from_str_radix(line.fields[2], 16).expect("hex")))
+            .map(|line| {
+                (
+                    sub_register_id(line.fields[0]),
+                    u64::from_str_radix(line.fields[2], 16).expect("hex"),
+                )
+            })
             .collect();
         let mut records = vec![SubRegister { lanes: u64::MAX, id: 0, rank: 0 }];
         let mut numbers = vec![0; SUB_REGISTER_IDS];
@@ -137,7 +162,8 @@ impl<'a> Registers<'a> {
         let mut preserved = vec![vec![UnitSet::EMPTY; masks.items.len()]; RELEASES];
         for line in self.table.lines("mask") {
             let units = units_of(&self.expand(&line.fields[1..]));
-            line.rows().for_each(|row| preserved[row][usize::from(masks.of(line.fields[0]))] = units);
+            line.rows()
+                .for_each(|row| preserved[row][usize::from(masks.of(line.fields[0]))] = units);
         }
         for (id, name) in masks.items.iter().enumerate() {
             out.constant("mask", "RegMask", &upper_snake_case(name), id);
@@ -149,20 +175,27 @@ impl<'a> Registers<'a> {
         let mut lists = vec![vec![Stretch::default(); conventions.items.len()]; RELEASES];
         for line in self.table.lines("saved") {
             let list = pool.add(self.expand(&line.fields[1..]));
-            line.rows().for_each(|row| lists[row][usize::from(conventions.of(line.fields[0]))] = list);
+            line.rows()
+                .for_each(|row| lists[row][usize::from(conventions.of(line.fields[0]))] = list);
         }
         let labels: Vec<_> = conventions.items.iter().map(|name| name.replace('-', "_")).collect();
         out.enumeration("SavedList", &labels.iter().map(String::as_str).collect::<Vec<_>>());
         out.rows("SAVED_LISTS", "Stretch", &lists, Stretch::default());
         out.array("SAVED_REGISTERS", "PhysReg", &pool.items);
-        let units = |list: &Stretch| units_of(&pool.items[list.start as usize..][..list.len as usize]);
-        let saved_units: Vec<Vec<_>> = lists.iter().map(|row| row.iter().map(units).collect()).collect();
+        let units =
+            |list: &Stretch| units_of(&pool.items[list.start as usize..][..list.len as usize]);
+        let saved_units: Vec<Vec<_>> =
+            lists.iter().map(|row| row.iter().map(units).collect()).collect();
         out.rows("SAVED_UNITS", "UnitSet", &saved_units, UnitSet::EMPTY);
     }
 }
 
 fn units_of(registers: &[u16]) -> UnitSet {
     let mut units = UnitSet::EMPTY;
-    registers.iter().copied().flat_map(register::units).for_each(|unit| units.insert(unit as usize));
+    registers
+        .iter()
+        .copied()
+        .flat_map(register::units)
+        .for_each(|unit| units.insert(unit as usize));
     units
 }

@@ -36,7 +36,9 @@ impl Table {
     }
 
     pub fn line_of<'a>(&'a self, kind: &'a str, row: usize) -> Line<'a> {
-        self.lines_of(kind, row).next().unwrap_or_else(|| panic!("release {row} has no `{kind}` line"))
+        self.lines_of(kind, row)
+            .next()
+            .unwrap_or_else(|| panic!("release {row} has no `{kind}` line"))
     }
 
     /// The distinct first fields of the lines of `kind`, numbered as they come.

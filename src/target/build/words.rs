@@ -13,12 +13,18 @@ pub fn write(table: &Table, out: &mut Output) {
     let mut flags = vec![vec![0; names.items.len()]; RELEASES];
     for line in table.lines("intrinsic") {
         for row in line.rows() {
-            flags[row][usize::from(names.of(line.fields[0]))] = line.fields[1..].iter().map(|name| flag(name)).sum();
+            flags[row][usize::from(names.of(line.fields[0]))] =
+                line.fields[1..].iter().map(|name| flag(name)).sum();
         }
     }
     out.rows("INTRINSIC_FLAGS", "u8", &flags, 0);
     for (id, name) in names.items.iter().enumerate() {
-        out.constant("intrinsic", "Intrinsic", &upper_snake_case(name.trim_start_matches("llvm.")), id);
+        out.constant(
+            "intrinsic",
+            "Intrinsic",
+            &upper_snake_case(name.trim_start_matches("llvm.")),
+            id,
+        );
     }
 }
 

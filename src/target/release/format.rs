@@ -8,11 +8,17 @@ impl Release {
     pub fn knows_key(self, key: &str) -> bool {
         match key {
             "isCalleeSavedInfoValid" => self.since(19),
-            "noPhis" | "isSSA" | "noVRegs" | "hasFakeUses" | "flags" | "calledGlobals" => self.since(20),
+            "noPhis" | "isSSA" | "noVRegs" | "hasFakeUses" | "flags" | "calledGlobals" => {
+                self.since(20)
+            }
             "maxMemoryClusterDWords" | "spillPhysVGPRs" | "hasInitWholeWave" => self.since(20),
             "hasEHCatchret" => !self.since(21),
-            "hasEHContTarget" | "dynamicVGPRBlockSize" | "scratchReservedForDynamicVGPRs" => self.since(21),
-            "numWaveDispatchSGPRs" | "numWaveDispatchVGPRs" | "numKernargPreloadSGPRs" => self.since(22),
+            "hasEHContTarget" | "dynamicVGPRBlockSize" | "scratchReservedForDynamicVGPRs" => {
+                self.since(21)
+            }
+            "numWaveDispatchSGPRs" | "numWaveDispatchVGPRs" | "numKernargPreloadSGPRs" => {
+                self.since(22)
+            }
             "firstKernArgPreloadReg" | "isWholeWaveFunction" | "point" => self.since(22),
             _ => true,
         }

@@ -1,11 +1,14 @@
 //! LLVM's releases. Only this module and its children can tell which of two is newer; others ask a named question.
 
+mod faults;
 mod format;
 mod frame;
 mod resources;
 mod verify;
 
 use std::fmt;
+
+pub use faults::LlcFault;
 
 use super::layout::{FIRST_RELEASE, RELEASES};
 

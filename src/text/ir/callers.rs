@@ -8,9 +8,12 @@ use crate::text::scanner::Scanner;
 pub fn mark_known_callers(file: &str, ir: &mut IrModule) {
     let functions = &mut ir.module.functions;
     for function in functions.iter_mut() {
-        function.has_only_known_callers = function.has_local_linkage && function.attributes.has("norecurse");
+        function.has_only_known_callers =
+            function.has_local_linkage && function.attributes.has("norecurse");
     }
-    let Some(span) = ir.span.filter(|_| functions.iter().any(|function| function.has_only_known_callers)) else {
+    let Some(span) =
+        ir.span.filter(|_| functions.iter().any(|function| function.has_only_known_callers))
+    else {
         return;
     };
     for line in file[span.range()].lines() {
@@ -20,7 +23,9 @@ pub fn mark_known_callers(file: &str, ir: &mut IrModule) {
         let is_harmless = has("define") || has("call") && !has("tail") && !has("musttail");
         for (at, _) in code.match_indices('@') {
             let mut s = Scanner::within(file, Span::of(&code[at + 1..], file));
-            if let Some(&Global::Function(index)) = s.name().ok().and_then(|name| ir.module.globals.get(&*name)) {
+            if let Some(&Global::Function(index)) =
+                s.name().ok().and_then(|name| ir.module.globals.get(&*name))
+            {
                 functions[index].has_only_known_callers &= is_harmless && s.eat(b'(');
             }
         }

@@ -42,7 +42,8 @@ fn attribute(key: &str, value: &str) -> String {
 }
 
 fn write_stand_ins(out: &mut String, ir: &IrModule, additions: &Additions) {
-    let attributes = attribute("target-cpu", additions.cpu) + &attribute("target-features", additions.features);
+    let attributes =
+        attribute("target-cpu", additions.cpu) + &attribute("target-features", additions.features);
     for function in &ir.module.functions {
         out.push_str("  \n  define void @");
         push_name(out, &function.name);
@@ -58,15 +59,20 @@ fn edits(file: &str, ir: &IrModule, additions: &Additions) -> Vec<(Span, String)
         push_string(&mut triple, additions.triple);
         edits.push((*span, triple));
     }
-    let definitions = ir.module.functions.iter().zip(&ir.places).filter(|(function, _)| !function.is_declaration);
+    let definitions =
+        ir.module.functions.iter().zip(&ir.places).filter(|(function, _)| !function.is_declaration);
     for (function, places) in definitions {
-        let mut insert = |at: usize, text: String| edits.extend((!text.is_empty()).then(|| (Span::new(at..at), text)));
+        let mut insert = |at: usize, text: String| {
+            edits.extend((!text.is_empty()).then(|| (Span::new(at..at), text)))
+        };
         if !function.attributes.has("target-cpu") {
             insert(places.attributes, attribute("target-cpu", additions.cpu));
         }
         match (function.attributes.get("target-features"), places.features_end) {
             (Some(old), _) if old.ends_with(additions.features) => {}
-            (Some(old), Some(end)) => insert(end, [if old.is_empty() { "" } else { "," }, additions.features].concat()),
+            (Some(old), Some(end)) => {
+                insert(end, [if old.is_empty() { "" } else { "," }, additions.features].concat())
+            }
             _ => insert(places.attributes, attribute("target-features", additions.features)),
         }
     }
@@ -89,7 +95,9 @@ fn write_edited(out: &mut String, file: &str, span: Span, edits: Vec<(Span, Stri
 /// Leaves out carriage returns, and the comments that llc would not write: they may be CHECK lines, which
 /// would then match themselves.
 fn write_uncommented(out: &mut String, text: &str) {
-    let is_llcs = |comment: &str| ["; ModuleID", "; Function Attrs"].iter().any(|own| comment.starts_with(own));
+    let is_llcs = |comment: &str| {
+        ["; ModuleID", "; Function Attrs"].iter().any(|own| comment.starts_with(own))
+    };
     for line in lines(text) {
         let content = &line[indentation(line)..];
         if content.starts_with(';') && out.ends_with('\n') && !is_llcs(content) {

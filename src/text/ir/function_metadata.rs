@@ -19,7 +19,13 @@ pub struct FunctionMetadata<'a> {
 
 impl<'a> FunctionMetadata<'a> {
     pub fn new(module: &'a Metadata<'a>, strictness: Strictness) -> Self {
-        Self { module, strictness, own: FxHashMap::default(), adopted: Vec::new(), numbers: FxHashMap::default() }
+        Self {
+            module,
+            strictness,
+            own: FxHashMap::default(),
+            adopted: Vec::new(),
+            numbers: FxHashMap::default(),
+        }
     }
 
     /// Reads an item of `machineMetadataNodes`.
@@ -44,10 +50,17 @@ impl<'a> FunctionMetadata<'a> {
 
     /// `!N`, or the node itself where llc prints it in place.
     fn spelling(&self, id: u32, depth: usize) -> String {
-        let inline = self.text(id).filter(|text| text.starts_with("!DIExpression") || text.starts_with("!DILocation"));
-        match (self.used_number(id), inline.and_then(|text| inline_node(&mut Scanner::new(text, 0)).ok())) {
+        let inline = self
+            .text(id)
+            .filter(|text| text.starts_with("!DIExpression") || text.starts_with("!DILocation"));
+        match (
+            self.used_number(id),
+            inline.and_then(|text| inline_node(&mut Scanner::new(text, 0)).ok()),
+        ) {
             (None, Some(node)) if depth < MAX_NESTING => self.inline_spelling(&node, depth + 1),
-            (number, _) => format!("!{}", number.or(self.module.numbers.get(&id).copied()).unwrap_or(id)),
+            (number, _) => {
+                format!("!{}", number.or(self.module.numbers.get(&id).copied()).unwrap_or(id))
+            }
         }
     }
 
@@ -65,7 +78,9 @@ impl<'a> FunctionMetadata<'a> {
         let before = *s;
         s.expect(b'!')?;
         let id = s.integer()?;
-        self.text(id).map(|_| id).ok_or_else(|| before.error(format!("use of undefined metadata '!{id}'")))
+        self.text(id)
+            .map(|_| id)
+            .ok_or_else(|| before.error(format!("use of undefined metadata '!{id}'")))
     }
 
     /// Reads a reference to a node, and spells it as llc would.
@@ -76,7 +91,8 @@ impl<'a> FunctionMetadata<'a> {
         }
         let node = inline_node(s)?;
         if node.contains(HEAP_ADDRESS) && self.strictness == Strictness::Llc {
-            return Err(before.error("llc wrote a heap address for this metadata, which cannot be read back"));
+            return Err(before
+                .error("llc wrote a heap address for this metadata, which cannot be read back"));
         }
         Ok(self.inline_spelling(&node, 0))
     }
@@ -86,8 +102,14 @@ impl<'a> FunctionMetadata<'a> {
         let root = self.id(s)?;
         let Self { module, own, adopted, numbers, .. } = self;
         walk(root, |id| {
-            let is_numbered = module.numbers.get(&id).is_some_and(|&n| n < module.used) || numbers.contains_key(&id);
-            let text = module.nodes.get(&id).copied().or(own.get(&id).map(String::as_str)).filter(|_| !is_numbered)?;
+            let is_numbered = module.numbers.get(&id).is_some_and(|&n| n < module.used)
+                || numbers.contains_key(&id);
+            let text = module
+                .nodes
+                .get(&id)
+                .copied()
+                .or(own.get(&id).map(String::as_str))
+                .filter(|_| !is_numbered)?;
             numbers.insert(id, module.used + adopted.len() as u32);
             adopted.push(id);
             Some(text)
@@ -98,7 +120,9 @@ impl<'a> FunctionMetadata<'a> {
     /// The items of `machineMetadataNodes`.
     pub fn definitions(&self) -> impl Iterator<Item = String> {
         self.adopted.iter().map(|&id| {
-            let node = rewritten(self.text(id).unwrap_or_default(), |reference| self.spelling(reference.id, 0));
+            let node = rewritten(self.text(id).unwrap_or_default(), |reference| {
+                self.spelling(reference.id, 0)
+            });
             format!("{} = {node}", self.spelling(id, 0))
         })
     }
@@ -125,7 +149,9 @@ fn inline_node(s: &mut Scanner) -> Result<String> {
     }
     skip_tree(s)?;
     let squeezed: String = s.text_since(start).split_ascii_whitespace().collect();
-    let parts = squeezed.split(HEAP_ADDRESS).map(|part| part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
+    let parts = squeezed
+        .split(HEAP_ADDRESS)
+        .map(|part| part.trim_start_matches(|c: char| c.is_ascii_hexdigit()));
     let node = parts.collect::<Vec<_>>().join(HEAP_ADDRESS);
     Ok(node.replace(',', ", ").replace(':', ": ").replace(", column: 0,", ","))
 }

@@ -27,14 +27,17 @@ enum Definition<'a> {
 
 impl<'a> Locals<'a> {
     pub fn scan(file: &'a str, ir: &'a IrModule<'a>, function: usize) -> Result<Self> {
-        let mut locals = Self { types: &ir.types, values: FxHashMap::default(), labels: FxHashSet::default() };
+        let mut locals =
+            Self { types: &ir.types, values: FxHashMap::default(), labels: FxHashSet::default() };
         if ir.span.is_none() {
             locals.labels.insert("entry".into());
             return Ok(locals);
         }
         let places = &ir.places[function];
         let mut unnamed = 0u32;
-        for (name, parameter) in signature::parameters(Scanner::within(file, places.parameters), &ir.types)? {
+        for (name, parameter) in
+            signature::parameters(Scanner::within(file, places.parameters), &ir.types)?
+        {
             let name = name.unwrap_or_else(|| unnamed.to_string().into());
             unnamed += u32::from(name.bytes().all(|byte| byte.is_ascii_digit()));
             locals.values.insert(name, Definition::Parameter(parameter.space));
@@ -47,7 +50,9 @@ impl<'a> Locals<'a> {
             if body[at..].starts_with(':') {
                 locals.labels.insert(name);
             } else if before.ends_with('%') {
-                locals.values.insert(name, Definition::Instruction(&body[at + 1..], OnceCell::new()));
+                locals
+                    .values
+                    .insert(name, Definition::Instruction(&body[at + 1..], OnceCell::new()));
             }
         }
         Ok(locals)
@@ -83,7 +88,8 @@ fn last_name(text: &str) -> Option<(&str, Cow<'_, str>)> {
         let (before, quoted) = text.split_at(unclosed.rfind('"')?);
         return Some((before, Scanner::new(quoted, 0).string().ok()?));
     }
-    let (before, name) = text.split_at(text.len() - text.bytes().rev().take_while(|&byte| is_name_byte(byte)).count());
+    let (before, name) = text
+        .split_at(text.len() - text.bytes().rev().take_while(|&byte| is_name_byte(byte)).count());
     (!name.is_empty()).then(|| (before, name.into()))
 }
 
@@ -110,7 +116,11 @@ fn result_space(mut s: Scanner, types: &NamedTypes) -> Result<Option<AddressSpac
     };
     while !s.at_line_end() {
         if let Ok(layout) = types.scan(&mut s.clone()) {
-            return Ok(if opcode.starts_with("extract") { layout.inner_space } else { layout.space });
+            return Ok(if opcode.starts_with("extract") {
+                layout.inner_space
+            } else {
+                layout.space
+            });
         }
         skip_tree(&mut s)?;
     }

@@ -24,8 +24,12 @@ pub struct Metadata<'a> {
 /// The fields that come first among a node's operands, where that is not the order in which they are written.
 fn leading_fields(node: &str) -> &'static [&'static str] {
     match node.trim_start_matches("distinct").trim_start().split('(').next() {
-        Some("!DISubprogram") => &["file", "scope", "type", "unit", "declaration", "retainedNodes", "containingType"],
-        Some("!DICompileUnit") => &["file", "enums", "retainedTypes", "globals", "imports", "macros"],
+        Some("!DISubprogram") => {
+            &["file", "scope", "type", "unit", "declaration", "retainedNodes", "containingType"]
+        }
+        Some("!DICompileUnit") => {
+            &["file", "enums", "retainedTypes", "globals", "imports", "macros"]
+        }
         Some("!DILexicalBlock" | "!DILexicalBlockFile" | "!DIDerivedType" | "!DICompositeType") => {
             &["file", "scope", "baseType", "elements"]
         }
@@ -65,7 +69,9 @@ pub(super) fn references<'a>(mut s: Scanner<'a>) -> impl Iterator<Item = Referen
 fn operands(node: &str) -> Vec<u32> {
     let leading = leading_fields(node);
     let mut operands: Vec<_> = references(Scanner::new(node, 0)).collect();
-    operands.sort_by_key(|operand| leading.iter().position(|field| *field == operand.label).unwrap_or(leading.len()));
+    operands.sort_by_key(|operand| {
+        leading.iter().position(|field| *field == operand.label).unwrap_or(leading.len())
+    });
     operands.into_iter().map(|operand| operand.id).collect()
 }
 
@@ -105,34 +111,49 @@ impl<'a> Metadata<'a> {
     pub fn module_flags(&self) -> Vec<(String, i64)> {
         let lists = self.named.iter().filter(|(name, _)| *name == "llvm.module.flags");
         let mut seen = FxHashSet::default();
-        let flags = lists.flat_map(|(_, list)| operands(list)).filter(|&id| seen.insert(id)).filter_map(|id| {
-            let (name, value) = self.nodes.get(&id)?.split_once('"')?.1.split_once('"')?;
-            Some((name.to_owned(), value.trim_end_matches(['}', ' ']).rsplit(' ').next()?.parse().ok()?))
-        });
+        let flags = lists
+            .flat_map(|(_, list)| operands(list))
+            .filter(|&id| seen.insert(id))
+            .filter_map(|id| {
+                let (name, value) = self.nodes.get(&id)?.split_once('"')?.1.split_once('"')?;
+                Some((
+                    name.to_owned(),
+                    value.trim_end_matches(['}', ' ']).rsplit(' ').next()?.parse().ok()?,
+                ))
+            });
         flags.collect()
     }
 
     /// The printed numbers of the debug variables that are parameters.
     pub fn parameter_variables(&self) -> Vec<u32> {
-        let is_parameter = |text: &str| text.contains("!DILocalVariable") && text.contains(" arg: ");
+        let is_parameter =
+            |text: &str| text.contains("!DILocalVariable") && text.contains(" arg: ");
         let parameters = self.nodes.iter().filter(|(_, text)| is_parameter(text));
         parameters.filter_map(|(id, _)| self.numbers.get(id).copied()).collect()
     }
 
     /// Walks from variables, named nodes and functions. llc drops debug information that states no version.
-    pub fn number(&mut self, file: &'a str, bodies: impl Iterator<Item = Span>, has_debug_info: bool) {
+    pub fn number(
+        &mut self,
+        file: &'a str,
+        bodies: impl Iterator<Item = Span>,
+        has_debug_info: bool,
+    ) {
         if self.nodes.is_empty() {
             return;
         }
         let attached = |span: Span| {
             let text = Some(&file[span.range()]).filter(|text| text.contains('!'));
             let lines = text.into_iter().flat_map(str::lines).filter(|line| line.contains('!'));
-            let kept =
-                lines.filter(move |line| has_debug_info || !line.contains("dbg_") && !line.contains("llvm.dbg."));
+            let kept = lines.filter(move |line| {
+                has_debug_info || !line.contains("dbg_") && !line.contains("llvm.dbg.")
+            });
             let all = kept.flat_map(|line| references(Scanner::new(line, 0)));
-            all.filter(move |reference| has_debug_info || reference.label != "dbg").map(|reference| reference.id)
+            all.filter(move |reference| has_debug_info || reference.label != "dbg")
+                .map(|reference| reference.id)
         };
-        let named = self.named.iter().filter(|(name, _)| has_debug_info || !name.starts_with("llvm.dbg."));
+        let named =
+            self.named.iter().filter(|(name, _)| has_debug_info || !name.starts_with("llvm.dbg."));
         let roots = (self.variables.iter().copied().flat_map(attached))
             .chain(named.flat_map(|(_, list)| operands(list)))
             .chain(bodies.flat_map(attached));
@@ -148,8 +169,11 @@ impl<'a> Metadata<'a> {
         if self.numbers.contains_key(&id) {
             return None;
         }
-        let number =
-            if text.starts_with("distinct") { self.used } else { *self.by_text.entry(text).or_insert(self.used) };
+        let number = if text.starts_with("distinct") {
+            self.used
+        } else {
+            *self.by_text.entry(text).or_insert(self.used)
+        };
         self.numbers.insert(id, number);
         (number == self.used).then(|| {
             self.used += 1;
@@ -159,12 +183,14 @@ impl<'a> Metadata<'a> {
 
     /// A node that the module does not use keeps its number if nothing else can take it.
     fn number_unused(&mut self, file: &str) {
-        let mut unused: Vec<u32> = self.nodes.keys().copied().filter(|id| !self.numbers.contains_key(id)).collect();
+        let mut unused: Vec<u32> =
+            self.nodes.keys().copied().filter(|id| !self.numbers.contains_key(id)).collect();
         if unused.is_empty() {
             return;
         }
         unused.sort_unstable();
-        let has_alias_nodes = ["!alias.scope", "!noalias", "!tbaa"].iter().any(|kind| file.contains(kind));
+        let has_alias_nodes =
+            ["!alias.scope", "!noalias", "!tbaa"].iter().any(|kind| file.contains(kind));
         let taken = if has_alias_nodes { self.spare_start() } else { self.used };
         let mut spare = self.spare_start()..;
         for id in unused {
@@ -176,7 +202,10 @@ impl<'a> Metadata<'a> {
     /// A number well above any that the file or a function's own nodes have.
     fn spare_start(&self) -> u32 {
         const ROOM_FOR_A_FUNCTION: u32 = 10_000;
-        self.nodes.keys().max().map_or(0, |last| last.saturating_add(ROOM_FOR_A_FUNCTION).min(u32::MAX / 2))
+        self.nodes
+            .keys()
+            .max()
+            .map_or(0, |last| last.saturating_add(ROOM_FOR_A_FUNCTION).min(u32::MAX / 2))
     }
 
     /// The edits that give the module's text the new numbers. A second copy of a node gets a spare one.
@@ -188,7 +217,9 @@ impl<'a> Metadata<'a> {
         let mut spare = self.spare_start().saturating_add(self.nodes.len() as u32)..;
         for Reference { id, span, .. } in references(Scanner::within(file, module)) {
             let mut number = self.numbers.get(&id).copied().unwrap_or(id);
-            if file[span.end as usize..].trim_ascii_start().starts_with('=') && !defined.insert(number) {
+            if file[span.end as usize..].trim_ascii_start().starts_with('=')
+                && !defined.insert(number)
+            {
                 number = spare.next().unwrap_or(number);
             }
             edits.push((span, format!("!{number}")));

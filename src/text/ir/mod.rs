@@ -57,7 +57,8 @@ pub struct Places {
 
 impl<'a> IrModule<'a> {
     pub fn scan(file: &'a str, span: Span) -> Result<Self> {
-        let mut scan = Scan { file, ir: Self { span: Some(span), ..Self::default() }, ..Scan::default() };
+        let mut scan =
+            Scan { file, ir: Self { span: Some(span), ..Self::default() }, ..Scan::default() };
         let mut s = Scanner::within(file, span);
         s.skip_lines();
         while s.peek().is_some() {
@@ -70,7 +71,11 @@ impl<'a> IrModule<'a> {
     /// Adds the function that llc makes up for a machine function in a file with no module.
     pub fn add_stand_in(&mut self, name: &str) -> usize {
         let index = self.module.functions.len();
-        self.module.functions.push(IrFunction { name: name.into(), returns_void: true, ..IrFunction::default() });
+        self.module.functions.push(IrFunction {
+            name: name.into(),
+            returns_void: true,
+            ..IrFunction::default()
+        });
         self.module.globals.insert(name.into(), Global::Function(index));
         self.places.push(Places::default());
         index
@@ -122,7 +127,9 @@ impl<'a> Scan<'a> {
                 self.ir.triple = Some((s.string()?.into_owned(), s.span_since(start)));
                 Ok(())
             }
-            Some("target" | "source_filename" | "module" | "uselistorder" | "uselistorder_bb") => skip_statement(s),
+            Some("target" | "source_filename" | "module" | "uselistorder" | "uselistorder_bb") => {
+                skip_statement(s)
+            }
             Some(comdat) if comdat.starts_with('$') => skip_statement(s),
             _ => Err(before.expected("a definition or a declaration in the IR module")),
         }
@@ -155,7 +162,9 @@ impl<'a> Scan<'a> {
 
     fn declare(&mut self, name: &str, global: Global, span: Span) -> Result<()> {
         match self.ir.module.globals.insert(name.into(), global) {
-            Some(_) => Err(Diagnostic::error(format!("the IR module defines '@{name}' twice")).at(span)),
+            Some(_) => {
+                Err(Diagnostic::error(format!("the IR module defines '@{name}' twice")).at(span))
+            }
             None => Ok(()),
         }
     }
@@ -164,24 +173,32 @@ impl<'a> Scan<'a> {
     fn finish(self) -> Result<IrModule<'a>> {
         let Self { file, mut ir, signatures, groups } = self;
         let mut shared: FxHashMap<&str, (Arc<Attributes>, Option<usize>)> = FxHashMap::default();
-        for Signature { mut function, mut places, attributes, only_groups, work_group_size } in signatures {
+        for Signature { mut function, mut places, attributes, only_groups, work_group_size } in
+            signatures
+        {
             let merge = || attributes.merged(&groups).map_err(|error| error.at(places.name));
-            (function.attributes, places.features_end) = match only_groups.map(|spelling| shared.entry(spelling)) {
-                Some(Entry::Occupied(known)) => known.get().clone(),
-                Some(Entry::Vacant(first)) => first.insert(merge()?).clone(),
-                None => merge()?,
-            };
+            (function.attributes, places.features_end) =
+                match only_groups.map(|spelling| shared.entry(spelling)) {
+                    Some(Entry::Occupied(known)) => known.get().clone(),
+                    Some(Entry::Vacant(first)) => first.insert(merge()?).clone(),
+                    None => merge()?,
+                };
             if function.calling_conv.is_entry() || !function.is_declaration {
-                let parameters = signature::parameters(Scanner::within(file, places.parameters), &ir.types)?;
-                function.parameters = parameters.into_iter().map(|(_, parameter)| parameter).collect();
+                let parameters =
+                    signature::parameters(Scanner::within(file, places.parameters), &ir.types)?;
+                function.parameters =
+                    parameters.into_iter().map(|(_, parameter)| parameter).collect();
             }
-            function.may_use_agprs = function.calling_conv.is_entry() && may_use_agprs(&file[places.body.range()]);
-            function.required_work_group_size = work_group_size.and_then(|id| ir.metadata.integers(id).try_into().ok());
+            function.may_use_agprs =
+                function.calling_conv.is_entry() && may_use_agprs(&file[places.body.range()]);
+            function.required_work_group_size =
+                work_group_size.and_then(|id| ir.metadata.integers(id).try_into().ok());
             ir.module.functions.push(function);
             ir.places.push(places);
         }
         callers::mark_known_callers(file, &mut ir);
-        ir.module.has_function_that_never_returns = ir.module.functions.iter().any(IrFunction::never_returns);
+        ir.module.has_function_that_never_returns =
+            ir.module.functions.iter().any(IrFunction::never_returns);
         ir.module.flags = ir.metadata.module_flags();
         let has_debug_info = ir.module.flag("Debug Info Version") == Some(3);
         ir.metadata.number(file, ir.places.iter().map(|places| places.body), has_debug_info);
@@ -195,7 +212,9 @@ fn may_use_agprs(body: &str) -> bool {
     let mut calls = body.lines().filter_map(|line| line.find(" call ").map(|at| &line[at..]));
     calls.any(|call| match call.contains(" asm ") {
         true => call.split('"').nth(3).is_some_and(|constraints| {
-            constraints.split(',').any(|code| code.trim_start_matches(['=', '&', '~', '+', '*', '{']).starts_with('a'))
+            constraints.split(',').any(|code| {
+                code.trim_start_matches(['=', '&', '~', '+', '*', '{']).starts_with('a')
+            })
         }),
         false => !call.contains("@llvm."),
     })
@@ -241,7 +260,9 @@ fn skip_body(s: &mut Scanner) -> Result<()> {
         s.skip_lines();
     }
     let (text, mut at, mut depth) = (s.rest(), 0, 0usize);
-    let find = |byte, from: usize| positions(&text[from..], [byte]).next().map_or(text.len(), |found| from + found + 1);
+    let find = |byte, from: usize| {
+        positions(&text[from..], [byte]).next().map_or(text.len(), |found| from + found + 1)
+    };
     while let Some(found) = positions(&text[at..], *b"{}\"").next().map(|found| at + found) {
         let in_comment = text[at..found].iter().rfind(|byte| b"\n;".contains(byte)) == Some(&b';');
         at = found + 1;

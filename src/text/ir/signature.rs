@@ -34,7 +34,10 @@ impl<'a> Signature<'a> {
             match s.word() {
                 Some("void") => function.returns_void = true,
                 Some("internal" | "private") => function.has_local_linkage = true,
-                Some(word) => function.calling_conv = CallingConv::from_keyword(word).unwrap_or(function.calling_conv),
+                Some(word) => {
+                    function.calling_conv =
+                        CallingConv::from_keyword(word).unwrap_or(function.calling_conv)
+                }
                 None => skip_tree(s)?,
             }
             s.skip_lines();
@@ -100,7 +103,14 @@ impl AttributeList {
         }
         let before = *s;
         let key = match s.name() {
-            Ok(key) if !matches!(&*key, "section" | "comdat" | "gc" | "prefix" | "prologue" | "personality") => key,
+            Ok(key)
+                if !matches!(
+                    &*key,
+                    "section" | "comdat" | "gc" | "prefix" | "prologue" | "personality"
+                ) =>
+            {
+                key
+            }
             _ => {
                 *s = before;
                 return Ok(false);
@@ -119,17 +129,25 @@ impl AttributeList {
             self.features_end = Some(s.span_since(start).end as usize - 1);
         }
         if key.len() + value.len() > MAX_ATTRIBUTE_BYTES {
-            return Err(before.error(format!("an attribute may have at most {} KiB", MAX_ATTRIBUTE_BYTES >> 10)));
+            return Err(before.error(format!(
+                "an attribute may have at most {} KiB",
+                MAX_ATTRIBUTE_BYTES >> 10
+            )));
         }
         self.pairs.push((key.into(), value.into()));
         Ok(true)
     }
 
     /// These attributes and those of their groups, and where their `"target-features"` ends.
-    pub fn merged(&self, groups: &FxHashMap<u32, Self>) -> Result<(Arc<Attributes>, Option<usize>)> {
+    pub fn merged(
+        &self,
+        groups: &FxHashMap<u32, Self>,
+    ) -> Result<(Arc<Attributes>, Option<usize>)> {
         let lists = std::iter::once(self).chain(self.groups.iter().filter_map(|id| groups.get(id)));
         if lists.clone().map(|list| list.pairs.len()).sum::<usize>() > MAX_ATTRIBUTES {
-            return Err(Diagnostic::error(format!("a function may have at most {MAX_ATTRIBUTES} attributes")));
+            return Err(Diagnostic::error(format!(
+                "a function may have at most {MAX_ATTRIBUTES} attributes"
+            )));
         }
         let (mut attributes, mut features_end) = (Attributes::default(), None);
         for list in lists {
@@ -141,7 +159,10 @@ impl AttributeList {
 }
 
 /// Each parameter, with its name if it has one.
-pub fn parameters<'a>(mut s: Scanner<'a>, types: &NamedTypes<'a>) -> Result<Vec<(Option<Cow<'a, str>>, Parameter)>> {
+pub fn parameters<'a>(
+    mut s: Scanner<'a>,
+    types: &NamedTypes<'a>,
+) -> Result<Vec<(Option<Cow<'a, str>>, Parameter)>> {
     let mut parameters = Vec::new();
     s.skip_lines();
     while s.peek().is_some() && !s.keyword("...") {
@@ -151,7 +172,10 @@ pub fn parameters<'a>(mut s: Scanner<'a>, types: &NamedTypes<'a>) -> Result<Vec<
     Ok(parameters)
 }
 
-fn parameter<'a>(s: &mut Scanner<'a>, types: &NamedTypes<'a>) -> Result<(Option<Cow<'a, str>>, Parameter)> {
+fn parameter<'a>(
+    s: &mut Scanner<'a>,
+    types: &NamedTypes<'a>,
+) -> Result<(Option<Cow<'a, str>>, Parameter)> {
     let own = types.scan(s)?;
     let (mut name, mut pointee, mut alignment) = (None, None, None);
     let mut parameter = Parameter { bits: own.bits, space: own.space, ..Parameter::default() };

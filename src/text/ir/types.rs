@@ -31,7 +31,11 @@ impl Layout {
     }
 
     fn pointer(space: AddressSpace) -> Self {
-        Self { space: Some(space), inner_space: Some(space), ..Self::natural(space.pointer_bits().into()) }
+        Self {
+            space: Some(space),
+            inner_space: Some(space),
+            ..Self::natural(space.pointer_bits().into())
+        }
     }
 
     fn integer(bits: u64) -> Self {
@@ -66,7 +70,11 @@ impl<'a> NamedTypes<'a> {
         // Typed pointers, which LLVM still reads.
         loop {
             let mut ahead = *s;
-            let space = if ahead.keyword("addrspace") { address_space(&mut ahead)? } else { AddressSpace::FLAT };
+            let space = if ahead.keyword("addrspace") {
+                address_space(&mut ahead)?
+            } else {
+                AddressSpace::FLAT
+            };
             if !ahead.eat(b'*') {
                 return Ok(layout);
             }
@@ -81,7 +89,11 @@ impl<'a> NamedTypes<'a> {
         }
         if s.eat(b'[') {
             let (count, element) = self.repeated(s, depth, b']')?;
-            return Ok(Layout { bits: element.size().saturating_mul(count).saturating_mul(8), space: None, ..element });
+            return Ok(Layout {
+                bits: element.size().saturating_mul(count).saturating_mul(8),
+                space: None,
+                ..element
+            });
         }
         if s.eat(b'<') {
             if s.eat(b'{') {
@@ -89,11 +101,16 @@ impl<'a> NamedTypes<'a> {
                 return s.expect(b'>').map(|()| packed);
             }
             let (count, element) = self.repeated(s, depth, b'>')?;
-            return Ok(Layout { inner_space: element.space, ..Layout::natural(element.bits.saturating_mul(count)) });
+            return Ok(Layout {
+                inner_space: element.space,
+                ..Layout::natural(element.bits.saturating_mul(count))
+            });
         }
         if s.eat(b'%') {
             let name = s.name()?;
-            return self.named(&name, s, depth)?.ok_or_else(|| before.error(format!("undefined type '%{name}'")));
+            return self
+                .named(&name, s, depth)?
+                .ok_or_else(|| before.error(format!("undefined type '%{name}'")));
         }
         Ok(match s.word() {
             Some("ptr") if s.keyword("addrspace") => Layout::pointer(address_space(s)?),
@@ -132,7 +149,12 @@ impl<'a> NamedTypes<'a> {
         s.expect(close).map(|()| (count, element))
     }
 
-    fn structure(&self, s: &mut Scanner, depth: usize, alignment: fn(&Layout) -> Align) -> Result<Layout> {
+    fn structure(
+        &self,
+        s: &mut Scanner,
+        depth: usize,
+        alignment: fn(&Layout) -> Align,
+    ) -> Result<Layout> {
         let fields = s.list_until(b'}', |s| self.nested(s, depth).inspect(|_| s.skip_lines()))?;
         let size = fields.iter().fold(0, |offset, field| {
             alignment(field).round_up(offset).unwrap_or(u64::MAX).saturating_add(field.size())

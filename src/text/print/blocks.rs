@@ -14,7 +14,9 @@ impl Printer<'_> {
                 out.push_str("  \n");
             }
             let has_lists = self.block_header(out, block);
-            if has_lists && (self.func.first_inst(block).is_some() || self.cx.release.spaces_empty_blocks()) {
+            if has_lists
+                && (self.func.first_inst(block).is_some() || self.cx.release.spaces_empty_blocks())
+            {
                 out.push_str("  \n");
             }
             self.instructions(out, block);
@@ -67,12 +69,15 @@ impl Printer<'_> {
         let all = [
             own.filter(|name| matches!(name, IrName::Numbered(_))).map(ir_block),
             word(attributes.address_taken, "machine-block-address-taken"),
-            attributes.ir_address_taken.map(|name| format!("ir-block-address-taken {}", ir_block(name))),
+            attributes
+                .ir_address_taken
+                .map(|name| format!("ir-block-address-taken {}", ir_block(name))),
             word(attributes.landing_pad, "landing-pad"),
             word(attributes.inline_asm_target, "inlineasm-br-indirect-target"),
             word(attributes.funclet_entry, "ehfunclet-entry"),
             word(attributes.scope_entry, "ehscope-entry"),
-            (attributes.alignment != Align::BYTE).then(|| format!("align {}", attributes.alignment.bytes())),
+            (attributes.alignment != Align::BYTE)
+                .then(|| format!("align {}", attributes.alignment.bytes())),
             attributes.section.map(|section| match section {
                 Section::Exception => "bbsections Exception".to_owned(),
                 Section::Cold => "bbsections Cold".to_owned(),
@@ -82,7 +87,8 @@ impl Printer<'_> {
                 (base, 0) => format!("bb_id {base}"),
                 (base, clone) => format!("bb_id {base} {clone}"),
             }),
-            (attributes.call_frame_size != 0).then(|| format!("call-frame-size {}", attributes.call_frame_size)),
+            (attributes.call_frame_size != 0)
+                .then(|| format!("call-frame-size {}", attributes.call_frame_size)),
         ];
         out.extend([" (", &Vec::from_iter(all.into_iter().flatten()).join(", "), ")"]);
     }
@@ -90,7 +96,9 @@ impl Printer<'_> {
     fn successors(&self, out: &mut String, block: BlockId) {
         let successors = &self.func[block].successors;
         let shows_probabilities = self.detail == Detail::Full || !are_equally_likely(successors);
-        let can_be_guessed = || self.func[block].successor_blocks().eq(guessed_successors(&self.cx, self.func, block));
+        let can_be_guessed = || {
+            self.func[block].successor_blocks().eq(guessed_successors(&self.cx, self.func, block))
+        };
         if (successors.is_empty() || !shows_probabilities) && can_be_guessed() {
             return;
         }

@@ -3,8 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::Printer;
-use crate::mir::{BlockId, CalleeSaved, DebugVariable, FrameIndex, ObjectKind, Reg, StackObject, Symbol};
-use crate::text::spelling::{COMPUTED_PROPS, OBJECT_KINDS, PROPS, STACK_IDS, WHOLE_WAVE_FLAG, word_for};
+use crate::mir::{
+    BlockId, CalleeSaved, DebugVariable, FrameIndex, ObjectKind, Reg, StackObject, Symbol,
+};
+use crate::text::spelling::{
+    COMPUTED_PROPS, OBJECT_KINDS, PROPS, STACK_IDS, WHOLE_WAVE_FLAG, word_for,
+};
 use crate::text::yaml::{Word, Writer};
 
 /// What `print` writes.
@@ -49,7 +53,9 @@ impl Printer<'_> {
                 });
             });
         }
-        w.list_if_any("machineMetadataNodes", &func.side.metadata, |w, &node| w.scalar(&func.names[node]));
+        w.list_if_any("machineMetadataNodes", &func.side.metadata, |w, &node| {
+            w.scalar(&func.names[node])
+        });
     }
 
     fn block_text(&self, block: BlockId) -> String {
@@ -62,16 +68,25 @@ impl Printer<'_> {
 
     fn registers(&self, w: &mut Writer) {
         let reg_text = |reg: Option<Reg>| reg.map(|reg| text(|out| self.reg(out, reg)));
-        w.list("registers", self.func.vregs.iter().filter(|(_, info)| info.name.is_none()), |w, (reg, info)| {
-            w.flow_mapping(|w| {
-                w.always("id", reg.index());
-                w.always("class", info.constraint.name());
-                w.entry("preferred-register", reg_text(info.hint.filter(|&hint| hint != Reg::NONE)));
-                if self.cx.release.knows_key("flags") && (info.is_whole_wave || w.shows_defaults()) {
-                    w.flow_list("flags", info.is_whole_wave.then_some(WHOLE_WAVE_FLAG));
-                }
-            });
-        });
+        w.list(
+            "registers",
+            self.func.vregs.iter().filter(|(_, info)| info.name.is_none()),
+            |w, (reg, info)| {
+                w.flow_mapping(|w| {
+                    w.always("id", reg.index());
+                    w.always("class", info.constraint.name());
+                    w.entry(
+                        "preferred-register",
+                        reg_text(info.hint.filter(|&hint| hint != Reg::NONE)),
+                    );
+                    if self.cx.release.knows_key("flags")
+                        && (info.is_whole_wave || w.shows_defaults())
+                    {
+                        w.flow_list("flags", info.is_whole_wave.then_some(WHOLE_WAVE_FLAG));
+                    }
+                });
+            },
+        );
         w.list("liveins", &self.func.live_ins, |w, &(reg, copy)| {
             w.flow_mapping(|w| {
                 w.always("reg", reg);
@@ -85,7 +100,9 @@ impl Printer<'_> {
 
     fn frame_info(&self, w: &mut Writer) {
         let frame = &self.func.frame;
-        let object = |index: Option<FrameIndex>| index.map(|index| text(|out| self.frame_reference(out, index)));
+        let object = |index: Option<FrameIndex>| {
+            index.map(|index| text(|out| self.frame_reference(out, index)))
+        };
         w.entry("isFrameAddressTaken", frame.is_frame_address_taken);
         w.entry("isReturnAddressTaken", frame.is_return_address_taken);
         w.entry("hasStackMap", frame.has_stack_map);
@@ -97,7 +114,11 @@ impl Printer<'_> {
         w.entry("hasCalls", frame.has_calls);
         w.entry("stackProtector", object(frame.stack_protector));
         w.entry("functionContext", object(frame.function_context));
-        w.field("maxCallFrameSize", frame.max_call_frame_size.map_or(u32::MAX, |size| size as u32), u32::MAX);
+        w.field(
+            "maxCallFrameSize",
+            frame.max_call_frame_size.map_or(u32::MAX, |size| size as u32),
+            u32::MAX,
+        );
         w.entry("cvBytesOfCalleeSavedRegisters", frame.cv_bytes_of_callee_saved_registers);
         w.entry("hasOpaqueSPAdjustment", frame.has_opaque_sp_adjustment);
         w.entry("hasVAStart", frame.has_va_start);
@@ -105,7 +126,9 @@ impl Printer<'_> {
         w.entry("hasTailCall", frame.has_tail_call);
         w.entry("isCalleeSavedInfoValid", frame.is_callee_saved_info_valid);
         w.entry("localFrameSize", frame.local_frame_size);
-        for (key, points) in [("savePoint", &frame.save_points), ("restorePoint", &frame.restore_points)] {
+        for (key, points) in
+            [("savePoint", &frame.save_points), ("restorePoint", &frame.restore_points)]
+        {
             let mut points = points.iter().map(|&block| self.block_text(block));
             if self.cx.release.lists_save_points() {
                 w.list_if_any(key, points, |w, point| {
@@ -122,7 +145,8 @@ impl Printer<'_> {
 
     fn objects(&self, w: &mut Writer) {
         let frame = &self.func.frame;
-        let saved: FxHashMap<_, _> = frame.callee_saved.iter().map(|saved| (saved.slot, saved)).collect();
+        let saved: FxHashMap<_, _> =
+            frame.callee_saved.iter().map(|saved| (saved.slot, saved)).collect();
         let is_live = |(_, object): &(FrameIndex, &StackObject)| !object.is_dead;
         let write = |w: &mut Writer, (index, object): (FrameIndex, &StackObject)| {
             w.flow_mapping(|w| self.object(w, index, object, saved.get(&index).copied()));
@@ -131,7 +155,13 @@ impl Printer<'_> {
         w.list("stack", frame.stack_objects().filter(is_live), write);
     }
 
-    fn object(&self, w: &mut Writer, index: FrameIndex, object: &StackObject, saved: Option<&CalleeSaved>) {
+    fn object(
+        &self,
+        w: &mut Writer,
+        index: FrameIndex,
+        object: &StackObject,
+        saved: Option<&CalleeSaved>,
+    ) {
         let is_fixed = matches!(index, FrameIndex::Fixed(_));
         // llc knows a variable-sized object by its size of zero.
         let is_sizeless = !is_fixed && object.size == 0 && object.kind != ObjectKind::SpillSlot;

@@ -29,12 +29,17 @@ impl Printer<'_> {
         w.entry("bytesInStackArgArea", info.bytes_in_stack_arg_area);
         w.field("returnsVoid", info.returns_void, default.returns_void);
         if info.arguments != default.arguments {
-            let given = ARGUMENTS.iter().filter_map(|&(key, value)| Some((key, info.arguments[value]?)));
+            let given =
+                ARGUMENTS.iter().filter_map(|&(key, value)| Some((key, info.arguments[value]?)));
             w.mapping("argumentInfo", |w| given.for_each(|(key, value)| argument(w, key, value)));
         }
         w.entry("psInputAddr", info.ps_input_addr);
         w.entry("psInputEnable", info.ps_input_enable);
-        w.field("maxMemoryClusterDWords", info.max_memory_cluster_dwords, default.max_memory_cluster_dwords);
+        w.field(
+            "maxMemoryClusterDWords",
+            info.max_memory_cluster_dwords,
+            default.max_memory_cluster_dwords,
+        );
         if w.shows_defaults() || info.mode != default.mode {
             w.mapping("mode", |w| mode(w, info.mode));
         }

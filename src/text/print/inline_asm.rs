@@ -40,19 +40,26 @@ impl<'a> Comments<'a> {
     #[cold]
     fn explain(&mut self, out: &mut String, word: i64) {
         out.push_str(" /* ");
-        self.next += 1 + if self.next == EXTRA_INFO { extra_info(out, word) } else { self.flag_word(out, word as u32) };
+        self.next += 1 + if self.next == EXTRA_INFO {
+            extra_info(out, word)
+        } else {
+            self.flag_word(out, word as u32)
+        };
         out.push_str(" */");
     }
 
     /// Gives the number of operands in its group.
     fn flag_word(&self, out: &mut String, word: u32) -> usize {
-        let (kind, count, data) = (KINDS[word as usize & 7], word >> 3 & 0x1fff, word >> 16 & 0x7fff);
+        let (kind, count, data) =
+            (KINDS[word as usize & 7], word >> 3 & 0x1fff, word >> 16 & 0x7fff);
         let (class, may_fold, is_tied) = (data & 0x3fff, word >> 30 & 1 != 0, word >> 31 != 0);
         out.push_str(kind);
         if word & 7 == 6 {
             out.extend([":", MEMORY_CONSTRAINTS.get(data as usize).unwrap_or(&"")]);
         } else if kind != "imm" && !is_tied {
-            let class = class.checked_sub(1).and_then(|number| self.release.register_class_from_number(number));
+            let class = class
+                .checked_sub(1)
+                .and_then(|number| self.release.register_class_from_number(number));
             out.extend(class.into_iter().flat_map(|class| [":", class.name()]));
         }
         if is_tied {
@@ -67,9 +74,13 @@ impl<'a> Comments<'a> {
 
 /// Gives the number of operands in its group, which is none.
 fn extra_info(out: &mut String, word: i64) -> usize {
-    for (bit, name) in
-        [(1, "sideeffect "), (8, "mayload "), (16, "maystore "), (32, "isconvergent "), (2, "alignstack ")]
-    {
+    for (bit, name) in [
+        (1, "sideeffect "),
+        (8, "mayload "),
+        (16, "maystore "),
+        (32, "isconvergent "),
+        (2, "alignstack "),
+    ] {
         if word & bit != 0 {
             out.push_str(name);
         }

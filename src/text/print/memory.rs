@@ -4,7 +4,8 @@ use super::Printer;
 use super::operand::{parenthesized_type, push_offset};
 use crate::mir::{AddressSpace, IrName, MemBase, MemFlags, MemOperand};
 use crate::text::spelling::{
-    MEM_BASES, MEM_FLAGS, ORDERINGS, TARGET_MEM_FLAGS, preposition, push_integer, push_name, push_string, word_for,
+    MEM_BASES, MEM_FLAGS, ORDERINGS, TARGET_MEM_FLAGS, preposition, push_integer, push_name,
+    push_string, word_for,
 };
 
 impl Printer<'_> {
@@ -22,7 +23,10 @@ impl Printer<'_> {
             self.memory_base(out, memory.base);
             push_offset(out, memory.offset);
         }
-        if memory.ty.is_none_or(|ty| ty.bytes() != 0 && u64::from(ty.bytes()) != memory.align().bytes()) {
+        if memory
+            .ty
+            .is_none_or(|ty| ty.bytes() != 0 && u64::from(ty.bytes()) != memory.align().bytes())
+        {
             out.push_str(", align ");
             push_integer(out, memory.align().bytes());
         }
@@ -43,7 +47,10 @@ impl Printer<'_> {
         if !memory.flags.difference(MemFlags::LOAD | MemFlags::STORE).is_empty() {
             let is_set = |(_, flag): &&(&str, MemFlags)| memory.flags.contains(*flag);
             MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.extend([word, " "]));
-            TARGET_MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.extend(["\"", word, "\" "]));
+            TARGET_MEM_FLAGS
+                .iter()
+                .filter(is_set)
+                .for_each(|(word, _)| out.extend(["\"", word, "\" "]));
         }
         if memory.flags.contains(MemFlags::LOAD) {
             out.push_str("load ");

@@ -76,7 +76,9 @@ impl<'a> Printer<'a> {
         let mut pieces = vec![String::new(); 4 * rayon::current_num_threads()];
         for wave in blocks.chunks(per_run * pieces.len()) {
             pieces.iter_mut().for_each(String::clear);
-            wave.par_chunks(per_run).zip(&mut pieces).for_each(|(run, piece)| self.blocks(piece, run));
+            wave.par_chunks(per_run)
+                .zip(&mut pieces)
+                .for_each(|(run, piece)| self.blocks(piece, run));
             write(&pieces)?;
         }
         write(&[self.ending().into()])
@@ -93,7 +95,11 @@ impl<'a> Printer<'a> {
     }
 
     fn ending(&self) -> &'static str {
-        if self.has_body() && self.cx.release.ends_body_with_empty_line() { "\n...\n" } else { "...\n" }
+        if self.has_body() && self.cx.release.ends_body_with_empty_line() {
+            "\n...\n"
+        } else {
+            "...\n"
+        }
     }
 
     /// Every key but `body`, each after a line break.

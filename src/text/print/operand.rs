@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use super::Printer;
 use crate::mir::{
-    Address, AddressKind, Context, Element, FrameIndex, Inst, Operand, Predicate, Reg, RegFlags, RegListId, RegOperand,
-    Type,
+    Address, AddressKind, Context, Element, FrameIndex, Inst, Operand, Predicate, Reg, RegFlags,
+    RegListId, RegOperand, Type,
 };
 use crate::target::{InstDesc, InstProps, SubReg, TargetFlags, op};
 use crate::text::spelling::{
@@ -29,7 +29,13 @@ pub struct Place<'i> {
 impl<'i> Place<'i> {
     #[inline(always)]
     pub fn new(cx: &Context, inst: &'i Inst) -> Self {
-        Self { inst, desc: cx.desc(inst), results: inst.leading_defs(), typed: 0, has_unusual_ties: None }
+        Self {
+            inst,
+            desc: cx.desc(inst),
+            results: inst.leading_defs(),
+            typed: 0,
+            has_unusual_ties: None,
+        }
     }
 
     /// Ties are written only where the opcode would not give exactly these.
@@ -38,12 +44,16 @@ impl<'i> Place<'i> {
             let usual = self.desc.operand(index).and_then(|slot| slot.tied_to());
             operand.as_reg().is_some_and(|reg| reg.is_use() && reg.tied.map(usize::from) != usual)
         };
-        *self.has_unusual_ties.get_or_insert_with(|| self.inst.operands.iter().enumerate().any(is_unusual))
+        *self
+            .has_unusual_ties
+            .get_or_insert_with(|| self.inst.operands.iter().enumerate().any(is_unusual))
     }
 
     fn shows_type(&mut self, index: usize) -> bool {
         let group = self.desc.operand(index).and_then(|operand| operand.generic_type_index());
-        let bit = group.filter(|_| !self.desc.props().contains(InstProps::VARIADIC)).map_or(0, |group| 1 << group);
+        let bit = group
+            .filter(|_| !self.desc.props().contains(InstProps::VARIADIC))
+            .map_or(0, |group| 1 << group);
         let is_first = self.typed & bit == 0;
         self.typed |= bit;
         is_first
@@ -51,25 +61,41 @@ impl<'i> Place<'i> {
 
     /// An opcode with special demands on its registers lets none of them be renamed.
     fn may_rename(&self, operand: &RegOperand) -> bool {
-        let pinning =
-            if operand.is_def() { InstProps::EXTRA_DEF_REG_ALLOC_REQ } else { InstProps::EXTRA_SRC_REG_ALLOC_REQ };
+        let pinning = if operand.is_def() {
+            InstProps::EXTRA_DEF_REG_ALLOC_REQ
+        } else {
+            InstProps::EXTRA_SRC_REG_ALLOC_REQ
+        };
         operand.reg.phys().is_some() && !self.desc.props().contains(pinning)
     }
 }
 
 impl Printer<'_> {
     #[inline(always)]
-    pub(super) fn placed_operand(&self, out: &mut String, place: &mut Place, index: usize, operand: &Operand) {
+    pub(super) fn placed_operand(
+        &self,
+        out: &mut String,
+        place: &mut Place,
+        index: usize,
+        operand: &Operand,
+    ) {
         match *operand {
             Operand::Reg(ref reg) => self.reg_operand(out, place, index, reg),
             Operand::Imm(value) if is_sub_register_index(place.inst, index) => {
                 out.push_str("%subreg.");
-                match self.numbering().sub_register_from_number(value).filter(|&sub| sub != SubReg::NONE) {
+                match self
+                    .numbering()
+                    .sub_register_from_number(value)
+                    .filter(|&sub| sub != SubReg::NONE)
+                {
                     Some(sub) => out.push_str(sub.name()),
                     None => push_integer(out, value),
                 }
             }
-            Operand::Imm(value) if place.inst.opcode == op::S_DELAY_ALU && self.cx.release.spells_out_alu_delays() => {
+            Operand::Imm(value)
+                if place.inst.opcode == op::S_DELAY_ALU
+                    && self.cx.release.spells_out_alu_delays() =>
+            {
                 delay_alu::print(out, value)
             }
             Operand::Imm(value) => push_integer(out, value),
@@ -91,7 +117,13 @@ impl Printer<'_> {
 
     /// `.sub0`, `:class`, `(tied-def 0)` and `(s32)`.
     #[inline(never)]
-    fn reg_suffixes(&self, out: &mut String, place: &mut Place, index: usize, operand: &RegOperand) {
+    fn reg_suffixes(
+        &self,
+        out: &mut String,
+        place: &mut Place,
+        index: usize,
+        operand: &RegOperand,
+    ) {
         if operand.sub != SubReg::NONE {
             out.extend([".", operand.sub.name()]);
         }
@@ -102,7 +134,9 @@ impl Printer<'_> {
         if let Some(def) = operand.tied.filter(|_| operand.is_use() && place.shows_ties()) {
             _ = write!(out, "(tied-def {def})");
         }
-        if let Some(ty) = virt.and_then(|reg| self.func.vregs[reg].ty).filter(|_| place.shows_type(index)) {
+        if let Some(ty) =
+            virt.and_then(|reg| self.func.vregs[reg].ty).filter(|_| place.shows_type(index))
+        {
             parenthesized_type(out, ty);
         }
     }
@@ -130,7 +164,9 @@ impl Printer<'_> {
         match operand {
             Operand::Reg(operand) => self.reg(out, operand.reg),
             Operand::Imm(value) => push_integer(out, value),
-            Operand::Int { bits: 1, value } => out.push_str(if value == 0 { "i1 false" } else { "i1 true" }),
+            Operand::Int { bits: 1, value } => {
+                out.push_str(if value == 0 { "i1 false" } else { "i1 true" })
+            }
             Operand::Int { bits, value } => _ = write!(out, "i{bits} {value}"),
             Operand::WideInt { bits, digits } => _ = write!(out, "i{bits} {}", &names[digits]),
             Operand::Float { format, encoding } => {
@@ -144,12 +180,20 @@ impl Printer<'_> {
             Operand::CustomRegMask(list) => self.register_list(out, "CustomRegMask", ",", list),
             Operand::LiveOut(list) => self.register_list(out, "liveout", ", ", list),
             Operand::Metadata(text) | Operand::Cfi(text) => out.push_str(&names[text]),
-            Operand::DebugInstrRef { inst, operand } => _ = write!(out, "dbg-instr-ref({inst}, {operand})"),
+            Operand::DebugInstrRef { inst, operand } => {
+                _ = write!(out, "dbg-instr-ref({inst}, {operand})")
+            }
             Operand::Intrinsic(intrinsic) => out.extend(["intrinsic(@", intrinsic.name(), ")"]),
-            Operand::Predicate(Predicate::Int(p)) => out.extend(["intpred(", word_for(INT_PREDICATES, p), ")"]),
-            Operand::Predicate(Predicate::Float(p)) => out.extend(["floatpred(", word_for(FLOAT_PREDICATES, p), ")"]),
+            Operand::Predicate(Predicate::Int(p)) => {
+                out.extend(["intpred(", word_for(INT_PREDICATES, p), ")"])
+            }
+            Operand::Predicate(Predicate::Float(p)) => {
+                out.extend(["floatpred(", word_for(FLOAT_PREDICATES, p), ")"])
+            }
             Operand::ShuffleMask(mask) => {
-                let element = |element: &Option<u32>| element.map_or_else(|| "undef".into(), |index| index.to_string());
+                let element = |element: &Option<u32>| {
+                    element.map_or_else(|| "undef".into(), |index| index.to_string())
+                };
                 let elements: Vec<String> = self.func.side[mask].iter().map(element).collect();
                 out.extend(["shufflemask(", &elements.join(", "), ")"]);
             }
@@ -181,7 +225,11 @@ impl Printer<'_> {
     }
 
     pub(super) fn frame_reference(&self, out: &mut String, index: FrameIndex) {
-        out.push_str(if matches!(index, FrameIndex::Fixed(_)) { "%fixed-stack." } else { "%stack." });
+        out.push_str(if matches!(index, FrameIndex::Fixed(_)) {
+            "%fixed-stack."
+        } else {
+            "%stack."
+        });
         push_integer(out, self.func.frame.printed_id(index));
         if let Some(name) = self.func.frame[index].name {
             out.extend([".", &self.func.names[name]]);
@@ -197,11 +245,15 @@ fn reg_flags(out: &mut String, place: &Place, index: usize, operand: &RegOperand
         (false, true) if index >= place.results => out.push_str("def "),
         (false, _) => {}
     }
-    let earlier = operand.flags.difference(RegFlags::IMPLICIT | RegFlags::DEF | RegFlags::RENAMABLE);
+    let earlier =
+        operand.flags.difference(RegFlags::IMPLICIT | RegFlags::DEF | RegFlags::RENAMABLE);
     if earlier == RegFlags::KILL {
         out.push_str("killed ");
     } else if !earlier.is_empty() {
-        REG_FLAGS.iter().filter(|(_, flag)| earlier.contains(*flag)).for_each(|(word, _)| out.extend([word, " "]));
+        REG_FLAGS
+            .iter()
+            .filter(|(_, flag)| earlier.contains(*flag))
+            .for_each(|(word, _)| out.extend([word, " "]));
     }
     if operand.flags.contains(RegFlags::RENAMABLE) && place.may_rename(operand) {
         out.push_str("renamable ");

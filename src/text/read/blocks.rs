@@ -14,10 +14,13 @@ impl<'a> Reader<'a> {
         let starts = parts.labels.iter().map(|&label| body.start + label as u32);
         let mut bounds = starts.chain([body.end]).peekable();
 
-        let mut preamble = Scanner::within(file, Span { end: *bounds.peek().unwrap_or(&body.end), ..body });
+        let mut preamble =
+            Scanner::within(file, Span { end: *bounds.peek().unwrap_or(&body.end), ..body });
         preamble.skip_lines();
         if preamble.peek().is_some() {
-            return Err(preamble.expected("a block's label, such as 'bb.0:', before any instruction"));
+            return Err(
+                preamble.expected("a block's label, such as 'bb.0:', before any instruction")
+            );
         }
         let mut contents = Vec::with_capacity(parts.labels.len());
         while let (Some(start), Some(&end)) = (bounds.next(), bounds.peek()) {
@@ -49,7 +52,11 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn block_attribute(&mut self, s: &mut Scanner, Block { attributes, ir_block, .. }: &mut Block) -> Result<()> {
+    fn block_attribute(
+        &mut self,
+        s: &mut Scanner,
+        Block { attributes, ir_block, .. }: &mut Block,
+    ) -> Result<()> {
         let before = *s;
         match s.word() {
             Some("machine-block-address-taken") => attributes.address_taken = true,
@@ -59,9 +66,13 @@ impl<'a> Reader<'a> {
             Some("ehfunclet-entry") => attributes.funclet_entry = true,
             Some("ehscope-entry") => attributes.scope_entry = true,
             Some("align") => attributes.alignment = alignment(s)?,
-            Some("bbsections") if s.keyword("Exception") => attributes.section = Some(Section::Exception),
+            Some("bbsections") if s.keyword("Exception") => {
+                attributes.section = Some(Section::Exception)
+            }
             Some("bbsections") if s.keyword("Cold") => attributes.section = Some(Section::Cold),
-            Some("bbsections") => attributes.section = Some(s.integer()?).filter(|&n| n != 0).map(Section::Numbered),
+            Some("bbsections") => {
+                attributes.section = Some(s.integer()?).filter(|&n| n != 0).map(Section::Numbered)
+            }
             Some("bb_id") => attributes.id = Some((s.integer()?, s.integer().unwrap_or(0))),
             Some("call-frame-size") => attributes.call_frame_size = s.integer()?,
             Some(other) => return Err(before.error(format!("unknown block attribute '{other}'"))),
@@ -85,7 +96,8 @@ impl<'a> Reader<'a> {
         if self.locals()?.has_label(name) {
             Ok(IrName::Named(self.func.names.intern(name)))
         } else {
-            Err(place.error(format!("the IR function '{}' has no block named '{name}'", self.func.name)))
+            Err(place
+                .error(format!("the IR function '{}' has no block named '{name}'", self.func.name)))
         }
     }
 
@@ -96,12 +108,15 @@ impl<'a> Reader<'a> {
             return Err(s.expected("a block"));
         }
         let number = s.integer()?;
-        let block =
-            self.blocks.get(&number).ok_or_else(|| before.error(format!("use of undefined block '%bb.{number}'")))?;
-        let is_own =
-            |name| matches!(self.func[*block].ir_block, Some(IrName::Named(own)) if &self.func.names[own] == name);
+        let block = self
+            .blocks
+            .get(&number)
+            .ok_or_else(|| before.error(format!("use of undefined block '%bb.{number}'")))?;
+        let is_own = |name| matches!(self.func[*block].ir_block, Some(IrName::Named(own)) if &self.func.names[own] == name);
         match s.prefix(".").then(|| s.word()).flatten() {
-            Some(name) if !is_own(name) => Err(before.error(format!("the name of '%bb.{number}' is not '{name}'"))),
+            Some(name) if !is_own(name) => {
+                Err(before.error(format!("the name of '%bb.{number}' is not '{name}'")))
+            }
             _ => Ok(*block),
         }
     }

@@ -64,10 +64,14 @@ impl Reader<'_> {
             if s.keyword("successors") {
                 successor_lines += 1;
                 if successor_lines > MAX_SUCCESSOR_LINES {
-                    return Err(s.error(format!("a block may have at most {MAX_SUCCESSOR_LINES} lines of successors")));
+                    return Err(s.error(format!(
+                        "a block may have at most {MAX_SUCCESSOR_LINES} lines of successors"
+                    )));
                 }
                 let successors = lists.successors.get_or_insert_default();
-                list_to_line_end(s, |s| self.successor(s).map(|successor| successors.push(successor)))?;
+                list_to_line_end(s, |s| {
+                    self.successor(s).map(|successor| successors.push(successor))
+                })?;
                 normalize(successors);
             } else if s.keyword("liveins") {
                 list_to_line_end(s, |s| {
@@ -85,12 +89,18 @@ impl Reader<'_> {
     fn successor(&self, s: &mut Scanner) -> Result<Successor> {
         let block = self.block_reference(s)?;
         let before = *s;
-        let weight = if s.peek() == Some(b'(') { s.parenthesized(Scanner::bit_pattern)? } else { 0 };
-        let weight = u32::try_from(weight).map_err(|_| before.error("a probability has at most 32 bits"))?;
+        let weight =
+            if s.peek() == Some(b'(') { s.parenthesized(Scanner::bit_pattern)? } else { 0 };
+        let weight =
+            u32::try_from(weight).map_err(|_| before.error("a probability has at most 32 bits"))?;
         Ok(Successor { block, probability: Some(weight).filter(|&weight| weight != u32::MAX) })
     }
 
-    pub(super) fn instructions(&mut self, s: &mut Scanner, mut emit: impl FnMut(&mut Self, Inst)) -> Result<()> {
+    pub(super) fn instructions(
+        &mut self,
+        s: &mut Scanner,
+        mut emit: impl FnMut(&mut Self, Inst),
+    ) -> Result<()> {
         let mut open_brace: Option<Scanner> = None;
         while s.peek().is_some() {
             if s.peek() == Some(b'}') {
@@ -117,7 +127,10 @@ impl Reader<'_> {
     }
 }
 
-fn list_to_line_end(s: &mut Scanner, mut item: impl FnMut(&mut Scanner) -> Result<()>) -> Result<()> {
+fn list_to_line_end(
+    s: &mut Scanner,
+    mut item: impl FnMut(&mut Scanner) -> Result<()>,
+) -> Result<()> {
     s.expect(b':')?;
     let mut more = !s.at_line_end();
     while more {

@@ -21,7 +21,8 @@ pub fn integer(s: &mut Scanner, bits: u32, names: &mut Names) -> Result<Operand>
         None => s.integer_digits().ok_or_else(|| s.expected("an integer"))?,
     };
     let magnitude = digits.trim_start_matches('-').bytes();
-    let low = magnitude.fold(0i128, |low, digit| low.wrapping_mul(10).wrapping_add((digit - b'0').into()));
+    let low = magnitude
+        .fold(0i128, |low, digit| low.wrapping_mul(10).wrapping_add((digit - b'0').into()));
     let low = if digits.starts_with('-') { low.wrapping_neg() } else { low };
     let value = match i128::BITS.checked_sub(bits) {
         Some(spare) => Some(low << spare >> spare),
@@ -38,8 +39,9 @@ pub fn integer(s: &mut Scanner, bits: u32, names: &mut Names) -> Result<Operand>
 pub fn float(s: &mut Scanner, format: FloatFormat) -> Result<u64> {
     let before = *s;
     let literal = s.float_literal().ok_or_else(|| s.expected("a floating-point literal"))?;
-    float::parse(format, literal)
-        .ok_or_else(|| before.error(format!("a {} cannot hold {literal}", word_for(FLOAT_FORMATS, format))))
+    float::parse(format, literal).ok_or_else(|| {
+        before.error(format!("a {} cannot hold {literal}", word_for(FLOAT_FORMATS, format)))
+    })
 }
 
 /// A constant pool's entry as llc prints it, and its type's alignment.

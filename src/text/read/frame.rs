@@ -1,7 +1,10 @@
 //! `frameInfo`, `fixedStack` and `stack`, and references to their objects.
 
 use super::Reader;
-use crate::mir::{Align, BlockId, CalleeSaved, Context, DebugVariable, FrameIndex, ObjectKind, StackId, StackObject};
+use crate::mir::{
+    Align, BlockId, CalleeSaved, Context, DebugVariable, FrameIndex, ObjectKind, StackId,
+    StackObject,
+};
 use crate::text::Result;
 use crate::text::scanner::Scanner;
 use crate::text::spelling::{OBJECT_KINDS, STACK_IDS, Words, value_of};
@@ -38,10 +41,14 @@ impl Reader<'_> {
         frame.max_alignment = frame.max_alignment.max(alignment(info.take("maxAlignment"))?);
         info.update("adjustsStack", &mut frame.adjusts_stack)?;
         info.update("hasCalls", &mut frame.has_calls)?;
-        let (protector, context) = (info.take_filled("stackProtector"), info.take_filled("functionContext"));
+        let (protector, context) =
+            (info.take_filled("stackProtector"), info.take_filled("functionContext"));
         frame.max_call_frame_size =
             info.get::<u32>("maxCallFrameSize")?.filter(|&size| size != u32::MAX).map(u64::from);
-        info.update("cvBytesOfCalleeSavedRegisters", &mut frame.cv_bytes_of_callee_saved_registers)?;
+        info.update(
+            "cvBytesOfCalleeSavedRegisters",
+            &mut frame.cv_bytes_of_callee_saved_registers,
+        )?;
         info.update("hasOpaqueSPAdjustment", &mut frame.has_opaque_sp_adjustment)?;
         info.update("hasVAStart", &mut frame.has_va_start)?;
         info.update("hasMustTailInVarArgFunc", &mut frame.has_must_tail_in_var_arg_func)?;
@@ -54,7 +61,8 @@ impl Reader<'_> {
             index => Ok(index),
         };
         let object = |node: Option<&Node>| node.map(unfixed).transpose();
-        (self.func.frame.stack_protector, self.func.frame.function_context) = (object(protector)?, object(context)?);
+        (self.func.frame.stack_protector, self.func.frame.function_context) =
+            (object(protector)?, object(context)?);
         self.func.frame.save_points = self.points(info.take("savePoint"))?;
         self.func.frame.restore_points = self.points(info.take("restorePoint"))?;
         Ok(())
@@ -68,7 +76,10 @@ impl Reader<'_> {
                     self.require_empty(item, "registers")?;
                     block(item.require("point")?)
                 };
-                list.items()?.iter().map(|item| Mapping::read(item, self.input.keys, point)).collect()
+                list.items()?
+                    .iter()
+                    .map(|item| Mapping::read(item, self.input.keys, point))
+                    .collect()
             }
             Some(point) if !point.text()?.is_empty() => Ok(vec![block(point)?]),
             _ => Ok(Vec::new()),
@@ -84,7 +95,9 @@ impl Reader<'_> {
                 item.update("isAliased", &mut object.is_aliased)?;
             }
             ObjectKind::SpillSlot => {}
-            ObjectKind::VariableSized => return Err(id.error("a fixed object cannot be variable-sized")),
+            ObjectKind::VariableSized => {
+                return Err(id.error("a fixed object cannot be variable-sized"));
+            }
         }
         self.func.frame.make_room_for(&object);
         let index = self.func.frame.add_fixed(object);
@@ -99,7 +112,10 @@ impl Reader<'_> {
         if let Some(node) = item.take_filled("name") {
             let name = node.text()?;
             if !self.locals()?.is_alloca(name) {
-                return Err(node.error(format!("the IR function '{}' has no alloca named '{name}'", self.func.name)));
+                return Err(node.error(format!(
+                    "the IR function '{}' has no alloca named '{name}'",
+                    self.func.name
+                )));
             }
             object.name = Some(self.func.names.intern(name));
         }
@@ -108,7 +124,8 @@ impl Reader<'_> {
             _ => object.size = extent(Some(item.require("size")?))?.unwrap_or(0),
         }
         if self.cx.ir.attributes.has("no-realign-stack") {
-            object.alignment = object.alignment.min(requested_alignment(&self.cx).unwrap_or(Align::covering(16)));
+            object.alignment =
+                object.alignment.min(requested_alignment(&self.cx).unwrap_or(Align::covering(16)));
         }
         object.local_offset = extent(item.take("local-offset"))?;
         let index = self.func.frame.add(object);
@@ -134,15 +151,18 @@ impl Reader<'_> {
     }
 
     fn callee_saved(&mut self, item: &mut Mapping, slot: FrameIndex) -> Result<()> {
-        let reg = item.take_filled("callee-saved-register").map(|node| self.phys_reg_in(node)).transpose()?;
+        let reg = item
+            .take_filled("callee-saved-register")
+            .map(|node| self.phys_reg_in(node))
+            .transpose()?;
         let restored = item.get("callee-saved-restored")?.unwrap_or(true);
         self.func.frame.callee_saved.extend(reg.map(|reg| CalleeSaved { reg, slot, restored }));
         Ok(())
     }
 
     pub(super) fn debug_variable(&mut self, item: &mut Mapping) -> Result<Option<DebugVariable>> {
-        let nodes =
-            ["debug-info-variable", "debug-info-expression", "debug-info-location"].map(|k| item.take_filled(k));
+        let nodes = ["debug-info-variable", "debug-info-expression", "debug-info-location"]
+            .map(|k| item.take_filled(k));
         let mut read = |node: &Node| node.scan(|s| self.metadata_reference(s));
         match nodes {
             [Some(variable), Some(expression), Some(location)] => Ok(Some(DebugVariable {
@@ -151,7 +171,8 @@ impl Reader<'_> {
                 location: read(location)?,
             })),
             some => some.into_iter().flatten().next().map_or(Ok(None), |node| {
-                Err(node.error("a debug variable needs its variable, its expression and its location"))
+                Err(node
+                    .error("a debug variable needs its variable, its expression and its location"))
             }),
         }
     }
@@ -165,9 +186,13 @@ impl Reader<'_> {
             () => return Err(s.expected("a stack object")),
         };
         let id = s.integer()?;
-        let index = *objects.get(&id).ok_or_else(|| before.error(format!("use of undefined object '%{kind}.{id}'")))?;
+        let index = *objects
+            .get(&id)
+            .ok_or_else(|| before.error(format!("use of undefined object '%{kind}.{id}'")))?;
         let name = s.prefix(".").then(|| s.word()).flatten();
-        match name.filter(|&name| self.func.frame[index].name.is_none_or(|own| &self.func.names[own] != name)) {
+        match name.filter(|&name| {
+            self.func.frame[index].name.is_none_or(|own| &self.func.names[own] != name)
+        }) {
             Some(name) => Err(before.error(format!("the name of '%{kind}.{id}' is not '{name}'"))),
             None => Ok(index),
         }
@@ -191,7 +216,8 @@ fn extent<T: Value + Copy + Into<i128>>(node: Option<&Node>) -> Result<Option<T>
     let Some(node) = node else { return Ok(None) };
     match T::read(node)? {
         bytes if bytes.into().unsigned_abs() < MAX_EXTENT.into() => Ok(Some(bytes)),
-        _ => Err(node.error(format!("sizes and offsets in a frame must be below 2^{}", MAX_EXTENT.ilog2()))),
+        _ => Err(node
+            .error(format!("sizes and offsets in a frame must be below 2^{}", MAX_EXTENT.ilog2()))),
     }
 }
 

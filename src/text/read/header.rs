@@ -62,7 +62,8 @@ impl Reader<'_> {
             // A header may promise less than the body would allow, but not more.
             let promising = prop != Props::HAS_FAKE_USES;
             if value == promising && computed.contains(prop) != value && !self.is_lenient() {
-                let message = format!("'{}: {value}' does not hold of this function", prop_key(prop));
+                let message =
+                    format!("'{}: {value}' does not hold of this function", prop_key(prop));
                 return Err(Diagnostic::error(message).at(span));
             }
             computed.set(prop, value);
@@ -82,7 +83,8 @@ impl Reader<'_> {
         for item in header.list("liveins")? {
             let live_in = Mapping::read(item, keys, |item| {
                 let reg = self.phys_reg_in(item.require("reg")?)?;
-                let copy = item.take_filled("virtual-reg").map(|node| node.scan(|s| self.virt_reg(s)));
+                let copy =
+                    item.take_filled("virtual-reg").map(|node| node.scan(|s| self.virt_reg(s)));
                 Ok((reg, copy.transpose()?))
             })?;
             self.func.live_ins.push(live_in);
@@ -97,11 +99,15 @@ impl Reader<'_> {
         let id = item.require("id")?;
         let reg = self.vregs.numbered(u32::read(id)?, id.span, &mut self.func);
         if self.vregs.is_constrained(reg) {
-            return Err(id.error(format!("the virtual register '%{}' is declared twice", id.text()?)));
+            return Err(
+                id.error(format!("the virtual register '%{}' is declared twice", id.text()?))
+            );
         }
         let class = item.require("class")?;
         let constraint = class.scan(|s| register::constraint(self.cx.release, s))?;
-        self.vregs.constrain(reg, constraint, &mut self.func).map_err(|error| error.at(class.span))?;
+        self.vregs
+            .constrain(reg, constraint, &mut self.func)
+            .map_err(|error| error.at(class.span))?;
         if let Some(hint) = item.take_filled("preferred-register") {
             if !matches!(constraint, Constraint::Class(_)) {
                 return Err(hint.error("only a register with a class can prefer another"));
@@ -156,7 +162,9 @@ impl Reader<'_> {
     /// For the lists that llc fills only on other targets, or under options that we lack.
     pub(super) fn require_empty(&self, mapping: &mut Mapping, key: &str) -> Result<()> {
         match mapping.list(key)?.first().filter(|_| !self.is_lenient()) {
-            Some(first) => Err(Diagnostic::unsupported(format!("'{key}' must be empty")).at(first.span)),
+            Some(first) => {
+                Err(Diagnostic::unsupported(format!("'{key}' must be empty")).at(first.span))
+            }
             None => Ok(()),
         }
     }
@@ -164,13 +172,16 @@ impl Reader<'_> {
     fn pool_constant(&mut self, item: &mut Mapping) -> Result<()> {
         number_in_order(item, &mut self.constants)?;
         let node = item.require("value")?;
-        let (value, natural) =
-            constants::pool_value(node.text()?, self.input.ir).map_err(|e| node.error(e.message()))?;
+        let (value, natural) = constants::pool_value(node.text()?, self.input.ir)
+            .map_err(|e| node.error(e.message()))?;
         let alignment = item.get::<Align>("alignment")?.unwrap_or(natural);
         if item.get("isTargetSpecific")? == Some(true) {
             return Err(node.error("a constant cannot be target-specific"));
         }
-        self.func.side.constants.push(PoolConstant { value: self.func.names.intern(&value), alignment });
+        self.func
+            .side
+            .constants
+            .push(PoolConstant { value: self.func.names.intern(&value), alignment });
         Ok(())
     }
 
@@ -183,7 +194,10 @@ impl Reader<'_> {
         for item in mapping.list("entries")? {
             tables.push(Mapping::read(item, self.input.keys, |item| {
                 number_in_order(item, &mut self.jump_tables)?;
-                item.list("blocks")?.iter().map(|block| block.scan(|s| self.block_reference(s))).collect()
+                item.list("blocks")?
+                    .iter()
+                    .map(|block| block.scan(|s| self.block_reference(s)))
+                    .collect()
             })?);
         }
         let kind = self.func.names.intern(kind.text()?);
@@ -196,5 +210,7 @@ impl Reader<'_> {
 fn number_in_order(item: &mut Mapping, indices: &mut FxHashMap<u32, usize>) -> Result<()> {
     let node = item.require("id")?;
     let id = u32::read(node)?;
-    indices.insert(id, indices.len()).map_or(Ok(()), |_| Err(node.error(format!("the id {id} is used twice"))))
+    indices
+        .insert(id, indices.len())
+        .map_or(Ok(()), |_| Err(node.error(format!("the id {id} is used twice"))))
 }

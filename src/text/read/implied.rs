@@ -76,13 +76,15 @@ pub fn of_new_function(cx: &Context) -> Info {
     let mut info = of_any_function(cx);
     if convention.is_kernel() {
         for parameter in cx.ir.parameters.iter().filter(|parameter| !parameter.is_hidden) {
-            let offset = parameter.alignment.round_up(info.explicit_kernarg_size).unwrap_or(u64::MAX);
+            let offset =
+                parameter.alignment.round_up(info.explicit_kernarg_size).unwrap_or(u64::MAX);
             info.explicit_kernarg_size = offset.saturating_add(parameter.size);
             info.max_kernarg_align = info.max_kernarg_align.max(parameter.alignment);
         }
     }
     if convention.is_entry() {
-        let of_implicit_arguments = Align::covering(if cx.target.os() == Os::AmdHsa { 8 } else { 4 });
+        let of_implicit_arguments =
+            Align::covering(if cx.target.os() == Os::AmdHsa { 8 } else { 4 });
         info.max_kernarg_align = info.max_kernarg_align.max(of_implicit_arguments);
     }
     if convention == CallingConv::Ps {
@@ -93,7 +95,8 @@ pub fn of_new_function(cx: &Context) -> Info {
     info.no_signed_zeros_fp_math = attributes.is_true("no-signed-zeros-fp-math");
     info.memory_bound = attributes.is_true("amdgpu-memory-bound");
     info.wave_limiter = attributes.is_true("amdgpu-wave-limiter");
-    info.high_bits_of_32bit_address = attributes.integer("amdgpu-32bit-address-high-bits").unwrap_or(0);
+    info.high_bits_of_32bit_address =
+        attributes.integer("amdgpu-32bit-address-high-bits").unwrap_or(0);
     let cluster = attributes.integer("amdgpu-max-memory-cluster-dwords");
     info.max_memory_cluster_dwords = cluster.unwrap_or(info.max_memory_cluster_dwords);
     info.occupancy = cx.initial_occupancy(info.lds_size);
@@ -113,6 +116,7 @@ fn set_mode(cx: &Context, mode: &mut Mode) {
         (output != "preserve-sign", input != "preserve-sign")
     };
     let all = get("denormal-fp-math");
-    (mode.fp32_output_denormals, mode.fp32_input_denormals) = denormals(get("denormal-fp-math-f32").or(all));
+    (mode.fp32_output_denormals, mode.fp32_input_denormals) =
+        denormals(get("denormal-fp-math-f32").or(all));
     (mode.fp64_fp16_output_denormals, mode.fp64_fp16_input_denormals) = denormals(all);
 }

@@ -11,9 +11,16 @@ use crate::text::yaml::{Mapping, Node};
 impl Reader<'_> {
     pub(super) fn info(&mut self, header: &mut Mapping) -> Result<()> {
         // The header cannot unset these, even by leaving them out.
-        let Info { arguments, mode, vgpr_for_agpr_copy, dynamic_vgpr_block_size, is_whole_wave_function, .. } =
-            of_any_function(&self.cx);
-        let mut info = Info { arguments, vgpr_for_agpr_copy, dynamic_vgpr_block_size, ..Info::default() };
+        let Info {
+            arguments,
+            mode,
+            vgpr_for_agpr_copy,
+            dynamic_vgpr_block_size,
+            is_whole_wave_function,
+            ..
+        } = of_any_function(&self.cx);
+        let mut info =
+            Info { arguments, vgpr_for_agpr_copy, dynamic_vgpr_block_size, ..Info::default() };
         if let Some(node) = header.take("machineFunctionInfo") {
             Mapping::read(node, self.input.keys, |mapping| self.info_entries(mapping, &mut info))?;
         }
@@ -65,14 +72,17 @@ impl Reader<'_> {
                 info.wwm_reserved_regs.push(reg);
             }
         }
-        info.scavenge_slot = m.take("scavengeFI").map_or(Ok(None), |node| self.scavenge_slot(node))?;
+        info.scavenge_slot =
+            m.take("scavengeFI").map_or(Ok(None), |node| self.scavenge_slot(node))?;
         let mut optional = |key| m.take_filled(key).map(|node| self.phys_reg_in(node)).transpose();
-        info.vgpr_for_agpr_copy = optional("vgprForAGPRCopy")?.or(info.vgpr_for_agpr_copy).filter(is_register);
+        info.vgpr_for_agpr_copy =
+            optional("vgprForAGPRCopy")?.or(info.vgpr_for_agpr_copy).filter(is_register);
         info.sgpr_for_exec_copy = optional("sgprForEXECCopy")?.filter(is_register);
         info.long_branch_reserved_reg = optional("longBranchReservedReg")?.filter(is_register);
         m.update("hasInitWholeWave", &mut info.has_init_whole_wave)?;
         // llc writes these two, and forgets them on reading.
-        let (block_size, reserved) = (m.get("dynamicVGPRBlockSize")?, m.get("scratchReservedForDynamicVGPRs")?);
+        let (block_size, reserved) =
+            (m.get("dynamicVGPRBlockSize")?, m.get("scratchReservedForDynamicVGPRs")?);
         if self.is_lenient() {
             info.dynamic_vgpr_block_size = block_size.unwrap_or(info.dynamic_vgpr_block_size);
             info.scratch_reserved_for_dynamic_vgprs = reserved.unwrap_or(0);
@@ -82,7 +92,12 @@ impl Reader<'_> {
     }
 
     /// `place` holds the placeholder that may stand there instead.
-    fn assign_register(&self, node: Option<&Node>, class: RegClass, place: &mut PhysReg) -> Result<()> {
+    fn assign_register(
+        &self,
+        node: Option<&Node>,
+        class: RegClass,
+        place: &mut PhysReg,
+    ) -> Result<()> {
         if let Some(node) = node
             && self.phys_reg_in(node)? != *place
         {
@@ -107,7 +122,9 @@ impl Reader<'_> {
             info.arguments[value] = Some(Mapping::read(node, self.input.keys, |argument| {
                 let place = match argument.take("reg") {
                     Some(reg) => ArgumentPlace::Register(self.register_of_class(reg, class)?),
-                    None if value == Preloaded::FirstKernargPreload => return Err(node.error("expected a 'reg'")),
+                    None if value == Preloaded::FirstKernargPreload => {
+                        return Err(node.error("expected a 'reg'"));
+                    }
                     None => ArgumentPlace::Stack(argument.required("offset")?),
                 };
                 Ok(Argument { place, mask: argument.get("mask")?.filter(|&mask| mask != u32::MAX) })
@@ -130,7 +147,8 @@ impl Reader<'_> {
             () if s.prefix("%fixed-stack.") => Ok(frame.fixed_objects().nth(s.integer()?)),
             () => Err(s.expected("a stack object")),
         })?;
-        slot.map(|(index, _)| Some(index)).ok_or_else(|| node.error("the frame has no object at this index"))
+        slot.map(|(index, _)| Some(index))
+            .ok_or_else(|| node.error("the frame has no object at this index"))
     }
 }
 
@@ -152,14 +170,16 @@ fn argument_registers(value: Preloaded) -> (RegClass, u32, u32) {
     use Preloaded::*;
     match value {
         PrivateSegmentBuffer => (class::SGPR_128, 4, 0),
-        DispatchPtr | QueuePtr | KernargSegmentPtr | DispatchId | FlatScratchInit | ImplicitBufferPtr => {
-            (class::SReg_64, 2, 0)
-        }
+        DispatchPtr | QueuePtr | KernargSegmentPtr | DispatchId | FlatScratchInit
+        | ImplicitBufferPtr => (class::SReg_64, 2, 0),
         ImplicitArgPtr => (class::SReg_64, 0, 0),
         PrivateSegmentSize | FirstKernargPreload => (class::SGPR_32, 0, 0),
-        WorkGroupIdX | WorkGroupIdY | WorkGroupIdZ | WorkGroupInfo | LdsKernelId | PrivateSegmentWaveByteOffset => {
-            (class::SGPR_32, 0, 1)
-        }
+        WorkGroupIdX
+        | WorkGroupIdY
+        | WorkGroupIdZ
+        | WorkGroupInfo
+        | LdsKernelId
+        | PrivateSegmentWaveByteOffset => (class::SGPR_32, 0, 1),
         WorkItemIdX | WorkItemIdY | WorkItemIdZ => (class::VGPR_32, 0, 0),
     }
 }

@@ -40,7 +40,8 @@ impl Reader<'_> {
     /// Fills in an empty instruction, which is too large to hand back cheaply.
     pub(super) fn inst(&mut self, s: &mut Scanner, inst: &mut Inst) -> Result<()> {
         let (start, release) = (s.offset(), self.cx.target.release());
-        let rest = plain::head(release, s.rest(), inst).map_or_else(|| self.head(s, inst).map(|()| s.rest()), Ok)?;
+        let rest = plain::head(release, s.rest(), inst)
+            .map_or_else(|| self.head(s, inst).map(|()| s.rest()), Ok)?;
         let desc = self.cx.desc(inst);
         inst.make_room_for(desc);
         s.advance_to(plain::operands(release, rest, &mut inst.operands, MAX_OPERANDS - 1));
@@ -79,7 +80,8 @@ impl Reader<'_> {
             inst.flags |= flag;
         }
         let (name, rest) = s.rest().split_at(name_length(s.rest()));
-        inst.opcode = self.cx.release.opcode(name).ok_or_else(|| no_such_opcode(self.cx.release, *s))?;
+        inst.opcode =
+            self.cx.release.opcode(name).ok_or_else(|| no_such_opcode(self.cx.release, *s))?;
         s.advance_to(rest);
         Ok(())
     }
@@ -103,14 +105,27 @@ impl Reader<'_> {
                 return Err(s.expected("',' before the next operand"));
             }
             let count = inst.operands.len();
-            s.advance_to(plain::operands(self.cx.release, s.rest(), &mut inst.operands, MAX_OPERANDS - 1));
+            s.advance_to(plain::operands(
+                self.cx.release,
+                s.rest(),
+                &mut inst.operands,
+                MAX_OPERANDS - 1,
+            ));
             inst.constrain(desc, count..inst.operands.len());
         }
         for (def, used, place) in ties {
             match inst.operands.get(def).and_then(Operand::as_reg).filter(|reg| reg.is_def()) {
-                Some(reg) if reg.tied.is_none_or(|tied| usize::from(tied) == used) => inst.tie(def, used),
-                Some(_) => return Err(place.error(format!("operand {def} is already tied to another"))),
-                None => return Err(place.error(format!("tied to operand {def}, which defines no register"))),
+                Some(reg) if reg.tied.is_none_or(|tied| usize::from(tied) == used) => {
+                    inst.tie(def, used)
+                }
+                Some(_) => {
+                    return Err(place.error(format!("operand {def} is already tied to another")));
+                }
+                None => {
+                    return Err(
+                        place.error(format!("tied to operand {def}, which defines no register"))
+                    );
+                }
             }
         }
         Ok(())
@@ -129,19 +144,30 @@ impl Reader<'_> {
     }
 
     #[cold]
-    fn attachment(&mut self, s: &mut Scanner, attachment: Attachment, inst: &mut Inst) -> Result<()> {
+    fn attachment(
+        &mut self,
+        s: &mut Scanner,
+        attachment: Attachment,
+        inst: &mut Inst,
+    ) -> Result<()> {
         fn all(inst: &mut Inst) -> &mut Attachments {
             inst.attachments.get_or_insert_default()
         }
         match attachment {
             Attachment::DebugLocation => inst.debug_location = Some(self.metadata_reference(s)?),
-            Attachment::DebugNumber => all(inst).debug_number = Some(s.integer()?).filter(|&number| number != 0),
+            Attachment::DebugNumber => {
+                all(inst).debug_number = Some(s.integer()?).filter(|&number| number != 0)
+            }
             Attachment::PreSymbol => all(inst).pre_symbol = Some(self.mc_symbol(s)?),
             Attachment::PostSymbol => all(inst).post_symbol = Some(self.mc_symbol(s)?),
-            Attachment::HeapAllocMarker => all(inst).heap_alloc_marker = Some(self.metadata_reference(s)?),
+            Attachment::HeapAllocMarker => {
+                all(inst).heap_alloc_marker = Some(self.metadata_reference(s)?)
+            }
             Attachment::PcSections => all(inst).pc_sections = Some(self.metadata_reference(s)?),
             Attachment::Mmra => all(inst).mmra = Some(self.metadata_reference(s)?),
-            Attachment::CfiType => all(inst).cfi_type = Some(s.integer()?).filter(|&kind| kind != 0),
+            Attachment::CfiType => {
+                all(inst).cfi_type = Some(s.integer()?).filter(|&kind| kind != 0)
+            }
         }
         Ok(())
     }
@@ -155,9 +181,15 @@ impl Reader<'_> {
         if !desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) {
             self.require_implicit_operands(inst, desc)?;
         }
-        if self.cx.target.is_wave32() && self.cx.release.narrows_implicit_vcc_on_reading() && !inst.is_inline_asm() {
-            let implicit =
-                inst.operands.iter_mut().rev().map_while(|last| last.as_reg_mut().filter(|r| r.is_implicit()));
+        if self.cx.target.is_wave32()
+            && self.cx.release.narrows_implicit_vcc_on_reading()
+            && !inst.is_inline_asm()
+        {
+            let implicit = inst
+                .operands
+                .iter_mut()
+                .rev()
+                .map_while(|last| last.as_reg_mut().filter(|r| r.is_implicit()));
             implicit
                 .filter(|operand| operand.reg == reg::VCC.into())
                 .for_each(|operand| operand.reg = reg::VCC_LO.into());
@@ -169,14 +201,19 @@ impl Reader<'_> {
     fn require_implicit_operands(&self, inst: &Inst, desc: InstDesc) -> Result<()> {
         let require = |needed: PhysReg, keyword: &str, role: fn(&RegOperand) -> bool| {
             let halved = needed == reg::VCC && self.cx.target.is_wave32() && self.is_lenient();
-            let stands_for_it = |reg: Reg| reg == needed.into() || halved && reg == reg::VCC_LO.into();
+            let stands_for_it =
+                |reg: Reg| reg == needed.into() || halved && reg == reg::VCC_LO.into();
             match inst.regs().rev().any(|operand| stands_for_it(operand.reg) && role(operand)) {
                 true => Ok(()),
                 false => Err(Diagnostic::error(format!("missing operand '{keyword} {needed}'"))),
             }
         };
-        desc.implicit_defs().iter().try_for_each(|&reg| require(reg, "implicit-def", RegOperand::is_def))?;
-        desc.implicit_uses().iter().try_for_each(|&reg| require(reg, "implicit", RegOperand::is_use))
+        desc.implicit_defs()
+            .iter()
+            .try_for_each(|&reg| require(reg, "implicit-def", RegOperand::is_def))?;
+        desc.implicit_uses()
+            .iter()
+            .try_for_each(|&reg| require(reg, "implicit", RegOperand::is_use))
     }
 }
 
@@ -188,7 +225,9 @@ fn at_operands_end(s: &Scanner) -> bool {
 fn limit_operands(inst: &Inst, place: &Scanner) -> Result<()> {
     match inst.operands.len() {
         ..MAX_OPERANDS => Ok(()),
-        _ => Err(place.error(format!("an instruction must have fewer than {MAX_OPERANDS} operands"))),
+        _ => {
+            Err(place.error(format!("an instruction must have fewer than {MAX_OPERANDS} operands")))
+        }
     }
 }
 
@@ -197,7 +236,9 @@ fn no_such_opcode(release: Release, place: Scanner) -> Diagnostic {
     let Some(name) = place.clone().word() else { return place.expected("the name of the opcode") };
     let error = place.error(format!("unknown opcode '{name}'"));
     match Release::ALL.into_iter().find(|other| other.opcode(name).is_some()) {
-        Some(other) => error.help(format!("this is LLVM {release}; --llvm={other} has that opcode")),
+        Some(other) => {
+            error.help(format!("this is LLVM {release}; --llvm={other} has that opcode"))
+        }
         None => error,
     }
 }
@@ -208,10 +249,17 @@ fn has_only_listed_operands(inst: &Inst, desc: InstDesc) -> bool {
     let (defs, uses) = (desc.implicit_defs(), desc.implicit_uses());
     let are = |given: &[Operand], listed: &[PhysReg], is_def| {
         let is = |(given, &listed): (&Operand, _)| {
-            given.as_reg().is_some_and(|r| r.reg == Reg::Phys(listed) && r.is_def() == is_def && listed != reg::VCC)
+            given.as_reg().is_some_and(|r| {
+                r.reg == Reg::Phys(listed) && r.is_def() == is_def && listed != reg::VCC
+            })
         };
         given.len() == listed.len() && given.iter().zip(listed).all(is)
     };
-    let given = inst.operands.get(desc.num_operands()..).and_then(|implicit| implicit.split_at_checked(defs.len()));
-    given.is_some_and(|(given_defs, given_uses)| are(given_defs, defs, true) && are(given_uses, uses, false))
+    let given = inst
+        .operands
+        .get(desc.num_operands()..)
+        .and_then(|implicit| implicit.split_at_checked(defs.len()));
+    given.is_some_and(|(given_defs, given_uses)| {
+        are(given_defs, defs, true) && are(given_uses, uses, false)
+    })
 }

@@ -7,7 +7,9 @@ use crate::mir::{AddressSpace, Align, Global, IrName, MemBase, MemFlags, MemOper
 use crate::text::Result;
 use crate::text::ir::PointerConstant;
 use crate::text::scanner::Scanner;
-use crate::text::spelling::{MEM_BASES, MEM_FLAGS, ORDERINGS, TARGET_MEM_FLAGS, preposition, value_of};
+use crate::text::spelling::{
+    MEM_BASES, MEM_FLAGS, ORDERINGS, TARGET_MEM_FLAGS, preposition, value_of,
+};
 
 /// The kinds of metadata that a memory operand can carry, in printing order. All but the last are about aliasing.
 const METADATA_KINDS: [&str; 5] = ["tbaa", "alias.scope", "noalias", "noalias.addrspace", "range"];
@@ -22,12 +24,14 @@ enum Pointee<'s> {
 impl Reader<'_> {
     pub(super) fn memory_operand(&mut self, s: &mut Scanner) -> Result<MemOperand> {
         s.expect(b'(')?;
-        let mut memory = MemOperand::new(flags(s)?, None, MemBase::Unknown, Align::BYTE, AddressSpace::FLAT);
+        let mut memory =
+            MemOperand::new(flags(s)?, None, MemBase::Unknown, Align::BYTE, AddressSpace::FLAT);
         if s.keyword("syncscope") {
             let scope = s.parenthesized(Scanner::string)?;
             memory.scope = (!scope.is_empty()).then(|| self.func.names.intern(&scope));
         }
-        (memory.ordering, memory.failure_ordering) = (s.keyword_in(ORDERINGS), s.keyword_in(ORDERINGS));
+        (memory.ordering, memory.failure_ordering) =
+            (s.keyword_in(ORDERINGS), s.keyword_in(ORDERINGS));
         memory.ty = size(s)?;
         memory.base_align = memory.ty.map_or(Align::BYTE, |ty| Align::covering(ty.bytes().into()));
 
@@ -50,8 +54,9 @@ impl Reader<'_> {
                     return Err(before.error("the offset is less aligned than this says"));
                 }
             } else if s.eat(b'!') {
-                let kind =
-                    s.known("kind of metadata", |kind| METADATA_KINDS.iter().position(|&known| known == kind))?;
+                let kind = s.known("kind of metadata", |kind| {
+                    METADATA_KINDS.iter().position(|&known| known == kind)
+                })?;
                 let node = match METADATA_KINDS[kind] {
                     "range" => self.metadata.reference(s)?,
                     _ => self.metadata.alias_reference(s)?,
@@ -63,11 +68,14 @@ impl Reader<'_> {
         }
         s.expect(b')')?;
         if metadata.iter().any(Option::is_some) {
-            memory.metadata = Some(self.func.names.intern(&metadata.into_iter().flatten().collect::<String>()));
+            memory.metadata =
+                Some(self.func.names.intern(&metadata.into_iter().flatten().collect::<String>()));
         }
         memory.space = match pointee {
             Pointee::In(space) => space,
-            Pointee::Like(name, place) => self.locals()?.space(&name).ok_or_else(|| place.expected("a pointer"))?,
+            Pointee::Like(name, place) => {
+                self.locals()?.space(&name).ok_or_else(|| place.expected("a pointer"))?
+            }
         };
         Ok(memory)
     }
@@ -91,7 +99,10 @@ impl Reader<'_> {
                 (base, constant.space)
             }
             _ if s.keyword("custom") => match &*s.string()? {
-                "GWSResource" => (MemBase::Other(self.func.names.intern("custom \"GWSResource\"")), AddressSpace::FLAT),
+                "GWSResource" => (
+                    MemBase::Other(self.func.names.intern("custom \"GWSResource\"")),
+                    AddressSpace::FLAT,
+                ),
                 other => return Err(before.error(format!("unknown custom address '{other}'"))),
             },
             _ if s.keyword("call-entry") => {
@@ -100,7 +111,10 @@ impl Reader<'_> {
                 } else {
                     self.global(s).map(drop)?
                 }
-                (MemBase::Other(self.func.names.intern(s.text_since(before.offset()))), AddressSpace::CONSTANT)
+                (
+                    MemBase::Other(self.func.names.intern(s.text_since(before.offset()))),
+                    AddressSpace::CONSTANT,
+                )
             }
             _ => match s.keyword_in(MEM_BASES).ok_or_else(|| s.expected("an address"))? {
                 MemBase::Unknown => (MemBase::Unknown, AddressSpace::FLAT),
@@ -111,11 +125,17 @@ impl Reader<'_> {
         Ok((base, Pointee::In(space)))
     }
 
-    fn ir_value<'s>(&mut self, s: &mut Scanner<'s>, place: Scanner<'s>) -> Result<(MemBase, Pointee<'s>)> {
+    fn ir_value<'s>(
+        &mut self,
+        s: &mut Scanner<'s>,
+        place: Scanner<'s>,
+    ) -> Result<(MemBase, Pointee<'s>)> {
         let is_numbered = s.peek().is_some_and(|first| first.is_ascii_digit());
         let name = s.name()?;
         if !self.locals()?.has_value(&name) {
-            return Err(place.error(format!("the IR function '{}' has no value '%{name}'", self.func.name)));
+            return Err(
+                place.error(format!("the IR function '{}' has no value '%{name}'", self.func.name))
+            );
         }
         let value = match name.parse() {
             Ok(number) if is_numbered => IrName::Numbered(number),
@@ -130,7 +150,8 @@ impl Reader<'_> {
             IrName::Named(name) => globals.get(&self.func.names[name]),
             IrName::Numbered(number) => globals.get(&*number.to_string()),
         };
-        let global = if let Some(Global::Alias(other)) = global { globals.get(other) } else { global };
+        let global =
+            if let Some(Global::Alias(other)) = global { globals.get(other) } else { global };
         if let Some(&Global::Variable(space)) = global { space } else { AddressSpace::FLAT }
     }
 }
@@ -140,9 +161,8 @@ fn flags(s: &mut Scanner) -> Result<MemFlags> {
     loop {
         let before = *s;
         let flag = match s.peek() {
-            Some(b'"') => {
-                value_of(TARGET_MEM_FLAGS, &s.string()?).ok_or_else(|| before.error("unknown memory flag"))?
-            }
+            Some(b'"') => value_of(TARGET_MEM_FLAGS, &s.string()?)
+                .ok_or_else(|| before.error("unknown memory flag"))?,
             _ => match s.keyword_in(MEM_FLAGS) {
                 Some(flag) => flag,
                 None => break,
@@ -155,7 +175,11 @@ fn flags(s: &mut Scanner) -> Result<MemFlags> {
     }
     flags.set(MemFlags::LOAD, s.keyword("load"));
     flags.set(MemFlags::STORE, s.keyword("store"));
-    if flags.intersects(MemFlags::LOAD | MemFlags::STORE) { Ok(flags) } else { Err(s.expected("'load' or 'store'")) }
+    if flags.intersects(MemFlags::LOAD | MemFlags::STORE) {
+        Ok(flags)
+    } else {
+        Err(s.expected("'load' or 'store'"))
+    }
 }
 
 fn size(s: &mut Scanner) -> Result<Option<Type>> {
@@ -163,7 +187,10 @@ fn size(s: &mut Scanner) -> Result<Option<Type>> {
     match s.peek() {
         Some(b'(') => s.parenthesized(low_level_type).map(Some),
         Some(b'0'..=b'9') => {
-            let bits = s.integer::<u32>()?.checked_mul(8).ok_or_else(|| before.error("this size is too large"))?;
+            let bits = s
+                .integer::<u32>()?
+                .checked_mul(8)
+                .ok_or_else(|| before.error("this size is too large"))?;
             Ok(Some(Type::scalar(bits)))
         }
         _ if s.keyword("unknown-size") => Ok(None),

@@ -36,7 +36,9 @@ impl Reader<'_> {
             Some(b'@') => {
                 let (kind, name) = match self.global(s)? {
                     IrName::Named(name) => (AddressKind::Global, name),
-                    IrName::Numbered(n) => (AddressKind::NumberedGlobal, self.func.names.intern(&n.to_string())),
+                    IrName::Numbered(n) => {
+                        (AddressKind::NumberedGlobal, self.func.names.intern(&n.to_string()))
+                    }
                 };
                 address(s, kind, name)
             }
@@ -45,10 +47,16 @@ impl Reader<'_> {
                 let name = self.func.names.intern(&s.name()?);
                 address(s, AddressKind::External, name)
             }
-            Some(b'<') if s.rest().starts_with(b"<0x") => self.metadata_reference(s).map(Operand::Metadata),
-            Some(b'<') => self.mc_symbol(s).and_then(|name| address(s, AddressKind::McSymbol, name)),
+            Some(b'<') if s.rest().starts_with(b"<0x") => {
+                self.metadata_reference(s).map(Operand::Metadata)
+            }
+            Some(b'<') => {
+                self.mc_symbol(s).and_then(|name| address(s, AddressKind::McSymbol, name))
+            }
             Some(b'!') => self.metadata_reference(s).map(Operand::Metadata),
-            Some(b'.') if opcode == op::S_DELAY_ALU => s.known("delay", delay_alu::parse).map(Operand::Imm),
+            Some(b'.') if opcode == op::S_DELAY_ALU => {
+                s.known("delay", delay_alu::parse).map(Operand::Imm)
+            }
             _ => self.worded_operand(s, opcode),
         }
     }
@@ -66,8 +74,14 @@ impl Reader<'_> {
         for (table, ids) in [("%const.", &self.constants), ("%jump-table.", &self.jump_tables)] {
             if s.prefix(table) {
                 let id: u32 = s.integer()?;
-                let index = ids.get(&id).ok_or_else(|| before.error(format!("use of undefined '{table}{id}'")))?;
-                return address(s, AddressKind::Other, self.func.names.intern(&format!("{table}{index}")));
+                let index = ids
+                    .get(&id)
+                    .ok_or_else(|| before.error(format!("use of undefined '{table}{id}'")))?;
+                return address(
+                    s,
+                    AddressKind::Other,
+                    self.func.names.intern(&format!("{table}{index}")),
+                );
             }
         }
         self.frame_reference(s).map(Operand::Frame)
@@ -82,12 +96,14 @@ impl Reader<'_> {
                 s.expect(b'@')?;
                 s.known("intrinsic", |name| release.intrinsic(name))
             })?),
-            "intpred" => Operand::Predicate(Predicate::Int(
-                s.parenthesized(|s| s.known("predicate", |name| value_of(INT_PREDICATES, name)))?,
-            )),
-            "floatpred" => Operand::Predicate(Predicate::Float(
-                s.parenthesized(|s| s.known("predicate", |name| value_of(FLOAT_PREDICATES, name)))?,
-            )),
+            "intpred" => {
+                Operand::Predicate(Predicate::Int(s.parenthesized(|s| {
+                    s.known("predicate", |name| value_of(INT_PREDICATES, name))
+                })?))
+            }
+            "floatpred" => Operand::Predicate(Predicate::Float(s.parenthesized(|s| {
+                s.known("predicate", |name| value_of(FLOAT_PREDICATES, name))
+            })?)),
             "shufflemask" => {
                 s.expect(b'(')?;
                 let element = |s: &mut Scanner| match s.keyword("undef") {
@@ -105,14 +121,22 @@ impl Reader<'_> {
             "CustomRegMask" => Operand::CustomRegMask(self.register_list(s)?),
             "liveout" => Operand::LiveOut(self.register_list(s)?),
             "target-index" => {
-                let index = s.parenthesized(|s| s.known("target index", |name| release.target_index(name)))?;
-                address(s, AddressKind::Other, self.func.names.intern(&format!("target-index({index})")))?
+                let index = s.parenthesized(|s| {
+                    s.known("target index", |name| release.target_index(name))
+                })?;
+                address(
+                    s,
+                    AddressKind::Other,
+                    self.func.names.intern(&format!("target-index({index})")),
+                )?
             }
             "blockaddress" => {
                 let name = s.parenthesized(|s| self.block_address(s))?;
                 address(s, AddressKind::Other, name)?
             }
-            _ if opcode == op::CFI_INSTRUCTION => Operand::Cfi(self.cfi_directive(s, word, &before)?),
+            _ if opcode == op::CFI_INSTRUCTION => {
+                Operand::Cfi(self.cfi_directive(s, word, &before)?)
+            }
             _ => {
                 if let Some(bits) = constants::integer_type(word) {
                     constants::integer(s, bits, &mut self.func.names)?
@@ -120,7 +144,11 @@ impl Reader<'_> {
                     Operand::Float { format, encoding: constants::float(s, format)? }
                 } else {
                     let mask = release.register_mask(word);
-                    Operand::RegMask(mask.ok_or_else(|| before.error(format!("'{word}' is no kind of operand")))?)
+                    Operand::RegMask(
+                        mask.ok_or_else(|| {
+                            before.error(format!("'{word}' is no kind of operand"))
+                        })?,
+                    )
                 }
             }
         })
@@ -128,9 +156,11 @@ impl Reader<'_> {
 
     fn flagged_operand(&mut self, s: &mut Scanner, opcode: Opcode) -> Result<Operand> {
         let release = self.cx.release;
-        let flags = s.parenthesized(|s| s.known("target flag", |name| release.operand_flag(name)))?;
+        let flags =
+            s.parenthesized(|s| s.known("target flag", |name| release.operand_flag(name)))?;
         let before = *s;
-        let operand = if s.keyword("target-flags") { None } else { Some(self.other_operand(s, opcode)?) };
+        let operand =
+            if s.keyword("target-flags") { None } else { Some(self.other_operand(s, opcode)?) };
         match operand {
             Some(Operand::Address(address)) => Ok(Operand::Address(Address { flags, ..address })),
             Some(Operand::Imm(offset)) => {
@@ -184,8 +214,10 @@ impl Reader<'_> {
 
     fn register_list(&mut self, s: &mut Scanner) -> Result<RegListId> {
         s.expect(b'(')?;
-        let unless_trailing_comma = |s: &mut Scanner| (s.peek() != Some(b')')).then(|| self.phys_reg(s)).transpose();
-        let mut regs: Vec<_> = s.list_until(b')', unless_trailing_comma)?.into_iter().flatten().collect();
+        let unless_trailing_comma =
+            |s: &mut Scanner| (s.peek() != Some(b')')).then(|| self.phys_reg(s)).transpose();
+        let mut regs: Vec<_> =
+            s.list_until(b')', unless_trailing_comma)?.into_iter().flatten().collect();
         regs.sort_by_key(|&reg| self.cx.release.register_number(reg));
         regs.dedup();
         Ok(self.func.side.add_reg_list(regs))
@@ -201,7 +233,8 @@ impl Reader<'_> {
             return Ok(self.func.names.intern(&text));
         }
         let arguments = value_of(CFI_DIRECTIVES, name);
-        let arguments = arguments.ok_or_else(|| place.error(format!("unknown call frame directive '{name}'")))?;
+        let arguments = arguments
+            .ok_or_else(|| place.error(format!("unknown call frame directive '{name}'")))?;
         for (index, argument) in arguments.chars().enumerate() {
             if index > 0 {
                 s.expect(b',')?;
@@ -217,8 +250,12 @@ impl Reader<'_> {
 
     fn cfi_register(&self, s: &mut Scanner) -> Result<PhysReg> {
         let reg = self.phys_reg(s)?;
-        let is_numbered = matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr) && reg.dwords() == 1;
-        Ok(reg.sub(sub::LO16).filter(|_| is_numbered && self.cx.release.names_low_halves_in_cfi()).unwrap_or(reg))
+        let is_numbered =
+            matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr) && reg.dwords() == 1;
+        Ok(reg
+            .sub(sub::LO16)
+            .filter(|_| is_numbered && self.cx.release.names_low_halves_in_cfi())
+            .unwrap_or(reg))
     }
 }
 

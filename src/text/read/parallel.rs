@@ -30,16 +30,23 @@ impl Reader<'_> {
         }
         let shared_names = self.func.names.len();
         let mut copies = self.copies(2 * rayon::current_num_threads().min(4));
-        let [mut read, mut reading] = [(); 2].map(|()| Vec::from_iter(copies.iter().map(|_| Run::default())));
+        let [mut read, mut reading] =
+            [(); 2].map(|()| Vec::from_iter(copies.iter().map(|_| Run::default())));
         let per_run = (contents.len() * LINES_PER_RUN).div_ceil(line_count);
         let mut placed = 0;
         for wave in contents.chunks(per_run * copies.len()) {
             let work = wave.par_chunks(per_run).zip(&mut copies).zip(&mut reading);
-            let read_wave = || work.map(|((blocks, copy), run)| copy.read_run(blocks, run)).all(|run| run.is_some());
+            let read_wave = || {
+                work.map(|((blocks, copy), run)| copy.read_run(blocks, run))
+                    .all(|run| run.is_some())
+            };
             if !rayon::join(read_wave, || self.place(&mut read, &mut placed)).0 {
                 return placed;
             }
-            for (copy, run) in copies.iter().zip(&mut reading).filter(|(copy, _)| copy.func.names.len() > shared_names)
+            for (copy, run) in copies
+                .iter()
+                .zip(&mut reading)
+                .filter(|(copy, _)| copy.func.names.len() > shared_names)
             {
                 for symbol in run.insts.iter_mut().flat_map(Inst::symbols_mut) {
                     *symbol = self.func.names.intern(&copy.func.names[*symbol]);

@@ -10,10 +10,18 @@ use crate::text::bytes::{leading_number, length_before};
 
 /// Appends operands, each with the comma after it, until there are `limit` or the next is not plain.
 #[inline(never)]
-pub fn operands<'t>(release: Release, mut text: &'t [u8], operands: &mut Operands, limit: usize) -> &'t [u8] {
+pub fn operands<'t>(
+    release: Release,
+    mut text: &'t [u8],
+    operands: &mut Operands,
+    limit: usize,
+) -> &'t [u8] {
     // An explicit operand after an implicit one would have to be moved.
-    let mut required =
-        if operands.last().is_some_and(Operand::is_implicit) { RegFlags::IMPLICIT } else { RegFlags::empty() };
+    let mut required = if operands.last().is_some_and(Operand::is_implicit) {
+        RegFlags::IMPLICIT
+    } else {
+        RegFlags::empty()
+    };
     for _ in operands.len()..limit {
         let (operand, rest) = match text {
             [digit @ b'0'..=b'9', b',', b' ', rest @ ..] if required.is_empty() => {
@@ -22,7 +30,8 @@ pub fn operands<'t>(release: Release, mut text: &'t [u8], operands: &mut Operand
                 continue;
             }
             [b'0'..=b'9', ..] if required.is_empty() => {
-                let Some((value, Some(rest))) = leading_number(text).map(|(value, rest)| (value, after_operand(rest)))
+                let Some((value, Some(rest))) =
+                    leading_number(text).map(|(value, rest)| (value, after_operand(rest)))
                 else {
                     break;
                 };
@@ -30,14 +39,20 @@ pub fn operands<'t>(release: Release, mut text: &'t [u8], operands: &mut Operand
                 text = rest;
                 continue;
             }
-            _ if let Some(rest) = text.strip_prefix(b"implicit $mode, ") => (RegOperand::implicit_use(reg::MODE), rest),
+            _ if let Some(rest) = text.strip_prefix(b"implicit $mode, ") => {
+                (RegOperand::implicit_use(reg::MODE), rest)
+            }
             _ if text.starts_with(b"implicit $exec\n") => {
                 operands.push(RegOperand::implicit_use(reg::EXEC).into());
                 return &text["implicit $exec".len()..];
             }
             _ => {
-                let Some((flags, reg, rest)) = register(release, text, RegFlags::empty()) else { break };
-                let Some(rest) = after_operand(rest).filter(|_| flags.contains(required)) else { break };
+                let Some((flags, reg, rest)) = register(release, text, RegFlags::empty()) else {
+                    break;
+                };
+                let Some(rest) = after_operand(rest).filter(|_| flags.contains(required)) else {
+                    break;
+                };
                 (RegOperand::from(reg).with(flags), rest)
             }
         };
@@ -55,8 +70,9 @@ pub fn head<'t>(release: Release, mut text: &'t [u8], inst: &mut Inst) -> Option
         let (flags, reg, rest) = register(release, text, RegFlags::DEF)?;
         (result, text) = (Some((flags, reg)), rest.strip_prefix(b" = ")?);
     }
-    let (flags, text) =
-        text.strip_prefix(b"nofpexcept ").map_or((InstFlags::empty(), text), |rest| (InstFlags::NO_FP_EXCEPT, rest));
+    let (flags, text) = text
+        .strip_prefix(b"nofpexcept ")
+        .map_or((InstFlags::empty(), text), |rest| (InstFlags::NO_FP_EXCEPT, rest));
     let (name, rest) = text.split_at(length_before(text, *b" \n"));
     (inst.opcode, inst.flags) = (release.opcode(name)?, flags);
     if let Some((flags, reg)) = result {
@@ -75,7 +91,11 @@ fn after_operand(text: &[u8]) -> Option<&[u8]> {
 }
 
 #[inline(always)]
-fn register(release: Release, mut text: &[u8], mut flags: RegFlags) -> Option<(RegFlags, PhysReg, &[u8])> {
+fn register(
+    release: Release,
+    mut text: &[u8],
+    mut flags: RegFlags,
+) -> Option<(RegFlags, PhysReg, &[u8])> {
     while *text.first()? != b'$' {
         let (flag, rest) = match text[0] {
             b'i' => match text.strip_prefix(b"implicit")? {

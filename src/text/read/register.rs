@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use super::Reader;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{
-    AddressSpace, Constraint, Context, Element, Function, Reg, RegFlags, RegOperand, Symbol, Type, VirtReg, VirtRegInfo,
+    AddressSpace, Constraint, Context, Element, Function, Reg, RegFlags, RegOperand, Symbol, Type,
+    VirtReg, VirtRegInfo,
 };
 use crate::target::{PhysReg, RegBank, Release, SubReg};
 use crate::text::Result;
@@ -51,7 +52,12 @@ impl VirtRegTable {
         self.states[reg.index()].is_constrained
     }
 
-    pub fn constrain(&mut self, reg: VirtReg, constraint: Constraint, func: &mut Function) -> Result<()> {
+    pub fn constrain(
+        &mut self,
+        reg: VirtReg,
+        constraint: Constraint,
+        func: &mut Function,
+    ) -> Result<()> {
         let was_constrained = std::mem::replace(&mut self.states[reg.index()].is_constrained, true);
         match std::mem::replace(&mut func.vregs[reg].constraint, constraint) {
             earlier if was_constrained && earlier != constraint => {
@@ -67,7 +73,10 @@ impl VirtRegTable {
             let message = match info.class() {
                 _ if !state.is_constrained => "this virtual register has no class or bank".into(),
                 Some(class) if !cx.target.class(class).is_allocatable() => {
-                    format!("a virtual register cannot be of class {}, which is not allocatable", class.lower_name())
+                    format!(
+                        "a virtual register cannot be of class {}, which is not allocatable",
+                        class.lower_name()
+                    )
                 }
                 _ => continue,
             };
@@ -77,20 +86,35 @@ impl VirtRegTable {
     }
 }
 
-fn add(states: &mut Vec<State>, name: Option<Symbol>, first_mention: Span, func: &mut Function) -> VirtReg {
+fn add(
+    states: &mut Vec<State>,
+    name: Option<Symbol>,
+    first_mention: Span,
+    func: &mut Function,
+) -> VirtReg {
     states.push(State { first_mention, is_constrained: false, is_defined: false });
     func.vregs.add(VirtRegInfo { name, ..VirtRegInfo::default() })
 }
 
 /// What `%` starts, other than a virtual register.
-const OTHER_REFERENCES: [&str; 8] =
-    ["%stack.", "%bb.", "%subreg.", "%fixed-stack.", "%const.", "%jump-table.", "%ir.", "%ir-block."];
+const OTHER_REFERENCES: [&str; 8] = [
+    "%stack.",
+    "%bb.",
+    "%subreg.",
+    "%fixed-stack.",
+    "%const.",
+    "%jump-table.",
+    "%ir.",
+    "%ir-block.",
+];
 
 #[inline(always)]
 fn at_register(s: &Scanner) -> bool {
     match s.rest() {
         [b'$', ..] | [b'%', b'0'..=b'9', ..] => true,
-        rest @ [b'%', ..] => !OTHER_REFERENCES.iter().any(|other| rest.starts_with(other.as_bytes())),
+        rest @ [b'%', ..] => {
+            !OTHER_REFERENCES.iter().any(|other| rest.starts_with(other.as_bytes()))
+        }
         [b'_', ..] => s.clone().keyword("_"),
         _ => false,
     }
@@ -110,7 +134,11 @@ fn reg_flag(s: &mut Scanner) -> Option<RegFlags> {
 
 impl Reader<'_> {
     /// A register operand, if one comes next. Its `tied` is the index that the text gives.
-    pub(super) fn reg_operand(&mut self, s: &mut Scanner, role: Role) -> Result<Option<RegOperand>> {
+    pub(super) fn reg_operand(
+        &mut self,
+        s: &mut Scanner,
+        role: Role,
+    ) -> Result<Option<RegOperand>> {
         let before = *s;
         let mut flags = RegFlags::empty();
         while let Some(flag) = reg_flag(s) {
@@ -126,9 +154,13 @@ impl Reader<'_> {
         let mut operand = RegOperand::from(self.reg(s)?).with(flags);
         match operand.reg {
             Reg::Virt(reg) => self.virtual_suffixes(s, reg, &mut operand)?,
-            Reg::Phys(_) if operand.is_use() && s.peek() == Some(b'(') => operand.tied = Some(tie(s)?),
+            Reg::Phys(_) if operand.is_use() && s.peek() == Some(b'(') => {
+                operand.tied = Some(tie(s)?)
+            }
             Reg::Phys(_) if matches!(s.peek(), Some(b'.' | b'(')) => {
-                return Err(s.error("only a virtual register can have a sub-register index or a type"));
+                return Err(
+                    s.error("only a virtual register can have a sub-register index or a type")
+                );
             }
             Reg::Phys(_) => {}
         }
@@ -140,7 +172,12 @@ impl Reader<'_> {
     }
 
     /// `.sub0`, `:class`, `(tied-def 0)` and `(s32)`.
-    fn virtual_suffixes(&mut self, s: &mut Scanner, reg: VirtReg, operand: &mut RegOperand) -> Result<()> {
+    fn virtual_suffixes(
+        &mut self,
+        s: &mut Scanner,
+        reg: VirtReg,
+        operand: &mut RegOperand,
+    ) -> Result<()> {
         let release = self.cx.release;
         if s.eat(b'.') {
             operand.sub = s.known("sub-register index", |name| release.sub_register(name))?;
@@ -149,7 +186,9 @@ impl Reader<'_> {
             s.advance(1);
             let before = *s;
             let constraint = constraint(release, s)?;
-            self.vregs.constrain(reg, constraint, &mut self.func).map_err(|error| before.error(error.message()))?;
+            self.vregs
+                .constrain(reg, constraint, &mut self.func)
+                .map_err(|error| before.error(error.message()))?;
         }
         if operand.is_use() && s.rest().starts_with(b"(tied-def") {
             operand.tied = Some(tie(s)?);
@@ -165,7 +204,8 @@ impl Reader<'_> {
             return Err(s.expected("a type, such as '(s32)', after a generic register"));
         }
         if operand.is_def() {
-            let was_defined = std::mem::replace(&mut self.vregs.states[reg.index()].is_defined, true);
+            let was_defined =
+                std::mem::replace(&mut self.vregs.states[reg.index()].is_defined, true);
             self.facts.breaks_ssa |= was_defined || operand.sub != SubReg::NONE;
         }
         Ok(())
@@ -182,8 +222,10 @@ impl Reader<'_> {
     }
 
     pub(super) fn phys_reg(&self, s: &mut Scanner) -> Result<PhysReg> {
-        let found = s.rest().strip_prefix(b"$").and_then(|name| self.cx.release.leading_register(name));
-        let found = found.filter(|(_, rest)| !rest.first().copied().is_some_and(continues_register));
+        let found =
+            s.rest().strip_prefix(b"$").and_then(|name| self.cx.release.leading_register(name));
+        let found =
+            found.filter(|(_, rest)| !rest.first().copied().is_some_and(continues_register));
         let (reg, rest) = found.ok_or_else(|| no_such_register(*s))?;
         s.advance_to(rest);
         Ok(reg)
@@ -202,7 +244,11 @@ impl Reader<'_> {
         if s.prefix("%") {
             if s.peek().is_some_and(|first| first.is_ascii_digit()) {
                 let number = s.integer()?;
-                return Ok(self.vregs.numbered(number, s.span_since(before.offset()), &mut self.func));
+                return Ok(self.vregs.numbered(
+                    number,
+                    s.span_since(before.offset()),
+                    &mut self.func,
+                ));
             }
             if let Some(name) = s.register_name() {
                 return Ok(self.vregs.named(name, s.span_since(before.offset()), &mut self.func));
@@ -229,7 +275,10 @@ fn tie(s: &mut Scanner) -> Result<u16> {
 pub fn constraint(release: Release, s: &mut Scanner) -> Result<Constraint> {
     s.known("register class or bank", |name| match name {
         "_" => Some(Constraint::None),
-        _ => release.register_class(name).map(Constraint::Class).or(RegBank::from_name(name).map(Constraint::Bank)),
+        _ => release
+            .register_class(name)
+            .map(Constraint::Class)
+            .or(RegBank::from_name(name).map(Constraint::Bank)),
     })
 }
 
@@ -238,7 +287,8 @@ pub fn low_level_type(s: &mut Scanner) -> Result<Type> {
         return element(s).map(Type::Single);
     }
     let before = *s;
-    let count = NonZeroU16::new(s.integer()?).ok_or_else(|| before.error("the integer 0 is out of range here"))?;
+    let count = NonZeroU16::new(s.integer()?)
+        .ok_or_else(|| before.error("the integer 0 is out of range here"))?;
     s.expect_keyword("x")?;
     let element = element(s).and_then(|element| s.expect(b'>').map(|()| element))?;
     Ok(Type::of(count.get(), element))
@@ -248,8 +298,8 @@ fn element(s: &mut Scanner) -> Result<Element> {
     const MAX_BITS: u32 = u16::MAX as u32;
     const ADDRESS_SPACES: u32 = 1 << 24;
     let element = s.rest().split_first().and_then(|(letter, digits)| {
-        let (number, rest) =
-            leading_number(digits).filter(|(_, rest)| !rest.first().copied().is_some_and(is_name_byte))?;
+        let (number, rest) = leading_number(digits)
+            .filter(|(_, rest)| !rest.first().copied().is_some_and(is_name_byte))?;
         match (letter, u32::try_from(number).ok()?) {
             (b's', bits @ ..=MAX_BITS) => Some((Element::Scalar(bits), rest)),
             (b'p', space @ ..ADDRESS_SPACES) => Some((Element::Pointer(AddressSpace(space)), rest)),

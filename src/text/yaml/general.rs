@@ -35,7 +35,10 @@ fn refuse_deep_nesting(text: &str, base: usize) -> Result<()> {
         depth = if matches!(bracket, "[" | "{") { depth + 1 } else { depth.saturating_sub(1) };
         if depth > MAX_NESTING {
             let span = Span::new(base + at..base + at + 1);
-            return Err(Diagnostic::error(format!("the header nests more than {MAX_NESTING} deep")).at(span));
+            return Err(Diagnostic::error(format!(
+                "the header nests more than {MAX_NESTING} deep"
+            ))
+            .at(span));
         }
     }
     Ok(())
@@ -56,7 +59,8 @@ struct Builder<'t, 'a> {
 impl<'a> Builder<'_, 'a> {
     fn node<E: Error>(self, kind: Kind<'a>) -> std::result::Result<Node<'a>, E> {
         let size = 1 + if let Kind::Scalar(text) = &kind { text.len() } else { 0 };
-        let too_large = || E::custom(format!("its aliases make it more than {MAX_GROWTH} times as large"));
+        let too_large =
+            || E::custom(format!("its aliases make it more than {MAX_GROWTH} times as large"));
         self.room.set(self.room.get().checked_sub(size).ok_or_else(too_large)?);
         Ok(Node { kind, span: self.near })
     }
@@ -69,7 +73,10 @@ impl<'a> Builder<'_, 'a> {
 impl<'de, 'a> DeserializeSeed<'de> for Builder<'_, 'a> {
     type Value = Node<'a>;
 
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> std::result::Result<Self::Value, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(
+        self,
+        deserializer: D,
+    ) -> std::result::Result<Self::Value, D::Error> {
         deserializer.deserialize_any(self)
     }
 }
@@ -94,7 +101,8 @@ impl<'de, 'a> Visitor<'de> for Builder<'_, 'a> {
 
     fn visit_borrowed_str<E: Error>(self, value: &'de str) -> std::result::Result<Self::Value, E> {
         let within = Span::of(value, self.text).range();
-        Self { near: Span::new(self.base + within.start..self.base + within.end), ..self }.scalar(value)
+        Self { near: Span::new(self.base + within.start..self.base + within.end), ..self }
+            .scalar(value)
     }
 
     fn visit_unit<E: Error>(self) -> std::result::Result<Self::Value, E> {
@@ -105,12 +113,20 @@ impl<'de, 'a> Visitor<'de> for Builder<'_, 'a> {
         self.node(Kind::Empty)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> std::result::Result<Self::Value, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(
+        self,
+        mut list: A,
+    ) -> std::result::Result<Self::Value, A::Error> {
         let items = std::iter::from_fn(|| list.next_element_seed(self).transpose());
-        self.node(Kind::List(self.arena.alloc_slice_copy(&items.collect::<std::result::Result<Vec<_>, _>>()?)))
+        self.node(Kind::List(
+            self.arena.alloc_slice_copy(&items.collect::<std::result::Result<Vec<_>, _>>()?),
+        ))
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> std::result::Result<Self::Value, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(
+        self,
+        mut map: A,
+    ) -> std::result::Result<Self::Value, A::Error> {
         let mut entries = Vec::new();
         while let Some(key) = map.next_key_seed(self)? {
             let value = map.next_value_seed(Self { near: key.span, ..self })?;

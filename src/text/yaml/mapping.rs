@@ -27,7 +27,9 @@ impl Keys {
         let ignored = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
         ignored
             .iter()
-            .map(|(key, &span)| Diagnostic::warning(format!("ignoring unknown key '{key}'")).at(span))
+            .map(|(key, &span)| {
+                Diagnostic::warning(format!("ignoring unknown key '{key}'")).at(span)
+            })
             .collect()
     }
 
@@ -39,10 +41,16 @@ impl Keys {
             return Ok(());
         }
         let error = Diagnostic::error(format!("unknown key '{key}'")).at(*key_span);
-        Err(match Release::ALL.into_iter().find(|other| other.knows_key(key) && !self.release.knows_key(key)) {
-            Some(other) => error.help(format!("this is LLVM {}; --llvm={other} has that key", self.release)),
-            None => error,
-        })
+        Err(
+            match Release::ALL
+                .into_iter()
+                .find(|other| other.knows_key(key) && !self.release.knows_key(key))
+            {
+                Some(other) => error
+                    .help(format!("this is LLVM {}; --llvm={other} has that key", self.release)),
+                None => error,
+            },
+        )
     }
 }
 
@@ -60,10 +68,16 @@ pub struct Mapping<'n> {
 
 impl<'n> Mapping<'n> {
     /// Lets `read` take what it knows from `node`, then accounts for the rest.
-    pub fn read<T>(node: &'n Node<'n>, keys: &'n Keys, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn read<T>(
+        node: &'n Node<'n>,
+        keys: &'n Keys,
+        read: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let entries = match &node.kind {
             Kind::Map(entries) if entries.len() < MAX_KEYS => &entries[..],
-            Kind::Map(_) => return Err(node.error(format!("a mapping may have at most {} keys", MAX_KEYS - 1))),
+            Kind::Map(_) => {
+                return Err(node.error(format!("a mapping may have at most {} keys", MAX_KEYS - 1)));
+            }
             Kind::Empty => &[],
             Kind::Scalar(_) | Kind::List(_) => return Err(node.error("expected a mapping")),
         };
@@ -78,7 +92,8 @@ impl<'n> Mapping<'n> {
             let entry = &entries[index];
             match entries[..index].iter().find(|earlier| earlier.key == entry.key) {
                 Some(first) => {
-                    let error = Diagnostic::error(format!("the key '{}' is given twice", entry.key));
+                    let error =
+                        Diagnostic::error(format!("the key '{}' is given twice", entry.key));
                     return Err(error.at(entry.key_span).related(first.key_span, "first here"));
                 }
                 None => keys.unknown(entry)?,
@@ -95,8 +110,8 @@ impl<'n> Mapping<'n> {
     /// Asked in llc's order, the first entry tried is the right one.
     #[inline(never)]
     fn find(&mut self, key: &str) -> Option<&'n Node<'n>> {
-        let index =
-            (self.next..self.entries.len()).find(|&index| self.entries[index].key == key && !self.taken[index])?;
+        let index = (self.next..self.entries.len())
+            .find(|&index| self.entries[index].key == key && !self.taken[index])?;
         self.taken[index] = true;
         while self.taken[self.next] {
             self.next += 1;
@@ -145,7 +160,8 @@ pub trait Value: Sized {
     fn from_text(text: &str) -> Option<Self>;
 
     fn read(node: &Node) -> Result<Self> {
-        Self::from_text(node.text()?).ok_or_else(|| node.error(format!("expected {}", Self::EXPECTED)))
+        Self::from_text(node.text()?)
+            .ok_or_else(|| node.error(format!("expected {}", Self::EXPECTED)))
     }
 }
 
@@ -154,8 +170,11 @@ impl Value for bool {
 
     fn from_text(text: &str) -> Option<Self> {
         match text {
-            "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off" | "OFF" => Some(false),
-            "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => Some(true),
+            "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off"
+            | "OFF" => Some(false),
+            "true" | "True" | "TRUE" | "yes" | "Yes" | "YES" | "y" | "Y" | "on" | "On" | "ON" => {
+                Some(true)
+            }
             _ => None,
         }
     }

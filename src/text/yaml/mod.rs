@@ -47,12 +47,17 @@ pub fn parse<'a>(pieces: &[&'a str], file: &str, arena: &'a Bump) -> Result<Node
     let mut entries: &[Entry] = &[];
     for piece in pieces {
         let base = Span::of(piece, file).start as usize;
-        let node = plain::parse(piece, base, arena).map_or_else(|| general::parse(piece, base, arena), Ok)?;
+        let node = plain::parse(piece, base, arena)
+            .map_or_else(|| general::parse(piece, base, arena), Ok)?;
         match node.kind {
             Kind::Empty => {}
             Kind::Map(first) if entries.is_empty() => entries = first,
             Kind::Map(more) => entries = arena.alloc_slice_copy(&[entries, more].concat()),
-            _ => return Err(node.error("expected a machine function: lines of 'key: value', one of them 'name:'")),
+            _ => {
+                return Err(node.error(
+                    "expected a machine function: lines of 'key: value', one of them 'name:'",
+                ));
+            }
         }
     }
     let span = entries.first().map(|entry| entry.key_span);
@@ -90,7 +95,11 @@ impl<'a> Node<'a> {
     pub fn scan<T>(&self, read: impl FnOnce(&mut Scanner) -> Result<T>) -> Result<T> {
         let mut scanner = Scanner::new(self.text()?, self.span.start as usize);
         let value = read(&mut scanner)?;
-        if scanner.peek().is_none() { Ok(value) } else { Err(scanner.expected("the end of the value")) }
+        if scanner.peek().is_none() {
+            Ok(value)
+        } else {
+            Err(scanner.expected("the end of the value"))
+        }
     }
 
     /// Calls `visit` with every entry at any depth.
@@ -119,15 +128,19 @@ mod tests {
             Kind::Scalar(text) => format!("{text:?}"),
             Kind::List(items) => format!("{:?}", items.iter().map(shape).collect::<Vec<_>>()),
             Kind::Map(entries) => {
-                format!("{:?}", entries.iter().map(|e| (&e.key, shape(&e.value))).collect::<Vec<_>>())
+                format!(
+                    "{:?}",
+                    entries.iter().map(|e| (&e.key, shape(&e.value))).collect::<Vec<_>>()
+                )
             }
         }
     }
 
     fn header() -> impl Strategy<Value = String> {
         let scalar = "(ab|-4|'[$%a-c #:,]{0,4}'|a.b-c|a b|a[-:?@|{}]{1,2}b?|\"q\"|'it''s')";
-        let value =
-            format!("(| {scalar}| \\[\\]| \\[ {scalar},(\n    | ){scalar},? \\]| \\{{ k: {scalar}, l: {scalar} \\}})");
+        let value = format!(
+            "(| {scalar}| \\[\\]| \\[ {scalar},(\n    | ){scalar},? \\]| \\{{ k: {scalar}, l: {scalar} \\}})"
+        );
         let line = format!("( {{0,4}}(- )?[a-c]([:?\\]]b)?:{value}|  -{value}| *# c|)( # d)?\r?\n");
         // Lines that have this much after them take a shorter way.
         let last = "last:                                            word\n";
@@ -149,8 +162,7 @@ mod tests {
 
     #[test]
     fn plain_accepts_what_llc_writes() {
-        let text =
-            "name:   f\nstack:\n  - { id: 0, name: '', \n      size: 4 }\ninfo:\n  regs:\n    - '$vgpr1'\n  x: []\n";
+        let text = "name:   f\nstack:\n  - { id: 0, name: '', \n      size: 4 }\ninfo:\n  regs:\n    - '$vgpr1'\n  x: []\n";
         let arena = Bump::new();
         assert_eq!(
             plain::parse(text, 0, &arena).as_ref().map(shape),

@@ -80,7 +80,11 @@ impl<'a> Reader<'a> {
             match self.peek() {
                 Some(b'\n') => (self.at, self.line_start) = (self.at + 1, self.at + 1),
                 Some(b' ' | b'\t' | b'\r') => self.at += 1,
-                Some(b'#') if self.text.as_bytes()[..self.at].last().is_none_or(u8::is_ascii_whitespace) => {
+                Some(b'#')
+                    if self.text.as_bytes()[..self.at]
+                        .last()
+                        .is_none_or(u8::is_ascii_whitespace) =>
+                {
                     self.at += length_before(self.rest(), *b"\n");
                 }
                 next => return next.is_none() || self.line_start != line,
@@ -120,7 +124,8 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn simple_entry(&mut self) -> Option<()> {
         let (text, Window { spaces, solids }) = (self.rest(), Window::of(self.rest())?);
-        let run_end = |members: u64, start: usize| start + (members >> start).trailing_ones() as usize;
+        let run_end =
+            |members: u64, start: usize| start + (members >> start).trailing_ones() as usize;
         let key_end = run_end(solids, 0).checked_sub(1)?;
         let value_start = run_end(spaces, key_end + 1);
         let value_end = run_end(solids, value_start);
@@ -132,7 +137,10 @@ impl<'a> Reader<'a> {
             && text[value_end - 1] != b':';
         let line = self.text.get(self.at..).filter(|_| is_simple)?;
         let span = |start, end| Span::new(self.base + self.at + start..self.base + self.at + end);
-        let value = Node { kind: Kind::Scalar(&line[value_start..value_end]), span: span(value_start, value_end) };
+        let value = Node {
+            kind: Kind::Scalar(&line[value_start..value_end]),
+            span: span(value_start, value_end),
+        };
         self.entries.push(Entry { key: &line[..key_end], key_span: span(0, key_end), value });
         (self.at, self.line_start) = (self.at + next, self.at + value_end + 1);
         Some(())
@@ -159,7 +167,11 @@ impl<'a> Reader<'a> {
         let start = self.at;
         let starts_mapping = self.key().is_some();
         self.at = start;
-        if starts_mapping { self.block(depth + 1) } else { self.flow(depth).filter(|_| self.skip_to_content()) }
+        if starts_mapping {
+            self.block(depth + 1)
+        } else {
+            self.flow(depth).filter(|_| self.skip_to_content())
+        }
     }
 
     /// What follows a key that stands at `column`.
@@ -205,7 +217,9 @@ impl<'a> Reader<'a> {
         let kind = match self.peek().filter(|_| depth < MAX_NESTING)? {
             b'[' => {
                 let mut items = Vec::new();
-                self.collection(b']', |reader| reader.flow(depth + 1).map(|item| items.push(item)))?;
+                self.collection(b']', |reader| {
+                    reader.flow(depth + 1).map(|item| items.push(item))
+                })?;
                 Kind::List(self.arena.alloc_slice_copy(&items))
             }
             _ => {
@@ -213,7 +227,9 @@ impl<'a> Reader<'a> {
                 self.collection(b'}', |reader| {
                     let (key, key_span) = reader.key()?;
                     reader.skip_to_content();
-                    reader.flow(depth + 1).map(|value| reader.entries.push(Entry { key, key_span, value }))
+                    reader
+                        .flow(depth + 1)
+                        .map(|value| reader.entries.push(Entry { key, key_span, value }))
                 })?;
                 self.close_mapping(first)
             }
@@ -226,12 +242,17 @@ impl<'a> Reader<'a> {
         self.at += 1;
         let start = self.at;
         self.at += length_before(self.rest(), *b"'\n");
-        let quoted = (self.peek()? == b'\'').then(|| (&self.text[start..self.at], self.span_from(start)));
+        let quoted =
+            (self.peek()? == b'\'').then(|| (&self.text[start..self.at], self.span_from(start)));
         self.at += 1;
         quoted
     }
 
-    fn collection(&mut self, close: u8, mut item: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+    fn collection(
+        &mut self,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
         self.at += 1;
         self.skip_to_content();
         while self.peek()? != close {

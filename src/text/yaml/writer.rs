@@ -38,7 +38,14 @@ enum Style {
 
 impl<'a> Writer<'a> {
     pub fn new(out: &'a mut String, release: Release, detail: Detail) -> Self {
-        Self { line_start: out.len(), out, release, detail, style: Style::Block { indent: 0 }, is_empty: true }
+        Self {
+            line_start: out.len(),
+            out,
+            release,
+            detail,
+            style: Style::Block { indent: 0 },
+            is_empty: true,
+        }
     }
 
     #[inline(always)]
@@ -59,7 +66,8 @@ impl<'a> Writer<'a> {
 
     #[inline]
     fn indent(&self) -> usize {
-        let (Style::Block { indent } | Style::Item { indent } | Style::Flow { column: indent }) = self.style;
+        let (Style::Block { indent } | Style::Item { indent } | Style::Flow { column: indent }) =
+            self.style;
         indent
     }
 
@@ -175,9 +183,18 @@ impl<'a> Writer<'a> {
     }
 
     /// A list with an item a line.
-    pub fn list<T>(&mut self, key: &str, items: impl IntoIterator<Item = T>, write: impl FnMut(&mut Self, T)) {
+    pub fn list<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        write: impl FnMut(&mut Self, T),
+    ) {
         let mut items = items.into_iter().peekable();
-        if items.peek().is_none() { self.empty_list(key) } else { self.list_if_any(key, items, write) }
+        if items.peek().is_none() {
+            self.empty_list(key)
+        } else {
+            self.list_if_any(key, items, write)
+        }
     }
 
     /// `[]`, which `-simplify-mir` leaves out.
@@ -289,9 +306,14 @@ fn write_text(out: &mut String, text: &str) {
 }
 
 fn is_safe_bare(text: &str) -> bool {
-    let is_word = matches!(text, "null" | "Null" | "NULL" | "true" | "True" | "TRUE" | "false" | "False" | "FALSE");
+    let is_word = matches!(
+        text,
+        "null" | "Null" | "NULL" | "true" | "True" | "TRUE" | "false" | "False" | "FALSE"
+    );
     let looks_numeric = text.starts_with(|first: char| first.is_ascii_digit() || first == '.')
-        && (text.parse::<f64>().is_ok() || crate::mir::unsigned(text).is_some() || matches!(text, ".nan" | ".inf"));
+        && (text.parse::<f64>().is_ok()
+            || crate::mir::unsigned(text).is_some()
+            || matches!(text, ".nan" | ".inf"));
     let has_safe_ends = !text.starts_with(['-', ',']) && text.trim_ascii() == text;
     let is_safe = |byte: u8| byte.is_ascii_alphanumeric() || b"_-^., \t".contains(&byte);
     has_safe_ends && !is_word && !looks_numeric && text.bytes().all(is_safe)
