@@ -3,6 +3,8 @@
 mod check;
 mod console;
 mod diff;
+#[allow(dead_code, reason = "until the commands take it")]
+mod filter;
 #[expect(unsafe_code, reason = "mapping a file has no safe interface")]
 mod mapped;
 mod passes;
