@@ -41,8 +41,8 @@ pub enum Strictness {
 pub struct File<'a> {
     source: Source<'a>,
     options: ReadOptions,
-    release: Release,
-    release_note: Option<Diagnostic>,
+    /// Never empty.
+    releases: Vec<Release>,
     triple: String,
     ir: IrModule<'a>,
     keys: Keys,
@@ -82,15 +82,16 @@ impl<'a> File<'a> {
             ir.module.functions.iter().enumerate().filter(|(_, function)| !function.is_declaration)
         };
 
-        let (release, release_note) = match options.release {
-            Some(release) => (release, None),
+        let releases = match options.release {
+            Some(release) => vec![release],
             None => {
                 let mut processors: Vec<_> =
                     definitions().map(|(_, function)| processor(function, options)).collect();
                 processors.dedup();
-                release_choice::choose(text, &documents.functions, &processors, options)?
+                release_choice::fitting(text, &documents.functions, &processors, options)?
             }
         };
+        let release = releases[0];
 
         let triple =
             options.triple.clone().or_else(|| ir.triple.as_ref().map(|(triple, _)| triple.clone()));
@@ -125,25 +126,34 @@ impl<'a> File<'a> {
             entries.push(Entry { function: index, target, document: placed.get(&index).copied() });
         }
         let keys = Keys::new(release, options.strictness);
-        Ok(Self {
-            source,
-            options: options.clone(),
-            release,
-            release_note,
-            triple,
-            ir,
-            keys,
-            targets,
-            entries,
-        })
+        Ok(Self { source, options: options.clone(), releases, triple, ir, keys, targets, entries })
     }
 
     pub fn source(&self) -> Source<'a> {
         self.source
     }
 
+    /// The release that it is read under: the first of [`Self::fitting_releases`].
     pub fn release(&self) -> Release {
-        self.release
+        self.releases[0]
+    }
+
+    /// The releases that it may be meant for, oldest first. There is just one if the user named it
+    /// or the file settles it; otherwise [`Self::release`] is a guess.
+    pub fn fitting_releases(&self) -> &[Release] {
+        &self.releases
+    }
+
+    /// The same file with the same options, read under another release.
+    pub fn under(&self, release: Release) -> Result<Self> {
+        Self::open(self.source, &ReadOptions { release: Some(release), ..self.options.clone() })
+    }
+
+    /// Whether the function's attributes or the options name its processor. If not, its target is
+    /// LLVM's generic one, on which no verdict or figure should rest.
+    pub fn names_processor(&self, index: usize) -> bool {
+        let function = &self.ir.module.functions[self.entries[index].function];
+        !processor(function, &self.options).is_empty()
     }
 
     /// The IR module as it is written.
@@ -159,7 +169,13 @@ impl<'a> File<'a> {
                 self.source.name
             ))];
         }
-        self.release_note.iter().cloned().chain(self.keys.warnings()).collect()
+        let guess = (self.releases.len() > 1).then(|| {
+            Diagnostic::note(format!(
+                "taking this for LLVM {}; choose another release with --llvm=N or MIRPASS_LLVM=N",
+                self.release()
+            ))
+        });
+        guess.into_iter().chain(self.keys.warnings()).collect()
     }
 
     /// How many machine functions it has. They are indexed in llc's order, which is the IR module's.
@@ -179,7 +195,7 @@ impl<'a> File<'a> {
     pub fn read(&self, index: usize) -> Result<(Context<'_>, Function)> {
         let Entry { function, target, document } = self.entries[index];
         let cx = Context {
-            release: self.release,
+            release: self.release(),
             target: &self.targets[target],
             module: &self.ir.module,
             ir: &self.ir.module.functions[function],

@@ -1,22 +1,23 @@
-//! Chooses the release for a file when the user named none.
+//! Finds the releases that fit a file when the user named none.
 
 use bumpalo::Bump;
 
 use super::spread::map_indices;
 use super::{ReadOptions, Result, documents, yaml};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Span;
 use crate::target::Release;
 
 /// Keys that llc writes only in a full header, and that people seldom type.
 const KEYS_OF_A_FULL_HEADER: [&str; 2] = ["cvBytesOfCalleeSavedRegisters", "longBranchReservedReg"];
 
-/// The oldest release that knows the header keys and the processors, and a note if a newer one would do too.
-pub fn choose(
+/// The releases that know the header keys and the processors, oldest first. A header as llc
+/// writes it fits one only.
+pub fn fitting(
     file: &str,
     functions: &[Span],
     processors: &[&str],
     options: &ReadOptions,
-) -> Result<(Release, Option<Diagnostic>)> {
+) -> Result<Vec<Release>> {
     let headers = map_indices(functions.len(), file, |index| Header::scan(file, functions[index]));
     let headers = headers.into_iter().collect::<Result<Vec<_>>>()?;
 
@@ -35,13 +36,10 @@ pub fn choose(
         narrow(&|release| release.knows_key(key));
     }
 
-    let release = candidates[0];
-    let is_settled =
-        candidates.len() == 1 || headers.iter().any(|header| header.is_full_for(release));
-    let note = format!(
-        "taking this for LLVM {release}; choose another release with --llvm=N or MIRPASS_LLVM=N"
-    );
-    Ok((release, (!is_settled).then(|| Diagnostic::note(note))))
+    if headers.iter().any(|header| header.writer() == Some(candidates[0])) {
+        candidates.truncate(1);
+    }
+    Ok(candidates)
 }
 
 #[derive(Default)]
@@ -68,8 +66,10 @@ impl Header {
         Ok(header)
     }
 
-    fn is_full_for(&self, release: Release) -> bool {
-        self.full_keys == KEYS_OF_A_FULL_HEADER.len()
-            && self.telling_keys.iter().all(|key| release.knows_key(key))
+    /// The release that wrote it, if it is full: a newer one would have added keys.
+    fn writer(&self) -> Option<Release> {
+        let knows_all = |release: &Release| self.telling_keys.iter().all(|k| release.knows_key(k));
+        let is_full = self.full_keys == KEYS_OF_A_FULL_HEADER.len();
+        Release::ALL.into_iter().find(knows_all).filter(|_| is_full)
     }
 }
