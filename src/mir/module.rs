@@ -18,6 +18,8 @@ pub struct Module {
     /// The numbers of the debug variables that are parameters.
     pub parameter_variables: FxHashSet<u32>,
     pub has_function_that_never_returns: bool,
+    /// The first function that takes a side on `xnack` turns it off, and so does for the module.
+    pub turns_xnack_off: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +77,12 @@ pub struct IrFunction {
 }
 
 impl IrFunction {
+    /// Whether its own features turn `xnack` on or off, if they do either.
+    pub fn xnack_request(&self) -> Option<bool> {
+        let mut features = self.attributes.get("target-features")?.split(',');
+        features.rfind(|item| matches!(*item, "+xnack" | "-xnack")).map(|item| item == "+xnack")
+    }
+
     /// Not even by unwinding.
     pub fn never_returns(&self) -> bool {
         self.attributes.has("noreturn") && self.attributes.has("nounwind")

@@ -39,6 +39,8 @@ impl Constraint {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct VirtRegInfo {
     pub name: Option<Symbol>,
+    /// The number that the file gave it, by which the user knows it.
+    pub written_number: Option<u32>,
     pub constraint: Constraint,
     pub ty: Option<Type>,
     pub hint: Option<Reg>,

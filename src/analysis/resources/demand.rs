@@ -47,9 +47,28 @@ pub struct Callee {
     pub is_aliased: bool,
 }
 
+/// Whether memory accesses may be replayed, so that SGPRs must stand behind `$xnack_mask`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Xnack {
+    Off,
+    Possible,
+}
+
+impl Xnack {
+    pub fn of_function(cx: &Context) -> Self {
+        if cx.target.xnack_enabled() { Self::Possible } else { Self::Off }
+    }
+
+    /// The setting of the code object, under which all its kernels run.
+    pub fn of_module(cx: &Context) -> Self {
+        let is_off = cx.module.turns_xnack_off && !cx.target.has(feature::XNACK);
+        if is_off { Self::Off } else { Self::of_function(cx) }
+    }
+}
+
 impl Demand {
     /// The SGPRs above the numbered ones that stand behind `$vcc`, `$xnack_mask` and `$flat_scr`, in that order.
-    pub fn hidden_sgprs(&self, target: &Target) -> u32 {
+    pub fn hidden_sgprs(&self, target: &Target, xnack: Xnack) -> u32 {
         match target.generation() {
             Generation::Gfx6 | Generation::Gfx7 if self.uses_flat_scratch => 4,
             Generation::Gfx8 | Generation::Gfx9
@@ -57,7 +76,7 @@ impl Demand {
             {
                 6
             }
-            Generation::Gfx8 | Generation::Gfx9 if target.xnack_enabled() => 4,
+            Generation::Gfx8 | Generation::Gfx9 if xnack == Xnack::Possible => 4,
             _ if self.uses_vcc => 2,
             _ => 0,
         }

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::demand::Demand;
+use super::demand::{Demand, Xnack};
 use super::total_vgprs;
 use crate::mir::{Context, Function, Parameter};
 use crate::target::{
@@ -18,6 +18,7 @@ const PIXEL_INPUTS: usize = 16;
 #[derive(Clone, Debug)]
 pub struct Launch {
     filled: Filled,
+    xnack: Xnack,
     max_waves: u32,
     work_items: Bounds,
     lds_size: u32,
@@ -80,6 +81,7 @@ impl Launch {
         let cap = |count: u32| count.min(u16::MAX.into());
         Self {
             filled: Filled { sgprs: cap(filled.sgprs), vgprs: filled.vgprs.map(cap), ..filled },
+            xnack: Xnack::of_module(cx),
             max_waves: cx.waves_per_eu().max,
             work_items: cx.flat_work_group_size(),
             lds_size: info.lds_size,
@@ -89,7 +91,7 @@ impl Launch {
 
     /// The SGPRs and the VGPRs that each wave needs.
     pub fn registers(&self, target: &Target, demand: &Demand) -> (u32, u32) {
-        let hidden = demand.hidden_sgprs(target);
+        let hidden = demand.hidden_sgprs(target, self.xnack);
         let filled = self.filled.sgprs + if self.filled.below_hidden { hidden } else { 0 };
         let sgprs = if target.has(feature::SGPR_INIT_BUG) {
             INIT_BUG_SGPRS

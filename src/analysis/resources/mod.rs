@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use crate::mir::{AGPR_ALIGNMENT, Context, Function, InstId};
 use crate::target::Target;
-use demand::{Calls, Demand};
+use demand::{Calls, Demand, Xnack};
 use launch::Launch;
 pub use launch::{KernelFigures, Limit, Resource};
 
@@ -22,6 +22,7 @@ pub struct Summary {
     is_entry: bool,
     is_local: bool,
     is_allocated: bool,
+    xnack: Xnack,
     own: Demand,
     calls: Calls,
     launch: Option<Launch>,
@@ -38,6 +39,7 @@ impl Summary {
             is_entry: cx.ir.calling_conv.is_entry(),
             is_local: cx.ir.has_local_linkage,
             is_allocated: func.vregs.is_empty() || !func.all_insts().any(names_virtual),
+            xnack: Xnack::of_function(cx),
             own,
             calls,
             launch: (func.info.is_entry_function || cx.ir.calling_conv.is_entry())
@@ -81,7 +83,7 @@ impl Summary {
         let target = &self.target;
         let (sgprs, vgprs) = match &self.launch {
             Some(launch) => launch.registers(target, &demand),
-            None => (demand.sgprs + demand.hidden_sgprs(target), demand.vgprs),
+            None => (demand.sgprs + demand.hidden_sgprs(target, self.xnack), demand.vgprs),
         };
         let total = total_vgprs(target, vgprs, demand.agprs);
         Figures {

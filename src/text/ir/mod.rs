@@ -199,6 +199,8 @@ impl<'a> Scan<'a> {
         callers::mark_known_callers(file, &mut ir);
         ir.module.has_function_that_never_returns =
             ir.module.functions.iter().any(IrFunction::never_returns);
+        ir.module.turns_xnack_off =
+            ir.module.functions.iter().find_map(IrFunction::xnack_request) == Some(false);
         ir.module.flags = ir.metadata.module_flags();
         let has_debug_info = ir.module.flag("Debug Info Version") == Some(3);
         ir.metadata.number(file, ir.places.iter().map(|places| places.body), has_debug_info);

@@ -40,7 +40,11 @@ struct State {
 
 impl VirtRegTable {
     pub fn numbered(&mut self, number: u32, span: Span, func: &mut Function) -> VirtReg {
-        *self.by_number.entry(number).or_insert_with(|| add(&mut self.states, None, span, func))
+        *self.by_number.entry(number).or_insert_with(|| {
+            let reg = add(&mut self.states, None, span, func);
+            func.vregs[reg].written_number = Some(number);
+            reg
+        })
     }
 
     fn named(&mut self, name: &str, span: Span, func: &mut Function) -> VirtReg {
