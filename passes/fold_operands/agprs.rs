@@ -8,7 +8,7 @@ use super::sequences::Input;
 use super::{Folder, Rewritten, require};
 use crate::mir::{Constraint, InstId, Operand, RegFlags, RegOperand, Site, VirtReg};
 use crate::target::constants::Format;
-use crate::target::{ClassDesc, Opcode, RegClass, SubReg, class, op};
+use crate::target::{ClassDesc, LlcFault, Opcode, RegClass, SubReg, class, op};
 
 impl Folder<'_> {
     /// Turns a copy of a `REG_SEQUENCE` to AGPRs into a sequence of its own. An AGPR can be written only with a VGPR or
@@ -27,6 +27,9 @@ impl Folder<'_> {
             inputs.push((Input { origin: origin.unwrap_or(site), part }, label));
         }
         require(gains)?;
+        require(
+            self.copied(copy)?.sub.is_none() || !self.avoids(LlcFault::FoldDropsSubRegister, copy),
+        )?;
 
         self.mutate(copy, op::REG_SEQUENCE, &[]);
         self.func.inst_mut(copy).operands.truncate(result_site(copy).index + 1);

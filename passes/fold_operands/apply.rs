@@ -3,11 +3,12 @@
 use smallvec::SmallVec;
 
 use super::lookup::result_site;
+use super::moves::is_same_value;
 use super::plan::{Fit, Fold};
 use super::{Folder, Rewritten, require};
 use crate::edit::commute::commute;
 use crate::mir::{InstId, Operand, Reg, RegFlags, RegOperand, Site};
-use crate::target::{OpName, Opcode, OpcodeMap, SubReg, op, reg, sub};
+use crate::target::{LlcFault, OpName, Opcode, OpcodeMap, SubReg, op, reg, sub};
 
 impl Folder<'_> {
     /// Counts as a rewrite even if every fold fails.
@@ -34,8 +35,10 @@ impl Folder<'_> {
             || self.keeps_lanes(value.origin, site.inst)
     }
 
-    fn apply(&mut self, Fold { site, value, fit }: Fold) -> Rewritten {
-        self.reg_at(site)?;
+    fn apply(&mut self, Fold { site, value, fit, read }: Fold) -> Rewritten {
+        // Making room for a later fold may have swapped the sources.
+        let has_moved = !is_same_value(self.reg_at(site)?.into(), read);
+        require(!(has_moved && self.avoids(LlcFault::FoldIntoSwappedOperand, site.inst)))?;
         if let Fit::Shrunk(short) = fit {
             return self.shrink(site.inst, short);
         }
@@ -45,6 +48,9 @@ impl Folder<'_> {
                 .or_else(|| self.put_immediate(site, constant)),
             Operand::Imm(constant) => {
                 self.untie_accumulator(site).and_then(|()| self.put_immediate(site, constant))
+            }
+            Operand::Reg(source) if self.avoids_loop_exit(source.reg, value.origin, site.inst) => {
+                None
             }
             Operand::Reg(source) => self.put_register(site, source),
             address => {
@@ -108,6 +114,10 @@ impl Folder<'_> {
     /// a later run, and the old instruction stays as a dead `IMPLICIT_DEF`.
     fn shrink(&mut self, long: InstId, short: Opcode) -> Rewritten {
         require(self.is_vcc_free_before(long))?;
+        require(
+            !(self.sets_any(long, &[OpName::Clamp])
+                && self.avoids(LlcFault::ShrinkDropsClamp, long)),
+        )?;
         let [result, carry, src0, src1] = [OpName::Vdst, OpName::Sdst, OpName::Src0, OpName::Src1]
             .map(|name| self.named(long, name));
         let carry = *carry?.as_reg()?;

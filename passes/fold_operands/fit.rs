@@ -3,7 +3,7 @@
 use super::moves::is_same_value;
 use super::plan::{Fit, Value};
 use super::{Folder, Rewritten, require};
-use crate::edit::commute::{commutable, commute};
+use crate::edit::commute::{commutable, commute, commuting_fault};
 use crate::mir::{Operand, Site};
 use crate::target::{OpName, Opcode, OpcodeMap, op};
 
@@ -38,7 +38,7 @@ impl Folder<'_> {
         if self.accepts(site, value)
             || value.immediate().is_some_and(|constant| self.can_select_halves(site, constant))
         {
-            self.plan.add(site, value, Fit::AsItIs);
+            self.plan_fold(site, value, Fit::AsItIs);
             return Some(());
         }
         let opcode = self.func[site.inst].opcode;
@@ -78,6 +78,7 @@ impl Folder<'_> {
             self.func[site.inst].opcode,
             op::V_ADD_CO_U32_e64 | op::V_SUB_CO_U32_e64 | op::V_SUBREV_CO_U32_e64
         );
+        let fault = commuting_fault(self.desc(site.inst), &self.func[site.inst]);
         require(commute(self.cx, self.func, site.inst))?;
         let fit = if self.accepts(other, value) {
             Fit::Commuted
@@ -89,7 +90,13 @@ impl Folder<'_> {
             commute(self.cx, self.func, site.inst);
             return None;
         };
-        self.plan.add(other, value, fit);
+        if let Some(fault) = fault
+            && self.avoids(fault, site.inst)
+        {
+            commute(self.cx, self.func, site.inst);
+            return None;
+        }
+        self.plan_fold(other, value, fit);
         Some(())
     }
 }

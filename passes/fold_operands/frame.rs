@@ -3,7 +3,7 @@
 use super::{Folder, Rewritten, require};
 use crate::mir::{FrameIndex, InstId, Operand, RegFlags, RegOperand, Site, VirtReg};
 use crate::target::constants::Format;
-use crate::target::{InstKind, OpName, OpcodeMap, class, op, reg};
+use crate::target::{InstKind, LlcFault, OpName, OpcodeMap, class, op, reg};
 
 /// The cache policy bit that multiplies a vector offset by the size of the access.
 const SCALE_OFFSET: i64 = 1 << 11;
@@ -88,6 +88,16 @@ impl Folder<'_> {
             long
         };
         require(opcode != op::V_ADD_CO_U32_e32 || self.is_vcc_free_before(add))?;
+        // The vector add takes the place of the scalar one, where other lanes may be on.
+        let (from, to) = (self.func.block_of(add), self.func.block_of(copy));
+        let varies = other
+            .virt()
+            .and_then(|other| self.func.def_of(other))
+            .is_some_and(|def| self.varies_on_exit(def, from, to));
+        require(
+            !((varies || self.changes_lanes_after(add, copy))
+                && self.avoids(LlcFault::FrameAddUnderOtherExec, copy)),
+        )?;
 
         let desc = target.desc(opcode);
         let carry = desc.index_of(OpName::Sdst).map(|_| self.unread_carry());

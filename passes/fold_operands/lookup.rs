@@ -4,12 +4,10 @@ use super::Folder;
 use crate::analysis::legality::Legality;
 use crate::mir::{Inst, InstFlags, InstId, Operand, Reg, RegOperand, Site, VirtReg};
 use crate::target::{
-    ClassDesc, InstDesc, InstProps, OpName, OperandDesc, RegClass, SubReg, op, reg,
+    ClassDesc, InstDesc, InstProps, LlcFault, OpName, OperandDesc, RegClass, SubReg, op, reg,
 };
 
-/// How many instructions llc looks through for a write to `$exec`.
-const EXEC_SEARCH_LIMIT: usize = 20;
-/// How many it looks through, each way, to prove that `$vcc` is free.
+/// How many instructions llc looks through, each way, to prove that `$vcc` is free.
 const VCC_SEARCH_LIMIT: usize = 16;
 /// How many moves a value is followed through. llc has no such limit, and so can take quadratic time.
 pub const MOVE_SEARCH_LIMIT: usize = 256;
@@ -89,12 +87,14 @@ impl Folder<'_> {
     }
 
     /// The value of an immediate, or of a register that a move gave one.
-    pub fn constant(&self, operand: Operand) -> Option<i64> {
+    pub fn constant(&mut self, operand: Operand) -> Option<i64> {
         let Operand::Reg(read) = operand else { return operand.imm() };
         let def = self
             .def(read.reg)
             .filter(|&def| self.desc(def).props().contains(InstProps::MOVE_IMM))?;
-        read.sub.of_constant(self.operand(input_site(def))?.imm()?)
+        let constant = read.sub.of_constant(self.operand(input_site(def))?.imm()?)?;
+        let is_conditional = matches!(self.func[def].opcode, op::S_CMOV_B32 | op::S_CMOV_B64);
+        (!(is_conditional && self.avoids(LlcFault::FalseConstant, def))).then_some(constant)
     }
 
     /// Each input of a `PHI` or a `REG_SEQUENCE`, with the operand after it that says what it is for.
@@ -111,19 +111,6 @@ impl Folder<'_> {
     pub fn may_trap(&self, inst: InstId) -> bool {
         self.desc(inst).props().contains(InstProps::MAY_RAISE_FP_EXCEPTION)
             && !self.func[inst].flags.contains(InstFlags::NO_FP_EXCEPT)
-    }
-
-    /// Whether `later` is sure to run with the lanes that `earlier` ran with.
-    pub fn keeps_lanes(&self, earlier: InstId, later: InstId) -> bool {
-        // Backwards, so that only the few readers just after a long run of debug values cross it.
-        let preceding =
-            std::iter::successors(self.func.prev_inst(later), |&inst| self.func.prev_inst(inst));
-        let mut near =
-            preceding.filter(|&inst| !self.func[inst].is_debug()).take(EXEC_SEARCH_LIMIT + 1);
-        self.func.block_of(earlier) == self.func.block_of(later)
-            && near.find(|&inst| {
-                inst == earlier || self.func.modifies(self.cx.release, inst, reg::EXEC)
-            }) == Some(earlier)
     }
 
     pub fn is_vcc_free_before(&self, inst: InstId) -> bool {

@@ -9,6 +9,7 @@ mod apply;
 mod fit;
 mod frame;
 mod hash_order;
+mod lanes;
 mod lookup;
 mod modifiers;
 mod moves;
@@ -18,15 +19,18 @@ mod plan;
 mod sequences;
 mod simplify;
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::lanes::DivergentLoops;
 use self::plan::Plan;
 use crate::analysis::control::Orders;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, Props};
 use crate::pipeline::Pass;
-use crate::target::{InstProps, Opcode, PhysReg, Release, op, reg};
+use crate::target::{InstProps, LlcFault, Opcode, PhysReg, Release, op, reg};
 
 pub const PASS: Pass = Pass {
     name: "si-fold-operands",
@@ -47,6 +51,8 @@ fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
         m0: None,
         physical_reads: None,
         last_phis: FxHashMap::default(),
+        exec_writes: FxHashMap::default(),
+        divergent_loops: OnceCell::new(),
         plan: Plan::default(),
     };
     blocks.into_iter().for_each(|block| folder.visit_block(block));
@@ -64,6 +70,9 @@ struct Folder<'a> {
     physical_reads: Option<FxHashSet<PhysReg>>,
     /// Each block's last PHI, once someone has asked.
     last_phis: FxHashMap<BlockId, InstId>,
+    /// The instructions that write `$exec` in each block, once someone has asked.
+    exec_writes: FxHashMap<BlockId, Vec<InstId>>,
+    divergent_loops: OnceCell<DivergentLoops>,
     plan: Plan,
 }
 
@@ -93,6 +102,12 @@ impl Folder<'_> {
             self.m0 = self.m0.filter(|_| !self.func.modifies(self.cx.release, inst, reg::M0));
             self.fold_output_modifier(inst);
         }
+    }
+
+    /// Whether to hold back from a rewrite of `inst` that llc makes, and that would be wrong.
+    fn avoids(&mut self, fault: LlcFault, inst: InstId) -> bool {
+        let span = self.func[inst].span;
+        !self.cx.repeats(fault, self.func, Some(span))
     }
 
     fn after_bundle(&self, head: InstId) -> Option<InstId> {

@@ -6,7 +6,10 @@ use super::moves::is_same_value;
 use super::{Folder, Rewritten, require};
 use crate::analysis::legality::select;
 use crate::mir::{InstFlags, InstId, Operand, Reg, RegOperand, VirtReg};
-use crate::target::{InstKind, OpName, Opcode, op};
+use crate::target::{InstKind, LlcFault, OpName, Opcode, op};
+
+/// The source modifiers `neg` and `abs` together.
+const NEGATED_MAGNITUDE: i64 = 0b11;
 
 /// The values of the `omod` operand.
 #[derive(Clone, Copy)]
@@ -82,6 +85,12 @@ impl Idiom {
     }
 }
 
+/// The tables have no result types, but the ISA names that type first: `V_CVT_F16_F32`.
+fn result_type(opcode: Opcode) -> Option<&'static str> {
+    const TYPES: [&str; 8] = ["F16", "BF16", "F32", "F64", "I16", "U16", "I32", "U32"];
+    opcode.name().split('_').find(|word| TYPES.contains(word))
+}
+
 impl Folder<'_> {
     pub fn fold_output_modifier(&mut self, inst: InstId) -> Rewritten {
         let idiom = Idiom::of(self.func[inst].opcode)?;
@@ -123,6 +132,19 @@ impl Folder<'_> {
         let (clamp, value, result) =
             (self.site(def, OpName::Clamp)?, self.result(def)?, self.result(inst)?);
         require(def != inst)?;
+        // No value is less than minus its magnitude.
+        let is_harmless = |modifiers| {
+            [plain, plain | NEGATED_MAGNITUDE].map(|it| Some(Operand::Imm(it))).contains(&modifiers)
+        };
+        let fault = if !modifiers.into_iter().all(is_harmless) {
+            Some(LlcFault::ClampDropsSourceModifier)
+        } else if self.is_shared(clamped, value) {
+            Some(LlcFault::ClampOfSharedValue)
+        } else {
+            (!self.modifies_alike(def, inst)).then_some(LlcFault::OutputModifierMisapplied)
+        };
+        require(!fault.is_some_and(|fault| self.avoids(fault, inst)))?;
+        require(!self.avoids_loop_exit(value.into(), self.func.def_of(clamped)?, inst))?;
 
         self.func.set_operand(clamp, Operand::Imm(1));
         if self.legality().is_sgpr(value) {
@@ -166,6 +188,11 @@ impl Folder<'_> {
         let (omod, value, result) =
             (self.site(def, OpName::Omod)?, self.result(def)?, self.result(inst)?);
 
+        require(
+            self.modifies_alike(def, inst)
+                || !self.avoids(LlcFault::OutputModifierMisapplied, inst),
+        )?;
+
         self.func.set_operand(omod, Operand::Imm(scale as i64));
         self.func.replace_reg(result, value);
         self.func.clear_kills(value);
@@ -179,6 +206,40 @@ impl Folder<'_> {
         read.reg.virt().filter(|&reg| {
             read.sub.is_none() && self.func.uses_of(reg).all(|site| site.inst == inst)
         })
+    }
+
+    /// Whether anything else reads `value` or one of the copies that bring it to `clamped`.
+    fn is_shared(&self, clamped: VirtReg, value: VirtReg) -> bool {
+        let reached = follow(value, |reg| {
+            let copy = self.func.sole_use(reg).filter(|_| reg != clamped)?;
+            self.result(copy.inst)
+        });
+        reached != clamped
+    }
+
+    /// Whether an output modifier of `def` would do to all of its result what `inst` does.
+    fn modifies_alike(&self, def: InstId, inst: InstId) -> bool {
+        const ALL_ROWS: i64 = 0xf;
+        const WORD_0: i64 = 4;
+        const DWORD: i64 = 6;
+        let field = |name| self.named(def, name).and_then(|operand| operand.imm());
+        let keeps_old_lanes = || {
+            let is_undefined = |old: RegOperand| {
+                old.is_undef()
+                    || self
+                        .def(old.reg)
+                        .is_some_and(|def| self.func[def].opcode == op::IMPLICIT_DEF)
+            };
+            let old = self.site(def, OpName::Old).and_then(|site| self.reg_at(site));
+            [OpName::RowMask, OpName::BankMask, OpName::BoundCtrl].map(field)
+                != [ALL_ROWS, ALL_ROWS, 1].map(Some)
+                && !old.is_some_and(is_undefined)
+        };
+        let [made, read] = [def, inst].map(|inst| result_type(self.func[inst].opcode));
+        made == read
+            && field(OpName::DstSel)
+                .is_none_or(|part| part == DWORD || part == WORD_0 && read == Some("F16"))
+            && !(self.desc(def).kind().contains(InstKind::DPP) && keeps_old_lanes())
     }
 
     fn before_copies(&self, reg: VirtReg) -> Reg {

@@ -7,7 +7,7 @@ use super::plan::Value;
 use super::{Folder, Rewritten, require};
 use crate::edit::commute::is_movable_constant;
 use crate::mir::{InstId, Operand, Reg, Site, VirtReg};
-use crate::target::{OpName, Opcode, SubReg, class, op, reg};
+use crate::target::{LlcFault, OpName, Opcode, SubReg, class, op, reg, sub};
 
 pub fn is_move(opcode: Opcode) -> bool {
     matches!(
@@ -69,7 +69,7 @@ impl Folder<'_> {
         let has_modifiers = self.func[inst].opcode == op::V_MOV_B16_t16_e64
             && self.sets_any(inst, &[OpName::Src0Modifiers, OpName::OpSel]);
         require(!has_modifiers)?;
-        self.widen_scalar_half(inst, result);
+        require(self.widen_scalar_half(inst, result))?;
         let source = self.operand(self.move_source(inst)?)?;
         require(match source {
             Operand::Reg(read) => {
@@ -90,13 +90,20 @@ impl Folder<'_> {
     }
 
     /// There are no 16-bit scalar registers, so a copy of a half between two whole ones means all of it.
-    fn widen_scalar_half(&mut self, inst: InstId, result: VirtReg) {
+    /// False for a high half, which no operand can name.
+    fn widen_scalar_half(&mut self, inst: InstId, result: VirtReg) -> bool {
         let is_word = |reg: VirtReg| self.func.vregs[reg].class() == Some(class::SReg_32);
-        if self.copied(inst).is_some_and(|read| {
-            !read.sub.is_none() && is_word(result) && read.reg.virt().is_some_and(is_word)
-        }) {
+        if let Some(read) = self.copied(inst)
+            && !read.sub.is_none()
+            && is_word(result)
+            && read.reg.virt().is_some_and(is_word)
+        {
+            if read.sub == sub::HI16 && self.avoids(LlcFault::FoldDropsSubRegister, inst) {
+                return false;
+            }
             self.func.edit_reg(input_site(inst), |read| read.sub = SubReg::NONE);
         }
+        true
     }
 
     fn fold_into_readers(&mut self, result: VirtReg, value: Value) -> Rewritten {

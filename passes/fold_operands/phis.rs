@@ -6,7 +6,7 @@ use super::hash_order::{Part, in_hash_order};
 use super::lookup::result_site;
 use super::{Folder, Rewritten, require};
 use crate::mir::{BlockId, InstId, Position, RegOperand, Site};
-use crate::target::{InstKind, RegClass, SubReg, class, op, reg};
+use crate::target::{InstKind, LlcFault, RegClass, SubReg, class, op, reg};
 
 impl Folder<'_> {
     /// Makes a VGPR PHI of copied AGPRs an AGPR PHI with one copy after it, which its readers may then fold.
@@ -22,6 +22,8 @@ impl Folder<'_> {
             )?;
         }
         let class = common?;
+        let reads_part = self.func[phi].uses().any(|read| !read.sub.is_none());
+        require(!(reads_part && self.avoids(LlcFault::FoldDropsSubRegister, phi)))?;
 
         for (input, label) in self.labelled_inputs(phi).collect::<Vec<_>>() {
             match self.copied_agpr(input) {

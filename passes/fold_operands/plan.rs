@@ -7,7 +7,7 @@ use super::lookup::{has_implicit_operands, input_site, result_site};
 use super::{Folder, Rewritten, require};
 use crate::mir::{InstId, Operand, RegFlags, RegOperand, Site};
 use crate::target::constants::Format;
-use crate::target::{InstKind, InstProps, OpName, Opcode, RegClass, SubReg, op, sub};
+use crate::target::{InstKind, InstProps, LlcFault, OpName, Opcode, RegClass, SubReg, op, sub};
 
 /// What a move puts in a register, as one reader sees it.
 #[derive(Clone, Copy)]
@@ -46,6 +46,8 @@ pub struct Fold {
     pub site: Site,
     pub value: Value,
     pub fit: Fit,
+    /// The operand that the value stands for.
+    pub read: Operand,
 }
 
 /// What it takes for the value to fit.
@@ -68,9 +70,9 @@ pub struct Plan {
 
 impl Plan {
     /// The first fold into an operand wins.
-    pub fn add(&mut self, site: Site, value: Value, fit: Fit) {
-        if self.sites.insert(site) {
-            self.folds.push(Fold { site, value, fit });
+    fn add(&mut self, fold: Fold) {
+        if self.sites.insert(fold.site) {
+            self.folds.push(fold);
         }
     }
 
@@ -96,6 +98,10 @@ const CONSTANT_MOVES: [Opcode; 8] = [
 ];
 
 impl Folder<'_> {
+    pub fn plan_fold(&mut self, site: Site, value: Value, fit: Fit) {
+        self.plan.add(Fold { site, value, fit, read: self.func[site] });
+    }
+
     pub fn plan_reader(&mut self, site: Site, value: Value) {
         if self.func[site.inst].opcode == op::REG_SEQUENCE {
             self.plan_through_sequence(site, value);
@@ -125,7 +131,7 @@ impl Folder<'_> {
             let repeats_low_word =
                 format == Format::PackedSingle && self.cx.target.has_gfx1250_insts();
             require(!repeats_low_word || constant as i32 == (constant >> 32) as i32)?;
-            self.plan.add(site, value, Fit::AsItIs);
+            self.plan_fold(site, value, Fit::AsItIs);
             return Some(());
         }
         match (self.func[site.inst].opcode, value.source) {
@@ -157,11 +163,14 @@ impl Folder<'_> {
     fn bypass_copy(&mut self, copy: InstId, source: RegOperand, origin: InstId) -> Rewritten {
         let (result, old) = (self.result(copy)?, self.copied(copy)?);
         require(old.sub.is_none() && !has_implicit_operands(&self.func[origin]))?;
+        require(!self.avoids_loop_exit(source.reg, origin, copy))?;
         let source_bits = self.class(source.reg).map(|class| class.bits());
         let is_scalar_half = self.class(old.reg).is_some_and(|class| class.bits() == 16)
             && self.legality().is_vgpr(result)
             && self.legality().is_sgpr(source.reg);
         // A 16-bit move reads a scalar by the word that holds it.
+        let is_high = is_scalar_half && !source.sub.offset_bits().is_multiple_of(32);
+        require(!(is_high && self.avoids(LlcFault::FoldDropsSubRegister, copy)))?;
         let part = match source_bits {
             _ if !is_scalar_half => source.sub,
             Some(32) => SubReg::NONE,

@@ -10,7 +10,7 @@ use super::plan::{Fit, Value};
 use super::{Folder, require};
 use crate::mir::{InstId, Operand, Site};
 use crate::target::constants::{Format, Takes};
-use crate::target::{RegClass, SubReg, op, sub};
+use crate::target::{LlcFault, RegClass, SubReg, op, sub};
 
 /// An input of a `REG_SEQUENCE`.
 #[derive(Clone, Copy)]
@@ -34,7 +34,8 @@ struct Passage {
     /// The part that holds the value.
     part: SubReg,
     splat: Option<Splat>,
-    readers: VecDeque<Site>,
+    /// Each with the bit of the sequence at which its register starts.
+    readers: VecDeque<(Site, u32)>,
     /// The copies of a splat that have been looked through.
     copies: FxHashSet<InstId>,
 }
@@ -45,12 +46,13 @@ impl Folder<'_> {
         let mut entered = FxHashSet::default();
         let mut open: SmallVec<[Passage; 2]> = self.enter(input, value).into_iter().collect();
         while let Some(passage) = open.last_mut() {
-            let Some(reader) = passage.readers.pop_front() else {
+            let Some((reader, start)) = passage.readers.pop_front() else {
                 open.pop();
                 continue;
             };
-            if self.plan_splat(passage, reader, value).is_some()
+            if self.plan_splat(passage, reader, start, value).is_some()
                 || self.reg_at(reader).is_none_or(|read| read.sub != passage.part)
+                || passage.splat.is_some_and(|splat| self.avoids_splitting(splat, start, reader))
             {
                 continue;
             }
@@ -67,22 +69,43 @@ impl Folder<'_> {
         Some(Passage {
             part: self.part_named(self.operand(Site { index: input.index + 1, ..input })?)?,
             splat: self.splat(input.inst),
-            readers: self.func.uses_of(self.result(input.inst)?).collect(),
+            readers: self
+                .func
+                .uses_of(self.result(input.inst)?)
+                .map(|reader| (reader, 0))
+                .collect(),
             copies: FxHashSet::default(),
         })
     }
 
     /// None if the reader is left to be offered the one part.
-    fn plan_splat(&mut self, passage: &mut Passage, reader: Site, value: Value) -> Option<()> {
+    fn plan_splat(
+        &mut self,
+        passage: &mut Passage,
+        reader: Site,
+        start: u32,
+        value: Value,
+    ) -> Option<()> {
         let splat = passage.splat?;
+        let start = start + self.reg_at(reader)?.sub.offset_bits();
         if self.func[reader.inst].opcode == op::COPY {
             let result = self.result(reader.inst).filter(|_| passage.copies.insert(reader.inst));
-            passage.readers.extend(result.into_iter().flat_map(|result| self.func.uses_of(result)));
+            let readers = result.into_iter().flat_map(|result| self.func.uses_of(result));
+            passage.readers.extend(readers.map(|reader| (reader, start)));
             return Some(());
         }
         let element = Value::whole(Operand::Imm(splat.element), value.origin);
-        (self.reads_elements_of(reader, splat)? && self.accepts(reader, element))
-            .then(|| self.plan.add(reader, element, Fit::AsItIs))
+        (self.reads_elements_of(reader, splat)?
+            && self.accepts(reader, element)
+            && !self.avoids_splitting(splat, start, reader))
+        .then(|| self.plan_fold(reader, element, Fit::AsItIs))
+    }
+
+    /// llc takes every part of a splat to start where an element does.
+    fn avoids_splitting(&mut self, splat: Splat, start: u32, reader: Site) -> bool {
+        !start.is_multiple_of(self.cx.target.class(splat.class).bits())
+            && !matches!(splat.element, 0 | -1)
+            && self.avoids(LlcFault::FoldDropsSubRegister, reader.inst)
     }
 
     /// Whether the reader, given one element as a constant, would see the whole splat.

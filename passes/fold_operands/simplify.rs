@@ -4,7 +4,7 @@ use super::lookup::result_site;
 use super::moves::is_same_value;
 use super::{Folder, Rewritten, require};
 use crate::mir::{InstId, Operand, RegOperand, Site};
-use crate::target::{Generation, OpName, Opcode, op};
+use crate::target::{Generation, LlcFault, OpName, Opcode, op};
 
 /// The 32-bit operations whose results are worked out.
 #[derive(Clone, Copy)]
@@ -89,7 +89,9 @@ impl Folder<'_> {
                 self.mutate(inst, op::COPY, &[other_site])
             }
             (Logic::And, 0) => self.mutate(inst, mov, &[constant_site]),
-            // The result is -1, but llc keeps the other operand.
+            (Logic::Or, -1) if self.avoids(LlcFault::OrWithAllOnes, inst) => {
+                self.mutate(inst, mov, &[constant_site])
+            }
             (Logic::Or, -1) => self.mutate(inst, mov, &[other_site]),
             _ => return None,
         }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::analysis::stack::StackRules;
 use crate::mir::{BlockId, Context, Function, InstId, Preloaded, VirtReg};
 use crate::target::abi::{DESCRIPTOR_DWORDS, FRAME_POINTER, STACK_POINTER};
-use crate::target::{PhysReg, op, reg};
+use crate::target::{LlcFault, PhysReg, op, reg, sub};
 
 /// `reached` has the blocks that were selected, each after its successors.
 pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
@@ -16,7 +16,9 @@ pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
     }
     // From the top, so that the readers of a chain of copies are renamed once.
     for id in reached.iter().rev().flat_map(|&block| func.insts(block)).collect::<Vec<_>>() {
-        if let Some((copy, original)) = needless_copy(func, id) {
+        if let Some((copy, original)) = needless_copy(func, id)
+            && !keeps_high_half(cx, func, id)
+        {
             func.remove(id);
             func.replace_reg(copy, original);
         } else {
@@ -36,6 +38,14 @@ fn needless_copy(func: &Function, id: InstId) -> Option<(VirtReg, VirtReg)> {
     let keeps_class =
         func.vregs[dst].class().is_some_and(|class| func.vregs[src].class() == Some(class));
     (func[id].is_hint() || func[id].opcode == op::COPY && keeps_class).then_some((dst, src))
+}
+
+/// A copy between registers of one class still does something if it reads a high half.
+fn keeps_high_half(cx: &Context, func: &mut Function, copy: InstId) -> bool {
+    let span = Some(func[copy].span);
+    func[copy].uses().any(|read| read.sub == sub::HI16)
+        && func[copy].defs().filter_map(|def| def.reg.virt()).any(|def| func.is_used(def))
+        && !cx.repeats(LlcFault::ScalarHighHalf, func, span)
 }
 
 fn fix_special_registers(cx: &Context, func: &mut Function) {

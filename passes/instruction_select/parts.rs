@@ -2,10 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::write::{part, sub_register};
+use super::write::{imm, part, sub_register};
 use super::{Selector, pack};
-use crate::edit::generic::{DWORD, Node, V2S16, Value};
+use crate::edit::generic::{DWORD, HALF, Node, V2S16, Value};
 use crate::mir::Operand;
+use crate::target::{LlcFault, class, op};
 
 pub fn merge(s: &mut Selector, node: &Node) -> Option<()> {
     let (result, bits) = (node.result()?, node.source()?.bits());
@@ -53,7 +54,21 @@ impl Selector<'_> {
         let sub = sub_register(offset, bits)?;
         let class = self.class_on(self.bank(src)?, src.bits())?;
         self.constrain(src.reg, self.target.class(class).subclass_with(sub)?)?;
-        self.copy(result, part(src, sub));
+        let is_high_half = self.is_scalar(src) && !offset.is_multiple_of(DWORD);
+        let span = Some(self.func[self.id].span);
+        if is_high_half
+            && self.func.is_used(result.reg)
+            && !self.cx.repeats(LlcFault::ScalarHighHalf, self.func, span)
+        {
+            // Scalar registers have no halves of their own.
+            let dword = match src.bits() {
+                DWORD => src.into(),
+                _ => self.copy_as(class::SReg_32, part(src, sub_register(offset - HALF, DWORD)?)),
+            };
+            self.emit(op::S_LSHR_B32, result, &[dword, imm(HALF)]);
+        } else {
+            self.copy(result, part(src, sub));
+        }
         self.settle(result)
     }
 }

@@ -63,10 +63,12 @@ impl Function {
     }
 }
 
-/// The blocks that the entry reaches, in the orders of one depth-first walk that takes successors as listed.
+/// The reachable blocks, in the orders of one depth-first walk that takes successors as listed.
 #[derive(Default)]
 pub struct Orders {
     pub pre: Vec<BlockId>,
+    /// For each block of `pre`, the place there of the block that led to it.
+    pub parents: Vec<Option<usize>>,
     /// Reversed, it has each block before its successors, loops aside.
     pub post: Vec<BlockId>,
 }
@@ -75,14 +77,15 @@ impl Orders {
     pub fn of(func: &Function) -> Self {
         let mut orders = Self::default();
         let mut seen = bitvec![0; func.blocks().len()];
-        let mut path = Vec::new();
+        let mut path: Vec<(BlockId, usize, _)> = Vec::new();
         let mut next = func.entry();
         loop {
             if let Some(block) = next.filter(|&block| !seen.replace(func[block].number, true)) {
+                orders.parents.push(path.last().map(|&(_, place, _)| place));
+                path.push((block, orders.pre.len(), func[block].successor_blocks()));
                 orders.pre.push(block);
-                path.push((block, func[block].successor_blocks()));
             }
-            let Some((block, successors)) = path.last_mut() else { return orders };
+            let Some((block, _, successors)) = path.last_mut() else { return orders };
             next = successors.next();
             if next.is_none() {
                 orders.post.push(*block);

@@ -1,9 +1,12 @@
 //! Facts computed from a function.
 
 pub mod control;
+pub mod dominators;
 pub mod effects;
+mod forest;
 pub mod legality;
 pub mod liveness;
+pub mod loops;
 pub mod removable;
 pub mod reserved;
 pub mod resources;

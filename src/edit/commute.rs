@@ -1,13 +1,33 @@
 //! Swaps an instruction's first two sources, with their modifiers, under the opcode that keeps its meaning.
 
-use crate::analysis::legality::Legality;
+use crate::analysis::legality::{Legality, select};
 use crate::mir::{AddressKind, Context, Function, Inst, InstId, Operand};
-use crate::target::{InstDesc, InstKind, InstProps, OpName};
+use crate::target::{InstDesc, InstKind, InstProps, LlcFault, OpName};
 
 /// The indices of the two sources, if the opcode lets them change places.
 pub fn commutable(desc: InstDesc) -> Option<[usize; 2]> {
     let sources = [desc.index_of(OpName::Src0)?, desc.index_of(OpName::Src1)?];
     desc.props().contains(InstProps::COMMUTABLE).then_some(sources)
+}
+
+/// Why swapping the sources would change what `inst` does, though its opcode is marked commutable.
+pub fn commuting_fault(desc: InstDesc, inst: &Inst) -> Option<LlcFault> {
+    /// `quad_perm:[0,1,2,3]`.
+    const IDENTITY: i64 = 0b11_10_01_00;
+    let (kind, field) = (desc.kind(), |name| inst.named(desc, name).and_then(Operand::imm));
+    let is_dpp = kind.contains(InstKind::DPP);
+    // No DPP subtract or shift leads to its reversed twin.
+    let is_ordered =
+        || ["V_SUB", "V_LSH", "V_ASH"].iter().any(|it| inst.opcode.name().starts_with(it));
+    let [first, second] = [OpName::Src0Modifiers, OpName::Src1Modifiers]
+        .map(|name| field(name).unwrap_or(0) & select::RESULT_IS_HIGH);
+    if is_dpp && field(OpName::DppCtrl) != Some(IDENTITY) {
+        Some(LlcFault::CommutedDpp)
+    } else if is_dpp && is_ordered() {
+        Some(LlcFault::CommutedAsymmetric)
+    } else {
+        (first != second && !kind.contains(InstKind::VOP3P)).then_some(LlcFault::CommutedDstOpSel)
+    }
 }
 
 /// Returns false, and changes nothing, if the result would be illegal.

@@ -172,6 +172,12 @@ impl Function {
         self.links(inst).prev
     }
 
+    /// Whether `one` stands before `other` in the function, in constant time.
+    pub fn comes_before(&self, one: InstId, other: InstId) -> bool {
+        let place = |Node { block, rank, .. }| (self[block].number, rank);
+        place(self.links(one)) < place(self.links(other))
+    }
+
     pub fn reserve(&mut self, insts: usize) {
         self.insts.reserve(insts);
         self.layout.reserve(self.insts.capacity());

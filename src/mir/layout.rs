@@ -1,4 +1,5 @@
-//! The order of instructions, kept apart from their contents: a linked list for each block.
+//! The order of instructions, kept apart from their contents: a linked list for each block,
+//! with gapped ranks that tell which of two instructions comes first.
 
 use slotmap::Key;
 
@@ -17,7 +18,14 @@ pub struct Node {
     pub block: BlockId,
     pub prev: Option<InstId>,
     pub next: Option<InstId>,
+    /// Grows along the block.
+    pub rank: u64,
 }
+
+/// The gap in rank before an instruction that is appended.
+const APPENDED_GAP: u64 = 1 << 32;
+/// The most before one that is inserted, since others usually follow it into the same gap.
+const INSERTED_GAP: u64 = 1 << 16;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Ends {
@@ -51,15 +59,39 @@ impl Layout {
     pub fn link(&mut self, inst: InstId, Position { block, before: next }: Position) {
         let prev = self.prev_link(block, next).replace(inst);
         *self.next_link(block, prev) = Some(inst);
-        let node = Node { block, prev, next };
+        let floor = prev.map_or(0, |prev| self.node(prev).rank);
+        let gap =
+            next.map_or(APPENDED_GAP, |next| INSERTED_GAP.min((self.node(next).rank - floor) / 2));
+        let node = Node { block, prev, next, rank: floor + gap };
         while self.nodes.len() <= slot(inst) {
             self.nodes.push(node);
         }
         self.nodes[slot(inst)] = node;
+        if gap == 0 {
+            self.spread(inst, floor);
+        }
+    }
+
+    /// Ranks `first` and as few as can be after it anew, above `floor`. Asking for room that grows
+    /// with the square of their number makes insertion logarithmic on average (Dietz and Sleator).
+    #[cold]
+    fn spread(&mut self, first: InstId, floor: u64) {
+        let later = std::iter::successors(self.node(first).next, |&inst| self.node(inst).next);
+        let (count, gap) = (2..)
+            .zip(later)
+            .map(|(count, inst)| (count, (self.node(inst).rank - floor) / count))
+            .find(|&(count, gap)| gap > count)
+            .unwrap_or((u64::MAX, APPENDED_GAP));
+        let mut next = Some(first);
+        for place in 1..count {
+            let Some(inst) = next else { break };
+            self.nodes[slot(inst)].rank = floor + place * gap;
+            next = self.node(inst).next;
+        }
     }
 
     pub fn unlink(&mut self, inst: InstId) {
-        let Node { block, prev, next } = self.node(inst);
+        let Node { block, prev, next, .. } = self.node(inst);
         *self.next_link(block, prev) = next;
         *self.prev_link(block, next) = prev;
     }

@@ -12,6 +12,8 @@ use crate::target::{
 pub mod select {
     pub const LOW_READS_HIGH: i64 = 1 << 2;
     pub const HIGH_READS_HIGH: i64 = 1 << 3;
+    /// Outside VOP3P, that bit of the first source chooses the half that is written.
+    pub const RESULT_IS_HIGH: i64 = HIGH_READS_HIGH;
     pub const BOTH: i64 = LOW_READS_HIGH | HIGH_READS_HIGH;
 }
 
