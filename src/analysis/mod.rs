@@ -7,6 +7,7 @@ mod forest;
 pub mod legality;
 pub mod liveness;
 pub mod loops;
+pub mod pressure;
 pub mod removable;
 pub mod reserved;
 pub mod resources;

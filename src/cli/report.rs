@@ -3,15 +3,16 @@
 use std::path::PathBuf;
 
 use super::console::{Console, Failure, write_file};
+use super::filter::FunctionFilter;
 use super::{Format, SUCCESS, Status, TROUBLE};
 use crate::diagnostic::{Color, Diagnostic};
 use crate::driver::TargetArgs;
-use crate::report::Report;
+use crate::report::{Options, Report};
 use crate::text::File;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// MIR from after frame lowering, by any llc or by mirpass; `-` is standard input
+    /// MIR from after frame lowering, or from before register allocation; `-` is standard input
     #[arg(value_name = "FILE", default_value = "-")]
     input: PathBuf,
     /// How to write the report
@@ -20,6 +21,11 @@ pub struct Args {
     /// Write to this file instead of standard output
     #[arg(short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// The bytes of dynamic LDS that kernels are launched with, beyond their own
+    #[arg(long, value_name = "BYTES")]
+    lds: Option<u32>,
+    #[command(flatten)]
+    functions: FunctionFilter,
     #[command(flatten)]
     target: TargetArgs,
 }
@@ -28,12 +34,19 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     let mut options = args.target.read_options()?;
     options.release = options.release.or(console.default_release);
     let input = console.read(&args.input)?;
-    let report =
-        File::open(input.source(), &options).map_err(|error| vec![error]).and_then(|file| {
-            let report = Report::of(&file);
-            console.report(input.source(), &file.notes());
-            report
-        });
+    let selects = |name: &str| args.functions.selects(name);
+    let wanted = Options {
+        selects: &selects,
+        dynamic_lds: args.lds,
+        has_triple: options.triple.is_some() || args.target.march.is_some(),
+    };
+    let report = File::open(input.source(), &options)
+        .and_then(|file| {
+            args.functions.require_match((0..file.len()).map(|index| file.name(index)))?;
+            Ok(file)
+        })
+        .map_err(|error| vec![error])
+        .and_then(|file| Report::of(&file, &wanted));
     let report = match report {
         Ok(report) => report,
         Err(errors) => {

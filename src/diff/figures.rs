@@ -38,7 +38,7 @@ impl Figures {
         self.vgprs = Some(resources.vgprs.into());
         self.agprs = resources.agprs.map(u64::from);
         self.sgprs = Some(resources.sgprs.into());
-        self.occupancy = resources.kernel.as_ref().map(|kernel| kernel.occupancy.into());
+        self.occupancy = resources.kernel.as_ref().map(|kernel| kernel.waves.occupancy.into());
         self.scratch_size = Some(resources.scratch_size);
     }
 

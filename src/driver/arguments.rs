@@ -19,7 +19,7 @@ pub struct TargetArgs {
     pub mtriple: Option<String>,
     /// The architecture, which can only be amdgcn
     #[arg(long, value_name = "ARCH", value_parser = ["amdgcn"], hide_possible_values = true)]
-    march: Option<String>,
+    pub march: Option<String>,
     /// The processor, for functions that name none themselves
     #[arg(long, value_name = "CPU")]
     pub mcpu: Option<String>,

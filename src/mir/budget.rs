@@ -2,7 +2,8 @@
 
 use super::{Constraint, Context, Function};
 use crate::target::{
-    Bank, Bounds, CallingConv, ENCODABLE_VGPRS, Generation, INIT_BUG_SGPRS, VgprFile, feature,
+    Bank, Bounds, CallingConv, ENCODABLE_VGPRS, Generation, INIT_BUG_SGPRS, VgprFile, WaveRequest,
+    feature,
 };
 
 const MAX_WORK_GROUP_SIZE: u32 = 1024;
@@ -23,29 +24,19 @@ impl Context<'_> {
         }
     }
 
-    /// How many waves should share a SIMD. A request that cannot be met is ignored.
+    pub fn wave_request(&self) -> WaveRequest {
+        let attributes = &self.ir.attributes;
+        let (min, max) = attributes.pair("amdgpu-waves-per-eu").unwrap_or((1, None));
+        WaveRequest {
+            waves: Bounds { min, max: max.unwrap_or(self.target.max_waves_per_eu()) },
+            work_items: self.flat_work_group_size(),
+            lds_size: attributes.pair("amdgpu-lds-size").map_or(0, |(least, _)| least),
+        }
+    }
+
+    /// How many waves should share a SIMD.
     pub fn waves_per_eu(&self) -> Bounds {
-        let (groups, hardware) = (self.flat_work_group_size(), self.target.max_waves_per_eu());
-        let (min, max) = self.ir.attributes.pair("amdgpu-waves-per-eu").unwrap_or((1, None));
-        let (max, needed) =
-            (max.unwrap_or(hardware), self.target.waves_per_eu_for_group(groups.max));
-        if !self.release.caps_waves_by_lds() {
-            let can_be_met = min >= needed && max <= hardware && (min <= max || max == 0);
-            return if can_be_met {
-                Bounds { min, max }
-            } else {
-                Bounds { min: needed, max: hardware }
-            };
-        }
-        let lds_size = self.ir.attributes.pair("amdgpu-lds-size").map_or(0, |(least, _)| least);
-        let room = self.target.occupancy_for_groups(groups, lds_size);
-        let needed = needed.min(room);
-        let can_be_met = (needed..=room).contains(&min) && (min..=hardware).contains(&max);
-        if can_be_met {
-            Bounds { min, max: max.min(room) }
-        } else {
-            Bounds { min: needed, max: room }
-        }
+        self.wave_request().granted(self.target)
     }
 
     /// The most waves that its LDS and work group size allow: the `occupancy` of a header that gives none.

@@ -2,7 +2,9 @@
 
 use askama::Template;
 
-use super::wording::Group;
+use super::live::Live;
+use super::plot::{self, Plot};
+use super::wording::{Group, release_list};
 use super::{FramePicture, Report};
 
 /// Styles [`FramePicture::html`]. The page defines `--muted` and `--line`.
@@ -19,6 +21,19 @@ struct Page<'a> {
 #[template(path = "frame.html", config = "src/report/askama.toml")]
 struct Drawing<'a> {
     frame: &'a FramePicture,
+}
+
+#[derive(Template)]
+#[template(path = "pressure.html", config = "src/report/askama.toml")]
+struct Chart<'a> {
+    live: &'a Live,
+    plot: Plot<'a>,
+}
+
+impl Live {
+    fn html(&self) -> askama::Result<String> {
+        Chart { live: self, plot: Plot::of(self) }.render()
+    }
 }
 
 impl Report {

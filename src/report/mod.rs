@@ -1,107 +1,67 @@
-//! `mirpass report`: each function's registers, occupancy and frame.
+//! `mirpass report`: each function's registers, occupancy and frame, or its register pressure.
 
+mod agreement;
+mod findings;
 mod html;
+mod live;
 mod picture;
+mod plot;
 mod stores;
+mod summary;
 mod text;
 mod wording;
 
 use serde::Serialize;
 
-use crate::analysis::resources::{self, Figures, Summary};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::text::File;
+use agreement::FunctionReport;
+use findings::Reading;
 pub use html::FRAME_CSS;
 pub use picture::FramePicture;
 
 #[derive(Debug, Serialize)]
 pub struct Report {
-    llvm: u32,
+    /// None if several releases fit.
+    llvm: Option<u32>,
+    releases: Vec<u32>,
     functions: Vec<FunctionReport>,
     /// What the figures leave out.
     #[serde(skip)]
     pub warnings: Vec<Diagnostic>,
 }
 
-#[derive(Debug, Serialize)]
-struct FunctionReport {
-    name: String,
-    processor: &'static str,
-    wave_size: u32,
-    #[serde(flatten)]
-    figures: Figures,
-    frame: FramePicture,
-}
-
-/// What is kept of a function while the others are read.
-struct Measured {
-    name: String,
-    span: Span,
-    processor: &'static str,
-    wave_size: u32,
-    frame: FramePicture,
+pub struct Options<'a> {
+    /// Whether to show the function so named. The others still count as callees.
+    pub selects: &'a (dyn Fn(&str) -> bool + Sync),
+    /// The bytes of LDS that each kernel is launched with, beyond its own.
+    pub dynamic_lds: Option<u32>,
+    /// The user gave the target on the command line, with or without a processor.
+    pub has_triple: bool,
 }
 
 impl Report {
-    pub fn of(file: &File) -> Result<Self, Vec<Diagnostic>> {
-        let measure = |index| {
-            let (cx, func) = file.read(index)?;
-            let (processor, wave_size) = (cx.target.cpu(), cx.target.wave_size());
-            let (summary, frame) = (Summary::of(&cx, &func), FramePicture::of(&cx, &func));
-            Ok((
-                summary,
-                Measured { name: func.name, span: func.span, processor, wave_size, frame },
-            ))
-        };
-        let read: Vec<Result<_, Diagnostic>> = file.map(measure);
-        let (summaries, measured): (Vec<_>, Vec<_>) = all_or_errors(read)?.into_iter().unzip();
-        let mut warnings: Vec<_> = measured
-            .iter()
-            .filter(|function| !function.frame.is_lowered)
-            .map(Measured::not_lowered)
-            .collect();
-        if measured.is_empty() {
-            warnings.push(Diagnostic::warning(format!(
-                "{} has no machine function to report on",
-                file.source().name
-            )));
+    /// Reads the file under each release that fits it. One under which it cannot be read is out.
+    pub fn of(file: &File, options: &Options) -> Result<Self, Vec<Diagnostic>> {
+        let (mut readings, mut errors) = (Vec::new(), Vec::new());
+        match file.fitting_releases() {
+            [_] => readings.push(Reading::of(file, options)?),
+            several => {
+                for &release in several {
+                    let file = file.under(release).map_err(|error| vec![error]);
+                    match file.and_then(|file| Reading::of(&file, options)) {
+                        Ok(reading) => readings.push(reading),
+                        Err(found) => errors = found,
+                    }
+                }
+            }
         }
-        let settled = measured.into_iter().zip(resources::figures(&summaries));
-        let functions = all_or_errors(settled.map(|(function, figures)| function.with(figures)))?;
-        Ok(Self { llvm: file.release().number(), functions, warnings })
-    }
-}
-
-fn all_or_errors<T>(
-    results: impl IntoIterator<Item = Result<T, Diagnostic>>,
-) -> Result<Vec<T>, Vec<Diagnostic>> {
-    let mut errors = Vec::new();
-    let values = results
-        .into_iter()
-        .filter_map(|result| result.map_err(|error| errors.push(error)).ok())
-        .collect();
-    if errors.is_empty() { Ok(values) } else { Err(errors) }
-}
-
-impl Measured {
-    fn with(self, figures: Option<Figures>) -> Result<FunctionReport, Diagnostic> {
-        let Self { name, span, processor, wave_size, frame } = self;
-        let Some(figures) = figures else {
-            let error = Diagnostic::error(format!(
-                "'{name}' has virtual registers, so there is nothing to count yet"
-            ));
-            return Err(error
-                .at(span)
-                .help("give MIR from after register allocation: llc -stop-after=prologepilog"));
-        };
-        Ok(FunctionReport { name, processor, wave_size, figures, frame })
-    }
-
-    fn not_lowered(&self) -> Diagnostic {
-        let warning = format!(
-            "the frame of '{}' is not laid out yet, so its figures leave out the frame code",
-            self.name
-        );
-        Diagnostic::warning(warning).at(self.span).help("run -run-pass=prologepilog first")
+        let Some(newest) = readings.last_mut() else { return Err(errors) };
+        let mut warnings = std::mem::take(&mut newest.warnings);
+        let releases: Vec<u32> = readings.iter().map(|reading| reading.llvm).collect();
+        let functions = FunctionReport::gather(readings);
+        warnings.extend(functions.iter().find_map(FunctionReport::disagreement));
+        let llvm = releases.first().copied().filter(|_| releases.len() == 1);
+        Ok(Self { llvm, releases, functions, warnings })
     }
 }

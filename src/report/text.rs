@@ -4,45 +4,90 @@ use std::fmt;
 
 use anstyle::{AnsiColor, Style};
 
+use super::live::Peak;
 use super::picture::{FramePicture, Reason};
-use super::wording::Group;
+use super::summary::Table;
+use super::wording::{Group, release_list};
 use super::{FunctionReport, Report};
 use crate::diagnostic::Color;
 
 /// Wide enough for the longest title, `frame pointer`.
 const TITLE_WIDTH: usize = 15;
 
+/// How many of the registers at a peak are listed.
+const LISTED: usize = 8;
+
 impl Report {
     pub fn text(&self, color: Color) -> String {
-        let describe = |function| Text { function, llvm: self.llvm, color }.to_string();
-        self.functions.iter().map(describe).collect::<Vec<_>>().join("\n")
+        let llvm = &release_list(&self.releases);
+        let describe = |function| Text { function, llvm, color }.to_string();
+        let summary = self.summary().map(|table| table.to_string());
+        summary
+            .into_iter()
+            .chain(self.functions.iter().map(describe))
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+}
+
+impl fmt::Display for Table<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        writeln!(f, "{}  function", self.titles.join("  "))?;
+        for (name, cells) in &self.rows {
+            for (title, cell) in self.titles.iter().zip(cells) {
+                write!(f, "{cell:>0$}  ", title.len())?;
+            }
+            writeln!(f, "{}", name.escape_debug())?;
+        }
+        Ok(())
     }
 }
 
 struct Text<'a> {
     function: &'a FunctionReport,
-    llvm: u32,
+    llvm: &'a str,
     color: Color,
 }
 
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let FunctionReport { name, processor, wave_size, frame, .. } = self.function;
-        let bold = self.style(Style::new().bold());
-        writeln!(
-            f,
-            "{bold}{}{bold:#} ({processor}, wave{wave_size}, LLVM {})",
-            name.escape_debug(),
-            self.llvm
-        )?;
-        for (title, value) in self.function.rows() {
+        let Self { function, llvm, .. } = self;
+        let (name, bold) = (function.name().escape_debug(), self.style(Style::new().bold()));
+        writeln!(f, "{bold}{name}{bold:#} ({}, {llvm})", function.target())?;
+        for (title, value) in function.rows() {
             writeln!(f, "  {title:TITLE_WIDTH$}{value}")?;
         }
+        for peak in function.live().iter().flat_map(|live| &live.peaks) {
+            write!(f, "\n{peak}")?;
+        }
+        let Some(frame) = function.frame() else { return Ok(()) };
         for (title, pointer) in frame.pointers() {
             writeln!(f, "  {title:TITLE_WIDTH$}{pointer}")?;
         }
         self.slots(f, frame)?;
         self.lanes(f, frame)
+    }
+}
+
+impl fmt::Display for Peak {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let instruction = self.text.split(" :: ").next().unwrap_or_default();
+        writeln!(f, "  {}: {instruction:.100}", self.heading())?;
+        writeln!(f, "    live  written  next read  register")?;
+        let (listed, others) = self.live.split_at(LISTED.min(self.live.len()));
+        for reg in listed {
+            let [written, read] = reg.lines();
+            writeln!(
+                f,
+                "    {:4}  {written:>7}  {read:>9}  {}:{}",
+                reg.count, reg.register, reg.class
+            )?;
+        }
+        if !others.is_empty() {
+            let count: u32 = others.iter().map(|reg| reg.count).sum();
+            writeln!(f, "    {count:4}  {:18}  {} more", "", others.len())?;
+        }
+        Ok(())
     }
 }
 

@@ -2,9 +2,12 @@
 
 use std::fmt;
 
-use super::FunctionReport;
+use super::agreement::FunctionReport;
+use super::findings::{Findings, Usage};
+use super::live::{Live, LiveReg, Peak};
 use super::picture::{FramePicture, Lane, Pointer, PointerReason, Reason};
-use crate::analysis::resources::{KernelFigures, Limit, Resource};
+use crate::analysis::pressure::Kind;
+use crate::analysis::resources::{Figures, KernelFigures, Limit, Occupancy, Resource};
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -86,49 +89,130 @@ impl Lane {
     }
 }
 
-impl FunctionReport {
-    /// Each figure that it has, with what it is called.
-    pub(super) fn rows(&self) -> Vec<(&'static str, String)> {
-        let figures = &self.figures;
-        let mut rows =
-            vec![("SGPRs", figures.sgprs.to_string()), ("VGPRs", figures.vgprs.to_string())];
-        rows.extend(figures.agprs.map(|count| ("AGPRs", count.to_string())));
-        rows.extend(figures.total_vgprs.map(|count| ("total VGPRs", count.to_string())));
-        let growth = if figures.dynamic_stack { ", and it can grow at run time" } else { "" };
-        rows.push(("scratch", format!("{} bytes a lane{growth}", figures.scratch_size)));
-        if let Some(kernel) = &figures.kernel {
-            rows.extend(
-                (kernel.lds_size > 0).then(|| ("LDS", format!("{} bytes", kernel.lds_size))),
-            );
-            let KernelFigures { sgpr_blocks, vgpr_blocks, vgprs_for_waves_per_eu, .. } = kernel;
-            let blocks = format!(
-                "SGPR blocks {sgpr_blocks}, VGPR blocks {vgpr_blocks} (for {vgprs_for_waves_per_eu} VGPRs)"
-            );
-            rows.push(("descriptor", blocks));
-            rows.push(("occupancy", occupancy(kernel)));
-        }
-        rows
+/// `LLVM 22`, `LLVM 21 or 22`, `LLVM 18, 19 or 20`.
+pub fn release_list(releases: &[u32]) -> String {
+    let numbers: Vec<String> = releases.iter().map(u32::to_string).collect();
+    match numbers.split_last() {
+        Some((last, others @ [_, ..])) => format!("LLVM {} or {last}", others.join(", ")),
+        _ => format!("LLVM {}", numbers.concat()),
     }
 }
 
-fn occupancy(kernel: &KernelFigures) -> String {
-    let waves = format!("{} of {} waves", kernel.occupancy, kernel.max_occupancy);
-    if kernel.occupancy_limits.is_empty() {
-        return waves;
+impl FunctionReport {
+    pub(super) fn target(&self) -> String {
+        match self.agreed(|findings| findings.processor.zip(findings.wave_size)).flatten() {
+            Some((processor, wave_size)) => format!("{processor}, wave{wave_size}"),
+            None => "unknown processor".to_owned(),
+        }
     }
-    let limits = kernel.occupancy_limits.iter();
-    let names: Vec<_> = limits.clone().map(|limit| limit.by.title()).collect();
-    let savings: Option<Vec<_>> = limits.map(Limit::saving).collect();
-    let advice = savings
-        .map(|savings| format!("; {} would gain a wave", savings.join(" and ")))
-        .unwrap_or_default();
-    format!("{waves}, limited by {}{advice}", names.join(" and "))
+}
+
+type Row = (&'static str, String);
+
+impl Findings {
+    /// Each figure that it has, with what it is called.
+    pub(super) fn rows(&self) -> Vec<Row> {
+        let mut rows = match &self.usage {
+            Usage::Allocated(figures) => allocated_rows(figures),
+            &Usage::Portable { vgprs, scratch_size, dynamic_stack } => {
+                vec![("VGPRs", vgprs.to_string()), scratch_row(scratch_size, dynamic_stack)]
+            }
+            Usage::Live(live) => live_rows(live),
+            Usage::Uncounted {} => Vec::new(),
+        };
+        if let Some(waves) = self.usage.waves() {
+            let more =
+                if self.dynamic_lds { ", and more at launch: give it with --lds" } else { "" };
+            let has_lds = waves.lds_size > 0 || self.dynamic_lds;
+            rows.extend(has_lds.then(|| ("LDS", format!("{} bytes{more}", waves.lds_size))));
+            rows.push(("occupancy", self.occupancy(waves)));
+        }
+        rows
+    }
+
+    fn occupancy(&self, waves: &Occupancy) -> String {
+        // Allocation may need more registers than are live, and the launch more LDS.
+        let is_bound = self.usage.live().is_some() || self.dynamic_lds;
+        let (bound, verb) = if is_bound { ("at most ", "allow") } else { ("", "gain") };
+        let mut text = format!("{bound}{} of {} waves", waves.occupancy, waves.max_occupancy);
+        if let Some(llc) = waves.llc_occupancy {
+            text += &format!(" (llc says {llc}, but LDS comes in whole blocks)");
+        }
+        let limits = &waves.occupancy_limits;
+        if limits.is_empty() {
+            return text;
+        }
+        let names: Vec<_> = limits.iter().map(|limit| limit.by.title()).collect();
+        text += &format!(", limited by {}", names.join(" and "));
+        if let Some(savings) = limits.iter().map(Limit::saving).collect::<Option<Vec<_>>>() {
+            let wave = if is_bound { "another" } else { "a wave" };
+            text += &format!("; {} would {verb} {wave}", savings.join(" and "));
+        }
+        text
+    }
+}
+
+fn allocated_rows(figures: &Figures) -> Vec<Row> {
+    let mut rows = vec![("SGPRs", figures.sgprs.to_string()), ("VGPRs", figures.vgprs.to_string())];
+    rows.extend(figures.agprs.map(|count| ("AGPRs", count.to_string())));
+    rows.extend(figures.total_vgprs.map(|count| ("total VGPRs", count.to_string())));
+    rows.push(scratch_row(figures.scratch_size, figures.dynamic_stack));
+    if let Some(kernel) = &figures.kernel {
+        let KernelFigures { sgpr_blocks, vgpr_blocks, vgprs_for_waves_per_eu: vgprs, .. } = kernel;
+        let blocks =
+            format!("SGPR blocks {sgpr_blocks}, VGPR blocks {vgpr_blocks} (for {vgprs} VGPRs)");
+        rows.push(("descriptor", blocks));
+    }
+    rows
+}
+
+fn scratch_row(size: u64, can_grow: bool) -> Row {
+    let growth = if can_grow { ", and it can grow at run time" } else { "" };
+    ("scratch", format!("{size} bytes a lane{growth}"))
+}
+
+fn live_rows(live: &Live) -> Vec<Row> {
+    let mut rows = vec![
+        ("live SGPRs", live.max_live_sgprs.to_string()),
+        ("live VGPRs", live.max_live_vgprs.to_string()),
+    ];
+    rows.extend(live.max_live_agprs.map(|count| ("live AGPRs", count.to_string())));
+    rows
+}
+
+impl Peak {
+    pub(super) fn heading(&self) -> String {
+        format!("{}s peak at {} after line {}", self.kind.title(), self.count, self.line)
+    }
+}
+
+impl LiveReg {
+    /// Where it is written and where it is next read.
+    pub(super) fn lines(&self) -> [String; 2] {
+        [(self.written, "below"), (self.next_read, "above")]
+            .map(|(line, otherwise)| line.map_or(otherwise.to_owned(), |line| line.to_string()))
+    }
+}
+
+impl Kind {
+    pub(super) fn title(self) -> &'static str {
+        match self {
+            Self::Sgpr => "SGPR",
+            Self::Vgpr => "VGPR",
+            Self::Agpr => "AGPR",
+        }
+    }
+
+    pub(super) fn counted(self, count: u32) -> String {
+        format!("{count} {}{}", self.title(), if count == 1 { "" } else { "s" })
+    }
 }
 
 impl Resource {
     fn title(self) -> &'static str {
         match self {
             Self::Vgprs => "VGPRs",
+            Self::Agprs => "AGPRs",
             Self::Sgprs => "SGPRs",
             Self::Lds => "LDS",
             Self::WorkGroupSize => "the work group size",

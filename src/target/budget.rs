@@ -66,6 +66,17 @@ impl Target {
         kibibytes * 1024 * if self.in_wgp_mode() { 2 } else { 1 }
     }
 
+    /// The bytes in which the hardware hands out LDS. From gfx10.3 it is twice the descriptor's unit.
+    pub fn lds_block(&self) -> u32 {
+        match self.generation() {
+            _ if self.has(feature::ADDRESSABLELOCALMEMORYSIZE327680) => 2048,
+            _ if self.has(feature::ADDRESSABLELOCALMEMORYSIZE163840) => 1280,
+            _ if self.has(feature::GFX10_3_INSTS) => 1024,
+            Generation::Gfx6 => 256,
+            _ => 512,
+        }
+    }
+
     fn waves_in_group(&self, work_items: u32) -> u32 {
         work_items.div_ceil(self.wave_size()).max(1)
     }
@@ -191,6 +202,33 @@ impl Target {
             _ if self.has_gfx90a_insts() => 8,
             true => 2 * wave64,
             false => wave64,
+        }
+    }
+}
+
+/// The attributes that bear on how many waves should share a SIMD.
+#[derive(Clone, Copy, Debug)]
+pub struct WaveRequest {
+    pub waves: Bounds,
+    pub work_items: Bounds,
+    pub lds_size: u32,
+}
+
+impl WaveRequest {
+    /// A request that cannot be met is ignored.
+    pub fn granted(self, target: &Target) -> Bounds {
+        let (Bounds { min, max }, hardware) = (self.waves, target.max_waves_per_eu());
+        let needed = target.waves_per_eu_for_group(self.work_items.max);
+        if !target.release().caps_waves_by_lds() {
+            let can_be_met = min >= needed && max <= hardware && (min <= max || max == 0);
+            return if can_be_met { self.waves } else { Bounds { min: needed, max: hardware } };
+        }
+        let room = target.occupancy_for_groups(self.work_items, self.lds_size);
+        let needed = needed.min(room);
+        if (needed..=room).contains(&min) && (min..=hardware).contains(&max) {
+            Bounds { min, max: max.min(room) }
+        } else {
+            Bounds { min: needed, max: room }
         }
     }
 }

@@ -24,7 +24,9 @@ mod subtarget;
 mod tests;
 mod words;
 
-pub use budget::{Bounds, DYNAMIC_VGPR_BLOCKS, ENCODABLE_VGPRS, INIT_BUG_SGPRS, VgprFile};
+pub use budget::{
+    Bounds, DYNAMIC_VGPR_BLOCKS, ENCODABLE_VGPRS, INIT_BUG_SGPRS, VgprFile, WaveRequest,
+};
 pub use classes::{ClassDesc, ClassFamily, RegBank, RegClass, class};
 pub use convention::CallingConv;
 pub use data::vocabulary::{InstKind, InstProps, OpName, OpcodeMap, OperandType, SavedList};

@@ -1,12 +1,13 @@
-//! What it takes to start a kernel or a shader: the registers that it is granted, and how many waves then fit.
+//! What it takes to start a kernel or a shader: the registers that it is granted.
 
 use serde::Serialize;
 
 use super::demand::{Demand, Xnack};
+use super::occupancy::Occupancy;
 use super::total_vgprs;
 use crate::mir::{Context, Function, Parameter};
 use crate::target::{
-    Bounds, CallingConv, Generation, INIT_BUG_SGPRS, Os, Target, VgprFile, feature,
+    CallingConv, Generation, INIT_BUG_SGPRS, Os, Target, VgprFile, WaveRequest, feature,
 };
 
 /// A descriptor counts SGPRs in blocks of this many.
@@ -15,14 +16,13 @@ const SGPR_BLOCK: u32 = 8;
 /// A pixel shader's first parameters are the inputs that `psInputAddr` has a bit for.
 const PIXEL_INPUTS: usize = 16;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Launch {
     filled: Filled,
     xnack: Xnack,
-    max_waves: u32,
-    work_items: Bounds,
-    lds_size: u32,
-    file: VgprFile,
+    pub request: WaveRequest,
+    pub lds_size: u32,
+    pub file: VgprFile,
 }
 
 /// The registers that the hardware fills, which a wave must have whether or not it reads them.
@@ -38,32 +38,10 @@ struct Filled {
 pub struct KernelFigures {
     pub sgpr_blocks: u32,
     pub vgpr_blocks: u32,
-    /// The vector registers that it claims: more than it uses, if `amdgpu-waves-per-eu` must keep waves out.
+    /// More than it uses, if `amdgpu-waves-per-eu` must keep waves out.
     pub vgprs_for_waves_per_eu: u32,
-    pub lds_size: u32,
-    /// Waves on each SIMD.
-    pub occupancy: u32,
-    pub max_occupancy: u32,
-    /// Each thing that, alone, would keep occupancy where it is. Empty at `max_occupancy`.
-    pub occupancy_limits: Vec<Limit>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-pub struct Limit {
-    pub by: Resource,
-    /// How many registers or bytes fewer would let in another wave, as far as this limit goes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fewer: Option<u32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Resource {
-    Vgprs,
-    Sgprs,
-    Lds,
-    WorkGroupSize,
-    WavesPerEu,
+    #[serde(flatten)]
+    pub waves: Occupancy,
 }
 
 impl Launch {
@@ -82,8 +60,7 @@ impl Launch {
         Self {
             filled: Filled { sgprs: cap(filled.sgprs), vgprs: filled.vgprs.map(cap), ..filled },
             xnack: Xnack::of_module(cx),
-            max_waves: cx.waves_per_eu().max,
-            work_items: cx.flat_work_group_size(),
+            request: cx.wave_request(),
             lds_size: info.lds_size,
             file: cx.vgpr_file(),
         }
@@ -103,74 +80,31 @@ impl Launch {
         (sgprs, self.filled.vgprs.map_or(demand.vgprs, |filled| filled.max(with_agprs)))
     }
 
-    pub fn figures(&self, target: &Target, sgprs: u32, vgprs: u32) -> KernelFigures {
-        let claimed_sgprs = if target.has(feature::SGPR_INIT_BUG) {
-            sgprs
-        } else {
-            sgprs.max(target.min_sgprs(self.max_waves))
-        };
-        let claimed_vgprs = vgprs.max(self.file.fewest(self.max_waves)).max(1);
-        let by_registers =
-            target.occupancy_for_sgprs(claimed_sgprs).min(self.file.occupancy(claimed_vgprs));
-        let occupancy =
-            by_registers.min(target.occupancy_for_groups(self.work_items, self.lds_size));
+    /// The SGPRs and the vector registers that each wave takes, which may be more than it needs.
+    pub fn claims(&self, target: &Target, demand: &Demand) -> (u32, u32) {
+        let (sgprs, vgprs) = self.registers(target, demand);
+        let (least_sgprs, least_vgprs) = self.least_claims(target);
+        (sgprs.max(least_sgprs), total_vgprs(target, vgprs, demand.agprs).max(least_vgprs))
+    }
+
+    /// What a wave takes just to keep out more waves than were asked for.
+    pub fn least_claims(&self, target: &Target) -> (u32, u32) {
+        let waves = self.request.granted(target).max;
+        let sgprs = if target.has(feature::SGPR_INIT_BUG) { 0 } else { target.min_sgprs(waves) };
+        (sgprs, self.file.fewest(waves).max(1))
+    }
+
+    pub fn figures(&self, target: &Target, demand: &Demand) -> KernelFigures {
+        let (sgprs, vgprs) = self.claims(target, demand);
         let ignores_sgprs = target.generation() >= Generation::Gfx10
             && target.release().zeroes_ignored_sgpr_blocks();
         KernelFigures {
-            sgpr_blocks: if ignores_sgprs {
-                0
-            } else {
-                claimed_sgprs.saturating_sub(1) / SGPR_BLOCK
-            },
-            vgpr_blocks: (claimed_vgprs - 1) / target.vgpr_encoding_granule(),
-            vgprs_for_waves_per_eu: claimed_vgprs,
-            lds_size: self.lds_size,
-            occupancy,
-            max_occupancy: target.max_waves_per_eu(),
-            occupancy_limits: self.limits(target, sgprs, vgprs, occupancy),
+            sgpr_blocks: if ignores_sgprs { 0 } else { sgprs.saturating_sub(1) / SGPR_BLOCK },
+            vgpr_blocks: (vgprs - 1) / target.vgpr_encoding_granule(),
+            vgprs_for_waves_per_eu: vgprs,
+            waves: Occupancy::of(target, self, demand),
         }
     }
-
-    fn limits(&self, target: &Target, sgprs: u32, vgprs: u32, occupancy: u32) -> Vec<Limit> {
-        if occupancy >= target.max_waves_per_eu() {
-            return Vec::new();
-        }
-        let limit = |by, used, waves_with: &dyn Fn(u32) -> u32| {
-            let fewer =
-                excess(used, |amount| waves_with(amount) > occupancy).filter(|&fewer| fewer > 0);
-            fewer.map(|fewer| Limit { by, fewer: Some(fewer) })
-        };
-        let by_groups = |lds_size| target.occupancy_for_groups(self.work_items, lds_size);
-        let mut limits: Vec<Limit> = [
-            limit(Resource::Vgprs, vgprs, &|count| self.file.occupancy(count)),
-            limit(Resource::Sgprs, sgprs, &|count| target.occupancy_for_sgprs(count)),
-            limit(Resource::Lds, self.lds_size, &by_groups),
-            (by_groups(0) <= occupancy)
-                .then_some(Limit { by: Resource::WorkGroupSize, fewer: None }),
-        ]
-        .into_iter()
-        .flatten()
-        .collect();
-        if limits.is_empty()
-            || (self.max_waves <= occupancy && self.max_waves < by_groups(self.lds_size))
-        {
-            limits.push(Limit { by: Resource::WavesPerEu, fewer: None });
-        }
-        limits
-    }
-}
-
-/// The least that must come off `used` for `fits` to hold. None if it does not hold even of nothing.
-fn excess(used: u32, fits: impl Fn(u32) -> bool) -> Option<u32> {
-    let (mut fitting, mut too_much) = (0, used);
-    if fits(used) {
-        return Some(0);
-    }
-    while too_much - fitting > 1 {
-        let middle = fitting.midpoint(too_much);
-        if fits(middle) { fitting = middle } else { too_much = middle }
-    }
-    fits(fitting).then_some(used - fitting)
 }
 
 impl Filled {

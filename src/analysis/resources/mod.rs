@@ -5,14 +5,17 @@
 mod call_graph;
 mod demand;
 mod launch;
+mod occupancy;
 
 use serde::Serialize;
 
-use crate::mir::{AGPR_ALIGNMENT, Context, Function, InstId};
+use super::pressure::Counts;
+use crate::mir::{AGPR_ALIGNMENT, Context, Function, InstId, Props};
 use crate::target::Target;
 use demand::{Calls, Demand, Xnack};
+pub use launch::KernelFigures;
 use launch::Launch;
-pub use launch::{KernelFigures, Limit, Resource};
+pub use occupancy::{Limit, Occupancy, Resource};
 
 /// All that the figures need of one function.
 #[derive(Clone, Debug)]
@@ -30,15 +33,13 @@ pub struct Summary {
 
 impl Summary {
     pub fn of(cx: &Context, func: &Function) -> Self {
-        let names_virtual =
-            |inst: InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
         let (own, calls) = demand::measure(cx, func);
         Self {
             name: func.name.clone(),
             target: cx.target.clone(),
             is_entry: cx.ir.calling_conv.is_entry(),
             is_local: cx.ir.has_local_linkage,
-            is_allocated: func.vregs.is_empty() || !func.all_insts().any(names_virtual),
+            is_allocated: is_allocated(func),
             xnack: Xnack::of_function(cx),
             own,
             calls,
@@ -46,6 +47,14 @@ impl Summary {
                 .then(|| Launch::of(cx, func)),
         }
     }
+}
+
+/// Whether register allocation is behind it. One that names no virtual register goes by its header.
+pub fn is_allocated(func: &Function) -> bool {
+    let names_virtual =
+        |inst: InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
+    (func.props.contains(Props::NO_VREGS) || func.frame.is_callee_saved_info_valid)
+        && (func.vregs.is_empty() || !func.all_insts().any(names_virtual))
 }
 
 /// What a function needs, with all that it calls.
@@ -78,6 +87,13 @@ pub fn figures(summaries: &[Summary]) -> Vec<Option<Figures>> {
         .collect()
 }
 
+/// The waves that would fit if register allocation needed no more than `live`.
+pub fn occupancy_at(cx: &Context, func: &Function, live: Counts) -> Occupancy {
+    let Counts { sgprs, vgprs, agprs } = live;
+    let demand = Demand { sgprs, vgprs, agprs, ..demand::measure(cx, func).0 };
+    Occupancy::of(cx.target, &Launch::of(cx, func), &demand)
+}
+
 impl Summary {
     fn settle(&self, demand: Demand) -> Figures {
         let target = &self.target;
@@ -93,7 +109,7 @@ impl Summary {
             total_vgprs: target.has_mai().then_some(total),
             scratch_size: demand.stack,
             dynamic_stack: demand.dynamic_stack,
-            kernel: self.launch.as_ref().map(|launch| launch.figures(target, sgprs, total)),
+            kernel: self.launch.as_ref().map(|launch| launch.figures(target, &demand)),
         }
     }
 }

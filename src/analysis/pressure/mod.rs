@@ -1,0 +1,154 @@
+//! Register pressure before allocation: the virtual registers that are live between instructions,
+//! counted in dwords as llc's `amdgpu-print-rp` counts them.
+
+mod live_lanes;
+
+use std::ops::{Index, IndexMut};
+
+use serde::Serialize;
+
+use crate::diagnostic::Span;
+use crate::mir::{BlockId, Context, Function, InstId, VirtReg};
+use live_lanes::{Lanes, LiveLanes};
+
+#[derive(Clone, Debug)]
+pub struct Pressure {
+    /// Each kind's own maximum; they need not fall together.
+    pub max: Counts,
+    /// The start of each block and the gap after each instruction or bundle, in order.
+    pub points: Vec<Point>,
+    /// One for each kind that is ever live.
+    pub peaks: Vec<Peak>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts {
+    pub sgprs: u32,
+    pub vgprs: u32,
+    pub agprs: u32,
+}
+
+/// A register that may become either a VGPR or an AGPR counts as a VGPR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Sgpr,
+    Vgpr,
+    Agpr,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    pub block: BlockId,
+    /// None at the start of the block.
+    pub after: Option<InstId>,
+    pub live: Counts,
+}
+
+/// The first point at which a kind reaches its maximum.
+#[derive(Clone, Debug)]
+pub struct Peak {
+    pub kind: Kind,
+    pub point: Point,
+    /// The registers of that kind that are live there, in order, each with its live dwords.
+    pub live: Vec<(VirtReg, u32)>,
+}
+
+/// A register whose kind and size cannot be told, because it has no class that we know.
+#[derive(Clone, Copy, Debug)]
+pub struct Unclassed {
+    pub reg: VirtReg,
+    /// An instruction that names it.
+    pub span: Span,
+}
+
+impl Pressure {
+    pub fn of(cx: &Context, func: &Function) -> Result<Self, Unclassed> {
+        let shapes = shapes(cx, func)?;
+        let kind_of = |reg: VirtReg| shapes[reg.index()].0;
+        let liveness = LiveLanes::of(func, |reg| shapes[reg.index()].1);
+        let (mut max, mut points) = (Counts::default(), Vec::new());
+        for &block in func.blocks() {
+            let (mut walk, mut live) = (liveness.walk(func, block), Counts::default());
+            walk.live().for_each(|(reg, lanes)| live[kind_of(reg)] += lanes.dwords());
+            points.push(Point { block, after: None, live });
+            while let Some(inst) = walk.step(|reg, before, after| {
+                live[kind_of(reg)] = live[kind_of(reg)] + after.dwords() - before.dwords();
+            }) {
+                points.push(Point { block, after: Some(inst), live });
+            }
+        }
+        points.iter().for_each(|point| max = max.covering(point.live));
+
+        let peak = |kind: Kind| {
+            let point = *points.iter().find(|point| point.live[kind] == max[kind].max(1))?;
+            let mut walk = liveness.walk(func, point.block);
+            while point.after.is_some() && walk.step(|_, _, _| ()) != point.after {}
+            let own = walk.live().filter(|&(reg, _)| kind_of(reg) == kind);
+            let mut live: Vec<_> = own.map(|(reg, lanes)| (reg, lanes.dwords())).collect();
+            live.sort_unstable();
+            Some(Peak { kind, point, live })
+        };
+        let peaks = Kind::ALL.into_iter().filter_map(peak).collect();
+        Ok(Self { max, points, peaks })
+    }
+}
+
+/// Each virtual register's kind and lanes. One that no instruction names has none.
+fn shapes(cx: &Context, func: &Function) -> Result<Vec<(Kind, Lanes)>, Unclassed> {
+    let mut shapes = vec![(Kind::Vgpr, Lanes::NONE); func.vregs.len()];
+    for inst in func.all_insts().map(|inst| &func[inst]).filter(|inst| !inst.is_debug()) {
+        for reg in inst.regs().filter_map(|operand| operand.reg.virt()) {
+            let class = func.vregs[reg].class().ok_or(Unclassed { reg, span: inst.span })?;
+            let kind = match cx.target.class(class) {
+                class if class.is_sgpr() => Kind::Sgpr,
+                class if class.is_agpr() => Kind::Agpr,
+                _ => Kind::Vgpr,
+            };
+            shapes[reg.index()] = (kind, Lanes::of_bits(0, cx.target.class(class).bits()));
+        }
+    }
+    Ok(shapes)
+}
+
+impl Point {
+    /// The instruction that it follows, or its block's label.
+    pub fn span(&self, func: &Function) -> Span {
+        self.after.map_or(func[self.block].span, |inst| func[inst].span)
+    }
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Sgpr, Self::Vgpr, Self::Agpr];
+}
+
+impl Counts {
+    /// The larger of each kind.
+    #[must_use]
+    pub fn covering(mut self, other: Self) -> Self {
+        Kind::ALL.into_iter().for_each(|kind| self[kind] = self[kind].max(other[kind]));
+        self
+    }
+}
+
+impl Index<Kind> for Counts {
+    type Output = u32;
+
+    fn index(&self, kind: Kind) -> &u32 {
+        match kind {
+            Kind::Sgpr => &self.sgprs,
+            Kind::Vgpr => &self.vgprs,
+            Kind::Agpr => &self.agprs,
+        }
+    }
+}
+
+impl IndexMut<Kind> for Counts {
+    fn index_mut(&mut self, kind: Kind) -> &mut u32 {
+        match kind {
+            Kind::Sgpr => &mut self.sgprs,
+            Kind::Vgpr => &mut self.vgprs,
+            Kind::Agpr => &mut self.agprs,
+        }
+    }
+}
