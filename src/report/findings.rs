@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::live::{Lines, Live, written_name};
 use super::{FramePicture, Options};
-use crate::analysis::pressure::{Pressure, Unclassed};
+use crate::analysis::pressure::{Mention, Pressure, Unclassed};
 use crate::analysis::resources::{self, Figures, Occupancy, Summary};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Align, Context, Function};
@@ -140,7 +140,7 @@ impl Subject<'_> {
             Ok(pressure) => {
                 let waves = target.map(|_| resources::occupancy_at(cx, func, pressure.max));
                 findings.usage = Usage::Live(Live::of(cx, func, &pressure, waves, self.lines));
-                (findings, None)
+                (findings, pressure.unwritten_read.map(|read| unwritten(func, read)))
             }
             Err(unclassed) => (findings, Some(no_class(func, unclassed))),
         }
@@ -163,7 +163,14 @@ fn not_lowered(func: &Function) -> Diagnostic {
     Diagnostic::warning(message).at(func.span).help("run -run-pass=prologepilog first")
 }
 
-fn no_class(func: &Function, Unclassed { reg, span }: Unclassed) -> Diagnostic {
+fn unwritten(func: &Function, Mention { reg, span }: Mention) -> Diagnostic {
+    let reg = written_name(func, reg);
+    Diagnostic::warning(format!("{reg} is read before anything writes it"))
+        .at(span)
+        .help("move this below the write; until then the pressure leaves that value out")
+}
+
+fn no_class(func: &Function, Unclassed(Mention { reg, span }): Unclassed) -> Diagnostic {
     let (reg, name) = (written_name(func, reg), &func.name);
     Diagnostic::warning(format!("{reg} has no register class, so '{name}' has no figures"))
         .at(span)

@@ -17,6 +17,9 @@ const TITLE_WIDTH: usize = 15;
 /// How many of the registers at a peak are listed.
 const LISTED: usize = 8;
 
+/// How many characters of the instruction at a peak are shown.
+const QUOTED: usize = 72;
+
 impl Report {
     pub fn text(&self, color: Color) -> String {
         let llvm = &release_list(&self.releases);
@@ -72,7 +75,8 @@ impl fmt::Display for Text<'_> {
 impl fmt::Display for Peak {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let instruction = self.text.split(" :: ").next().unwrap_or_default();
-        writeln!(f, "  {}: {instruction:.100}", self.heading())?;
+        let cut = if instruction.chars().count() > QUOTED { "..." } else { "" };
+        writeln!(f, "  {}: {instruction:.QUOTED$}{cut}", self.heading())?;
         writeln!(f, "    live  written  next read  register")?;
         let (listed, others) = self.live.split_at(LISTED.min(self.live.len()));
         for reg in listed {

@@ -180,6 +180,13 @@ impl Walk<'_> {
         self.live.iter().map(|(reg, lanes)| (reg, Lanes(lanes)))
     }
 
+    /// A register of which the next instruction reads only lanes that hold nothing.
+    pub fn unwritten_read(&self) -> Option<VirtReg> {
+        let (_, accesses) = self.code.as_slice().first()?;
+        let is_unwritten = |it: &&Access| it.read != 0 && it.read & self.live.get(it.reg) == 0;
+        accesses.iter().find(is_unwritten).map(|access| access.reg)
+    }
+
     /// Passes the next instruction, if there is one. `changed` gets each register's lanes before
     /// and after each change.
     pub fn step(&mut self, mut changed: impl FnMut(VirtReg, Lanes, Lanes)) -> Option<InstId> {

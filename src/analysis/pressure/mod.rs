@@ -19,6 +19,8 @@ pub struct Pressure {
     pub points: Vec<Point>,
     /// One for each kind that is ever live.
     pub peaks: Vec<Peak>,
+    /// The first read of a register that no path has written, as when a use was moved too far up.
+    pub unwritten_read: Option<Mention>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,31 +56,40 @@ pub struct Peak {
     pub live: Vec<(VirtReg, u32)>,
 }
 
-/// A register whose kind and size cannot be told, because it has no class that we know.
+/// A register, and an instruction that names it.
 #[derive(Clone, Copy, Debug)]
-pub struct Unclassed {
+pub struct Mention {
     pub reg: VirtReg,
-    /// An instruction that names it.
     pub span: Span,
 }
+
+/// A register whose kind and size cannot be told, because it has no class that we know.
+#[derive(Clone, Copy, Debug)]
+pub struct Unclassed(pub Mention);
 
 impl Pressure {
     pub fn of(cx: &Context, func: &Function) -> Result<Self, Unclassed> {
         let shapes = shapes(cx, func)?;
         let kind_of = |reg: VirtReg| shapes[reg.index()].0;
         let liveness = LiveLanes::of(func, |reg| shapes[reg.index()].1);
-        let (mut max, mut points) = (Counts::default(), Vec::new());
+        let (mut points, mut unwritten_read) = (Vec::new(), None);
         for &block in func.blocks() {
             let (mut walk, mut live) = (liveness.walk(func, block), Counts::default());
             walk.live().for_each(|(reg, lanes)| live[kind_of(reg)] += lanes.dwords());
             points.push(Point { block, after: None, live });
-            while let Some(inst) = walk.step(|reg, before, after| {
-                live[kind_of(reg)] = live[kind_of(reg)] + after.dwords() - before.dwords();
-            }) {
+            loop {
+                let unwritten = walk.unwritten_read();
+                let Some(inst) = walk.step(|reg, before, after| {
+                    live[kind_of(reg)] = live[kind_of(reg)] + after.dwords() - before.dwords();
+                }) else {
+                    break;
+                };
                 points.push(Point { block, after: Some(inst), live });
+                unwritten_read =
+                    unwritten_read.or(unwritten.map(|reg| Mention { reg, span: func[inst].span }));
             }
         }
-        points.iter().for_each(|point| max = max.covering(point.live));
+        let max = points.iter().fold(Counts::default(), |max, point| max.covering(point.live));
 
         let peak = |kind: Kind| {
             let point = *points.iter().find(|point| point.live[kind] == max[kind].max(1))?;
@@ -90,7 +101,7 @@ impl Pressure {
             Some(Peak { kind, point, live })
         };
         let peaks = Kind::ALL.into_iter().filter_map(peak).collect();
-        Ok(Self { max, points, peaks })
+        Ok(Self { max, points, peaks, unwritten_read })
     }
 }
 
@@ -99,7 +110,8 @@ fn shapes(cx: &Context, func: &Function) -> Result<Vec<(Kind, Lanes)>, Unclassed
     let mut shapes = vec![(Kind::Vgpr, Lanes::NONE); func.vregs.len()];
     for inst in func.all_insts().map(|inst| &func[inst]).filter(|inst| !inst.is_debug()) {
         for reg in inst.regs().filter_map(|operand| operand.reg.virt()) {
-            let class = func.vregs[reg].class().ok_or(Unclassed { reg, span: inst.span })?;
+            let class =
+                func.vregs[reg].class().ok_or(Unclassed(Mention { reg, span: inst.span }))?;
             let kind = match cx.target.class(class) {
                 class if class.is_sgpr() => Kind::Sgpr,
                 class if class.is_agpr() => Kind::Agpr,
