@@ -2,10 +2,12 @@
 //!
 //!     cargo run --example merge_nops -- FILE -mcpu=gfx1100 --llvm=22
 
+mod common;
+
 use std::error::Error;
 use std::process::ExitCode;
 
-use mirpass::{Color, Diagnostic, Instruction, MachineFunction, Operand, Options, Source};
+use mirpass::{Diagnostic, Instruction, MachineFunction, Operand};
 
 /// `S_NOP n` waits `n + 1` cycles, and every processor takes `n` up to 7.
 const MAX_CYCLES: i64 = 8;
@@ -37,30 +39,25 @@ fn merge_nops(func: &mut MachineFunction) -> Result<(), Diagnostic> {
 }
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
-    let mut arguments = std::env::args().skip(1);
-    let path = arguments.next().ok_or("usage: merge_nops FILE [OPTION]...")?;
-    let mut options =
-        Options::parse(arguments.chain(["-run-pass=none".into(), "-verify-machineinstrs".into()]))?;
-    options.add_pass("merge-nops", merge_nops);
-
-    let text = std::fs::read_to_string(&path)?;
-    let source = Source::new(&path, &text);
-    let outcome = mirpass::run(source, &options);
-    outcome
-        .diagnostics()
-        .iter()
-        .for_each(|diagnostic| eprint!("{}", diagnostic.render(source, Color::Plain)));
-    let Some(output) = outcome.output() else { return Ok(ExitCode::FAILURE) };
-    print!("{output}");
-    Ok(ExitCode::SUCCESS)
+    common::run_on_file("merge-nops", merge_nops)
 }
 
 #[test]
 fn neighbours_merge_until_one_instruction_is_full() {
+    use mirpass::{Options, Source};
+
     let mut options =
         Options::parse(["--llvm=22", "-run-pass=none", "-verify-machineinstrs"]).unwrap();
     options.add_pass("merge-nops", merge_nops);
-    let mir = "name: f\nbody: |\n  bb.0:\n    S_NOP 1\n    S_NOP 2\n    S_NOP 0\n    S_NOP 4\n    S_ENDPGM 0\n";
+    let mir = "name: f
+body: |
+  bb.0:
+    S_NOP 1
+    S_NOP 2
+    S_NOP 0
+    S_NOP 4
+    S_ENDPGM 0
+";
     let output = mirpass::run(Source::new("f.mir", mir), &options).output().unwrap();
     assert!(output.ends_with("bb.0:\n    S_NOP 5\n    S_NOP 4\n    S_ENDPGM 0\n...\n"), "{output}");
 }

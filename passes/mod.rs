@@ -1,21 +1,18 @@
-//! The passes, one module each, and the table that lists them.
+//! The passes, one module each, and the table that lists them in the order of llc's pipeline.
 
-mod dead_mi_elimination;
-mod fold_operands;
-mod instruction_select;
-mod legalizer;
+mod generic;
 mod prologepilog;
-mod regbankselect;
+mod ssa;
 
 use crate::pipeline::Pass;
 
 pub const FRAME_LOWERING: &str = prologepilog::PASS.name;
 
 pub const PASSES: &[Pass] = &[
-    fold_operands::PASS,
-    dead_mi_elimination::PASS,
-    legalizer::PASS,
-    regbankselect::PASS,
-    instruction_select::PASS,
+    generic::legalizer::PASS,
+    generic::regbankselect::PASS,
+    generic::instruction_select::PASS,
+    ssa::fold_operands::PASS,
+    ssa::dead_mi_elimination::PASS,
     prologepilog::PASS,
 ];

@@ -47,4 +47,4 @@ mod verify;
 pub use cli::{Captured, main, run_captured};
 pub use diagnostic::{Color, Diagnostic, Severity, Source};
 pub use driver::{Options, Outcome, run};
-pub use pipeline::{Instruction, MachineFunction, Operand};
+pub use pipeline::api::*;

@@ -35,20 +35,23 @@ use self::lowering::Lowering;
 use self::plan::{FramePlan, Role, Saves};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, InstId, Props};
-use crate::pipeline::Pass;
+use crate::pipeline::{Analyses, Pass, Stage};
 
 pub const PASS: Pass = Pass {
     name: "prologepilog",
     summary: "Lay out the stack frame, insert prologues and epilogues, and resolve frame indices",
-    needs: Props::empty(),
-    is_optional: false,
+    stage: Stage::Frame,
     follows: None,
+    needs: Props::empty(),
+    sets: Props::empty(),
+    clears: Props::empty(),
+    analyses: &[],
     run,
 };
 
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 
-fn run(cx: &Context, func: &mut Function) -> Result {
+fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result {
     require_allocation(func)?;
     let Some(ends) = Ends::take(cx, func)? else { return Ok(()) };
     let mut lowering = Lowering::new(cx, func);

@@ -1,9 +1,53 @@
-//! Which physical registers hold a value that still matters. It rests on the blocks' lists of live-ins.
+//! Which physical registers hold a value that still matters. LLVM's counterpart is `LiveRegUnits`.
+//!
+//! [`Liveness`] works that out from the instructions. All else here trusts the lists of live-ins.
 
+use super::dataflow::{Direction, Problem, Solution, solve};
 use super::effects::CallMask;
 use super::units::RegUnits;
 use crate::mir::{Block, BlockId, Context, Function, InstId, Operand, Position, Reg, RegOperand};
 use crate::target::{PhysReg, Release};
+
+/// What is live at the ends of each block.
+pub struct Liveness(Solution<RegUnits>);
+
+impl Liveness {
+    pub fn of(cx: &Context, func: &Function) -> Self {
+        Self(solve(func, &LiveUnits { cx, func, callers: CallersValues::of(cx, func) }))
+    }
+
+    pub fn live_in(&self, block: BlockId) -> &RegUnits {
+        &self.0.outputs[block]
+    }
+
+    pub fn live_out(&self, block: BlockId) -> &RegUnits {
+        &self.0.inputs[block]
+    }
+}
+
+struct LiveUnits<'a> {
+    cx: &'a Context<'a>,
+    func: &'a Function,
+    callers: CallersValues,
+}
+
+impl Problem for LiveUnits<'_> {
+    type Fact = RegUnits;
+
+    const DIRECTION: Direction = Direction::Backward;
+
+    fn seed(&self, block: BlockId) -> RegUnits {
+        self.callers.at_end(self.cx, self.func, block).clone()
+    }
+
+    fn join(&self, live: &mut RegUnits, successor: &RegUnits) {
+        *live |= successor;
+    }
+
+    fn transfer(&self, block: BlockId, live: &mut RegUnits) {
+        live.step_back_over(self.cx.release, self.func, block);
+    }
+}
 
 impl RegUnits {
     pub fn add_live_ins(&mut self, release: Release, block: &Block) {
@@ -32,6 +76,12 @@ impl RegUnits {
                 self.add(reg);
             }
         }
+    }
+
+    /// Turns what is live at the end of `block` into what is live at its start.
+    pub fn step_back_over(&mut self, release: Release, func: &Function, block: BlockId) {
+        let insts = func.insts(block).rev().filter(|&inst| !func[inst].is_debug());
+        insts.for_each(|inst| self.step_back(release, func, inst));
     }
 
     /// Adds all that `inst` reads, writes or clobbers.
@@ -79,10 +129,13 @@ impl CallersValues {
     }
 
     pub fn live_out(&self, cx: &Context, func: &Function, block: BlockId) -> RegUnits {
-        let mut live =
-            if cx.is_return_block(func, block) { &self.at_return } else { &self.pristine }.clone();
+        let mut live = self.at_end(cx, func, block).clone();
         func[block].successor_blocks().for_each(|next| live.add_live_ins(cx.release, &func[next]));
         live
+    }
+
+    fn at_end(&self, cx: &Context, func: &Function, block: BlockId) -> &RegUnits {
+        if cx.is_return_block(func, block) { &self.at_return } else { &self.pristine }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Facts computed from a function.
 
 pub mod control;
+pub mod dataflow;
 pub mod dominators;
 pub mod effects;
 mod forest;

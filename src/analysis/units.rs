@@ -6,7 +6,7 @@ use bitvec::array::BitArray;
 
 use super::effects::CallMask;
 use crate::mir::LiveIn;
-use crate::target::{Bank, PhysReg, RegUnit, Release};
+use crate::target::{Bank, PhysReg, RegUnit, Release, reg};
 
 const WORD: usize = u64::BITS as usize;
 
@@ -62,6 +62,16 @@ impl RegUnits {
     pub fn overlaps(&self, reg: PhysReg) -> bool {
         let (word, bits, rest) = place(reg);
         self.0.data[word] & bits != 0 || rest.is_some_and(|rest| self.0.data[word + 1] & rest != 0)
+    }
+
+    /// The 32-bit registers that it touches, of those that may be allocated.
+    pub fn registers(&self) -> impl Iterator<Item = PhysReg> {
+        let of_bank = |bank| (0..).map_while(move |index| PhysReg::tuple(bank, index, 1));
+        let numbered = [Bank::Sgpr, Bank::Agpr, Bank::Vgpr].into_iter().flat_map(of_bank);
+        [reg::SCC, reg::VCC_LO, reg::VCC_HI]
+            .into_iter()
+            .chain(numbered)
+            .filter(|&reg| self.overlaps(reg))
     }
 
     /// Adds the parts of a live-in that its lane mask names.

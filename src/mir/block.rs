@@ -54,6 +54,25 @@ pub struct Successor {
 
 impl Successor {
     pub const CERTAIN: u32 = 1 << 31;
+
+    /// Scales the probabilities to add up to one, rounding as llc does.
+    /// The unknown ones share what is left.
+    pub fn normalize(successors: &mut [Self]) {
+        let (one, count) = (u64::from(Self::CERTAIN), successors.len() as u64);
+        let sum: u64 =
+            successors.iter().filter_map(|successor| successor.probability).map(u64::from).sum();
+        let unknown =
+            successors.iter().filter(|successor| successor.probability.is_none()).count() as u64;
+        for successor in successors {
+            let scaled = match successor.probability.map(u64::from) {
+                None => one.saturating_sub(sum) / unknown,
+                Some(known) if unknown > 0 && sum <= one => known,
+                Some(_) if sum == 0 => (one + count / 2) / count,
+                Some(known) => (known * one + sum / 2) / sum,
+            };
+            successor.probability = Some(scaled as u32);
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,8 +7,8 @@ use slotmap::SlotMap;
 
 use super::layout::{Insts, Layout, Node};
 use super::{
-    Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Position, SideTables,
-    Successor, Uses, VirtReg, VirtRegs,
+    Align, Block, BlockId, Frame, Info, Inst, InstFlags, InstId, Names, Position, SideTables, Uses,
+    VirtReg, VirtRegs,
 };
 use crate::diagnostic::{Diagnostic, Span};
 use crate::target::PhysReg;
@@ -89,18 +89,14 @@ impl Function {
         id
     }
 
-    pub fn add_successor(&mut self, block: BlockId, successor: Successor) {
-        self[block].successors.push(successor);
-        self[successor.block].predecessors.push(block);
-    }
-
-    pub fn has_edge(&self, from: BlockId, to: BlockId) -> bool {
-        // Either list may be long, but seldom both.
-        if self[from].successors.len() <= self[to].predecessors.len() {
-            self[from].successor_blocks().any(|successor| successor == to)
-        } else {
-            self[to].predecessors.contains(&from)
+    /// Puts a block with no edges after `previous`, and renumbers those that follow.
+    pub fn insert_block_after(&mut self, previous: BlockId, block: Block) -> BlockId {
+        let (id, place) = (self.append_block(block), self[previous].number + 1);
+        self.order[place..].rotate_right(1);
+        for (number, &moved) in self.order.iter().enumerate().skip(place) {
+            self.blocks[moved].number = number;
         }
+        id
     }
 
     /// A block's instructions, those inside bundles too.
@@ -217,7 +213,7 @@ impl Function {
         Some(inst)
     }
 
-    /// Moves an instruction that is in no bundle.
+    /// Moves an instruction, and leaves its bundle flags as they are.
     pub fn move_inst(&mut self, id: InstId, position: Position) {
         self.layout.unlink(id);
         self.layout.link(id, position);

@@ -3,6 +3,7 @@
 mod align;
 mod block;
 mod budget;
+mod cfg;
 mod context;
 mod cursor;
 mod frame;

@@ -30,10 +30,7 @@ impl Function {
     }
 
     fn chain(&self, reg: VirtReg, role: Role) -> impl Iterator<Item = Site> + Clone {
-        self.uses
-            .as_ref()
-            .expect("a pass calls `track_uses` before it asks for uses")
-            .chain(Key { reg, role })
+        self.uses.as_ref().expect("the pass declares `Analysis::Uses`").chain(Key { reg, role })
     }
 
     /// The operands that write `reg`, oldest first.
@@ -43,8 +40,7 @@ impl Function {
 
     /// The instruction that defines `reg`; the newest, if the function is not in SSA form and several do.
     pub fn def_of(&self, reg: VirtReg) -> Option<InstId> {
-        let uses =
-            self.uses.as_ref().expect("a pass calls `track_uses` before it asks for definitions");
+        let uses = self.uses.as_ref().expect("the pass declares `Analysis::Uses`");
         Some(uses.links[uses.ends(Key { reg, role: Role::Def }).last?].site.inst)
     }
 

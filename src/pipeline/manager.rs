@@ -3,10 +3,10 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use super::{ExternalPass, MachineFunction, Pass};
+use super::{ExternalPass, Pass};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, Props};
-use crate::text::{Detail, print_function, prop_key};
+use crate::text::{Detail, print_function};
 use crate::verify::verify;
 
 #[derive(Clone)]
@@ -24,23 +24,9 @@ impl Step {
     }
 
     fn run(&self, cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-        let pass = match self {
-            Self::Builtin(pass) => pass,
-            Self::External(pass) => return (pass.run)(&mut MachineFunction { cx: *cx, func }),
-        };
-        if pass.is_optional && cx.ir.attributes.has("optnone") {
-            return Ok(());
-        }
-        match pass.needs.difference(func.props) {
-            missing if missing.is_empty() => (pass.run)(cx, func),
-            missing => {
-                let keys: Vec<_> = missing.iter().map(prop_key).collect();
-                Err(Diagnostic::error(format!(
-                    "{} needs a function with {}",
-                    pass.name,
-                    keys.join(" and ")
-                )))
-            }
+        match self {
+            Self::Builtin(pass) => pass.apply(cx, func),
+            Self::External(pass) => pass.apply(cx, func),
         }
     }
 }

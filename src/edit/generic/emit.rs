@@ -74,7 +74,6 @@ pub struct Emitter<'f, W> {
 impl<'f, W: Watcher> Emitter<'f, W> {
     /// None if the function has no blocks.
     pub fn new(cx: &Context<'f>, func: &'f mut Function, watcher: W) -> Option<Self> {
-        func.track_uses();
         let (position, span) = (func.start_of(func.entry()?), func.span);
         Some(Self { cx: *cx, func, watcher, position, debug_location: None, span })
     }

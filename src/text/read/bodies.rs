@@ -7,7 +7,7 @@ use crate::mir::{BlockId, Inst, InstFlags, LiveIn, Position, Successor};
 use crate::target::op;
 use crate::text::Result;
 use crate::text::scanner::Scanner;
-use crate::text::successors::{fallthrough, guessed_successors, normalize};
+use crate::text::successors::guessed_successors;
 
 /// As in llc, each one scales the probabilities of all before it.
 const MAX_SUCCESSOR_LINES: usize = 64;
@@ -47,11 +47,11 @@ impl Reader<'_> {
         let successors = successors.unwrap_or_else(|| {
             let guessed = match self.facts.names_blocks {
                 true => guessed_successors(&self.cx, &self.func, block),
-                false => fallthrough(&self.cx, &self.func, block).into_iter().collect(),
+                false => self.cx.fallthrough(&self.func, block).into_iter().collect(),
             };
             let mut successors: SmallVec<_> =
                 guessed.into_iter().map(|block| Successor { block, probability: None }).collect();
-            normalize(&mut successors);
+            Successor::normalize(&mut successors);
             successors
         });
         successors.into_iter().for_each(|successor| self.func.add_successor(block, successor));
@@ -72,7 +72,7 @@ impl Reader<'_> {
                 list_to_line_end(s, |s| {
                     self.successor(s).map(|successor| successors.push(successor))
                 })?;
-                normalize(successors);
+                Successor::normalize(successors);
             } else if s.keyword("liveins") {
                 list_to_line_end(s, |s| {
                     let reg = self.phys_reg(s)?;

@@ -2,27 +2,27 @@
 
 use slotmap::SecondaryMap;
 
-use crate::analysis::control::Orders;
 use crate::analysis::liveness::CallersValues;
 use crate::analysis::reserved::Reserved;
 use crate::analysis::units::RegUnits;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Context, Function, InstId, Props};
-use crate::pipeline::Pass;
+use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::Release;
 
 pub const PASS: Pass = Pass {
     name: "dead-mi-elimination",
     summary: "Erase instructions whose results are not used",
-    needs: Props::empty(),
-    is_optional: true,
+    stage: Stage::Ssa,
     follows: Some(Release::LLVM_22),
+    needs: Props::empty(),
+    sets: Props::empty(),
+    clears: Props::empty(),
+    analyses: &[Analysis::Uses, Analysis::Orders],
     run,
 };
 
-fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-    func.track_uses();
-    let blocks = Orders::of(func).post;
+fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
     let (reserved, callers) = (Reserved::of(cx, func), CallersValues::of(cx, func));
     loop {
         let before = func.inst_count();
@@ -33,7 +33,7 @@ fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
             live: RegUnits::default(),
             waiting: SecondaryMap::new(),
         };
-        for &block in &blocks {
+        for &block in &analyses.orders().post {
             // As in llc, what was live at the top of the block swept before is not forgotten.
             sweep.live |= &callers.live_out(cx, sweep.func, block);
             sweep.visit(block);

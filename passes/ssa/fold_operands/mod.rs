@@ -23,27 +23,27 @@ use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::lanes::DivergentLoops;
 use self::plan::Plan;
-use crate::analysis::control::Orders;
+use crate::analysis::loops::Loops;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, Props};
-use crate::pipeline::Pass;
+use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, LlcFault, Opcode, PhysReg, Release, op, reg};
 
 pub const PASS: Pass = Pass {
     name: "si-fold-operands",
     summary: "Fold constants and copies into the instructions that use them",
-    needs: Props::empty(),
-    is_optional: true,
+    stage: Stage::Ssa,
     follows: Some(Release::LLVM_22),
+    needs: Props::empty(),
+    sets: Props::empty(),
+    clears: Props::empty(),
+    analyses: &[Analysis::Uses, Analysis::Orders, Analysis::Loops],
     run,
 };
 
-fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-    func.track_uses();
-    let blocks = Orders::of(func).pre;
+fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
     let mut folder = Folder {
         cx,
         func,
@@ -52,10 +52,11 @@ fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
         physical_reads: None,
         last_phis: FxHashMap::default(),
         exec_writes: FxHashMap::default(),
+        loops: analyses.loops(),
         divergent_loops: OnceCell::new(),
         plan: Plan::default(),
     };
-    blocks.into_iter().for_each(|block| folder.visit_block(block));
+    analyses.orders().pre.iter().for_each(|&block| folder.visit_block(block));
     Ok(())
 }
 
@@ -72,7 +73,9 @@ struct Folder<'a> {
     last_phis: FxHashMap<BlockId, InstId>,
     /// The instructions that write `$exec` in each block, once someone has asked.
     exec_writes: FxHashMap<BlockId, Vec<InstId>>,
-    divergent_loops: OnceCell<DivergentLoops>,
+    loops: &'a Loops,
+    /// The headers of the loops that lanes may leave in different iterations.
+    divergent_loops: OnceCell<FxHashSet<BlockId>>,
     plan: Plan,
 }
 

@@ -19,19 +19,21 @@ mod select;
 mod sign;
 mod write;
 
-use crate::analysis::control::Orders;
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{Node, stuck};
 use crate::mir::{Context, Function, InstFlags, InstId, Props};
-use crate::pipeline::Pass;
+use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, Opcode, Release, Target, op};
 
 pub const PASS: Pass = Pass {
     name: "instruction-select",
     summary: "Replace generic instructions by the processor's own",
-    needs: Props::IS_SSA.union(Props::LEGALIZED).union(Props::REG_BANK_SELECTED),
-    is_optional: false,
+    stage: Stage::Generic,
     follows: Some(Release::LLVM_22),
+    needs: Props::IS_SSA.union(Props::LEGALIZED).union(Props::REG_BANK_SELECTED),
+    sets: Props::SELECTED,
+    clears: Props::empty(),
+    analyses: &[Analysis::Uses, Analysis::Orders],
     run,
 };
 
@@ -72,19 +74,16 @@ struct Selector<'f> {
     flags: InstFlags,
 }
 
-fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-    if func.props.intersects(Props::FAILED_ISEL | Props::SELECTED) {
-        func.props |= Props::SELECTED;
+fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
+    if func.props.contains(Props::SELECTED) {
         return Ok(());
     }
-    func.track_uses();
-    let blocks = Orders::of(func).post;
+    let blocks = &analyses.orders().post;
     for id in blocks.iter().flat_map(|&block| func.insts(block).rev()).collect::<Vec<_>>() {
         let mut selector = Selector { cx, target: cx.target, flags: func[id].flags, func, id };
         selector.select().ok_or_else(|| stuck("cannot select", func, id))?;
     }
-    finish::finish(cx, func, &blocks);
-    func.props |= Props::SELECTED;
+    finish::finish(cx, func, blocks);
     Ok(())
 }
 

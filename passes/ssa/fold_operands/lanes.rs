@@ -3,32 +3,12 @@
 use rustc_hash::FxHashSet;
 
 use super::Folder;
-use crate::analysis::loops::Loops;
-use crate::mir::{BlockId, Context, Function, InstId, Reg};
+
+use crate::mir::{BlockId, InstId, Reg};
 use crate::target::{LlcFault, reg};
 
 /// How many instructions llc looks through for a write to `$exec`.
 const EXEC_SEARCH_LIMIT: usize = 20;
-
-/// The loops that lanes may leave in different iterations.
-pub struct DivergentLoops {
-    loops: Loops,
-    headers: FxHashSet<BlockId>,
-}
-
-impl DivergentLoops {
-    fn of(cx: &Context, func: &Function) -> Self {
-        let loops = Loops::of(func);
-        let branches_on_exec = |&&block: &&BlockId| {
-            let mut terminators = func.bundles_after(cx.first_terminator(func, block));
-            terminators.any(|inst| func[inst].reads(reg::EXEC) || func[inst].writes(reg::EXEC))
-        };
-        let edges = (func.blocks().iter().filter(branches_on_exec))
-            .flat_map(|&from| func[from].successor_blocks().map(move |to| (from, to)));
-        let headers = edges.flat_map(|(from, to)| loops.left_between(from, to)).collect();
-        Self { loops, headers }
-    }
-}
 
 impl Folder<'_> {
     /// Whether `later` is sure to run with the lanes that `earlier` ran with.
@@ -76,11 +56,23 @@ impl Folder<'_> {
 
     /// Whether a divergent loop that holds `def` is left between two blocks.
     pub fn varies_on_exit(&self, def: InstId, from: BlockId, to: BlockId) -> bool {
-        let DivergentLoops { loops, headers } =
-            self.divergent_loops.get_or_init(|| DivergentLoops::of(self.cx, self.func));
+        let (loops, headers) =
+            (self.loops, self.divergent_loops.get_or_init(|| self.find_divergent_loops()));
         loops.left_between(from, to).any(|header| {
             headers.contains(&header) && loops.contains(header, self.func.block_of(def))
         })
+    }
+
+    /// Those that a branch on `$exec` leaves.
+    fn find_divergent_loops(&self) -> FxHashSet<BlockId> {
+        let func = &*self.func;
+        let branches_on_exec = |&&block: &&BlockId| {
+            let mut terminators = func.bundles_after(self.cx.first_terminator(func, block));
+            terminators.any(|inst| func[inst].reads(reg::EXEC) || func[inst].writes(reg::EXEC))
+        };
+        let edges = (func.blocks().iter().filter(branches_on_exec))
+            .flat_map(|&from| func[from].successor_blocks().map(move |to| (from, to)));
+        edges.flat_map(|(from, to)| self.loops.left_between(from, to)).collect()
     }
 
     fn writes_exec(&self, inst: InstId) -> bool {

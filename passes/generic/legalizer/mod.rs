@@ -27,31 +27,27 @@ use self::tracker::{Tracker, is_artifact};
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{Emitter, stuck};
 use crate::mir::{Context, Function, InstId, Props};
-use crate::pipeline::Pass;
+use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{Release, op};
 
 pub const PASS: Pass = Pass {
     name: "legalizer",
     summary: "Rewrite generic instructions until each is legal for its types",
-    needs: Props::IS_SSA,
-    is_optional: false,
+    stage: Stage::Generic,
     follows: Some(Release::LLVM_22),
+    needs: Props::IS_SSA,
+    sets: Props::LEGALIZED,
+    clears: Props::NO_PHIS.union(Props::NO_VREGS),
+    analyses: &[Analysis::Uses, Analysis::Orders],
     run,
 };
 
 type Legalizer<'f> = Emitter<'f, Tracker>;
 
-fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-    if !func.props.contains(Props::FAILED_ISEL) {
-        let tracker = Tracker::new(cx, func);
-        if let Some(mut legalizer) = Legalizer::new(cx, func, tracker) {
-            legalizer
-                .settle()
-                .map_err(|id| stuck("unable to legalize instruction", legalizer.func, id))?;
-        }
-    }
-    func.props = (func.props | Props::LEGALIZED) - Props::NO_PHIS - Props::NO_VREGS;
-    Ok(())
+fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
+    let tracker = Tracker::new(cx, func, analyses.orders());
+    let Some(mut legalizer) = Legalizer::new(cx, func, tracker) else { return Ok(()) };
+    legalizer.settle().map_err(|id| stuck("unable to legalize instruction", legalizer.func, id))
 }
 
 impl Legalizer<'_> {

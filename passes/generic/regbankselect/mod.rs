@@ -6,19 +6,21 @@
 mod apply;
 mod rules;
 
-use crate::analysis::control::Orders;
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{Emitter, S1, Watcher, stuck};
 use crate::mir::{Constraint, Context, Function, InstId, Props, Reg};
-use crate::pipeline::Pass;
+use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, RegBank, Release, op};
 
 pub const PASS: Pass = Pass {
     name: "regbankselect",
     summary: "Put each generic register in the scalar, vector or lane mask bank",
-    needs: Props::IS_SSA.union(Props::LEGALIZED),
-    is_optional: false,
+    stage: Stage::Generic,
     follows: Some(Release::LLVM_22),
+    needs: Props::IS_SSA.union(Props::LEGALIZED),
+    sets: Props::REG_BANK_SELECTED,
+    clears: Props::NO_PHIS,
+    analyses: &[Analysis::Uses, Analysis::Orders],
     run,
 };
 
@@ -39,17 +41,13 @@ impl Watcher for NewResults {
     }
 }
 
-fn run(cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
-    let blocks = Orders::of(func).post;
-    let insts: Vec<InstId> = blocks.iter().rev().flat_map(|&block| func.insts(block)).collect();
-    if !func.props.contains(Props::FAILED_ISEL)
-        && let Some(mut mapper) = Mapper::new(cx, func, NewResults(RegBank::Vgpr))
-    {
-        for id in insts {
-            mapper.assign(id).ok_or_else(|| stuck("unable to map instruction", mapper.func, id))?;
-        }
+fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
+    let blocks = analyses.orders().post.iter().rev();
+    let insts: Vec<InstId> = blocks.flat_map(|&block| func.insts(block)).collect();
+    let Some(mut mapper) = Mapper::new(cx, func, NewResults(RegBank::Vgpr)) else { return Ok(()) };
+    for id in insts {
+        mapper.assign(id).ok_or_else(|| stuck("unable to map instruction", mapper.func, id))?;
     }
-    func.props = (func.props | Props::REG_BANK_SELECTED) - Props::NO_PHIS;
     Ok(())
 }
 

@@ -9,14 +9,8 @@ use smallvec::SmallVec;
 use super::Legalizer;
 use super::worklist::Worklist;
 use crate::edit::generic::{Dst, Request};
-use crate::mir::{
-    BlockId, Constraint, Context, Function, InstFlags, InstId, Operand, Position, Type,
-};
+use crate::mir::{BlockId, Constraint, Context, Function, InstFlags, InstId, Operand, Type};
 use crate::target::{Opcode, op};
-
-/// The gap between the ranks of neighbours at first, and after new instructions have used one up.
-const WIDE_GAP: u64 = 1 << 24;
-const NARROW_GAP: u64 = 1 << 8;
 
 /// All that makes two instructions interchangeable.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -65,8 +59,6 @@ pub struct Reusable {
     keys: SecondaryMap<InstId, Key>,
     /// Entered at the next look-up, newest first. Of equal instructions, the first entered is the one reused.
     waiting: Worklist,
-    /// Numbers that rise through each block.
-    ranks: SecondaryMap<InstId, u64>,
 }
 
 impl Reusable {
@@ -76,7 +68,6 @@ impl Reusable {
             by_key: FxHashMap::default(),
             keys: SecondaryMap::new(),
             waiting: Worklist::default(),
-            ranks: func.all_insts().zip(1..).map(|(id, place)| (id, place * WIDE_GAP)).collect(),
         };
         for id in func.all_insts() {
             if table.admits(func[id].opcode) {
@@ -124,26 +115,6 @@ impl Reusable {
             self.waiting.push(id);
         }
     }
-
-    /// Ranks `id` between its neighbours, and pushes later ones on if there is no room.
-    pub fn placed(&mut self, func: &Function, id: InstId) {
-        let rank_of = |id: Option<InstId>| self.ranks.get(id?).copied();
-        let low = rank_of(func.prev_inst(id)).unwrap_or(0);
-        let room = rank_of(func.next_inst(id)).map_or(WIDE_GAP, |high| high.saturating_sub(low));
-        let mut rank = low + if room > 1 { room / 2 } else { NARROW_GAP };
-        self.ranks.insert(id, rank);
-        for later in std::iter::successors(func.next_inst(id), |&id| func.next_inst(id)) {
-            if self.ranks.get(later).is_some_and(|&high| high > rank) {
-                break;
-            }
-            rank += NARROW_GAP;
-            self.ranks.insert(later, rank);
-        }
-    }
-
-    fn is_behind(&self, id: InstId, position: Position) -> bool {
-        position.before.is_some_and(|next| self.ranks.get(id) > self.ranks.get(next))
-    }
 }
 
 impl Legalizer<'_> {
@@ -178,9 +149,8 @@ impl Legalizer<'_> {
     fn bring_ahead(&mut self, id: InstId) {
         if self.position.before == Some(id) {
             self.go_after(id);
-        } else if self.watcher.reusable.is_behind(id, self.position) {
+        } else if self.position.before.is_some_and(|next| self.func.comes_before(next, id)) {
             self.func.move_inst(id, self.position);
-            self.watcher.reusable.placed(self.func, id);
         }
         // It now stands for two places in the source.
         if self.func[id]

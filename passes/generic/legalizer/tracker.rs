@@ -37,7 +37,7 @@ pub fn is_artifact(opcode: Opcode) -> bool {
 }
 
 impl Tracker {
-    pub fn new(cx: &Context, func: &Function) -> Self {
+    pub fn new(cx: &Context, func: &Function, orders: &Orders) -> Self {
         let values = func
             .all_insts()
             .flat_map(|id| &func[id].operands)
@@ -52,7 +52,7 @@ impl Tracker {
             new_insts_left: parts.saturating_mul(NEW_INSTS_PER_PART),
         };
         // Users come off the stacks before what they use, so that dead code goes without being legalized.
-        for block in Orders::of(func).post.into_iter().rev() {
+        for &block in orders.post.iter().rev() {
             func.insts(block).for_each(|id| tracker.enlist(func, id));
         }
         tracker
@@ -81,7 +81,7 @@ impl Watcher for Tracker {
 
     fn inserted(&mut self, func: &mut Function, id: InstId) {
         self.new_insts_left = self.new_insts_left.saturating_sub(1);
-        self.reusable.placed(func, id);
+
         self.changed(func, id);
     }
 

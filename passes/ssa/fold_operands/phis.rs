@@ -43,8 +43,7 @@ impl Folder<'_> {
     /// The first place after `inst` that is not among PHIs.
     fn past_phis_after(&mut self, inst: InstId) -> Position {
         let (func, block) = (&*self.func, self.func.block_of(inst));
-        let last =
-            || func.insts(block).take_while(|&inst| func[inst].is_phi()).last().unwrap_or(inst);
+        let last = || func.phis(block).last().unwrap_or(inst);
         func.after(if func[inst].is_phi() {
             *self.last_phis.entry(block).or_insert_with(last)
         } else {
@@ -113,7 +112,7 @@ impl Folder<'_> {
         }
         let mut parts = Vec::new();
         let mut readers = FxHashMap::<Part, Vec<Site>>::default();
-        let phis = self.func.insts(block).take_while(|&inst| self.func[inst].is_phi());
+        let phis = self.func.phis(block);
         for phi in phis
             .filter(|&phi| self.result(phi).is_some_and(|result| self.legality().is_agpr(result)))
         {

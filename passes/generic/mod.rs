@@ -1,0 +1,5 @@
+//! GlobalISel: the passes over generic MIR.
+
+pub mod instruction_select;
+pub mod legalizer;
+pub mod regbankselect;

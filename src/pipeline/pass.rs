@@ -1,0 +1,94 @@
+//! What a pass declares, and what is done for it. LLVM's counterpart is `MachineFunctionPass`.
+
+use crate::analysis::control::Orders;
+use crate::analysis::loops::Loops;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{Context, Function, Props};
+use crate::target::Release;
+use crate::text::prop_key;
+
+/// A row of the table of passes.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    /// Its name in `-run-pass`.
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub stage: Stage,
+    /// The one release that it follows, if it does not follow them all.
+    pub follows: Option<Release>,
+    /// What must hold of a function beforehand.
+    pub needs: Props,
+    /// What holds afterwards, and what may no longer.
+    pub sets: Props,
+    pub clears: Props,
+    pub analyses: &'static [Analysis],
+    pub run: fn(&Context, &mut Function, &Analyses) -> Result<(), Diagnostic>,
+}
+
+/// A stretch of llc's pipeline, and a folder of `passes/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// GlobalISel, which leaves a function alone once it has failed on it.
+    Generic,
+    /// Optimisations in SSA form, which leave an `optnone` function alone.
+    Ssa,
+    Frame,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Analysis {
+    /// The function's use chains, which every edit then keeps right.
+    Uses,
+    Orders,
+    Loops,
+}
+
+/// The analyses that a pass declared, of the control flow graph as the pass found it.
+#[derive(Default)]
+pub struct Analyses {
+    orders: Option<Orders>,
+    loops: Option<Loops>,
+}
+
+impl Pass {
+    pub(super) fn apply(&self, cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
+        let missing: Vec<_> = self.needs.difference(func.props).iter().map(prop_key).collect();
+        if !missing.is_empty() {
+            let (name, keys) = (self.name, missing.join(" and "));
+            return Err(Diagnostic::error(format!("{name} needs a function with {keys}")));
+        }
+        let is_skipped = match self.stage {
+            Stage::Generic => func.props.contains(Props::FAILED_ISEL),
+            Stage::Ssa => cx.ir.attributes.has("optnone"),
+            Stage::Frame => false,
+        };
+        if !is_skipped {
+            let analyses = Analyses::of(func, self.analyses);
+            (self.run)(cx, func, &analyses)?;
+        }
+        func.props = (func.props | self.sets) - self.clears;
+        Ok(())
+    }
+}
+
+impl Analyses {
+    fn of(func: &mut Function, declared: &[Analysis]) -> Self {
+        let mut analyses = Self::default();
+        for analysis in declared {
+            match analysis {
+                Analysis::Uses => func.track_uses(),
+                Analysis::Orders => analyses.orders = Some(Orders::of(func)),
+                Analysis::Loops => analyses.loops = Some(Loops::of(func)),
+            }
+        }
+        analyses
+    }
+
+    pub fn orders(&self) -> &Orders {
+        self.orders.as_ref().expect("the pass declares `Analysis::Orders`")
+    }
+
+    pub fn loops(&self) -> &Loops {
+        self.loops.as_ref().expect("the pass declares `Analysis::Loops`")
+    }
+}
