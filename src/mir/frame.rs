@@ -88,7 +88,8 @@ pub enum StackId {
     NoAlloc,
 }
 
-/// The metadata nodes that say which source variable lives in a place.
+/// The metadata nodes that say which source variable lives in a place. Where several share a
+/// slot, each field is a run of nodes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct DebugVariable {
     pub variable: Symbol,

@@ -71,6 +71,8 @@ pub struct Attachments {
     pub mmra: Option<Symbol>,
     pub cfi_type: Option<u32>,
     pub debug_number: Option<u32>,
+    /// A global, with its `@`.
+    pub deactivation_symbol: Option<Symbol>,
 }
 
 impl Inst {
@@ -259,15 +261,26 @@ impl Inst {
             Operand::Address(Address { name, .. }) | Operand::WideInt { digits: name, .. } => {
                 Some(name)
             }
-            Operand::Metadata(text) | Operand::Cfi(text) => Some(text),
+            Operand::Metadata(text)
+            | Operand::Cfi(text)
+            | Operand::WideFloat { text, .. }
+            | Operand::Unknown(text) => Some(text),
             _ => None,
         });
         let of_memory = self.memory.iter_mut().flat_map(MemOperand::symbols_mut);
         let attached = self.attachments.iter_mut().flat_map(|all| {
             let Attachments {
-                pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra, ..
+                pre_symbol,
+                post_symbol,
+                heap_alloc_marker,
+                pc_sections,
+                mmra,
+                deactivation_symbol,
+                ..
             } = &mut **all;
-            [pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra].into_iter().flatten()
+            [pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra, deactivation_symbol]
+                .into_iter()
+                .flatten()
         });
         of_operands.chain(of_memory).chain(attached).chain(&mut self.debug_location)
     }

@@ -25,6 +25,11 @@ pub enum Operand {
         format: FloatFormat,
         encoding: u64,
     },
+    /// `fp128 0xL...` and its like, which no AMD GPU computes with.
+    WideFloat {
+        bits: u32,
+        text: Symbol,
+    },
     Block(BlockId),
     Frame(FrameIndex),
     Address(Address),
@@ -44,6 +49,8 @@ pub enum Operand {
     Predicate(Predicate),
     ShuffleMask(ShuffleMaskId),
     LaneMask(u64),
+    /// A form that no known release has, as it is written. Its instruction's opcode is unknown.
+    Unknown(Symbol),
 }
 
 // Operands are most of a function's memory, and every walk reads them all. So their larger parts are packed.

@@ -4,8 +4,9 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     Single(Element),
-    /// At least two elements.
     Vector(u16, Element),
+    /// `<vscale x 2 x s32>`, which no AMD GPU has. Its size counts as the least that it can be.
+    Scalable(u16, Element),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,7 +63,9 @@ impl Type {
 
     pub const fn element(self) -> Element {
         match self {
-            Self::Single(element) | Self::Vector(_, element) => element,
+            Self::Single(element) | Self::Vector(_, element) | Self::Scalable(_, element) => {
+                element
+            }
         }
     }
 
@@ -70,7 +73,7 @@ impl Type {
     pub const fn count(self) -> u16 {
         match self {
             Self::Single(_) => 1,
-            Self::Vector(count, _) => count,
+            Self::Vector(count, _) | Self::Scalable(count, _) => count,
         }
     }
 
@@ -91,6 +94,6 @@ impl Type {
     }
 
     pub const fn is_vector(self) -> bool {
-        matches!(self, Self::Vector(..))
+        !matches!(self, Self::Single(_))
     }
 }

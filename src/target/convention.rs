@@ -44,9 +44,41 @@ impl CallingConv {
             "amdgpu_cs_chain" => Self::CsChain,
             "amdgpu_cs_chain_preserve" => Self::CsChainPreserve,
             "spir_func" | "ptx_kernel" | "ptx_device" => Self::Other,
-            _ if word.ends_with("cc") && word.len() > "cc".len() => Self::Other,
+            "cc" => return None,
+            _ if let Some(Ok(number)) = word.strip_prefix("cc").map(str::parse) => {
+                Self::from_number(number)
+            }
+            _ if word.ends_with("cc")
+                || word.starts_with("amdgpu_")
+                || word.starts_with("aarch64_") =>
+            {
+                Self::Other
+            }
             _ => return None,
         })
+    }
+
+    /// The convention that `cc 91` names.
+    pub fn from_number(number: u32) -> Self {
+        match number {
+            0 => Self::C,
+            8 => Self::Fast,
+            9 => Self::Cold,
+            76 => Self::SpirKernel,
+            87 => Self::Vs,
+            88 => Self::Gs,
+            89 => Self::Ps,
+            90 => Self::Cs,
+            91 => Self::Kernel,
+            93 => Self::Hs,
+            95 => Self::Ls,
+            96 => Self::Es,
+            100 => Self::Gfx,
+            104 => Self::CsChain,
+            105 => Self::CsChainPreserve,
+            124 => Self::GfxWholeWave,
+            _ => Self::Other,
+        }
     }
 
     /// Started by the hardware, so that it has no caller.

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::ir::{self, Additions, IrModule};
 use super::spread::map_indices;
 use super::yaml::{self, Keys};
-use super::{Result, documents, read, release_choice};
+use super::{Result, documents, not_mir, read, release_choice};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::{CodegenOptions, Context, Function, Global, IrFunction};
 use crate::target::{Release, Target};
@@ -31,10 +31,10 @@ pub struct ReadOptions {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strictness {
-    /// Refuse what llc refuses.
+    /// Refuse what llc refuses. What llc itself writes is taken, unless `as_llc` is set.
     #[default]
     Llc,
-    /// Also take what llc writes but cannot read back, and only warn of unknown keys.
+    /// For a command that only looks: keep what no release has, with a warning.
     Lenient,
 }
 
@@ -73,6 +73,12 @@ impl<'a> File<'a> {
                 Diagnostic::error("lines end in a carriage return alone").at(Span::new(at..at));
             return Err(error.help("save the file with LF or CRLF line endings"));
         }
+        Self::index(source, options)
+            .map_err(|error| not_mir::explain(error, text, Span::of(text, text)))
+    }
+
+    fn index(source: Source<'a>, options: &ReadOptions) -> Result<Self> {
+        let text = source.text;
         let documents = documents::split(text);
         let mut ir = documents
             .module
@@ -204,7 +210,8 @@ impl<'a> File<'a> {
         let Self { source: Source { text: file, .. }, ir, keys, .. } = self;
         let input =
             read::Input { cx, file, ir, function, keys, strictness: self.options.strictness };
-        Ok((cx, read::function(input, document)?))
+        let explain = |error| not_mir::explain(error, file, document.unwrap_or_default());
+        Ok((cx, read::function(input, document).map_err(explain)?))
     }
 
     /// Writes the IR module's document.

@@ -6,6 +6,7 @@ mod documents;
 mod file;
 mod float;
 mod ir;
+mod not_mir;
 mod print;
 mod read;
 mod release_choice;

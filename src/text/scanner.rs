@@ -178,6 +178,12 @@ impl<'a> Scanner<'a> {
         Some(word)
     }
 
+    /// The `.name` after a block's or an object's number, which llc never quotes.
+    pub fn name_suffix(&mut self) -> Option<&'a str> {
+        self.prefix(".")
+            .then(|| self.token(take_while1(|byte: u8| is_name_byte(byte) || !byte.is_ascii())))?
+    }
+
     /// A name that a dot ends.
     pub fn register_name(&mut self) -> Option<&'a str> {
         self.token(take_while1(continues_register))

@@ -42,8 +42,12 @@ pub fn push_name(out: &mut String, name: &str) {
 }
 
 pub fn push_string(out: &mut String, text: &str) {
+    push_bytes(out, text.as_bytes());
+}
+
+pub fn push_bytes(out: &mut String, bytes: &[u8]) {
     out.push('"');
-    for byte in text.bytes() {
+    for &byte in bytes {
         match byte {
             b'\\' => out.push_str("\\\\"),
             b' '..=b'~' if byte != b'"' => out.push(char::from(byte)),

@@ -189,6 +189,7 @@ fn check_arithmetic(site: &Site, types: &[Type]) -> Check {
 fn constant_bits(site: &Site) -> Option<u32> {
     match (site.inst.opcode, site.inst.operands.get(site.desc.num_defs())?) {
         (op::G_CONSTANT, Operand::Int { bits, .. } | Operand::WideInt { bits, .. }) => Some(*bits),
+        (op::G_FCONSTANT, Operand::WideFloat { bits, .. }) => Some(*bits),
         (op::G_FCONSTANT, Operand::Float { format, .. }) => Some(match format {
             FloatFormat::Half | FloatFormat::BFloat => 16,
             FloatFormat::Single => 32,

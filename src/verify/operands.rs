@@ -127,7 +127,7 @@ fn check_constant(site: &Site, index: usize, operand: &Operand, slot: OperandDes
         return Ok(());
     }
     require(
-        !matches!(operand, Operand::Float { .. }),
+        !matches!(operand, Operand::Float { .. } | Operand::WideFloat { .. }),
         "a machine instruction takes a float's bits as an integer",
     )?;
     let is_immediate = operand.imm_with_any_flags().is_some();

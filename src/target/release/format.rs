@@ -39,6 +39,11 @@ impl Release {
         !self.since(21)
     }
 
+    /// A vector constant whose elements are equal is printed as `splat (...)`.
+    pub fn prints_splats(self) -> bool {
+        self.since(20)
+    }
+
     /// `S_DELAY_ALU` shows a mnemonic instead of its immediate.
     pub fn spells_out_alu_delays(self) -> bool {
         self.since(19)

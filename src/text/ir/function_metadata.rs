@@ -5,12 +5,11 @@ use rustc_hash::FxHashMap;
 use super::metadata::{Metadata, Reference, references, walk};
 use super::{skip_statement, skip_tree};
 use crate::text::scanner::Scanner;
-use crate::text::{MAX_NESTING, Result, Strictness};
+use crate::text::{MAX_NESTING, Result};
 
 /// The module's nodes and one machine function's own.
 pub struct FunctionMetadata<'a> {
     module: &'a Metadata<'a>,
-    strictness: Strictness,
     own: FxHashMap<u32, String>,
     /// The nodes that only this function's memory operands use, which it must therefore print, in order.
     adopted: Vec<u32>,
@@ -18,10 +17,9 @@ pub struct FunctionMetadata<'a> {
 }
 
 impl<'a> FunctionMetadata<'a> {
-    pub fn new(module: &'a Metadata<'a>, strictness: Strictness) -> Self {
+    pub fn new(module: &'a Metadata<'a>) -> Self {
         Self {
             module,
-            strictness,
             own: FxHashMap::default(),
             adopted: Vec::new(),
             numbers: FxHashMap::default(),
@@ -85,20 +83,17 @@ impl<'a> FunctionMetadata<'a> {
 
     /// Reads a reference to a node, and spells it as llc would.
     pub fn reference(&self, s: &mut Scanner) -> Result<String> {
-        let before = *s;
         if !s.rest().starts_with(b"!DI") && !s.rest().starts_with(HEAP_ADDRESS.as_bytes()) {
             return self.id(s).map(|id| self.spelling(id, 0));
         }
-        let node = inline_node(s)?;
-        if node.contains(HEAP_ADDRESS) && self.strictness == Strictness::Llc {
-            return Err(before
-                .error("llc wrote a heap address for this metadata, which cannot be read back"));
-        }
-        Ok(self.inline_spelling(&node, 0))
+        inline_node(s).map(|node| self.inline_spelling(&node, 0))
     }
 
     /// Reads a memory operand's reference to a node about aliasing, which the function adopts if need be.
     pub fn alias_reference(&mut self, s: &mut Scanner) -> Result<String> {
+        if s.rest().starts_with(HEAP_ADDRESS.as_bytes()) {
+            return self.reference(s);
+        }
         let root = self.id(s)?;
         let Self { module, own, adopted, numbers, .. } = self;
         walk(root, |id| {
@@ -139,7 +134,7 @@ fn rewritten(text: &str, mut spell: impl FnMut(&Reference) -> String) -> String 
 }
 
 /// Starts what llc writes for a node that has no number. The digits mean nothing, so they are dropped.
-const HEAP_ADDRESS: &str = "<0x";
+pub const HEAP_ADDRESS: &str = "<0x";
 
 /// A node such as `!DIExpression(a,b)`, respaced as llc prints it.
 fn inline_node(s: &mut Scanner) -> Result<String> {

@@ -34,6 +34,7 @@ fn leading_fields(node: &str) -> &'static [&'static str] {
             &["file", "scope", "baseType", "elements"]
         }
         Some("!DILocalVariable" | "!DIGlobalVariable" | "!DILabel") => &["scope", "file", "type"],
+        Some("!DIModule") => &["file", "scope"],
         Some("!DILocation" | "!DIImportedEntity") => &["scope", "entity"],
         _ => &[],
     }

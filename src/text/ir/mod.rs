@@ -15,7 +15,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 pub use echo::{Additions, echo};
-pub use function_metadata::FunctionMetadata;
+pub use function_metadata::{FunctionMetadata, HEAP_ADDRESS};
 pub use locals::Locals;
 use metadata::Metadata;
 pub use pointer_constant::PointerConstant;
@@ -51,7 +51,7 @@ pub struct Places {
     pub attributes: usize,
     /// The closing quote of its `"target-features"`.
     pub features_end: Option<usize>,
-    /// From after the attributes to the closing brace.
+    /// From after the attributes to the closing brace; the whole of a declaration.
     pub body: Span,
 }
 
@@ -106,6 +106,8 @@ impl<'a> Scan<'a> {
                 if keyword == "define" {
                     skip_body(s)?;
                 } else {
+                    // A declaration's metadata stands before its name.
+                    signature.places.body = s.span_since(before.offset());
                     skip_statement(s)?;
                 }
                 signature.places.body = s.span_since(signature.places.body.start as usize);
@@ -238,7 +240,7 @@ fn skip_statement(s: &mut Scanner) -> Result<()> {
 }
 
 /// Moves past one token, or past a bracket and all that it holds.
-fn skip_tree(s: &mut Scanner) -> Result<()> {
+pub fn skip_tree(s: &mut Scanner) -> Result<()> {
     let (before, mut depth) = (*s, 0usize);
     loop {
         match s.peek() {

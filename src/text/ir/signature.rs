@@ -34,6 +34,7 @@ impl<'a> Signature<'a> {
             match s.word() {
                 Some("void") => function.returns_void = true,
                 Some("internal" | "private") => function.has_local_linkage = true,
+                Some("cc") => function.calling_conv = CallingConv::from_number(s.integer()?),
                 Some(word) => {
                     function.calling_conv =
                         CallingConv::from_keyword(word).unwrap_or(function.calling_conv)

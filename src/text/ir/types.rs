@@ -143,6 +143,7 @@ impl<'a> NamedTypes<'a> {
 
     /// `4 x float]`
     fn repeated(&self, s: &mut Scanner, depth: usize, close: u8) -> Result<(u64, Layout)> {
+        _ = s.keyword("vscale") && s.keyword("x");
         let count = s.integer()?;
         s.expect_keyword("x")?;
         let element = self.nested(s, depth)?;

@@ -71,6 +71,7 @@ impl Printer<'_> {
             ("pcsections", all.pc_sections.map(node)),
             ("mmra", all.mmra.map(node)),
             ("cfi-type", all.cfi_type.map(|kind| kind.to_string())),
+            ("deactivation-symbol", all.deactivation_symbol.map(node)),
             ("debug-instr-number", all.debug_number.map(|number| number.to_string())),
             ("debug-location", inst.debug_location.map(node)),
         ] {

@@ -179,7 +179,10 @@ impl Printer<'_> {
             Operand::RegMask(mask) => out.push_str(mask.name()),
             Operand::CustomRegMask(list) => self.register_list(out, "CustomRegMask", ",", list),
             Operand::LiveOut(list) => self.register_list(out, "liveout", ", ", list),
-            Operand::Metadata(text) | Operand::Cfi(text) => out.push_str(&names[text]),
+            Operand::Metadata(text)
+            | Operand::Cfi(text)
+            | Operand::WideFloat { text, .. }
+            | Operand::Unknown(text) => out.push_str(&names[text]),
             Operand::DebugInstrRef { inst, operand } => {
                 _ = write!(out, "dbg-instr-ref({inst}, {operand})")
             }
@@ -279,9 +282,9 @@ pub fn push_offset(out: &mut String, offset: i64) {
 
 pub fn parenthesized_type(out: &mut String, ty: Type) {
     out.push('(');
-    if let Type::Vector(count, _) = ty {
-        out.push('<');
-        push_integer(out, count);
+    if ty.is_vector() {
+        out.push_str(if matches!(ty, Type::Scalable(..)) { "<vscale x " } else { "<" });
+        push_integer(out, ty.count());
         out.push_str(" x ");
     }
     let (letter, number) = match ty.element() {

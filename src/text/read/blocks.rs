@@ -36,7 +36,7 @@ impl<'a> Reader<'a> {
         s.prefix("bb.");
         let number = s.integer()?;
         let mut block = Block::default();
-        if let Some(name) = s.prefix(".").then(|| s.word()).flatten() {
+        if let Some(name) = s.name_suffix() {
             block.ir_block = Some(self.named_ir_block(name, &before)?);
         }
         block.span = s.span_since(before.offset());
@@ -113,7 +113,7 @@ impl<'a> Reader<'a> {
             .get(&number)
             .ok_or_else(|| before.error(format!("use of undefined block '%bb.{number}'")))?;
         let is_own = |name| matches!(self.func[*block].ir_block, Some(IrName::Named(own)) if &self.func.names[own] == name);
-        match s.prefix(".").then(|| s.word()).flatten() {
+        match s.name_suffix() {
             Some(name) if !is_own(name) => {
                 Err(before.error(format!("the name of '%bb.{number}' is not '{name}'")))
             }

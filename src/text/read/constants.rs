@@ -1,9 +1,8 @@
-//! IR constants: `i32 7`, `float 1.0`, and the text of the others.
+//! Scalar IR constants: `i32 7`, `float 1.0`.
 
-use crate::mir::{Align, FloatFormat, Names, Operand};
-use crate::text::ir::IrModule;
+use crate::mir::{FloatFormat, Names, Operand};
 use crate::text::scanner::Scanner;
-use crate::text::spelling::{FLOAT_FORMATS, word_for};
+use crate::text::spelling::{FLOAT_FORMATS, Words, word_for};
 use crate::text::{Result, float};
 
 /// LLVM's widest integer type.
@@ -44,12 +43,17 @@ pub fn float(s: &mut Scanner, format: FloatFormat) -> Result<u64> {
     })
 }
 
-/// A constant pool's entry as llc prints it, and its type's alignment.
-pub fn pool_value(text: &str, ir: &IrModule) -> Result<(String, Align)> {
-    let mut s = Scanner::new(text, 0);
-    let alignment = ir.types.scan(&mut s.clone())?.alignment;
-    let Some(format) = s.keyword_in(FLOAT_FORMATS) else { return Ok((text.to_owned(), alignment)) };
-    let mut value = format!("{} ", word_for(FLOAT_FORMATS, format));
-    float::print(&mut value, format, self::float(&mut s, format)?);
-    Ok((value, alignment))
+/// The letter after `0x`, and the width, of each format that has only hexadecimal literals.
+pub const WIDE_FLOATS: Words<(char, u32)> =
+    &[("x86_fp80", ('K', 80)), ("fp128", ('L', 128)), ("ppc_fp128", ('M', 128))];
+
+pub fn wide_float(s: &mut Scanner, (letter, bits): (char, u32)) -> Result<String> {
+    let (before, width) = (*s, bits as usize / 4);
+    let digits = s.float_literal().and_then(|text| text.strip_prefix("0x")?.strip_prefix(letter));
+    let digits =
+        digits.filter(|digits| digits.len() == width || letter != 'K' && digits.len() < 16);
+    match digits.and_then(|digits| u128::from_str_radix(digits, 16).ok()) {
+        Some(encoding) => Ok(format!("0x{letter}{encoding:0width$X}")),
+        None => Err(before.expected(format_args!("'0x{letter}' and {width} hexadecimal digits"))),
+    }
 }

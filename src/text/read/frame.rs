@@ -163,7 +163,15 @@ impl Reader<'_> {
     pub(super) fn debug_variable(&mut self, item: &mut Mapping) -> Result<Option<DebugVariable>> {
         let nodes = ["debug-info-variable", "debug-info-expression", "debug-info-location"]
             .map(|k| item.take_filled(k));
-        let mut read = |node: &Node| node.scan(|s| self.metadata_reference(s));
+        // Where slots were merged, llc writes a node for each variable, with nothing between them.
+        let mut run_of_nodes = |s: &mut Scanner| {
+            let mut text = String::new();
+            while text.is_empty() || s.peek().is_some() && self.input.takes_llcs_output() {
+                text += &self.metadata_node(s, |metadata, s| metadata.reference(s))?;
+            }
+            Ok(self.func.names.intern(&text))
+        };
+        let mut read = |node: &Node| node.scan(&mut run_of_nodes);
         match nodes {
             [Some(variable), Some(expression), Some(location)] => Ok(Some(DebugVariable {
                 variable: read(variable)?,
@@ -189,7 +197,7 @@ impl Reader<'_> {
         let index = *objects
             .get(&id)
             .ok_or_else(|| before.error(format!("use of undefined object '%{kind}.{id}'")))?;
-        let name = s.prefix(".").then(|| s.word()).flatten();
+        let name = s.name_suffix();
         match name.filter(|&name| {
             self.func.frame[index].name.is_none_or(|own| &self.func.names[own] != name)
         }) {

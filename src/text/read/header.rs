@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Reader, constants, register};
+use super::{Reader, register};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{Align, Constraint, DebugSubstitution, JumpTables, PoolConstant, Props};
+use crate::mir::{Constraint, DebugSubstitution, JumpTables, Props};
 use crate::text::Result;
 use crate::text::spelling::{COMPUTED_PROPS, PROPS, WHOLE_WAVE_FLAG, prop_key};
 use crate::text::yaml::{Mapping, Value};
@@ -147,9 +147,7 @@ impl Reader<'_> {
                 Ok(DebugSubstitution { from, to, sub_register: item.required("subreg")? })
             })?);
         }
-        for item in header.list("constants")? {
-            Mapping::read(item, keys, |item| self.pool_constant(item))?;
-        }
+        self.constant_pool(header)?;
         if let Some(tables) = header.take("jumpTable") {
             Mapping::read(tables, keys, |tables| self.jump_tables(tables))?;
         }
@@ -167,22 +165,6 @@ impl Reader<'_> {
             }
             None => Ok(()),
         }
-    }
-
-    fn pool_constant(&mut self, item: &mut Mapping) -> Result<()> {
-        number_in_order(item, &mut self.constants)?;
-        let node = item.require("value")?;
-        let (value, natural) = constants::pool_value(node.text()?, self.input.ir)
-            .map_err(|e| node.error(e.message()))?;
-        let alignment = item.get::<Align>("alignment")?.unwrap_or(natural);
-        if item.get("isTargetSpecific")? == Some(true) {
-            return Err(node.error("a constant cannot be target-specific"));
-        }
-        self.func
-            .side
-            .constants
-            .push(PoolConstant { value: self.func.names.intern(&value), alignment });
-        Ok(())
     }
 
     fn jump_tables(&mut self, mapping: &mut Mapping) -> Result<()> {

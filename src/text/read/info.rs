@@ -11,20 +11,13 @@ use crate::text::yaml::{Mapping, Node};
 impl Reader<'_> {
     pub(super) fn info(&mut self, header: &mut Mapping) -> Result<()> {
         // The header cannot unset these, even by leaving them out.
-        let Info {
-            arguments,
-            mode,
-            vgpr_for_agpr_copy,
-            dynamic_vgpr_block_size,
-            is_whole_wave_function,
-            ..
-        } = of_any_function(&self.cx);
+        let Info { arguments, mode, vgpr_for_agpr_copy, dynamic_vgpr_block_size, .. } =
+            of_any_function(&self.cx);
         let mut info =
             Info { arguments, vgpr_for_agpr_copy, dynamic_vgpr_block_size, ..Info::default() };
         if let Some(node) = header.take("machineFunctionInfo") {
             Mapping::read(node, self.input.keys, |mapping| self.info_entries(mapping, &mut info))?;
         }
-        info.is_whole_wave_function |= is_whole_wave_function && self.is_lenient();
         if !has_ieee_mode(&self.cx) {
             (info.mode.ieee, info.mode.dx10_clamp) = (mode.ieee, mode.dx10_clamp);
         }
@@ -135,11 +128,12 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// llc takes this number for an index, not for an `id`. So it is stale once ids have gaps, as they do after
-    /// frame lowering.
+    /// llc writes an `id` here, but reads an index. The two part once ids have gaps, as they do
+    /// after frame lowering.
     fn scavenge_slot(&self, node: &Node) -> Result<Option<FrameIndex>> {
-        if self.is_lenient() {
-            return Ok(node.scan(|s| self.frame_reference(s)).ok());
+        let by_id = node.scan(|s| self.frame_reference(s)).ok();
+        if self.is_lenient() || by_id.is_some() && self.input.takes_llcs_output() {
+            return Ok(by_id);
         }
         let frame = &self.func.frame;
         let slot = node.scan(|s| match () {

@@ -21,6 +21,7 @@ enum Attachment {
     PcSections,
     Mmra,
     CfiType,
+    DeactivationSymbol,
     DebugNumber,
     DebugLocation,
 }
@@ -34,6 +35,7 @@ const ATTACHMENTS: &[(&str, Attachment)] = &[
     ("pcsections", Attachment::PcSections),
     ("mmra", Attachment::Mmra),
     ("cfi-type", Attachment::CfiType),
+    ("deactivation-symbol", Attachment::DeactivationSymbol),
 ];
 
 impl Reader<'_> {
@@ -165,6 +167,11 @@ impl Reader<'_> {
             }
             Attachment::PcSections => all(inst).pc_sections = Some(self.metadata_reference(s)?),
             Attachment::Mmra => all(inst).mmra = Some(self.metadata_reference(s)?),
+            Attachment::DeactivationSymbol => {
+                let start = s.offset();
+                self.global(s)?;
+                all(inst).deactivation_symbol = Some(self.func.names.intern(s.text_since(start)));
+            }
             Attachment::CfiType => {
                 all(inst).cfi_type = Some(s.integer()?).filter(|&kind| kind != 0)
             }
@@ -200,7 +207,8 @@ impl Reader<'_> {
     #[inline(never)]
     fn require_implicit_operands(&self, inst: &Inst, desc: InstDesc) -> Result<()> {
         let require = |needed: PhysReg, keyword: &str, role: fn(&RegOperand) -> bool| {
-            let halved = needed == reg::VCC && self.cx.target.is_wave32() && self.is_lenient();
+            let halved =
+                needed == reg::VCC && self.cx.target.is_wave32() && self.input.takes_llcs_output();
             let stands_for_it =
                 |reg: Reg| reg == needed.into() || halved && reg == reg::VCC_LO.into();
             match inst.regs().rev().any(|operand| stands_for_it(operand.reg) && role(operand)) {

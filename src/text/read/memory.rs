@@ -57,10 +57,10 @@ impl Reader<'_> {
                 let kind = s.known("kind of metadata", |kind| {
                     METADATA_KINDS.iter().position(|&known| known == kind)
                 })?;
-                let node = match METADATA_KINDS[kind] {
-                    "range" => self.metadata.reference(s)?,
-                    _ => self.metadata.alias_reference(s)?,
-                };
+                let node = self.metadata_node(s, |metadata, s| match METADATA_KINDS[kind] {
+                    "range" => metadata.reference(s),
+                    _ => metadata.alias_reference(s),
+                })?;
                 metadata[kind] = Some(format!(", !{} {node}", METADATA_KINDS[kind]));
             } else {
                 return Err(s.expected("'align', 'basealign', 'addrspace' or metadata"));

@@ -12,6 +12,7 @@ mod memory;
 mod operand;
 mod parallel;
 mod plain;
+mod pool;
 mod register;
 
 use std::cell::OnceCell;
@@ -35,6 +36,13 @@ pub struct Input<'a> {
     pub function: usize,
     pub keys: &'a Keys,
     pub strictness: Strictness,
+}
+
+impl Input<'_> {
+    /// Whether to take what llc writes but cannot read back.
+    fn takes_llcs_output(&self) -> bool {
+        self.strictness == Strictness::Lenient || !self.cx.options.as_llc
+    }
 }
 
 pub fn function(input: Input, document: Option<Span>) -> Result<Function> {
@@ -81,7 +89,7 @@ impl<'a> Reader<'a> {
             fixed_stack: FxHashMap::default(),
             constants: FxHashMap::default(),
             jump_tables: FxHashMap::default(),
-            metadata: FunctionMetadata::new(&input.ir.metadata, input.strictness),
+            metadata: FunctionMetadata::new(&input.ir.metadata),
             locals: OnceCell::new(),
             facts: header::BodyFacts::default(),
         }

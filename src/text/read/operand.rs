@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::{Reader, constants};
 use crate::mir::{Address, AddressKind, IrName, Operand, Predicate, RegListId, Symbol};
 use crate::target::{Bank, Opcode, PhysReg, TargetFlags, op, sub};
+use crate::text::ir::{FunctionMetadata, HEAP_ADDRESS};
 use crate::text::scanner::Scanner;
 use crate::text::spelling::{FLOAT_FORMATS, FLOAT_PREDICATES, INT_PREDICATES, push_name, value_of};
 use crate::text::{Result, delay_alu};
@@ -25,6 +26,8 @@ const CFI_DIRECTIVES: &[(&str, &str)] = &[
     ("remember_state", ""),
     ("restore_state", ""),
     ("window_save", ""),
+    ("negate_ra_sign_state", ""),
+    ("negate_ra_sign_state_with_pc", ""),
 ];
 
 impl Reader<'_> {
@@ -71,20 +74,18 @@ impl Reader<'_> {
             let index = s.known("sub-register index", |name| release.sub_register(name))?;
             return Ok(Operand::Imm(release.sub_register_number(index)));
         }
-        for (table, ids) in [("%const.", &self.constants), ("%jump-table.", &self.jump_tables)] {
-            if s.prefix(table) {
-                let id: u32 = s.integer()?;
-                let index = ids
-                    .get(&id)
-                    .ok_or_else(|| before.error(format!("use of undefined '{table}{id}'")))?;
-                return address(
-                    s,
-                    AddressKind::Other,
-                    self.func.names.intern(&format!("{table}{index}")),
-                );
-            }
-        }
-        self.frame_reference(s).map(Operand::Frame)
+        let (table, number) = if s.prefix("%const.") {
+            // llc keeps the id here, even where it gives the pool's entry another.
+            ("%const.", self.constants.get(&s.integer()?).copied())
+        } else if s.prefix("%jump-table.") {
+            ("%jump-table.", self.jump_tables.get(&s.integer()?).copied())
+        } else {
+            return self.frame_reference(s).map(Operand::Frame);
+        };
+        let number = number.ok_or_else(|| {
+            before.error(format!("use of undefined '{}'", s.text_since(before.offset())))
+        })?;
+        address(s, AddressKind::Other, self.func.names.intern(&format!("{table}{number}")))
     }
 
     fn worded_operand(&mut self, s: &mut Scanner, opcode: Opcode) -> Result<Operand> {
@@ -142,6 +143,9 @@ impl Reader<'_> {
                     constants::integer(s, bits, &mut self.func.names)?
                 } else if let Some(format) = value_of(FLOAT_FORMATS, word) {
                     Operand::Float { format, encoding: constants::float(s, format)? }
+                } else if let Some(format) = value_of(constants::WIDE_FLOATS, word) {
+                    let text = format!("{word} {}", constants::wide_float(s, format)?);
+                    Operand::WideFloat { bits: format.1, text: self.func.names.intern(&text) }
                 } else {
                     let mask = release.register_mask(word);
                     Operand::RegMask(
@@ -209,7 +213,20 @@ impl Reader<'_> {
     }
 
     pub(super) fn metadata_reference(&mut self, s: &mut Scanner) -> Result<Symbol> {
-        self.metadata.reference(s).map(|node| self.func.names.intern(&node))
+        let node = self.metadata_node(s, |metadata, s| metadata.reference(s))?;
+        Ok(self.func.names.intern(&node))
+    }
+
+    pub(super) fn metadata_node(
+        &mut self,
+        s: &mut Scanner,
+        read: impl FnOnce(&mut FunctionMetadata, &mut Scanner) -> Result<String>,
+    ) -> Result<String> {
+        let (before, node) = (*s, read(&mut self.metadata, s)?);
+        if !self.input.takes_llcs_output() && node.contains(HEAP_ADDRESS) {
+            return Err(before.error("llc cannot read back the heap address that it wrote here"));
+        }
+        Ok(node)
     }
 
     fn register_list(&mut self, s: &mut Scanner) -> Result<RegListId> {
@@ -269,7 +286,7 @@ fn immediate(s: &mut Scanner) -> Result<i64> {
 pub fn offset(s: &mut Scanner) -> Result<i64> {
     if s.eat(b'+') {
         s.integer()
-    } else if s.eat(b'-') {
+    } else if !s.rest().get(1).is_some_and(u8::is_ascii_digit) && s.eat(b'-') {
         s.integer().map(i64::wrapping_neg)
     } else {
         Ok(0)

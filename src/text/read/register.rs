@@ -290,12 +290,17 @@ pub fn low_level_type(s: &mut Scanner) -> Result<Type> {
     if !s.eat(b'<') {
         return element(s).map(Type::Single);
     }
+    let is_scalable = s.keyword("vscale") && s.expect_keyword("x").map(|()| true)?;
     let before = *s;
     let count = NonZeroU16::new(s.integer()?)
         .ok_or_else(|| before.error("the integer 0 is out of range here"))?;
     s.expect_keyword("x")?;
+    let before = *s;
     let element = element(s).and_then(|element| s.expect(b'>').map(|()| element))?;
-    Ok(Type::of(count.get(), element))
+    if element.bits() == 0 {
+        return Err(before.error("a vector's elements cannot be empty"));
+    }
+    Ok(if is_scalable { Type::Scalable } else { Type::Vector }(count.get(), element))
 }
 
 fn element(s: &mut Scanner) -> Result<Element> {

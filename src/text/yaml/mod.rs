@@ -81,7 +81,7 @@ impl<'a> Node<'a> {
     pub fn items(&self) -> Result<&'a [Node<'a>]> {
         match self.kind {
             Kind::List(items) => Ok(items),
-            Kind::Empty => Ok(&[]),
+            Kind::Empty | Kind::Scalar("null" | "Null" | "NULL" | "~") => Ok(&[]),
             Kind::Scalar(_) | Kind::Map(_) => Err(self.error("expected a list")),
         }
     }
