@@ -2,8 +2,12 @@
 //! may have been written and may yet be read. `killed` and `dead` flags play no part, so that code
 //! which was moved by hand counts right.
 
-use rustc_hash::FxHashMap;
+use std::cell::Cell;
 
+use rustc_hash::FxHashMap;
+use slotmap::SecondaryMap;
+
+use crate::analysis::dataflow::{self, Direction, Problem};
 use crate::mir::{BlockId, Function, InstId, RegOperand, VirtReg};
 use crate::target::op;
 
@@ -47,12 +51,17 @@ impl LiveSet {
         (Lanes(before), Lanes(after))
     }
 
-    /// Returns whether it grew.
-    fn add(&mut self, lanes: impl IntoIterator<Item = (VirtReg, u64)>) -> bool {
-        lanes.into_iter().fold(false, |has_grown, (reg, lanes)| {
-            let (before, after) = self.update(reg, |known| known | lanes);
-            has_grown || before != after
-        })
+    fn add(&mut self, lanes: impl IntoIterator<Item = (VirtReg, u64)>) {
+        for (reg, lanes) in lanes.into_iter().filter(|&(_, lanes)| lanes != 0) {
+            *self.0.entry(reg).or_default() |= lanes;
+        }
+    }
+
+    fn keep_within(&mut self, other: &Self) {
+        self.0.retain(|&reg, lanes| {
+            *lanes &= other.get(reg);
+            *lanes != 0
+        });
     }
 
     fn iter(&self) -> impl Iterator<Item = (VirtReg, u64)> {
@@ -61,92 +70,73 @@ impl LiveSet {
 }
 
 /// What one operand does to the lanes of its register.
-#[derive(Clone, Copy)]
 struct Access {
     reg: VirtReg,
     read: u64,
     written: u64,
     /// Those written, and with `undef` all the others too.
     ended: u64,
-    /// Those that may be read after the instruction.
-    needed: u64,
+    /// Those that may be read after the instruction. Solving [`Needed`] leaves them here.
+    needed: Cell<u64>,
 }
 
 #[derive(Default)]
-struct BlockLanes {
-    code: Vec<(InstId, Vec<Access>)>,
-    /// What may be read after its end, and after its start.
-    needed_out: LiveSet,
-    needed_in: LiveSet,
-    live_in: LiveSet,
+struct BlockCode {
+    insts: Vec<(InstId, Vec<Access>)>,
+    /// What the PHIs of its successors take from it.
+    phi_inputs: LiveSet,
 }
 
-pub struct LiveLanes(Vec<BlockLanes>);
+type Code = SecondaryMap<BlockId, BlockCode>;
+
+pub struct LiveLanes {
+    code: Code,
+    live_in: SecondaryMap<BlockId, LiveSet>,
+}
 
 impl LiveLanes {
     pub fn of(func: &Function, whole: impl Fn(VirtReg) -> Lanes) -> Self {
-        let mut blocks: Vec<BlockLanes> =
-            func.blocks().iter().map(|_| Default::default()).collect();
-        for (number, &block) in func.blocks().iter().enumerate() {
-            for head in func.bundles(block).filter(|&head| !func[head].is_debug()) {
-                let operands = func.bundle(head).filter(|&inst| !func[inst].is_debug());
-                let operands = operands.flat_map(|inst| func[inst].regs());
-                let mut accesses: Vec<_> = operands.filter_map(|it| access(it, &whole)).collect();
-                if matches!(func[head].opcode, op::PHI | op::G_PHI) {
-                    accesses.retain(|access| access.written != 0);
-                    for pair in func[head].operands.windows(2) {
-                        let input = pair[0].as_reg().and_then(|input| access(input, &whole));
-                        if let Some((input, from)) = input.zip(pair[1].block()) {
-                            blocks[func[from].number].needed_out.add([(input.reg, input.read)]);
-                        }
-                    }
-                }
-                blocks[number].code.push((head, accesses));
-            }
-        }
-        let mut lanes = Self(blocks);
-        lanes.solve(func);
-        lanes
-    }
-
-    fn solve(&mut self, func: &Function) {
-        let mut has_grown = true;
-        while std::mem::take(&mut has_grown) {
-            for &block in func.blocks().iter().rev() {
-                let needed = self.0[func[block].number].recede();
-                for &from in &func[block].predecessors {
-                    has_grown |= self.0[func[from].number].needed_out.add(needed.iter());
-                }
-                self.0[func[block].number].needed_in = needed;
-            }
-        }
-        has_grown = true;
-        while std::mem::take(&mut has_grown) {
-            for &block in func.blocks() {
-                let mut walk = self.walk(func, block);
-                while walk.step(|_, _, _| ()).is_some() {}
-                let out = walk.live;
-                for to in func[block].successor_blocks() {
-                    let BlockLanes { needed_in, live_in, .. } = &mut self.0[func[to].number];
-                    has_grown |= live_in
-                        .add(needed_in.iter().map(|(reg, lanes)| (reg, lanes & out.get(reg))));
-                }
-            }
-        }
+        let code = accesses(func, whole);
+        let needed_in = dataflow::solve(func, &Needed(&code)).outputs;
+        let mut live_in =
+            dataflow::solve(func, &Written { code: &code, needed_in: &needed_in }).inputs;
+        live_in.iter_mut().for_each(|(block, live)| live.keep_within(&needed_in[block]));
+        Self { code, live_in }
     }
 
     /// Starts at the top of `block`.
-    pub fn walk(&self, func: &Function, block: BlockId) -> Walk<'_> {
-        let block = &self.0[func[block].number];
-        Walk { code: block.code.iter(), live: block.live_in.clone() }
+    pub fn walk(&self, block: BlockId) -> Walk<'_> {
+        Walk { code: self.code[block].insts.iter(), live: self.live_in[block].clone() }
     }
+}
+
+fn accesses(func: &Function, whole: impl Fn(VirtReg) -> Lanes) -> Code {
+    let mut code: Code = func.blocks().iter().map(|&block| (block, BlockCode::default())).collect();
+    for &block in func.blocks() {
+        for head in func.bundles(block).filter(|&head| !func[head].is_debug()) {
+            let members = func.bundle(head).filter(|&inst| !func[inst].is_debug());
+            let operands = members.flat_map(|inst| func[inst].regs());
+            let mut accesses: Vec<_> = operands.filter_map(|it| access(it, &whole)).collect();
+            if matches!(func[head].opcode, op::PHI | op::G_PHI) {
+                accesses.retain(|access| access.written != 0);
+                for pair in func[head].operands.windows(2) {
+                    let input = pair[0].as_reg().and_then(|input| access(input, &whole));
+                    if let Some((input, from)) = input.zip(pair[1].block()) {
+                        code[from].phi_inputs.add([(input.reg, input.read)]);
+                    }
+                }
+            }
+            code[block].insts.push((head, accesses));
+        }
+    }
+    code
 }
 
 fn access(operand: &RegOperand, whole: impl Fn(VirtReg) -> Lanes) -> Option<Access> {
     let (reg, sub) = (operand.reg.virt()?, operand.sub);
     let all = whole(reg).0;
     let lanes = if sub.is_none() { all } else { Lanes::of_bits(sub.offset_bits(), sub.bits()).0 };
-    let nothing = Access { reg, read: 0, written: 0, ended: 0, needed: 0 };
+    let nothing = Access { reg, read: 0, written: 0, ended: 0, needed: Cell::new(0) };
     if operand.is_def() {
         let ended = if operand.is_undef() { u64::MAX } else { lanes };
         Some(Access { written: lanes, ended, ..nothing })
@@ -155,18 +145,57 @@ fn access(operand: &RegOperand, whole: impl Fn(VirtReg) -> Lanes) -> Option<Acce
     }
 }
 
-impl BlockLanes {
-    /// Notes what is needed after each instruction, and returns what is needed at the top.
-    fn recede(&mut self) -> LiveSet {
-        let mut needed = self.needed_out.clone();
-        for (_, accesses) in self.code.iter_mut().rev() {
-            accesses.iter_mut().for_each(|access| access.needed = needed.get(access.reg));
-            for access in &*accesses {
+/// The lanes that may yet be read.
+struct Needed<'a>(&'a Code);
+
+impl Problem for Needed<'_> {
+    type Fact = LiveSet;
+
+    const DIRECTION: Direction = Direction::Backward;
+
+    fn seed(&self, block: BlockId) -> LiveSet {
+        self.0[block].phi_inputs.clone()
+    }
+
+    fn join(&self, input: &mut LiveSet, output: &LiveSet) {
+        input.add(output.iter());
+    }
+
+    fn transfer(&self, block: BlockId, needed: &mut LiveSet) {
+        for (_, accesses) in self.0[block].insts.iter().rev() {
+            accesses.iter().for_each(|access| access.needed.set(needed.get(access.reg)));
+            for access in accesses {
                 needed.update(access.reg, |lanes| lanes & !access.ended);
             }
             needed.add(accesses.iter().map(|access| (access.reg, access.read)));
         }
-        needed
+    }
+}
+
+/// Those of the needed lanes that may have been written.
+struct Written<'a> {
+    code: &'a Code,
+    needed_in: &'a SecondaryMap<BlockId, LiveSet>,
+}
+
+impl Problem for Written<'_> {
+    type Fact = LiveSet;
+
+    const DIRECTION: Direction = Direction::Forward;
+
+    fn seed(&self, _: BlockId) -> LiveSet {
+        LiveSet::default()
+    }
+
+    fn join(&self, input: &mut LiveSet, output: &LiveSet) {
+        input.add(output.iter());
+    }
+
+    fn transfer(&self, block: BlockId, live: &mut LiveSet) {
+        live.keep_within(&self.needed_in[block]);
+        let mut walk = Walk { code: self.code[block].insts.iter(), live: std::mem::take(live) };
+        while walk.step(|_, _, _| ()).is_some() {}
+        *live = walk.live;
     }
 }
 
@@ -196,7 +225,9 @@ impl Walk<'_> {
             changed(reg, before, after);
         };
         accesses.iter().for_each(|it| update(it.reg, &|lanes| lanes & !it.ended));
-        accesses.iter().for_each(|it| update(it.reg, &|lanes| (lanes | it.written) & it.needed));
+        accesses
+            .iter()
+            .for_each(|it| update(it.reg, &|lanes| (lanes | it.written) & it.needed.get()));
         Some(*inst)
     }
 }

@@ -74,7 +74,7 @@ impl Pressure {
         let liveness = LiveLanes::of(func, |reg| shapes[reg.index()].1);
         let (mut points, mut unwritten_read) = (Vec::new(), None);
         for &block in func.blocks() {
-            let (mut walk, mut live) = (liveness.walk(func, block), Counts::default());
+            let (mut walk, mut live) = (liveness.walk(block), Counts::default());
             walk.live().for_each(|(reg, lanes)| live[kind_of(reg)] += lanes.dwords());
             points.push(Point { block, after: None, live });
             loop {
@@ -93,7 +93,7 @@ impl Pressure {
 
         let peak = |kind: Kind| {
             let point = *points.iter().find(|point| point.live[kind] == max[kind].max(1))?;
-            let mut walk = liveness.walk(func, point.block);
+            let mut walk = liveness.walk(point.block);
             while point.after.is_some() && walk.step(|_, _, _| ()) != point.after {}
             let own = walk.live().filter(|&(reg, _)| kind_of(reg) == kind);
             let mut live: Vec<_> = own.map(|(reg, lanes)| (reg, lanes.dwords())).collect();
