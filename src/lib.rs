@@ -40,6 +40,8 @@ mod mir;
 mod passes;
 mod pipeline;
 mod report;
+#[allow(dead_code, unused_imports)]
+mod semantics;
 mod target;
 mod text;
 mod verify;

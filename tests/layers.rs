@@ -13,6 +13,7 @@ const LAYERS: &[&[&str]] = &[
     &["edit"],
     &["pipeline"],
     &["passes"],
+    &["semantics"],
     &["check", "report", "diff"],
     &["driver"],
     &["lit"],
@@ -20,8 +21,12 @@ const LAYERS: &[&[&str]] = &[
 ];
 
 /// What a module must not use although it comes earlier.
-const BARRED: &[(&str, &[&str])] =
-    &[("passes", &["text"]), ("edit", &["text"]), ("check", &["passes", "edit"])];
+const BARRED: &[(&str, &[&str])] = &[
+    ("passes", &["text"]),
+    ("edit", &["text"]),
+    ("check", &["passes", "edit"]),
+    ("semantics", &["passes", "edit"]),
+];
 
 /// The path and text of each of a module's files, less its unit tests.
 fn sources(module: &str) -> Vec<(PathBuf, String)> {
