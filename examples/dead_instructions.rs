@@ -50,6 +50,7 @@ mod tests {
     use std::fmt::Write;
 
     use mirpass::{Options, Source};
+    use proptest::collection::vec;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
@@ -110,7 +111,7 @@ mod tests {
 
         #[test]
         fn it_equals_the_built_in_pass_on_random_functions(
-            blocks in prop::collection::vec((0..8_usize, prop::collection::vec((0..5_u8, 0..64_usize, 0..64_usize), 0..8)), 1..5),
+            blocks in vec((0..8_usize, vec((0..5_u8, 0..64_usize, 0..64_usize), 0..8)), 1..5),
         ) {
             let [ours, built_in] = outputs(&function(&blocks));
             prop_assert_eq!(ours, built_in);

@@ -1,8 +1,9 @@
-//! Runs, proves, explains and diffs machine-level passes on LLVM MIR for AMD GPUs, with no LLVM installed.
+//! Runs, proves, explains and diffs machine-level passes on LLVM MIR for AMD GPUs, with no LLVM
+//! installed.
 //!
-//! [`run`] takes MIR text to MIR text as `llc -run-pass` does, under [`Options`] that may include a pass of the
-//! caller's own. [`run_captured`] runs any command of the `mirpass` program in process; with `--format=json`, that is
-//! how a program gets the answers of `check`, `report` and `diff`.
+//! [`run`] takes MIR text to MIR text as `llc -run-pass` does, under [`Options`] that may include a
+//! pass of the caller's own. [`run_captured`] runs any command of the `mirpass` program in process;
+//! with `--format=json`, that is how a program gets the answers of `check`, `report` and `diff`.
 //!
 //! ```
 //! use mirpass::{Color, Options, Source};
@@ -15,14 +16,12 @@
 //!   bb.0:
 //!     $vgpr40 = V_MOV_B32_e32 1, implicit $exec
 //!     SI_RETURN
-//! ";
-//! let source = Source::new("f.mir", mir);
-//! let outcome = mirpass::run(source, &Options::parse(["--llvm=22", "-mcpu=gfx1100", "-run-pass=prologepilog"])?);
-//! for diagnostic in outcome.diagnostics() {
+//! "; let source = Source::new("f.mir", mir); let outcome = mirpass::run(source,
+//! &Options::parse(["--llvm=22", "-mcpu=gfx1100", "-run-pass=prologepilog"])?); for diagnostic in
+//! outcome.diagnostics() {
 //!     eprint!("{}", diagnostic.render(source, Color::Plain));
-//! }
-//! assert!(outcome.output().is_some_and(|text| text.contains("SCRATCH_STORE_DWORD_SADDR killed $vgpr40")));
-//! # Ok::<(), mirpass::Diagnostic>(())
+//! } assert!(outcome.output().is_some_and(|text| text.contains("SCRATCH_STORE_DWORD_SADDR killed
+//! $vgpr40"))); # Ok::<(), mirpass::Diagnostic>(())
 //! ```
 
 #![warn(missing_docs)]

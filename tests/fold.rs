@@ -1,4 +1,5 @@
-//! What the passes' files in `mir-tests` cannot say: refusals, which their runner skips, and long inputs.
+//! What the passes' files in `mir-tests` cannot say: refusals, which their runner skips, and long
+//! inputs.
 
 use mirpass::{Options, Source};
 
@@ -19,7 +20,8 @@ fn the_passes_refuse_other_releases() {
     }
 }
 
-/// Past some number of readers the legalizer stops revisiting them all, but must still follow the new ones' copies.
+/// Past some number of readers the legalizer stops revisiting them all, but must still follow the
+/// new ones' copies.
 #[test]
 fn casts_cancel_however_many_read_one_register() {
     const READERS: usize = 600;

@@ -210,7 +210,8 @@ proptest! {
             for &(place, count, is_backwards) in &runs {
                 let mut place = place % list.len();
                 for _ in 0..count {
-                    list.insert(place, func.insert(list[place], "S_NOP", &[Operand::Immediate(0)])?);
+                    let new = func.insert(list[place], "S_NOP", &[Operand::Immediate(0)])?;
+                    list.insert(place, new);
                     place += usize::from(!is_backwards);
                 }
                 func.remove(list.remove(place % (list.len() - 1)))?;

@@ -1,4 +1,5 @@
-//! `dead-mi-elimination`: erases instructions that have no effect and whose results nothing reads.
+//! `dead-mi-elimination`, LLVM's `DeadMachineInstructionElim`: erases instructions that have no
+//! effect and whose results nothing reads.
 
 use slotmap::SecondaryMap;
 
@@ -50,8 +51,8 @@ struct Sweep<'a> {
     func: &'a mut Function,
     reserved: &'a Reserved,
     live: RegUnits,
-    /// The instructions passed that only readers of virtual registers keep. Each goes with its last reader, so that a
-    /// dead chain through a loop does not take a sweep for each link.
+    /// The instructions passed that only readers of virtual registers keep. Each goes with its last
+    /// reader, so that a dead chain through a loop does not take a sweep for each link.
     waiting: SecondaryMap<InstId, ()>,
 }
 

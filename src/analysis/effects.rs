@@ -35,7 +35,8 @@ impl Inst {
         self.uses().any(|used| used.reg.overlaps(reg))
     }
 
-    /// Whether a definition overlaps `reg`. [`Function::modifies`] also counts what a call clobbers.
+    /// Whether a definition overlaps `reg`. [`Function::modifies`] also counts what a call
+    /// clobbers.
     pub fn writes(&self, reg: impl Into<Reg>) -> bool {
         let reg = reg.into();
         self.defs().any(|def| def.reg.overlaps(reg))

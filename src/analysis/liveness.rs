@@ -101,7 +101,8 @@ impl RegUnits {
     }
 }
 
-/// The callee-saved registers that are live though no block lists them. None are before the frame is lowered.
+/// The callee-saved registers that are live though no block lists them. None are before the frame
+/// is lowered.
 #[derive(Clone, Debug, Default)]
 pub struct CallersValues {
     /// Never saved, so they hold the caller's values throughout.
@@ -158,7 +159,8 @@ impl Context<'_> {
         }
     }
 
-    /// Whether `reg` is live at `position`, if the `limit` instructions on either side of it can tell.
+    /// Whether `reg` is live at `position`, if the `limit` instructions on either side of it can
+    /// tell.
     pub fn liveness_near(
         &self,
         func: &Function,

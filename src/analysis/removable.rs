@@ -4,7 +4,8 @@ use crate::mir::{Context, Function, InstFlags, InstId, MemFlags, MemOperand, Ord
 use crate::target::{InstProps, op};
 
 impl Context<'_> {
-    /// Whether the instruction does nothing but write its results, and so may go if nobody reads them.
+    /// Whether the instruction does nothing but write its results, and so may go if nobody reads
+    /// them.
     pub fn is_removable(&self, func: &Function, id: InstId) -> bool {
         let inst = &func[id];
         let has = |props| self.has_prop(func, id, props);

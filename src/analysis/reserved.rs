@@ -22,8 +22,9 @@ impl Reserved {
         Self { release: cx.release, units: settled.unwrap_or_else(|| Self::by_header(cx, func)) }
     }
 
-    /// Makes these the function's reserved registers, whatever its header comes to say. As in llc, a register that a
-    /// pass lists there is not reserved by that alone, and one that it takes off stays reserved.
+    /// Makes these the function's reserved registers, whatever its header comes to say. As in llc,
+    /// a register that a pass lists there is not reserved by that alone, and one that it takes off
+    /// stays reserved.
     pub fn settle(&self, func: &mut Function) {
         func.reserved_units = Some(self.units.words().to_vec());
     }

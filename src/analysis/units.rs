@@ -13,8 +13,8 @@ const WORD: usize = u64::BITS as usize;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RegUnits(BitArray<[u64; RegUnit::COUNT / WORD]>);
 
-/// The word in which a register's units start, their bits there, and their bits in the next word, which few have.
-/// The widest register fills one word's worth.
+/// The word in which a register's units start, their bits there, and their bits in the next word,
+/// which few have. The widest register fills one word's worth.
 #[inline(always)]
 fn place(reg: PhysReg) -> (usize, u64, Option<u64>) {
     let (first, bits) = reg.unit_bits();
@@ -112,7 +112,8 @@ impl RegUnits {
         match mask {
             CallMask::Named(mask, release) => Self(BitArray::new(*mask.preserved_units(release))),
             CallMask::Listed(regs) => {
-                // A list preserves exactly what it names, and a unit goes by the smallest register that holds it.
+                // A list preserves exactly what it names, and a unit goes by the smallest register
+                // that holds it.
                 let mut units = Self::default();
                 regs.iter()
                     .filter(|reg| reg.sub_registers().next().is_none())

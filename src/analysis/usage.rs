@@ -13,7 +13,8 @@ pub struct Usage {
     read: RegUnits,
     written: RegUnits,
     clobbered: RegUnits,
-    /// What every call that lists its preserved registers preserves. Such a list implies neither parts nor tuples.
+    /// What every call that lists its preserved registers preserves. Such a list implies neither
+    /// parts nor tuples.
     always_listed: Option<Vec<PhysReg>>,
 }
 

@@ -1,4 +1,5 @@
-//! Swaps an instruction's first two sources, with their modifiers, under the opcode that keeps its meaning.
+//! Swaps an instruction's first two sources, with their modifiers, under the opcode that keeps its
+//! meaning. LLVM's counterpart is `SIInstrInfo::commuteInstruction`.
 
 use crate::analysis::legality::{Legality, select};
 use crate::mir::{AddressKind, Context, Function, Inst, InstId, Operand};
@@ -77,7 +78,8 @@ fn can_swap(legality: Legality, inst: &Inst, desc: InstDesc, [src0, src1]: [usiz
         }
 }
 
-/// Whether it is an immediate, a frame index or a global: what passes move from one operand to another.
+/// Whether it is an immediate, a frame index or a global: what passes move from one operand to
+/// another.
 pub fn is_movable_constant(operand: &Operand) -> bool {
     match operand {
         Operand::Imm(_) | Operand::Frame(_) => true,

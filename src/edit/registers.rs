@@ -30,7 +30,8 @@ impl Function {
         });
     }
 
-    /// Replaces the first register of each pair by the second, in the operands that name that very register.
+    /// Replaces the first register of each pair by the second, in the operands that name that very
+    /// register.
     pub fn rename(&mut self, moves: &[(PhysReg, PhysReg)]) {
         let moved =
             |reg: Reg| moves.iter().find(|&&(old, _)| reg == old.into()).map(|&(_, new)| new);

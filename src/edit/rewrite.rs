@@ -15,8 +15,8 @@ impl Inst {
             .for_each(|&reg| self.operands.push(RegOperand::implicit_use(reg).into()));
     }
 
-    /// In wave32, turns an implicit `$vcc` into `$vcc_lo`. llc does so only in some of the places where it builds an
-    /// instruction, so the builder does not do it unasked.
+    /// In wave32, turns an implicit `$vcc` into `$vcc_lo`. llc does so only in some of the places
+    /// where it builds an instruction, so the builder does not do it unasked.
     pub fn narrow_vcc(&mut self, target: &Target) {
         if target.is_wave32() && !self.is_inline_asm() {
             let wide = self

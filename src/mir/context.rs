@@ -7,7 +7,8 @@ use crate::target::{InstDesc, LlcFault, Release, Target};
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub release: Release,
-    /// The processor and features of this function, whose attributes may differ from the command line.
+    /// The processor and features of this function, whose attributes may differ from the command
+    /// line.
     pub target: &'a Target,
     pub module: &'a Module,
     pub ir: &'a IrFunction,
@@ -20,8 +21,8 @@ impl Context<'_> {
         self.target.desc(inst.opcode)
     }
 
-    /// Whether to make llc's mistake, as `--as-llc` asks. A pass asks only once it knows that llc's code would be
-    /// wrong at `span`, because the user is told of each answer that parts from llc.
+    /// Whether to make llc's mistake, as `--as-llc` asks. A pass asks only once it knows that llc's
+    /// code would be wrong at `span`, because the user is told of each answer that parts from llc.
     pub fn repeats(&self, fault: LlcFault, func: &mut Function, span: Option<Span>) -> bool {
         let is_llcs = fault.is_in(self.release);
         if is_llcs && !self.options.as_llc {

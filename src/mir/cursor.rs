@@ -43,7 +43,8 @@ impl Function {
         position.before.map_or_else(|| self.last_inst(position.block), |inst| self.prev_inst(inst))
     }
 
-    /// A cursor with no flags and no debug location. Messages about what it inserts point at the line after it.
+    /// A cursor with no flags and no debug location. Messages about what it inserts point at the
+    /// line after it.
     pub fn cursor(&mut self, position: Position) -> Cursor<'_> {
         let span = position.before.map_or(self[position.block].span, |inst| self[inst].span);
         Cursor { func: self, position, flags: InstFlags::empty(), debug_location: None, span }

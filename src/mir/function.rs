@@ -25,7 +25,8 @@ pub struct Function {
     pub live_ins: Vec<(PhysReg, Option<VirtReg>)>,
     /// Replaces the calling convention's list of callee-saved registers.
     pub callee_saved_registers: Option<Vec<PhysReg>>,
-    /// A bit for each reserved register unit, once a pass has settled them. Until then they follow from the header.
+    /// A bit for each reserved register unit, once a pass has settled them. Until then they follow
+    /// from the header.
     pub reserved_units: Option<Vec<u64>>,
     pub frame: Frame,
     pub info: Info,

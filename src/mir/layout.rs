@@ -7,7 +7,8 @@ use super::{BlockId, InstId, Position};
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
-    /// By the slot of the instruction. A removed instruction's node stays until its slot is used again.
+    /// By the slot of the instruction. A removed instruction's node stays until its slot is used
+    /// again.
     nodes: Vec<Node>,
     /// By the slot of the block.
     ends: Vec<Ends>,

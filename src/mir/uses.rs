@@ -1,7 +1,7 @@
 //! Where each virtual register is defined and used.
 //!
-//! Passes visit uses in chain order, and that order shows in their results. It is llc's: layout order at first,
-//! and an operand that comes to name a register joins the end of its chain.
+//! Passes visit uses in chain order, and that order shows in their results. It is llc's: layout
+//! order at first, and an operand that comes to name a register joins the end of its chain.
 
 use std::ops::Index;
 
@@ -19,7 +19,8 @@ pub struct Site {
 }
 
 impl Function {
-    /// Builds the chains, if they are not there yet. The queries below need them; every edit keeps them right.
+    /// Builds the chains, if they are not there yet. The queries below need them; every edit keeps
+    /// them right.
     pub fn track_uses(&mut self) {
         if self.uses.is_none() {
             let mut uses = Uses::default();
@@ -38,7 +39,8 @@ impl Function {
         self.chain(reg, Role::Def)
     }
 
-    /// The instruction that defines `reg`; the newest, if the function is not in SSA form and several do.
+    /// The instruction that defines `reg`; the newest, if the function is not in SSA form and
+    /// several do.
     pub fn def_of(&self, reg: VirtReg) -> Option<InstId> {
         let uses = self.uses.as_ref().expect("the pass declares `Analysis::Uses`");
         Some(uses.links[uses.ends(Key { reg, role: Role::Def }).last?].site.inst)
@@ -99,7 +101,8 @@ impl Function {
         }
     }
 
-    /// Narrows the class of `reg` to what it has in common with `class`. None, and no change, if that is nothing.
+    /// Narrows the class of `reg` to what it has in common with `class`. None, and no change, if
+    /// that is nothing.
     pub fn constrain(
         &mut self,
         release: Release,
@@ -114,7 +117,8 @@ impl Function {
     /// Forgets where `reg` dies, for when it gains a later use.
     pub fn clear_kills(&mut self, reg: VirtReg) {
         let Some(uses) = &mut self.uses else { return };
-        // A register with many uses is cleared many times; only the first time has anything to find.
+        // A register with many uses is cleared many times; only the first time has anything to
+        // find.
         if !uses
             .regs
             .get_mut(reg.index())
@@ -196,8 +200,8 @@ impl Uses {
     }
 
     pub(super) fn changed(&mut self, id: InstId, old_len: usize, inst: &Inst) {
-        // An operand that slides because others come or go keeps its place in the chain. One that is
-        // overwritten, as in commuting, does not.
+        // An operand that slides because others come or go keeps its place in the chain. One that
+        // is overwritten, as in commuting, does not.
         let may_slide = old_len != inst.operands.len();
         self.relink(id, inst, |links, left, (index, key)| {
             let candidates = left.iter().map(|&link| &links[link]);
@@ -206,7 +210,8 @@ impl Uses {
         });
     }
 
-    /// Gives each virtual operand the link that `reuse` picks among those that are left, or else a new one.
+    /// Gives each virtual operand the link that `reuse` picks among those that are left, or else a
+    /// new one.
     fn relink(
         &mut self,
         id: InstId,

@@ -1,12 +1,13 @@
 //! Loads and stores.
 
-use super::Selector;
 use super::families::{Family, WIDTHS};
+use super::{Selected, Selector};
 use crate::edit::generic::{Node, Value};
 use crate::mir::MemOperand;
 use crate::target::{Generation, OpName, Opcode, feature, op};
 
-/// The bits that a scalar load moves, its opcode, and the one that does not overwrite its own address.
+/// The bits that a scalar load moves, its opcode, and the one that does not overwrite its own
+/// address.
 const SCALAR_LOADS: [(u32, Opcode, Opcode); 6] = [
     (32, op::S_LOAD_DWORD_IMM, op::S_LOAD_DWORD_IMM),
     (64, op::S_LOAD_DWORDX2_IMM, op::S_LOAD_DWORDX2_IMM_ec),
@@ -16,7 +17,7 @@ const SCALAR_LOADS: [(u32, Opcode, Opcode); 6] = [
     (512, op::S_LOAD_DWORDX16_IMM, op::S_LOAD_DWORDX16_IMM_ec),
 ];
 
-pub fn access(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn access(s: &mut Selector, node: &Node) -> Option<Selected> {
     let pointer = *node.srcs.last()?;
     let memory = *s.func[node.id].memory.first().filter(|memory| memory.ordering.is_none())?;
     let width = WIDTHS.iter().position(|&bits| memory.ty.is_some_and(|ty| ty.bits() == bits));
@@ -44,7 +45,7 @@ pub fn access(s: &mut Selector, node: &Node) -> Option<()> {
     };
     let id = s.write_named(opcode, node.result().map(|result| result.reg), &operands);
     s.func.inst_mut(id).memory.push(memory);
-    Some(())
+    Some(Selected)
 }
 
 impl Selector<'_> {

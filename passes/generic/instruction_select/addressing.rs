@@ -1,10 +1,11 @@
-//! Gives an address in the way that the processor takes it, with a constant offset folded in where it fits.
+//! Gives an address in the way that the processor takes it, with a constant offset folded in where
+//! it fits.
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Selector;
 use super::families::{self, Family};
 use super::write::{imm, part};
+use super::{Selected, Selector};
 use crate::edit::generic::{DWORD, Node, Value};
 use crate::mir::{AddressSpace, Function, InstFlags, Operand, RegFlags, RegOperand};
 use crate::target::OpName::{self, Offset, Saddr, Sbase, Srsrc, Vaddr};
@@ -13,7 +14,7 @@ use crate::target::{Generation, class, feature, op, sub};
 pub type Address = SmallVec<[(OpName, Operand); 5]>;
 
 /// `G_PTR_ADD` of 64 bits, as two additions with a carry.
-pub fn add(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn add(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [left, right]) =
         node.operands().filter(|(result, _)| result.bits() == 2 * DWORD)?;
     s.flags = InstFlags::empty();
@@ -38,7 +39,7 @@ pub fn add(s: &mut Selector, node: &Node) -> Option<()> {
             .kill(carry)
             .imm(0)
             .emit();
-        s.settle(result)?;
+        s.constrain_to_bank(result)?;
     }
     s.sequence(result.reg, DWORD, &[low.into(), high.into()])
 }
@@ -47,8 +48,10 @@ impl Selector<'_> {
     /// `pointer` as a base and an offset that `fits`; that is 0 if it has no other.
     fn split(&self, pointer: Value, fits: impl Fn(i64) -> bool) -> (Value, i64) {
         let parts = || {
-            let (_, [base, offset]) =
-                self.func.made_by(op::G_PTR_ADD, self.func.origin(pointer))?.operands()?;
+            let (_, [base, offset]) = self
+                .func
+                .opcode_def(op::G_PTR_ADD, self.func.ignoring_copies(pointer))?
+                .operands()?;
             Some((base, self.func.traced(offset, Function::integer)?.signed() as i64))
         };
         parts().filter(|&(_, offset)| offset != 0 && fits(offset)).unwrap_or((pointer, 0))
@@ -90,7 +93,7 @@ impl Selector<'_> {
 
     fn stack_address(&self, pointer: Value) -> (&'static Family, Address) {
         let object = |pointer| {
-            let def = self.func.made_by(op::G_FRAME_INDEX, pointer)?;
+            let def = self.func.opcode_def(op::G_FRAME_INDEX, pointer)?;
             self.func[def.id].operands.last().copied()
         };
         if !self.target.uses_flat_scratch() {
@@ -101,7 +104,7 @@ impl Selector<'_> {
                 smallvec![(Vaddr, address), (Srsrc, descriptor.into())],
             );
         }
-        match self.func.origin(pointer) {
+        match self.func.ignoring_copies(pointer) {
             origin if self.is_scalar(origin) => (
                 &families::SCRATCH_SADDR,
                 smallvec![(Saddr, object(origin).unwrap_or(origin.into()))],
@@ -113,7 +116,7 @@ impl Selector<'_> {
     fn global_address(&mut self, pointer: Value) -> (&'static Family, Address) {
         let (base, offset) =
             self.split(pointer, |offset| self.target.is_flat_scratch_offset(offset));
-        let origin = self.func.origin(base);
+        let origin = self.func.ignoring_copies(base);
         if !self.is_scalar(origin)
             || matches!(self.func.opcode_of(origin), Some(op::G_IMPLICIT_DEF | op::G_CONSTANT))
         {
@@ -126,7 +129,8 @@ impl Selector<'_> {
         )
     }
 
-    /// A scalar base goes into the descriptor. A vector one is added to a descriptor that starts at 0.
+    /// A scalar base goes into the descriptor. A vector one is added to a descriptor that starts at
+    /// 0.
     fn buffer_address(&mut self, pointer: Value) -> Option<(&'static Family, Address)> {
         let (base, offset) = self.split(pointer, |offset| self.target.is_buffer_offset(offset));
         let (start, index) = self.scalar_and_vector_parts(base);
@@ -147,9 +151,9 @@ impl Selector<'_> {
     fn scalar_and_vector_parts(&self, pointer: Value) -> (Option<Value>, Option<Value>) {
         let sum = self
             .func
-            .made_by(op::G_PTR_ADD, self.func.origin(pointer))
+            .opcode_def(op::G_PTR_ADD, self.func.ignoring_copies(pointer))
             .and_then(|sum| sum.operands());
-        match sum.map(|(_, terms)| terms.map(|term| self.func.origin(term))) {
+        match sum.map(|(_, terms)| terms.map(|term| self.func.ignoring_copies(term))) {
             Some([left, right]) if self.is_scalar(left) => (Some(left), Some(right)),
             Some([left, right]) if self.is_scalar(right) => (Some(right), Some(left)),
             None if self.is_scalar(pointer) => (Some(pointer), None),

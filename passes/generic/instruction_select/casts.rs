@@ -1,7 +1,7 @@
 //! Truncations and extensions.
 
 use super::write::{imm, part};
-use super::{Selector, copies};
+use super::{Selected, Selector, copies};
 use crate::edit::generic::{DWORD, HALF, Node, S16, S32, S64, V2S16, V2S32, Value, low_mask};
 use crate::mir::{Operand, RegOperand, VirtReg};
 use crate::target::OpName::{DstSel, DstUnused, Src0, Src0Modifiers, Src0Sel};
@@ -13,9 +13,9 @@ const LOW_WORD: i64 = 4;
 const HIGH_WORD: i64 = 5;
 const PRESERVE_THE_REST: i64 = 2;
 
-pub fn truncate(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn truncate(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [src]) = node.operands()?;
-    s.settle_as_a_whole(src)?;
+    s.constrain_to_size(src)?;
     s.constrain(result.reg, s.class_on(s.bank(src)?, result.bits())?)?;
     match (result.ty, src.ty) {
         (V2S16, V2S32) => s.pack_low_halves(result, src),
@@ -24,12 +24,12 @@ pub fn truncate(s: &mut Selector, node: &Node) -> Option<()> {
         _ if s.is_in_half(result) && !s.is_in_half(src) => s.copy_part(result, src, 0, HALF),
         _ => {
             s.copy(result, src);
-            Some(())
+            Some(Selected)
         }
     }
 }
 
-pub fn extend_anyhow(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn extend_anyhow(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [src]) = node
         .operands()
         .filter(|(result, _)| result.ty.is_scalar() && result.bits() <= 2 * DWORD)?;
@@ -37,7 +37,7 @@ pub fn extend_anyhow(s: &mut Selector, node: &Node) -> Option<()> {
         let high = s.temporary(op::V_MOV_B32_e32, &[imm(0)]);
         let low = s.copy_as(class::VGPR_32, src);
         s.sequence(result.reg, DWORD, &[low, high])?;
-        return s.settle(src).and(s.settle(result));
+        return s.constrain_to_bank(src).and(s.constrain_to_bank(result)).and(Some(Selected));
     }
     let is_from_half = src.ty == S16 && s.is_in_half(src);
     if result.bits() <= DWORD && !is_from_half {
@@ -49,7 +49,7 @@ pub fn extend_anyhow(s: &mut Selector, node: &Node) -> Option<()> {
         return s.scalar_pair(result.reg, src.into(), undefined);
     }
     s.sequence(result.reg, if is_from_half { HALF } else { DWORD }, &[src.into(), undefined])?;
-    s.settle(src).and(s.settle(result))
+    s.constrain_to_bank(src).and(s.constrain_to_bank(result)).and(Some(Selected))
 }
 
 /// Extends the low `bits` of a register.
@@ -60,7 +60,7 @@ struct Extension {
     is_signed: bool,
 }
 
-pub fn extend(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn extend(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [src]) = node.operands().filter(|(result, _)| result.ty.is_scalar())?;
     let bits =
         if node.opcode == op::G_SEXT_INREG { s.func[node.id].bit_count()? } else { src.bits() };
@@ -69,19 +69,19 @@ pub fn extend(s: &mut Selector, node: &Node) -> Option<()> {
         RegBank::Vgpr if result.bits() <= DWORD => s.extend_vector(result.reg, extension),
         RegBank::Sgpr if result.bits() <= DWORD => {
             s.extend_scalar(result.reg, extension);
-            Some(())
+            Some(Selected)
         }
         RegBank::Sgpr if result.ty == S64 => s.extend_scalar_to_pair(result, extension),
         _ => None,
     }
 }
 
-pub fn extend_float(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn extend_float(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [src]) = node.operands()?;
     let opcode = match (src.ty, result.ty) {
         (S16, S32) if s.is_scalar(result) => {
             s.emit(op::S_CVT_F32_F16, result, &[src.into()]);
-            return Some(());
+            return Some(Selected);
         }
         (S16, S32) => s.half_form([
             op::V_CVT_F32_F16_e64,
@@ -93,7 +93,7 @@ pub fn extend_float(s: &mut Selector, node: &Node) -> Option<()> {
     };
     let src = s.modified(src);
     s.write_named(opcode, Some(result.reg), &[(Src0Modifiers, src.modifiers), (Src0, src.source)]);
-    Some(())
+    Some(Selected)
 }
 
 impl Selector<'_> {
@@ -107,14 +107,14 @@ impl Selector<'_> {
         &mut self,
         dst: VirtReg,
         extension @ Extension { src, bits, is_signed }: Extension,
-    ) -> Option<()> {
+    ) -> Option<Selected> {
         let mut dword = src.into();
         if src.ty == S16 && self.is_in_half(src) {
-            self.settle(src)?;
+            self.constrain_to_bank(src)?;
             if !is_signed {
                 let zero = self.temporary(op::V_MOV_B16_t16_e64, &[imm(0); 3]);
                 self.sequence(dst, HALF, &[dword, zero])?;
-                return self.constrain(dst, class::VGPR_32);
+                return self.constrain(dst, class::VGPR_32).and(Some(Selected));
             }
             let (undefined, whole) =
                 (self.undefined_of(class::VGPR_16), self.func.vregs.of_class(class::VGPR_32));
@@ -133,7 +133,7 @@ impl Selector<'_> {
                 &[dword, imm(0), imm(bits)],
             );
         }
-        Some(())
+        Some(Selected)
     }
 
     fn extend_scalar(
@@ -160,8 +160,8 @@ impl Selector<'_> {
         &mut self,
         result: Value,
         Extension { src, bits, is_signed }: Extension,
-    ) -> Option<()> {
-        self.settle_as_a_whole(src)?;
+    ) -> Option<Selected> {
+        self.constrain_to_size(src)?;
         if bits == src.bits() && [S16, S32].contains(&src.ty) {
             let [low, high] =
                 if is_signed { self.signed_dwords(src) } else { self.unsigned_dwords(src) };
@@ -171,7 +171,7 @@ impl Selector<'_> {
         if bits == DWORD {
             let high = self.temporary(op::S_ASHR_I32, &[low, imm(DWORD - 1)]);
             self.sequence(result.reg, DWORD, &[low, high])?;
-            return self.settle(result);
+            return self.constrain_to_bank(result).and(Some(Selected));
         }
         let mut pair = src.reg;
         if bits < DWORD {
@@ -181,7 +181,7 @@ impl Selector<'_> {
         }
         let opcode = if is_signed { op::S_BFE_I64 } else { op::S_BFE_U64 };
         self.write(opcode, [RegOperand::def(result).into(), pair.into(), field(bits)]);
-        Some(())
+        Some(Selected)
     }
 
     fn unsigned_dwords(&mut self, src: Value) -> [Operand; 2] {
@@ -207,8 +207,8 @@ impl Selector<'_> {
         [self.temporary(op::S_SEXT_I32_I16, &[src.into()]), high]
     }
 
-    fn pack_low_halves(&mut self, result: Value, src: Value) -> Option<()> {
-        let class = self.natural_class(result.reg)?;
+    fn pack_low_halves(&mut self, result: Value, src: Value) -> Option<Selected> {
+        let class = self.constrained_class(result.reg)?;
         let [low, high] = [sub::SUB0, sub::SUB1].map(|sub| self.copy_as(class, part(src, sub)));
         let is_scalar = self.is_scalar(src);
         if !is_scalar && self.target.has(feature::SDWA) {
@@ -223,7 +223,7 @@ impl Selector<'_> {
             let preserved = inst
                 .add(self.target.desc(op::V_MOV_B32_sdwa), RegOperand::implicit_use(low.virt()?));
             inst.tie(0, preserved);
-            return Some(());
+            return Some(Selected);
         }
         let (raised, [mov, and, or]) = match is_scalar {
             true => (
@@ -238,7 +238,7 @@ impl Selector<'_> {
         let mask = self.temporary(mov, &[imm(u16::MAX)]);
         let low = self.temporary(and, &[low, mask]);
         self.emit(or, result, &[raised, low]);
-        Some(())
+        Some(Selected)
     }
 }
 

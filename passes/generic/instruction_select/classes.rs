@@ -52,7 +52,7 @@ impl Selector<'_> {
     }
 
     /// The class that `reg` has, or else the one that its bank has for its type.
-    pub(super) fn natural_class(&self, reg: VirtReg) -> Option<RegClass> {
+    pub(super) fn constrained_class(&self, reg: VirtReg) -> Option<RegClass> {
         match self.func.vregs[reg].constraint {
             Constraint::None => None,
             Constraint::Bank(bank) => self.class_on(bank, self.func.vregs[reg].ty?.bits()),
@@ -60,30 +60,31 @@ impl Selector<'_> {
         }
     }
 
-    /// None if `reg` cannot be of `class`.
-    pub(super) fn constrain(&mut self, reg: VirtReg, class: RegClass) -> Option<()> {
+    /// Returns the class that `reg` now has; None if it cannot be of `class`.
+    pub(super) fn constrain(&mut self, reg: VirtReg, class: RegClass) -> Option<RegClass> {
         match self.func.vregs[reg].constraint {
             Constraint::Class(_) => {
-                return self.func.constrain(self.cx.release, reg, class).map(drop);
+                return self.func.constrain(self.cx.release, reg, class);
             }
             Constraint::Bank(bank) if !self.target.bank_covers(bank, class) => return None,
             _ => self.func.vregs[reg].constraint = Constraint::Class(class),
         }
-        Some(())
+        Some(class)
     }
 
     /// Gives `value` its natural class.
-    pub(super) fn settle(&mut self, value: Value) -> Option<()> {
-        self.constrain(value.reg, self.natural_class(value.reg)?)
+    pub(super) fn constrain_to_bank(&mut self, value: Value) -> Option<RegClass> {
+        self.constrain(value.reg, self.constrained_class(value.reg)?)
     }
 
-    /// Gives the operands of `id` the classes that it demands. One that cannot have its class goes through a copy.
+    /// Gives the operands of `id` the classes that it demands. One that cannot have its class goes
+    /// through a copy.
     pub(super) fn constrain_operands(&mut self, id: InstId) {
         for (index, slot) in self.cx.desc(&self.func[id]).operands().enumerate() {
             let reg = self.func[id].operands.get(index).and_then(Operand::virt);
             let Some((reg, demanded)) = reg.zip(slot.class()) else { continue };
             let common = self
-                .natural_class(reg)
+                .constrained_class(reg)
                 .and_then(|natural| self.target.class(demanded).common_subclass(natural));
             if let Some(class) = self.target.class(common.unwrap_or(demanded)).allocatable()
                 && self.constrain(reg, class).is_none()

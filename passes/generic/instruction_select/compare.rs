@@ -1,13 +1,13 @@
 //! `G_ICMP` and `G_FCMP`: into `$scc` and from there to a register, or into a lane mask.
 
-use super::Selector;
 use super::sign::Modified;
+use super::{Selected, Selector};
 use crate::edit::generic::{DWORD, Node};
 use crate::mir::{FloatPredicate, InstFlags, IntPredicate, Predicate};
 use crate::target::OpName::{Src0, Src0Modifiers, Src1, Src1Modifiers};
 use crate::target::{Opcode, class, op, reg};
 
-pub fn compare(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn compare(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [left, right]) = node.operands()?;
     let forms = forms(s.func[node.id].predicate()?)?;
     let is_float = node.opcode == op::G_FCMP;
@@ -24,7 +24,7 @@ pub fn compare(s: &mut Selector, node: &Node) -> Option<()> {
         // llc writes this one by hand, and gives it no flags, not even `nofpexcept`.
         s.func.inst_mut(id).flags = InstFlags::empty();
         s.copy(result, reg::SCC);
-        return s.constrain(result.reg, class::SReg_32);
+        return s.constrain(result.reg, class::SReg_32).and(Some(Selected));
     }
     let opcode = match left.bits() {
         16 => s.half_form(forms.half),
@@ -44,7 +44,8 @@ pub fn compare(s: &mut Selector, node: &Node) -> Option<()> {
         (Src1Modifiers, right.modifiers),
         (Src1, right.source),
     ];
-    s.target.has_encoding(opcode).then(|| _ = s.write_named(opcode, Some(result.reg), &operands))
+    s.target.has_encoding(opcode).then(|| s.write_named(opcode, Some(result.reg), &operands))?;
+    Some(Selected)
 }
 
 /// The instructions that test one predicate.
@@ -97,17 +98,23 @@ fn forms(predicate: Predicate) -> Option<Forms> {
             [V_CMP_O_F16_e64, V_CMP_O_F16_fake16_e64, V_CMP_O_F16_t16_e64]),
         Float(F::Uno) => (S_CMP_U_F32, Some(S_CMP_U_F16), [V_CMP_U_F32_e64, V_CMP_U_F64_e64],
             [V_CMP_U_F16_e64, V_CMP_U_F16_fake16_e64, V_CMP_U_F16_t16_e64]),
-        Float(F::Ueq) => (S_CMP_NLG_F32, Some(S_CMP_NLG_F16), [V_CMP_NLG_F32_e64, V_CMP_NLG_F64_e64],
+        Float(F::Ueq) => (S_CMP_NLG_F32, Some(S_CMP_NLG_F16),
+            [V_CMP_NLG_F32_e64, V_CMP_NLG_F64_e64],
             [V_CMP_NLG_F16_e64, V_CMP_NLG_F16_fake16_e64, V_CMP_NLG_F16_t16_e64]),
-        Float(F::Ugt) => (S_CMP_NLE_F32, Some(S_CMP_NLE_F16), [V_CMP_NLE_F32_e64, V_CMP_NLE_F64_e64],
+        Float(F::Ugt) => (S_CMP_NLE_F32, Some(S_CMP_NLE_F16),
+            [V_CMP_NLE_F32_e64, V_CMP_NLE_F64_e64],
             [V_CMP_NLE_F16_e64, V_CMP_NLE_F16_fake16_e64, V_CMP_NLE_F16_t16_e64]),
-        Float(F::Uge) => (S_CMP_NLT_F32, Some(S_CMP_NLT_F16), [V_CMP_NLT_F32_e64, V_CMP_NLT_F64_e64],
+        Float(F::Uge) => (S_CMP_NLT_F32, Some(S_CMP_NLT_F16),
+            [V_CMP_NLT_F32_e64, V_CMP_NLT_F64_e64],
             [V_CMP_NLT_F16_e64, V_CMP_NLT_F16_fake16_e64, V_CMP_NLT_F16_t16_e64]),
-        Float(F::Ult) => (S_CMP_NGE_F32, Some(S_CMP_NGE_F16), [V_CMP_NGE_F32_e64, V_CMP_NGE_F64_e64],
+        Float(F::Ult) => (S_CMP_NGE_F32, Some(S_CMP_NGE_F16),
+            [V_CMP_NGE_F32_e64, V_CMP_NGE_F64_e64],
             [V_CMP_NGE_F16_e64, V_CMP_NGE_F16_fake16_e64, V_CMP_NGE_F16_t16_e64]),
-        Float(F::Ule) => (S_CMP_NGT_F32, Some(S_CMP_NGT_F16), [V_CMP_NGT_F32_e64, V_CMP_NGT_F64_e64],
+        Float(F::Ule) => (S_CMP_NGT_F32, Some(S_CMP_NGT_F16),
+            [V_CMP_NGT_F32_e64, V_CMP_NGT_F64_e64],
             [V_CMP_NGT_F16_e64, V_CMP_NGT_F16_fake16_e64, V_CMP_NGT_F16_t16_e64]),
-        Float(F::Une) => (S_CMP_NEQ_F32, Some(S_CMP_NEQ_F16), [V_CMP_NEQ_F32_e64, V_CMP_NEQ_F64_e64],
+        Float(F::Une) => (S_CMP_NEQ_F32, Some(S_CMP_NEQ_F16),
+            [V_CMP_NEQ_F32_e64, V_CMP_NEQ_F64_e64],
             [V_CMP_NEQ_F16_e64, V_CMP_NEQ_F16_fake16_e64, V_CMP_NEQ_F16_t16_e64]),
         Float(F::False | F::True) => return None,
     };

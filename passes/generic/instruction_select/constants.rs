@@ -1,12 +1,12 @@
 //! Constants, undefined values and the addresses of stack objects.
 
-use super::Selector;
 use super::write::imm;
+use super::{Selected, Selector};
 use crate::edit::generic::{DWORD, Node};
 use crate::target::constants::Format;
 use crate::target::{RegBank, op};
 
-pub fn constant(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn constant(s: &mut Selector, node: &Node) -> Option<Selected> {
     let result = node.result()?;
     let constant = s.func.constant(result)?;
     let number = match node.opcode {
@@ -24,24 +24,24 @@ pub fn constant(s: &mut Selector, node: &Node) -> Option<()> {
         (RegBank::Sgpr, 64) => op::S_MOV_B64_IMM_PSEUDO,
         (RegBank::Vgpr, 16) if s.is_in_half(result) => {
             s.emit_vector(op::V_MOV_B16_t16_e64, result.reg, &[imm(number)]);
-            return Some(());
+            return Some(Selected);
         }
         (RegBank::Vgpr, 16 | DWORD) => op::V_MOV_B32_e32,
         (RegBank::Vgpr, 64) => op::V_MOV_B64_PSEUDO,
         _ => return None,
     };
     s.emit(opcode, result, &[imm(number)]);
-    Some(())
+    Some(Selected)
 }
 
-pub fn undefined(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn undefined(s: &mut Selector, node: &Node) -> Option<Selected> {
     let result = node.result()?;
     s.emit(op::IMPLICIT_DEF, result, &[]);
-    s.settle(result)
+    s.constrain_to_bank(result).and(Some(Selected))
 }
 
-pub fn frame_index(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn frame_index(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, object) = (node.result()?, *s.func[node.id].operands.last()?);
     s.emit(if s.is_scalar(result) { op::S_MOV_B32 } else { op::V_MOV_B32_e32 }, result, &[object]);
-    Some(())
+    Some(Selected)
 }

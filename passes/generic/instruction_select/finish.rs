@@ -1,4 +1,5 @@
-//! What follows selection: hints, needless copies and types go, and the function's special registers are fixed.
+//! What follows selection: hints, needless copies and types go, and the function's special
+//! registers are fixed.
 
 use rustc_hash::FxHashSet;
 
@@ -16,7 +17,7 @@ pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
     }
     // From the top, so that the readers of a chain of copies are renamed once.
     for id in reached.iter().rev().flat_map(|&block| func.insts(block)).collect::<Vec<_>>() {
-        if let Some((copy, original)) = needless_copy(func, id)
+        if let Some((copy, original)) = redundant_copy(func, id)
             && !keeps_high_half(cx, func, id)
         {
             func.remove(id);
@@ -29,10 +30,10 @@ pub fn finish(cx: &Context, func: &mut Function, reached: &[BlockId]) {
     for reg in func.vregs.iter().map(|(reg, _)| reg).collect::<Vec<_>>() {
         func.vregs[reg].ty = None;
     }
-    fix_special_registers(cx, func);
+    finalize_lowering(cx, func);
 }
 
-fn needless_copy(func: &Function, id: InstId) -> Option<(VirtReg, VirtReg)> {
+fn redundant_copy(func: &Function, id: InstId) -> Option<(VirtReg, VirtReg)> {
     let [dst, src, ..] = &func[id].operands[..] else { return None };
     let (dst, src) = (dst.virt()?, src.virt()?);
     let keeps_class =
@@ -48,7 +49,7 @@ fn keeps_high_half(cx: &Context, func: &mut Function, copy: InstId) -> bool {
         && !cx.repeats(LlcFault::ScalarHighHalf, func, span)
 }
 
-fn fix_special_registers(cx: &Context, func: &mut Function) {
+fn finalize_lowering(cx: &Context, func: &mut Function) {
     if func.info.is_entry_function {
         choose_stack_registers(cx, func);
     }

@@ -1,6 +1,6 @@
 //! Bitwise operations and shifts.
 
-use super::Selector;
+use super::{Selected, Selector};
 use crate::edit::generic::{DWORD, Node, S32, Value};
 use crate::mir::Function;
 use crate::target::{Generation, Opcode, RegBank, op};
@@ -23,8 +23,8 @@ pub fn forms(opcode: Opcode) -> Option<Forms> {
     Some(Forms { scalar, scalar_pair, vector, half })
 }
 
-/// An operation, one that feeds it, the vector instruction that does both, and the first generation to have that.
-/// The first row that fits is taken.
+/// An operation, one that feeds it, the vector instruction that does both, and the first generation
+/// to have that. The first row that fits is taken.
 const FUSED: [(Opcode, Opcode, Opcode, Generation); 4] = [
     (op::G_OR, op::G_AND, op::V_AND_OR_B32_e64, Generation::Gfx9),
     (op::G_OR, op::G_OR, op::V_OR3_B32_e64, Generation::Gfx9),
@@ -32,7 +32,7 @@ const FUSED: [(Opcode, Opcode, Opcode, Generation); 4] = [
     (op::G_XOR, op::G_XOR, op::V_XOR3_B32_e64, Generation::Gfx10),
 ];
 
-pub fn bitwise(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn bitwise(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [left, right]) = node.operands()?;
     let (forms, bank) = (forms(node.opcode)?, s.bank(result)?);
     let is_not = node.opcode == op::G_XOR
@@ -52,7 +52,7 @@ pub fn bitwise(s: &mut Selector, node: &Node) -> Option<()> {
         },
         _ => return None,
     }
-    Some(())
+    Some(Selected)
 }
 
 impl Selector<'_> {
@@ -60,7 +60,7 @@ impl Selector<'_> {
         let (_, [left, right]) = node.operands()?;
         let fuse = |inner, fused, [fed, other]: [Value; 2]| {
             let (_, [first, second]) =
-                self.func.sole_use(fed.reg).and(self.func.made_by(inner, fed))?.operands()?;
+                self.func.sole_use(fed.reg).and(self.func.opcode_def(inner, fed))?.operands()?;
             let srcs = [first, second, other];
             let scalars = srcs.iter().filter(|&&src| self.is_scalar(src)).count();
             (scalars <= self.target.constant_bus_limit(fused) as usize).then_some((fused, srcs))
@@ -111,7 +111,7 @@ fn shifts(opcode: Opcode) -> Shifts {
     }
 }
 
-pub fn shift(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn shift(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [src, amount]) = node.operands().filter(|(result, _)| result.ty.is_scalar())?;
     let Shifts {
         scalar: [scalar, scalar_pair],
@@ -141,5 +141,5 @@ pub fn shift(s: &mut Selector, node: &Node) -> Option<()> {
         (RegBank::Vgpr, 64) => s.emit(vector_pair, result, &reversed),
         _ => return None,
     }
-    Some(())
+    Some(Selected)
 }

@@ -1,7 +1,9 @@
-//! `instruction-select`: puts the processor's own instructions in the place of generic ones.
+//! `instruction-select`, LLVM's `InstructionSelect` with `AMDGPUInstructionSelector`: puts the
+//! processor's own instructions in the place of generic ones.
 //!
-//! Users are selected before their sources. A rule can so take in the instructions that feed it, and those go as
-//! dead code if nothing else wants them. Each operand gains the register class that its new instruction demands.
+//! Users are selected before their sources. A rule can so take in the instructions that feed it,
+//! and those go as dead code if nothing else wants them. Each operand gains the register class that
+//! its new instruction demands.
 
 mod access;
 mod addressing;
@@ -20,7 +22,7 @@ mod sign;
 mod write;
 
 use crate::diagnostic::Diagnostic;
-use crate::edit::generic::{Node, stuck};
+use crate::edit::generic::{Node, gisel_failure};
 use crate::mir::{Context, Function, InstFlags, InstId, Props};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, Opcode, Release, Target, op};
@@ -37,8 +39,11 @@ pub const PASS: Pass = Pass {
     run,
 };
 
+/// Says that what stands for an instruction has been written, and that its registers fit.
+struct Selected;
+
 /// Writes what stands for an instruction before it. None if it cannot.
-type Rule = fn(&mut Selector, &Node) -> Option<()>;
+type Rule = fn(&mut Selector, &Node) -> Option<Selected>;
 
 fn rule(opcode: Opcode) -> Option<Rule> {
     Some(match opcode {
@@ -81,16 +86,16 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
     let blocks = &analyses.orders().post;
     for id in blocks.iter().flat_map(|&block| func.insts(block).rev()).collect::<Vec<_>>() {
         let mut selector = Selector { cx, target: cx.target, flags: func[id].flags, func, id };
-        selector.select().ok_or_else(|| stuck("cannot select", func, id))?;
+        selector.select().ok_or_else(|| gisel_failure("cannot select", func, id))?;
     }
     finish::finish(cx, func, blocks);
     Ok(())
 }
 
 impl Selector<'_> {
-    fn select(&mut self) -> Option<()> {
+    fn select(&mut self) -> Option<Selected> {
         let inst = &self.func[self.id];
-        if !self.func.is_unwanted(self.cx, self.id) {
+        if !self.func.is_trivially_dead(self.cx, self.id) {
             if inst.opcode == op::COPY {
                 return self.select_copy();
             }
@@ -98,12 +103,12 @@ impl Selector<'_> {
                 return self.select_hint();
             }
             if !self.cx.desc(inst).props().contains(InstProps::PRE_ISEL) {
-                return Some(());
+                return Some(Selected);
             }
             let node = self.func.node(self.id)?;
             rule(node.opcode)?(self, &node)?;
         }
         self.func.remove(self.id);
-        Some(())
+        Some(Selected)
     }
 }

@@ -1,7 +1,7 @@
 //! Packs two 16-bit values into one register.
 
-use super::Selector;
 use super::write::imm;
+use super::{Selected, Selector};
 use crate::edit::generic::{DWORD, HALF, Value};
 use crate::mir::{Function, Operand, VirtReg};
 use crate::target::{RegBank, class, feature, op};
@@ -20,13 +20,13 @@ enum Half {
     Other,
 }
 
-pub fn pack(s: &mut Selector, result: Value, [low, high]: [Value; 2]) -> Option<()> {
+pub fn pack(s: &mut Selector, result: Value, [low, high]: [Value; 2]) -> Option<Selected> {
     let bank = s.bank(result).filter(|bank| matches!(bank, RegBank::Sgpr | RegBank::Vgpr))?;
     if let [Some(low), Some(high)] = [low, high].map(|half| s.func.traced(half, Function::constant))
     {
         let opcode = if bank == RegBank::Sgpr { op::S_MOV_B32 } else { op::V_MOV_B32_e32 };
         s.emit(opcode, result, &[imm((low.unsigned() | high.unsigned() << HALF) as u32)]);
-        return Some(());
+        return Some(Selected);
     }
     let kinds = [low, high].map(|half| s.classify(half));
     match bank {
@@ -38,7 +38,7 @@ pub fn pack(s: &mut Selector, result: Value, [low, high]: [Value; 2]) -> Option<
 impl Selector<'_> {
     /// The dword whose high half `value` is, if a shift made it so.
     pub(super) fn shifted_down_by_half(&self, value: Value) -> Option<Value> {
-        let (_, [src, amount]) = self.func.made_by(op::G_LSHR, value)?.operands()?;
+        let (_, [src, amount]) = self.func.opcode_def(op::G_LSHR, value)?.operands()?;
         (self.func.traced(amount, Function::integer)?.signed() == HALF.into()
             && src.bits() == DWORD)
             .then_some(src)
@@ -46,7 +46,7 @@ impl Selector<'_> {
 
     fn classify(&self, half: Value) -> Half {
         let shifted = || {
-            let dword = self.func.made_by(op::G_TRUNC, half)?.source()?;
+            let dword = self.func.opcode_def(op::G_TRUNC, half)?.source()?;
             let is_free = !self.is_scalar(dword) || self.func.sole_use(dword.reg).is_some();
             self.shifted_down_by_half(dword).filter(|_| is_free).map(Half::HighOf)
         };
@@ -58,9 +58,9 @@ impl Selector<'_> {
     }
 
     /// The high half may hold anything, so the low one serves as it is.
-    fn pack_alone(&mut self, result: Value, low: Value) -> Option<()> {
+    fn pack_alone(&mut self, result: Value, low: Value) -> Option<Selected> {
         self.copy(result, low);
-        self.settle(low).and(self.settle(result))
+        self.constrain_to_bank(low).and(self.constrain_to_bank(result)).and(Some(Selected))
     }
 
     fn pack_scalars(
@@ -68,7 +68,7 @@ impl Selector<'_> {
         result: Value,
         [low, high]: [Value; 2],
         kinds: [Half; 2],
-    ) -> Option<()> {
+    ) -> Option<Selected> {
         let (opcode, srcs) = match kinds {
             [Half::HighOf(low), Half::HighOf(high)] => {
                 (op::S_PACK_HH_B32_B16, [low.into(), high.into()])
@@ -88,7 +88,7 @@ impl Selector<'_> {
             _ => (op::S_PACK_LL_B32_B16, [low.into(), high.into()]),
         };
         self.emit(opcode, result, &srcs);
-        Some(())
+        Some(Selected)
     }
 
     fn pack_vectors(
@@ -96,7 +96,7 @@ impl Selector<'_> {
         result: Value,
         [low, high]: [Value; 2],
         kinds: [Half; 2],
-    ) -> Option<()> {
+    ) -> Option<Selected> {
         let defined =
             [low, high].map(|half| Some(half).filter(|&half| !self.func.is_undefined(half)));
         if self.target.uses_real_true16()
@@ -148,14 +148,17 @@ impl Selector<'_> {
                 self.emit(op::V_LSHL_OR_B32_e64, result, &[high.into(), imm(HALF), cleared.into()]);
             }
         }
-        Some(())
+        Some(Selected)
     }
 
     /// Joins two halves of registers, of which None is an undefined one.
-    fn pack_halves(&mut self, result: Value, halves: [Option<Value>; 2]) -> Option<()> {
+    fn pack_halves(&mut self, result: Value, halves: [Option<Value>; 2]) -> Option<Selected> {
         let parts = halves
             .map(|half| half.map_or_else(|| self.undefined_of(class::VGPR_16), Operand::from));
         self.sequence(result.reg, HALF, &parts)?;
-        halves.into_iter().flatten().chain([result]).try_for_each(|value| self.settle(value))
+        for value in halves.into_iter().flatten().chain([result]) {
+            self.constrain_to_bank(value)?;
+        }
+        Some(Selected)
     }
 }

@@ -3,12 +3,12 @@
 use smallvec::SmallVec;
 
 use super::write::{imm, part, sub_register};
-use super::{Selector, pack};
+use super::{Selected, Selector, pack};
 use crate::edit::generic::{DWORD, HALF, Node, V2S16, Value};
 use crate::mir::Operand;
-use crate::target::{LlcFault, class, op};
+use crate::target::{LlcFault, RegClass, class, op};
 
-pub fn merge(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn merge(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, bits) = (node.result()?, node.source()?.bits());
     if bits < DWORD {
         return node
@@ -21,18 +21,21 @@ pub fn merge(s: &mut Selector, node: &Node) -> Option<()> {
         bits,
         &node.srcs.iter().map(|&src| src.into()).collect::<SmallVec<[Operand; 4]>>(),
     )?;
-    node.srcs.iter().try_for_each(|&src| s.settle(src))?;
-    s.settle_as_a_whole(result)
+    for &src in &node.srcs {
+        s.constrain_to_bank(src)?;
+    }
+    s.constrain_to_size(result).and(Some(Selected))
 }
 
-pub fn unmerge(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn unmerge(s: &mut Selector, node: &Node) -> Option<Selected> {
     let src = node.source()?;
-    (0..).zip(&node.defs).try_for_each(|(place, &result)| {
-        s.copy_part(result, src, place * result.bits(), result.bits())
-    })
+    for (place, &result) in (0..).zip(&node.defs) {
+        s.copy_part(result, src, place * result.bits(), result.bits())?;
+    }
+    Some(Selected)
 }
 
-pub fn extract(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn extract(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [src]) = node.operands()?;
     let offset = s.func[node.id].bit_count().filter(|offset| offset.is_multiple_of(DWORD))?;
     s.copy_part(result, src, offset, result.bits().max(DWORD))
@@ -40,7 +43,7 @@ pub fn extract(s: &mut Selector, node: &Node) -> Option<()> {
 
 impl Selector<'_> {
     /// Gives `value` the class that its bank has for its size.
-    pub(super) fn settle_as_a_whole(&mut self, value: Value) -> Option<()> {
+    pub(super) fn constrain_to_size(&mut self, value: Value) -> Option<RegClass> {
         self.constrain(value.reg, self.class_on(self.bank(value)?, value.bits())?)
     }
 
@@ -50,7 +53,7 @@ impl Selector<'_> {
         src: Value,
         offset: u32,
         bits: u32,
-    ) -> Option<()> {
+    ) -> Option<Selected> {
         let sub = sub_register(offset, bits)?;
         let class = self.class_on(self.bank(src)?, src.bits())?;
         self.constrain(src.reg, self.target.class(class).subclass_with(sub)?)?;
@@ -69,6 +72,6 @@ impl Selector<'_> {
         } else {
             self.copy(result, part(src, sub));
         }
-        self.settle(result)
+        self.constrain_to_bank(result).and(Some(Selected))
     }
 }

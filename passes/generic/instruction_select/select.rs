@@ -1,13 +1,13 @@
 //! `G_SELECT`: `S_CSELECT` on a scalar condition, `V_CNDMASK` on a lane mask.
 
-use super::Selector;
 use super::sign::Modified;
+use super::{Selected, Selector};
 use crate::edit::generic::{DWORD, Node, S32};
 use crate::mir::InstFlags;
 use crate::target::OpName::{Src0, Src0Modifiers, Src1, Src1Modifiers, Src2};
 use crate::target::{op, reg};
 
-pub fn select(s: &mut Selector, node: &Node) -> Option<()> {
+pub fn select(s: &mut Selector, node: &Node) -> Option<Selected> {
     let (result, [condition, if_set, if_clear]) = node.operands()?;
     if !s.is_lane_mask(condition) {
         let opcode = match result.bits() {
@@ -18,7 +18,7 @@ pub fn select(s: &mut Selector, node: &Node) -> Option<()> {
         s.flags = InstFlags::empty();
         s.copy(reg::SCC, condition);
         s.emit(opcode, result, &[if_set.into(), if_clear.into()]);
-        return s.settle(condition);
+        return s.constrain_to_bank(condition).and(Some(Selected));
     }
     if result.bits() > DWORD {
         return None;
@@ -36,5 +36,5 @@ pub fn select(s: &mut Selector, node: &Node) -> Option<()> {
     let opcode =
         if s.is_in_half(result) { op::V_CNDMASK_B16_t16_e64 } else { op::V_CNDMASK_B32_e64 };
     s.write_named(opcode, Some(result.reg), &operands);
-    Some(())
+    Some(Selected)
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::Selector;
+use super::{Selected, Selector};
 use crate::edit::builder::Builder;
 use crate::edit::generic::{DWORD, HALF};
 use crate::mir::{InstFlags, InstId, Operand, Position, Reg, RegOperand, VirtReg, VirtRegInfo};
@@ -33,7 +33,8 @@ impl Selector<'_> {
         self.builder(self.func.before(self.id))
     }
 
-    /// Writes an instruction with these explicit operands and constrains them. It may leave a value in `$scc`.
+    /// Writes an instruction with these explicit operands and constrains them. It may leave a value
+    /// in `$scc`.
     pub(super) fn write(
         &mut self,
         opcode: Opcode,
@@ -62,7 +63,8 @@ impl Selector<'_> {
         dst.into()
     }
 
-    /// Writes an instruction that has the `given` operands, where it has a place for them, and 0 in its other places.
+    /// Writes an instruction that has the `given` operands, where it has a place for them, and 0 in
+    /// its other places.
     pub(super) fn write_named(
         &mut self,
         opcode: Opcode,
@@ -86,7 +88,8 @@ impl Selector<'_> {
         )
     }
 
-    /// Writes a vector instruction whose sources have no modifiers, whether or not it has places for them.
+    /// Writes a vector instruction whose sources have no modifiers, whether or not it has places
+    /// for them.
     pub(super) fn emit_vector(&mut self, opcode: Opcode, dst: VirtReg, srcs: &[Operand]) {
         let names = [OpName::Src0, OpName::Src1, OpName::Src2];
         let given: SmallVec<[_; 3]> = names.into_iter().zip(srcs.iter().copied()).collect();
@@ -111,7 +114,12 @@ impl Selector<'_> {
     }
 
     /// Writes a `REG_SEQUENCE` of `parts`, each so many `bits` long.
-    pub(super) fn sequence(&mut self, dst: VirtReg, bits: u32, parts: &[Operand]) -> Option<()> {
+    pub(super) fn sequence(
+        &mut self,
+        dst: VirtReg,
+        bits: u32,
+        parts: &[Operand],
+    ) -> Option<Selected> {
         let mut operands = SmallVec::<[Operand; 8]>::new();
         for (place, &part) in (0..).zip(parts) {
             operands.extend([
@@ -120,16 +128,22 @@ impl Selector<'_> {
             ]);
         }
         self.here().build(op::REG_SEQUENCE).def(dst).args(operands).emit();
-        Some(())
+        Some(Selected)
     }
 
-    /// Joins two scalar registers, with the classes that llc's patterns infer for the parts of a pair.
-    pub(super) fn scalar_pair(&mut self, dst: VirtReg, low: Operand, high: Operand) -> Option<()> {
+    /// Joins two scalar registers, with the classes that llc's patterns infer for the parts of a
+    /// pair.
+    pub(super) fn scalar_pair(
+        &mut self,
+        dst: VirtReg,
+        low: Operand,
+        high: Operand,
+    ) -> Option<Selected> {
         self.sequence(dst, DWORD, &[low, high])?;
         // A part that is in a class with nothing in common keeps it.
         self.constrain(low.virt()?, class::SReg_32_XEXEC_HI_and_SReg_32_XM0);
         self.constrain(high.virt()?, class::SReg_32_XM0);
-        self.constrain(dst, class::SReg_64)
+        self.constrain(dst, class::SReg_64).and(Some(Selected))
     }
 
     /// Of the forms of a 16-bit vector instruction, the one that this processor uses.

@@ -1,25 +1,27 @@
 //! Which intrinsics have rules.
 
-use super::Legalizer;
+use super::{Legalized, Legalizer};
 use crate::edit::generic::{DWORD, Node, Value};
 use crate::mir::{Constraint, InstFlags, LiveIn, Preloaded, Type};
 use crate::target::{Intrinsic, PhysReg, class, intrinsic, op};
 
 impl Legalizer<'_> {
-    pub(super) fn intrinsic(&mut self, node: &Node, intrinsic: Intrinsic) -> Option<()> {
+    pub(super) fn intrinsic(&mut self, node: &Node, intrinsic: Intrinsic) -> Option<Legalized> {
         if let Some(image) = intrinsic.image() {
             return self.image(node, image);
         }
         match intrinsic {
             // A shader passes each integer that it returns through this.
-            intrinsic::AMDGCN_READFIRSTLANE => (node.result()?.bits() == DWORD).then_some(()),
+            intrinsic::AMDGCN_READFIRSTLANE => {
+                (node.result()?.bits() == DWORD).then_some(Legalized::Legal)
+            }
             intrinsic::AMDGCN_KERNARG_SEGMENT_PTR => self.kernel_arguments(node),
             _ => None,
         }
     }
 
     /// A kernel gets the address of its arguments in a register, unless it has none.
-    fn kernel_arguments(&mut self, node: &Node) -> Option<()> {
+    fn kernel_arguments(&mut self, node: &Node) -> Option<Legalized> {
         let result = node.result()?;
         let given = self.func.info.arguments.register(Preloaded::KernargSegmentPtr);
         match given.filter(|_| self.cx.ir.calling_conv.is_kernel()) {
@@ -29,8 +31,7 @@ impl Legalizer<'_> {
             }
             None => self.constant(result, 0),
         };
-        self.remove(node.id);
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     /// The copy of `reg` at the function's entry, which may have gone as dead code.

@@ -29,17 +29,20 @@ impl<'a> KnownBits<'a> {
 
     /// The bits that are clear in each element.
     pub fn zeros(self, value: Value) -> u128 {
-        let width = value.ty.lane_bits();
+        let width = value.ty.scalar_bits();
         let found = self.step(value).filter(|_| width <= u128::BITS);
-        found.and_then(|(node, next)| next.zeros_of(&node, self.func.origin(value))).unwrap_or(0)
+        found
+            .and_then(|(node, next)| next.zeros_of(&node, self.func.ignoring_copies(value)))
+            .unwrap_or(0)
             & low_mask(width)
     }
 
     fn zeros_of(self, node: &Node, value: Value) -> Option<u128> {
         let common =
             |srcs: &[Value]| srcs.iter().fold(u128::MAX, |zeros, &src| zeros & self.zeros(src));
-        let amount =
-            |amount| u32::try_from(self.func.integer(self.func.origin(amount))?.unsigned()).ok();
+        let amount = |amount| {
+            u32::try_from(self.func.integer(self.func.ignoring_copies(amount))?.unsigned()).ok()
+        };
         Some(match (node.opcode, &node.srcs[..]) {
             (op::G_CONSTANT, _) => !self.func.integer(node.result()?)?.unsigned(),
             (op::G_ICMP | op::G_FCMP, _) => !1,
@@ -52,7 +55,7 @@ impl<'a> KnownBits<'a> {
             (op::G_ASSERT_ZEXT, &[src]) => {
                 self.zeros(src) | !low_mask(self.func[node.id].bit_count()?)
             }
-            (op::G_ZEXTLOAD, _) => !low_mask(self.func[node.id].memory.first()?.ty?.lane_bits()),
+            (op::G_ZEXTLOAD, _) => !low_mask(self.func[node.id].memory.first()?.ty?.scalar_bits()),
             (op::G_MERGE_VALUES, srcs) => {
                 srcs.iter().rfold(0, |high, &src| high.unbounded_shl(src.bits()) | self.zeros(src))
             }
@@ -63,7 +66,7 @@ impl<'a> KnownBits<'a> {
             (op::G_UNMERGE_VALUES, &[src]) if !src.ty.is_vector() => {
                 self.zeros(src).unbounded_shr(value.bits() * node.index_of(value)? as u32)
             }
-            (op::G_UNMERGE_VALUES, &[src]) if src.ty.lane() == value.ty => {
+            (op::G_UNMERGE_VALUES, &[src]) if src.ty.scalar_type() == value.ty => {
                 Self { lane: node.index_of(value), ..self }.zeros(src)
             }
             _ => return None,
@@ -71,12 +74,12 @@ impl<'a> KnownBits<'a> {
     }
 
     fn maybe_set(self, value: Value) -> u128 {
-        !self.zeros(value) & low_mask(value.ty.lane_bits())
+        !self.zeros(value) & low_mask(value.ty.scalar_bits())
     }
 
     /// How many bits at the top of each element equal its sign bit, itself included.
     pub fn sign_bits(self, value: Value) -> u32 {
-        let width = value.ty.lane_bits();
+        let width = value.ty.scalar_bits();
         let clear =
             (self.zeros(value).unbounded_shl(u128::BITS.saturating_sub(width))).leading_ones();
         self.step(value)
@@ -93,7 +96,7 @@ impl<'a> KnownBits<'a> {
                 (number.leading_ones().max(number.leading_zeros()) + width).checked_sub(i128::BITS)
             }
             (op::G_SEXT | op::G_TRUNC, &[src]) => {
-                (self.sign_bits(src) + width).checked_sub(src.ty.lane_bits())
+                (self.sign_bits(src) + width).checked_sub(src.ty.scalar_bits())
             }
             (op::G_SEXT_INREG | op::G_ASSERT_SEXT, &[src]) => Some(
                 self.sign_bits(src).max((width + 1).checked_sub(self.func[node.id].bit_count()?)?),

@@ -1,39 +1,37 @@
-//! The step that puts simpler instructions in the place of one.
+//! The action that puts simpler instructions in the place of one.
 
-use super::Legalizer;
+use super::{Legalized, Legalizer};
 use crate::edit::generic::{Dst, Node, S32, Value, Values, reinterpretation};
 use crate::mir::Type;
 use crate::target::op;
 
 impl Legalizer<'_> {
-    pub(super) fn lower(&mut self, node: &Node) -> Option<()> {
+    pub(super) fn lower(&mut self, node: &Node) -> Option<Legalized> {
         match node.opcode {
-            op::G_BITCAST => self.lower_bitcast(node)?,
+            op::G_BITCAST => self.lower_bitcast(node),
             op::G_MERGE_VALUES => {
-                self.merge_by_shifts(node.result()?, &node.srcs, node.result()?.ty.as_scalar())?
+                self.merge_by_shifts(node.result()?, &node.srcs, node.result()?.ty.as_scalar())
             }
             op::G_UNMERGE_VALUES => {
                 let src = self.as_integer(
                     node.source().filter(|_| node.defs.iter().all(|def| def.ty.is_scalar()))?,
                 )?;
                 self.unmerge_by_shifts(&node.defs, src);
+                Some(Legalized::Replaced)
             }
             op::G_BUILD_VECTOR => {
                 let packed = self.merge(S32, &node.srcs);
                 self.op(op::G_BITCAST, node.result()?, &[packed]);
+                Some(Legalized::Replaced)
             }
-            op::G_EXTRACT => self.lower_extract(node)?,
-            op::G_SHUFFLE_VECTOR => self.lower_shuffle(node)?,
-            op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT => {
-                self.lower_element_access(node)?
-            }
-            op::G_SEXT_INREG => self.lower_extension_in_register(node)?,
-            op::G_LOAD | op::G_ZEXTLOAD => self.lower_load(node)?,
-            op::G_STORE => self.lower_store(node)?,
-            _ => return None,
+            op::G_EXTRACT => self.lower_extract(node),
+            op::G_SHUFFLE_VECTOR => self.lower_shuffle(node),
+            op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT => self.lower_element_access(node),
+            op::G_SEXT_INREG => self.lower_extension_in_register(node),
+            op::G_LOAD | op::G_ZEXTLOAD => self.lower_load(node),
+            op::G_STORE => self.lower_store(node),
+            _ => None,
         }
-        self.remove(node.id);
-        Some(())
     }
 
     /// The bits of `value` as one scalar. Pointers wider than 64 bits are no plain numbers.
@@ -41,7 +39,7 @@ impl Legalizer<'_> {
         let cast = match value.ty {
             ty if ty.is_scalar() => return Some(value),
             ty if ty.is_pointer() && ty.bits() <= 64 => op::G_PTRTOINT,
-            ty if ty.lane().is_scalar() => op::G_BITCAST,
+            ty if ty.scalar_type().is_scalar() => op::G_BITCAST,
             _ => return None,
         };
         Some(self.op(cast, value.ty.as_scalar(), &[value]))
@@ -53,7 +51,7 @@ impl Legalizer<'_> {
         result: Value,
         parts: &[Value],
         wide: Type,
-    ) -> Option<()> {
+    ) -> Option<Legalized> {
         let (&first, rest) = parts.split_first()?;
         let mut merged = self.op(op::G_ZEXT, wide, &[first]);
         for (place, &part) in (1..).zip(rest) {
@@ -70,7 +68,7 @@ impl Legalizer<'_> {
                 &[merged],
             );
         }
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     pub(super) fn unmerge_by_shifts(&mut self, parts: &[Value], src: Value) {
@@ -85,20 +83,23 @@ impl Legalizer<'_> {
     }
 
     /// Casts one element of the shorter vector at a time.
-    fn lower_bitcast(&mut self, node: &Node) -> Option<()> {
+    fn lower_bitcast(&mut self, node: &Node) -> Option<Legalized> {
         let (result, [src]) = node.operands()?;
         let pieces = match (src.ty.is_vector(), result.ty.is_vector()) {
             (false, false) => return None,
-            (true, false) => self.unmerge(src.ty.lane(), src),
-            (false, true) => self.unmerge(result.ty.lane(), src),
+            (true, false) => self.unmerge(src.ty.scalar_type(), src),
+            (false, true) => self.unmerge(result.ty.scalar_type(), src),
             (true, true) => {
-                let count = src.ty.lanes().min(result.ty.lanes());
+                let count = src.ty.num_elements().min(result.ty.num_elements());
                 let piece = |ty: Type| {
-                    ty.lanes().is_multiple_of(count).then(|| ty.with_count(ty.lanes() / count))
+                    ty.num_elements()
+                        .is_multiple_of(count)
+                        .then(|| ty.with_count(ty.num_elements() / count))
                 };
                 let (from, to) = (piece(src.ty)?, piece(result.ty)?);
                 let cast = Some(reinterpretation(from, to)).filter(|&cast| {
-                    cast == op::G_BITCAST || count == src.ty.lanes().max(result.ty.lanes())
+                    cast == op::G_BITCAST
+                        || count == src.ty.num_elements().max(result.ty.num_elements())
                 })?;
                 self.unmerge(from, src)
                     .into_iter()
@@ -107,13 +108,16 @@ impl Legalizer<'_> {
             }
         };
         self.merge(result, &pieces);
-        Some(())
+        Some(Legalized::Replaced)
     }
 
-    fn lower_extract(&mut self, node: &Node) -> Option<()> {
+    fn lower_extract(&mut self, node: &Node) -> Option<Legalized> {
         let (result, [src]) = node.operands()?;
-        let (offset, lane) = (self.func[node.id].bit_count()?, src.ty.lane());
-        if src.ty.is_vector() && offset.is_multiple_of(lane.bits()) && result.ty.lane() == lane {
+        let (offset, lane) = (self.func[node.id].bit_count()?, src.ty.scalar_type());
+        if src.ty.is_vector()
+            && offset.is_multiple_of(lane.bits())
+            && result.ty.scalar_type() == lane
+        {
             let elements: Values = self.unmerge(lane, src);
             match *elements.get(
                 (offset / lane.bits()) as usize..((offset + result.bits()) / lane.bits()) as usize,
@@ -125,16 +129,16 @@ impl Legalizer<'_> {
             let src = self.as_integer(result.ty.is_scalar().then_some(src)?)?;
             self.take_bits(result, src, offset);
         }
-        Some(())
+        Some(Legalized::Replaced)
     }
 
-    fn lower_extension_in_register(&mut self, node: &Node) -> Option<()> {
+    fn lower_extension_in_register(&mut self, node: &Node) -> Option<Legalized> {
         let (result, [src]) = node.operands()?;
-        let amount =
-            self.constant(src.ty, src.ty.lane_bits().checked_sub(self.func[node.id].bit_count()?)?);
+        let amount = self
+            .constant(src.ty, src.ty.scalar_bits().checked_sub(self.func[node.id].bit_count()?)?);
         let raised = self.fresh(src.ty);
         self.op(op::G_SHL, raised, &[src, amount]);
         self.op(op::G_ASHR, result, &[raised, amount]);
-        Some(())
+        Some(Legalized::Replaced)
     }
 }

@@ -1,6 +1,6 @@
-//! The steps for loads and stores.
+//! The actions for loads and stores.
 
-use super::Legalizer;
+use super::{Legalized, Legalizer};
 use crate::edit::generic::{Access, Node, Value, Values, low_mask, spans};
 use crate::mir::Type;
 use crate::target::op;
@@ -15,26 +15,24 @@ impl Access {
 }
 
 impl Legalizer<'_> {
-    pub(super) fn bitcast_access(&mut self, node: &Node, ty: Type) -> Option<()> {
+    pub(super) fn bitcast_access(&mut self, node: &Node, ty: Type) -> Option<Legalized> {
         let access = self.access(node).filter(|access| access.stored.bits() == ty.bits())?;
         if self.cast_result(node, op::G_BITCAST, ty).is_none() {
             self.cast_sources(node, ..1, op::G_BITCAST, ty);
         }
         self.func.inst_mut(node.id).memory = [access.part(0, ty)].into();
-        self.changed(node.id);
-        Some(())
+        Some(Legalized::Changed)
     }
 
-    pub(super) fn overread(&mut self, node: &Node) -> Option<()> {
+    pub(super) fn widen_load(&mut self, node: &Node) -> Option<Legalized> {
         let access @ Access { value, address, .. } = self.access(node)?;
         let bits = access.stored.bits().next_power_of_two();
         if value.bits() == bits {
             self.func.inst_mut(node.id).memory = [access.part(0, Type::scalar(bits))].into();
-            self.changed(node.id);
-            return Some(());
+            return Some(Legalized::Changed);
         }
         let wide = match value.ty {
-            ty if ty.is_vector() => ty.with_count(ty.lanes().next_power_of_two()),
+            ty if ty.is_vector() => ty.with_count(ty.num_elements().next_power_of_two()),
             ty => Type::scalar(ty.bits().next_power_of_two()),
         };
         let loaded = self.load(
@@ -45,16 +43,15 @@ impl Legalizer<'_> {
         );
         match value.ty {
             ty if !ty.is_vector() => self.op(op::G_TRUNC, value, &[loaded]),
-            ty if ty.fills_registers(self.cx.target) => {
+            ty if ty.is_register_type(self.cx.target) => {
                 self.op_with_bits(op::G_EXTRACT, value, loaded, 0)
             }
-            _ => self.recount(value, loaded),
+            _ => self.resize_vector(value, loaded),
         };
-        self.remove(node.id);
-        Some(())
+        Some(Legalized::Replaced)
     }
 
-    pub(super) fn narrow_access(&mut self, node: &Node, piece: Type) -> Option<()> {
+    pub(super) fn narrow_access(&mut self, node: &Node, piece: Type) -> Option<Legalized> {
         let Access { value, address, memory, stored } = self.access(node)?;
         if stored.bytes() * 8 == value.bits() {
             self.split_access(node, piece)?;
@@ -66,10 +63,10 @@ impl Legalizer<'_> {
             let narrow = self.load(op::G_LOAD, piece, address, memory);
             self.op(op::G_ANYEXT, value, &[narrow]);
         }
-        Some(())
+        Some(Legalized::Replaced)
     }
 
-    pub(super) fn split_access(&mut self, node: &Node, piece: Type) -> Option<()> {
+    pub(super) fn split_access(&mut self, node: &Node, piece: Type) -> Option<Legalized> {
         let access @ Access { value, address, stored, .. } = self.access(node)?;
         if !piece.bits().is_multiple_of(8)
             || stored.bytes() * 8 != value.bits()
@@ -84,42 +81,42 @@ impl Legalizer<'_> {
                 let address = self.offset_address(address, offset);
                 self.store(part, address, access.part(offset, ty));
             }
-            return Some(());
+            return Some(Legalized::Replaced);
         }
         let parts = self.load_pieces(&access, piece);
         if value.ty.is_vector() {
             self.join_vector(value, &parts);
-            return Some(());
+            return Some(Legalized::Replaced);
         }
         self.join_scalar(value, &parts)
     }
 
     fn cut_for_stores(&mut self, value: Value, piece: Type) -> Values {
-        let rest = value.ty.lanes() % piece.lanes();
+        let rest = value.ty.num_elements() % piece.num_elements();
         if !piece.is_vector() {
             return self.cut_scalar(value, piece);
         }
-        if rest < 2 || !piece.lanes().is_multiple_of(rest) {
-            return self.cut_vector(value, piece.lanes());
+        if rest < 2 || !piece.num_elements().is_multiple_of(rest) {
+            return self.cut_vector(value, piece.num_elements());
         }
         // Parts as long as the last piece make up the others too.
         let parts = self.unmerge_anew(value.ty.with_count(rest), value);
         let join =
             |group: &[Value]| if let [last] = *group { last } else { self.merge(piece, group) };
-        parts.chunks((piece.lanes() / rest) as usize).map(join).collect()
+        parts.chunks((piece.num_elements() / rest) as usize).map(join).collect()
     }
 
-    pub(super) fn lower_store(&mut self, node: &Node) -> Option<()> {
+    pub(super) fn lower_store(&mut self, node: &Node) -> Option<Legalized> {
         let access @ Access { value, address, stored, .. } = self.access(node)?;
         if stored.is_vector() {
-            return self.split_access(node, stored.lane());
+            return self.split_access(node, stored.scalar_type());
         }
         let value = self.as_integer(value)?;
         if !stored.bits().is_multiple_of(8) {
             let mask = self.constant(value.ty, low_mask(stored.bits()) as i128);
             let padded = self.op(op::G_AND, value.ty, &[value, mask]);
             self.store(padded, address, access.part(0, Type::scalar(stored.bytes() * 8)));
-            return Some(());
+            return Some(Legalized::Replaced);
         }
         let (low, high) = access.halves()?;
         let value = self.resize(op::G_ANYEXT, Type::scalar(2 * low), value);
@@ -127,13 +124,13 @@ impl Legalizer<'_> {
         let upper_address = self.offset_address(address, low);
         self.store(value, address, access.part(0, Type::scalar(low)));
         self.store(upper, upper_address, access.part(low, Type::scalar(high)));
-        Some(())
+        Some(Legalized::Replaced)
     }
 
-    pub(super) fn lower_load(&mut self, node: &Node) -> Option<()> {
+    pub(super) fn lower_load(&mut self, node: &Node) -> Option<Legalized> {
         let access @ Access { value, address, stored, .. } = self.access(node)?;
         if stored.is_vector() {
-            return self.split_access(node, stored.lane());
+            return self.split_access(node, stored.scalar_type());
         }
         let (low, high) = access.halves()?;
         let wide = Type::scalar(value.bits().next_power_of_two());
@@ -152,6 +149,6 @@ impl Legalizer<'_> {
                 &[both],
             );
         }
-        Some(())
+        Some(Legalized::Replaced)
     }
 }

@@ -1,31 +1,32 @@
-//! `legalizer`: rewrites generic instructions until the processor has each for its types.
+//! `legalizer`, LLVM's `Legalizer` with `AMDGPULegalizerInfo`: rewrites generic instructions until
+//! the processor has each for its types.
 //!
-//! [`rules`] says what is to be done with an instruction, and a module for each kind of step does it. Steps leave
-//! merges, unmerges, truncations and extensions behind. These [`artifacts`] get a chance to cancel each other
-//! before the rules are asked about them.
+//! [`rules`] gives an instruction's legalize action, and a module for each action carries it out.
+//! Actions leave merges, unmerges, truncations and extensions behind. These [`artifacts`] get a
+//! chance to cancel each other before the rules are asked about them.
 
 mod artifacts;
+mod constant_folding;
+mod cse;
 mod elements;
-mod fewer;
-mod folding;
+mod fewer_elements;
 mod image;
 mod intrinsics;
 mod known_bits;
 mod lower;
 mod memory;
-mod more;
-mod narrow;
+mod more_elements;
+mod narrow_scalar;
+mod observer;
 mod query;
-mod reuse;
 mod rules;
-mod tracker;
-mod widen;
+mod widen_scalar;
 mod worklist;
 
-use self::query::{Action, Query};
-use self::tracker::{Tracker, is_artifact};
+use self::observer::{WorkListManager, is_artifact};
+use self::query::{LegalityQuery, LegalizeAction};
 use crate::diagnostic::Diagnostic;
-use crate::edit::generic::{Emitter, stuck};
+use crate::edit::generic::{MachineIrBuilder, gisel_failure};
 use crate::mir::{Context, Function, InstId, Props};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{Release, op};
@@ -42,21 +43,33 @@ pub const PASS: Pass = Pass {
     run,
 };
 
-type Legalizer<'f> = Emitter<'f, Tracker>;
+type Legalizer<'f> = MachineIrBuilder<'f, WorkListManager>;
+
+/// What a step made of an instruction.
+enum Legalized {
+    /// It is legal as it now stands.
+    Legal,
+    /// It was changed in place, and the rules must see it again.
+    Changed,
+    /// Ty1 instructions do its work.
+    Replaced,
+}
 
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
-    let tracker = Tracker::new(cx, func, analyses.orders());
-    let Some(mut legalizer) = Legalizer::new(cx, func, tracker) else { return Ok(()) };
-    legalizer.settle().map_err(|id| stuck("unable to legalize instruction", legalizer.func, id))
+    let observer = WorkListManager::new(cx, func, analyses.orders());
+    let Some(mut legalizer) = Legalizer::new(cx, func, observer) else { return Ok(()) };
+    legalizer
+        .legalize_all()
+        .map_err(|id| gisel_failure("unable to legalize instruction", legalizer.func, id))
 }
 
 impl Legalizer<'_> {
     /// Empties both worklists, or names the instruction that stands in the way.
-    fn settle(&mut self) -> Result<(), InstId> {
+    fn legalize_all(&mut self) -> Result<(), InstId> {
         loop {
             self.apply_rules()?;
             self.combine_artifacts()?;
-            if self.watcher.insts.is_empty() {
+            if self.observer.insts.is_empty() {
                 return Ok(());
             }
         }
@@ -64,66 +77,71 @@ impl Legalizer<'_> {
 
     fn apply_rules(&mut self) -> Result<(), InstId> {
         let mut illegal_artifacts = Vec::new();
-        while let Some(id) = self.watcher.insts.pop() {
-            self.watcher.spend(id)?;
-            if self.func.is_unwanted(&self.cx, id) {
-                self.remove_with_sources(id);
-            } else if self.step(id).is_none() {
-                if !is_artifact(self.func[id].opcode) {
-                    return Err(id);
-                }
-                illegal_artifacts.push(id);
+        while let Some(id) = self.observer.insts.pop() {
+            self.observer.spend(id)?;
+            if self.func.is_trivially_dead(&self.cx, id) {
+                self.erase_with_dead_defs(id);
+                continue;
+            }
+            match self.legalize_step(id) {
+                Some(Legalized::Legal) => {}
+                Some(Legalized::Changed) => self.changed(id),
+                Some(Legalized::Replaced) => self.remove(id),
+                None if is_artifact(self.func[id].opcode) => illegal_artifacts.push(id),
+                None => return Err(id),
             }
         }
         // An artifact that no rule can mend may yet cancel against a new one.
         illegal_artifacts.retain(|&id| self.func.contains(id));
         match illegal_artifacts.first() {
-            Some(&id) if self.watcher.artifacts.is_empty() => return Err(id),
-            _ => illegal_artifacts.into_iter().rev().for_each(|id| self.watcher.artifacts.push(id)),
+            Some(&id) if self.observer.artifacts.is_empty() => return Err(id),
+            _ => {
+                illegal_artifacts.into_iter().rev().for_each(|id| self.observer.artifacts.push(id))
+            }
         }
         Ok(())
     }
 
     fn combine_artifacts(&mut self) -> Result<(), InstId> {
-        while let Some(id) = self.watcher.artifacts.pop() {
-            self.watcher.spend(id)?;
-            if self.func.is_unwanted(&self.cx, id) {
-                self.remove_with_sources(id);
+        while let Some(id) = self.observer.artifacts.pop() {
+            self.observer.spend(id)?;
+            if self.func.is_trivially_dead(&self.cx, id) {
+                self.erase_with_dead_defs(id);
             } else if !self.combine(id) {
-                self.watcher.insts.push(id);
+                self.observer.insts.push(id);
             }
         }
         Ok(())
     }
 
-    /// Takes one instruction a step closer to being legal. None if there is no such step.
-    fn step(&mut self, id: InstId) -> Option<()> {
+    /// Takes one instruction a step closer to being legal. None if it is unable to.
+    fn legalize_step(&mut self, id: InstId) -> Option<Legalized> {
         self.go_before(id);
         let node = self.func.node(id)?;
         if let Some(intrinsic) = self.func[id].intrinsic() {
             return self.intrinsic(&node, intrinsic);
         }
-        match Query::about(self.cx.target, self.func, &node)?.action()? {
-            Action::Legal => Some(()),
-            Action::Widen(slot, ty) => self.widen(&node, slot, ty),
-            Action::Narrow(slot, ty) => self.narrow(&node, slot, ty),
-            Action::Fewer(slot, ty) => self.fewer(&node, slot, ty),
-            Action::More(ty) => self.more(&node, ty),
-            Action::Bitcast(ty) if node.opcode == op::G_EXTRACT_VECTOR_ELT => {
+        match LegalityQuery::about(self.cx.target, self.func, &node)?.action()? {
+            LegalizeAction::Legal => Some(Legalized::Legal),
+            LegalizeAction::WidenScalar(index, ty) => self.widen_scalar(&node, index, ty),
+            LegalizeAction::NarrowScalar(index, ty) => self.narrow_scalar(&node, index, ty),
+            LegalizeAction::FewerElements(index, ty) => self.fewer_elements(&node, index, ty),
+            LegalizeAction::MoreElements(ty) => self.more_elements(&node, ty),
+            LegalizeAction::Bitcast(ty) if node.opcode == op::G_EXTRACT_VECTOR_ELT => {
                 self.extract_from_dwords(&node, ty)
             }
-            Action::Bitcast(ty) => self.bitcast_access(&node, ty),
-            Action::Overread => self.overread(&node),
-            Action::Lower => self.lower(&node),
+            LegalizeAction::Bitcast(ty) => self.bitcast_access(&node, ty),
+            LegalizeAction::WidenLoad => self.widen_load(&node),
+            LegalizeAction::Lower => self.lower(&node),
         }
     }
 
     /// Removes `id`, and whatever only it needed.
-    fn remove_with_sources(&mut self, id: InstId) {
+    fn erase_with_dead_defs(&mut self, id: InstId) {
         let mut suspects = vec![id];
         while let Some(suspect) = suspects.pop() {
             if self.func.contains(suspect)
-                && (suspect == id || self.func.is_unwanted(&self.cx, suspect))
+                && (suspect == id || self.func.is_trivially_dead(&self.cx, suspect))
             {
                 let sources = self.func[suspect].uses().filter_map(|source| source.reg.virt());
                 suspects.extend(sources.filter_map(|reg| self.func.def_of(reg)));

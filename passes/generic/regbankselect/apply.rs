@@ -1,49 +1,52 @@
-//! Carries out a mapping: gives or mends each operand's bank, then rewrites what the bank cannot do.
+//! Carries out a mapping: gives or mends each operand's bank, then rewrites what the bank cannot
+//! do.
 
-use super::rules::{Mapping, Rewrite};
-use super::{Mapper, NewResults};
+use super::rules::{InstructionMapping, Rewrite};
+use super::{Mapped, Mapper, NewResults};
 use crate::edit::generic::{Constant, DWORD, Dst, Node, S32, Value, Values};
 use crate::mir::{Constraint, Site, Type};
 use crate::target::{Opcode, RegBank, op};
 
 impl Mapper<'_> {
-    pub(super) fn apply(&mut self, mut node: Node, mapping: &Mapping) -> Option<()> {
-        self.watcher = NewResults(mapping.results);
-        self.place_operands(&mut node, mapping);
+    pub(super) fn apply(&mut self, mut node: Node, mapping: &InstructionMapping) -> Option<Mapped> {
+        self.observer = NewResults(mapping.results);
+        self.repair_operands(&mut node, mapping);
         self.go_before(node.id);
         match mapping.rewrite {
-            Rewrite::Nothing => {}
-            Rewrite::ResultAsDword => self.make_as_dword(&node)?,
-            Rewrite::ConditionAsDword => self.cast_sources(&node, ..1, op::G_ZEXT, S32),
-            Rewrite::InDwords => self.work_in_dwords(&node)?,
-            Rewrite::InHalves => self.work_in_halves(&node)?,
-            Rewrite::Extension => self.extend_by_hand(&node)?,
-            Rewrite::LoadsOf(bits) => self.load_in_pieces(&node, bits)?,
+            Rewrite::Nothing => Some(Mapped),
+            Rewrite::ResultAsDword => self.make_as_dword(&node),
+            Rewrite::ConditionAsDword => {
+                self.cast_sources(&node, ..1, op::G_ZEXT, S32);
+                Some(Mapped)
+            }
+            Rewrite::InDwords => self.work_in_dwords(&node),
+            Rewrite::InHalves => self.work_in_halves(&node),
+            Rewrite::Extension => self.extend_by_hand(&node),
+            Rewrite::LoadsOf(bits) => self.load_in_pieces(&node, bits),
         }
-        Some(())
     }
 
-    fn place_operands(&mut self, node: &mut Node, mapping: &Mapping) {
+    fn repair_operands(&mut self, node: &mut Node, mapping: &InstructionMapping) {
         for (nth, (src, &bank)) in node.srcs.iter_mut().zip(&mapping.sources).enumerate() {
-            if let Some(stand_in) = bank.and_then(|bank| self.stand_in(*src, bank)) {
-                *src = self.op(op::COPY, stand_in, &[*src]);
-                self.set_source(node.id, nth, stand_in);
+            if let Some(repaired) = bank.and_then(|bank| self.repair_register(*src, bank)) {
+                *src = self.op(op::COPY, repaired, &[*src]);
+                self.set_source(node.id, nth, repaired);
             }
         }
         for (index, result) in node.defs.iter_mut().enumerate() {
-            if let Some(stand_in) = self.stand_in(*result, mapping.results) {
+            if let Some(repaired) = self.repair_register(*result, mapping.results) {
                 self.func.edit_reg(Site { inst: node.id, index }, |operand| {
-                    operand.reg = stand_in.into()
+                    operand.reg = repaired.into()
                 });
                 self.go_after(node.id);
-                self.op(op::COPY, *result, &[stand_in]);
-                *result = stand_in;
+                self.op(op::COPY, *result, &[repaired]);
+                *result = repaired;
             }
         }
     }
 
     /// Puts `value` in `bank`; or, if it is in another, returns a new register to take its place.
-    fn stand_in(&mut self, value: Value, bank: RegBank) -> Option<Value> {
+    fn repair_register(&mut self, value: Value, bank: RegBank) -> Option<Value> {
         let Some(current) = self.bank(value) else {
             self.func.vregs[value.reg].constraint = Constraint::Bank(bank);
             return None;
@@ -51,17 +54,17 @@ impl Mapper<'_> {
         (current != bank).then(|| self.func.new_value(value.ty, Constraint::Bank(bank)))
     }
 
-    fn make_as_dword(&mut self, node: &Node) -> Option<()> {
+    fn make_as_dword(&mut self, node: &Node) -> Option<Mapped> {
         if let Some(constant) = self.func.integer(node.result()?) {
             let operand = Constant::new(DWORD, constant.unsigned() as i128).to_operand(self.func);
             self.func.set_operand(Site { inst: node.id, index: node.defs.len() }, operand);
         }
         let dword = self.cast_result(node, op::G_TRUNC, S32)?;
-        self.func.vregs[dword.reg].constraint = Constraint::Bank(self.watcher.0);
-        Some(())
+        self.func.vregs[dword.reg].constraint = Constraint::Bank(self.observer.0);
+        Some(Mapped)
     }
 
-    fn work_in_dwords(&mut self, node: &Node) -> Option<()> {
+    fn work_in_dwords(&mut self, node: &Node) -> Option<Mapped> {
         let (_, [_, right]) = node.operands()?;
         let is_not = node.opcode == op::G_XOR
             && right.bits() > 1
@@ -89,12 +92,15 @@ impl Mapper<'_> {
         self.op(op::G_SELECT, dst, &[src, set, clear])
     }
 
-    fn work_in_halves(&mut self, node: &Node) -> Option<()> {
+    fn work_in_halves(&mut self, node: &Node) -> Option<Mapped> {
         let (result, [condition @ .., left, right]) = (node.result()?, &node.srcs[..]) else {
             return None;
         };
-        let half =
-            if result.ty.is_vector() { result.ty.with_count(result.ty.lanes() / 2) } else { S32 };
+        let half = if result.ty.is_vector() {
+            result.ty.with_count(result.ty.num_elements() / 2)
+        } else {
+            S32
+        };
         let (left, right) = (self.halves(node, *left, half)?, self.halves(node, *right, half)?);
         let halves: Values = (left.into_iter().zip(right))
             .map(|(left, right)| {
@@ -103,10 +109,11 @@ impl Mapper<'_> {
             .collect();
         self.merge(result, &halves);
         self.remove(node.id);
-        Some(())
+        Some(Mapped)
     }
 
-    /// A select has its one scalar source in the condition. A logical operation can take one as it is.
+    /// A select has its one scalar source in the condition. A logical operation can take one as it
+    /// is.
     fn halves(&mut self, node: &Node, src: Value, half: Type) -> Option<[Value; 2]> {
         let bank = if node.opcode == op::G_SELECT { RegBank::Vgpr } else { self.bank(src)? };
         let halves = [half; 2].map(|half| self.func.new_value(half, Constraint::Bank(bank)));
@@ -114,20 +121,20 @@ impl Mapper<'_> {
         Some(halves)
     }
 
-    fn load_in_pieces(&mut self, node: &Node, bits: u32) -> Option<()> {
+    fn load_in_pieces(&mut self, node: &Node, bits: u32) -> Option<Mapped> {
         let access = self.access(node).filter(|access| access.value.ty.is_vector())?;
         let (ty, whole) = (access.value.ty, access.value.bits().next_power_of_two());
-        if self.watcher.0 == RegBank::Sgpr && access.memory.align().bytes() >= u64::from(whole / 8)
+        if self.observer.0 == RegBank::Sgpr && access.memory.align().bytes() >= u64::from(whole / 8)
         {
-            let long = ty.with_count(whole / ty.lane_bits());
+            let long = ty.with_count(whole / ty.scalar_bits());
             let loaded = self.load(op::G_LOAD, long, access.address, access.part(0, long));
-            self.recount(access.value, loaded);
+            self.resize_vector(access.value, loaded);
         } else {
-            let pieces = self.load_pieces(&access, ty.with_count(bits / ty.lane_bits()));
+            let pieces = self.load_pieces(&access, ty.with_count(bits / ty.scalar_bits()));
             self.join_vector(access.value, &pieces);
         }
         self.remove(node.id);
-        Some(())
+        Some(Mapped)
     }
 
     /// The low dword of a 64-bit `G_SEXT_INREG`.
@@ -139,7 +146,7 @@ impl Mapper<'_> {
         Some(if bits < DWORD { self.op_with_bits(op::G_SEXT_INREG, S32, low, bits) } else { low })
     }
 
-    fn extend_by_hand(&mut self, node: &Node) -> Option<()> {
+    fn extend_by_hand(&mut self, node: &Node) -> Option<Mapped> {
         let (result, [src]) = node.operands()?;
         if node.opcode == op::G_SEXT_INREG {
             let low = self.extend_low_half(node, src)?;
@@ -165,6 +172,6 @@ impl Mapper<'_> {
             self.merge(result, &[low, high]);
         }
         self.remove(node.id);
-        Some(())
+        Some(Mapped)
     }
 }

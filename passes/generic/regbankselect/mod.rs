@@ -1,13 +1,14 @@
-//! `regbankselect`: puts each generic register in a bank: scalar (`sgpr`), vector (`vgpr`) or lane mask (`vcc`).
+//! `regbankselect`, LLVM's `RegBankSelect` with `AMDGPURegisterBankInfo`: puts each generic
+//! register in a bank: scalar (`sgpr`), vector (`vgpr`) or lane mask (`vcc`).
 //!
-//! Instructions are visited after their sources. [`rules`] picks the banks that one works in from the banks that its
-//! sources are in, and [`apply`] copies what is in the wrong bank and rewrites what the bank cannot do.
+//! Instructions are visited after their sources. [`rules`] maps one to banks by the banks of its
+//! sources, and [`apply`] repairs what is in the wrong bank and rewrites what the bank cannot do.
 
 mod apply;
 mod rules;
 
 use crate::diagnostic::Diagnostic;
-use crate::edit::generic::{Emitter, S1, Watcher, stuck};
+use crate::edit::generic::{ChangeObserver, MachineIrBuilder, S1, gisel_failure};
 use crate::mir::{Constraint, Context, Function, InstId, Props, Reg};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, RegBank, Release, op};
@@ -24,12 +25,15 @@ pub const PASS: Pass = Pass {
     run,
 };
 
-type Mapper<'f> = Emitter<'f, NewResults>;
+type Mapper<'f> = MachineIrBuilder<'f, NewResults>;
+
+/// Says that an instruction has its banks, and that they can do its work.
+struct Mapped;
 
 /// The bank that the results of new instructions go to, unless they have one.
 struct NewResults(RegBank);
 
-impl Watcher for NewResults {
+impl ChangeObserver for NewResults {
     fn inserted(&mut self, func: &mut Function, id: InstId) {
         for index in 0..func[id].leading_defs() {
             let result = func[id].operands[index].virt();
@@ -46,7 +50,9 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
     let insts: Vec<InstId> = blocks.flat_map(|&block| func.insts(block)).collect();
     let Some(mut mapper) = Mapper::new(cx, func, NewResults(RegBank::Vgpr)) else { return Ok(()) };
     for id in insts {
-        mapper.assign(id).ok_or_else(|| stuck("unable to map instruction", mapper.func, id))?;
+        mapper
+            .assign(id)
+            .ok_or_else(|| gisel_failure("unable to map instruction", mapper.func, id))?;
     }
     Ok(())
 }
@@ -56,7 +62,7 @@ impl Mapper<'_> {
         self.func.bank(self.cx.target, reg)
     }
 
-    fn assign(&mut self, id: InstId) -> Option<()> {
+    fn assign(&mut self, id: InstId) -> Option<Mapped> {
         let inst = &self.func[id];
         if inst.opcode == op::COPY {
             return self.assign_copy(id);
@@ -65,7 +71,7 @@ impl Mapper<'_> {
             return inst
                 .defs()
                 .all(|def| def.reg.virt().is_none_or(|reg| self.bank(reg).is_some()))
-                .then_some(());
+                .then_some(Mapped);
         }
         let node = self.func.node(id)?;
         let mapping = rules::of(node.opcode)?(self, &node)?;
@@ -74,7 +80,7 @@ impl Mapper<'_> {
     }
 
     /// A copy stays in its source's bank, unless told otherwise.
-    fn assign_copy(&mut self, id: InstId) -> Option<()> {
+    fn assign_copy(&mut self, id: InstId) -> Option<Mapped> {
         let [dst, src] = self.func[id].operands[..] else { return None };
         let is_bool = |operand| self.func.value(operand).is_some_and(|value| value.ty == S1);
         let from = self.bank(src.as_reg()?.reg)?;
@@ -90,6 +96,6 @@ impl Mapper<'_> {
         if let Some(reg) = dst.virt().filter(|&reg| self.bank(reg).is_none()) {
             self.func.vregs[reg].constraint = Constraint::Bank(to);
         }
-        Some(())
+        Some(Mapped)
     }
 }

@@ -8,7 +8,7 @@ use crate::mir::{AddressSpace, Align, IntPredicate, MemBase, MemFlags, Predicate
 use crate::target::RegBank::{self, Agpr, Sgpr, Vcc, Vgpr};
 use crate::target::{Generation, Opcode, feature, op};
 
-pub struct Mapping {
+pub struct InstructionMapping {
     pub results: RegBank,
     /// None for a source that will do in the bank that it is in.
     pub sources: SmallVec<[Option<RegBank>; 4]>,
@@ -33,7 +33,7 @@ pub enum Rewrite {
     LoadsOf(u32),
 }
 
-type Rule = fn(&Mapper, &Node) -> Option<Mapping>;
+type Rule = fn(&Mapper, &Node) -> Option<InstructionMapping>;
 
 pub fn of(opcode: Opcode) -> Option<Rule> {
     Some(match opcode {
@@ -41,7 +41,7 @@ pub fn of(opcode: Opcode) -> Option<Rule> {
         op::G_ICMP | op::G_FCMP => compare,
         op::G_AND | op::G_OR | op::G_XOR => logic,
         op::G_SHL | op::G_LSHR | op::G_ASHR => shift,
-        op::G_PTR_ADD => |mapper, node| Some(Mapping::all(node, mapper.unit(node))),
+        op::G_PTR_ADD => |mapper, node| Some(InstructionMapping::all(node, mapper.unit(node))),
         op::G_FPEXT => float_extension,
         op::G_CONSTANT | op::G_FCONSTANT | op::G_IMPLICIT_DEF | op::G_FRAME_INDEX => constant,
         op::G_TRUNC
@@ -62,7 +62,7 @@ pub fn of(opcode: Opcode) -> Option<Rule> {
     })
 }
 
-impl Mapping {
+impl InstructionMapping {
     /// The results and the sources all in `bank`.
     fn all(node: &Node, bank: RegBank) -> Self {
         Self { sources: smallvec![Some(bank); node.srcs.len()], ..Self::results(bank) }
@@ -89,21 +89,25 @@ impl Mapper<'_> {
     }
 }
 
-fn select(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn select(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     let (result, [_, _, _]) = node.operands()?;
     if mapper.are_scalar(&node.srcs) {
-        return Some(Mapping::all(node, Sgpr).with(Rewrite::ConditionAsDword));
+        return Some(InstructionMapping::all(node, Sgpr).with(Rewrite::ConditionAsDword));
     }
     Some(match result.bits() {
-        64 => Mapping { results: Vgpr, sources: smallvec![Some(Vcc)], rewrite: Rewrite::InHalves },
-        _ => Mapping {
+        64 => InstructionMapping {
+            results: Vgpr,
+            sources: smallvec![Some(Vcc)],
+            rewrite: Rewrite::InHalves,
+        },
+        _ => InstructionMapping {
             sources: smallvec![Some(Vcc), Some(Vgpr), Some(Vgpr)],
-            ..Mapping::results(Vgpr)
+            ..InstructionMapping::results(Vgpr)
         },
     })
 }
 
-fn compare(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn compare(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     let target = mapper.cx.target;
     let has_scalar_form = match (mapper.func[node.id].predicate()?, node.source()?.bits()) {
         (Predicate::Int(_), DWORD) => true,
@@ -114,68 +118,68 @@ fn compare(mapper: &Mapper, node: &Node) -> Option<Mapping> {
         _ => false,
     };
     Some(match mapper.unit(node) {
-        Sgpr if has_scalar_form => Mapping::all(node, Sgpr).with(Rewrite::ResultAsDword),
-        _ => Mapping { results: Vcc, ..Mapping::all(node, Vgpr) },
+        Sgpr if has_scalar_form => InstructionMapping::all(node, Sgpr).with(Rewrite::ResultAsDword),
+        _ => InstructionMapping { results: Vcc, ..InstructionMapping::all(node, Vgpr) },
     })
 }
 
-fn logic(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn logic(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     let result = node.result()?;
     Some(match (result.bits(), mapper.unit(node)) {
         (1, _) => boolean_logic(mapper, node, result),
-        (16, Sgpr) => Mapping::all(node, Sgpr).with(Rewrite::InDwords),
-        (64, Vgpr) => Mapping::results(Vgpr).with(Rewrite::InHalves),
-        (_, unit) => Mapping::all(node, unit),
+        (16, Sgpr) => InstructionMapping::all(node, Sgpr).with(Rewrite::InDwords),
+        (64, Vgpr) => InstructionMapping::results(Vgpr).with(Rewrite::InHalves),
+        (_, unit) => InstructionMapping::all(node, unit),
     })
 }
 
-fn boolean_logic(mapper: &Mapper, node: &Node, result: Value) -> Mapping {
+fn boolean_logic(mapper: &Mapper, node: &Node, result: Value) -> InstructionMapping {
     let has_source_in = |bank| node.srcs.iter().any(|&src| mapper.bank(src).unwrap_or(Vcc) == bank);
     match mapper
         .bank(result)
         .or_else(|| [Vgpr, Vcc].into_iter().find(|&bank| has_source_in(bank)))
         .unwrap_or(Sgpr)
     {
-        Vcc => Mapping::all(node, Vcc),
-        bank => Mapping::results(bank).with(Rewrite::InDwords),
+        Vcc => InstructionMapping::all(node, Vcc),
+        bank => InstructionMapping::results(bank).with(Rewrite::InDwords),
     }
 }
 
-fn shift(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn shift(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     match (node.result()?.ty, mapper.unit(node)) {
         (V2S16, Sgpr) => None,
-        (S16, Sgpr) => Some(Mapping::all(node, Sgpr).with(Rewrite::InDwords)),
-        (_, unit) => Some(Mapping::all(node, unit)),
+        (S16, Sgpr) => Some(InstructionMapping::all(node, Sgpr).with(Rewrite::InDwords)),
+        (_, unit) => Some(InstructionMapping::all(node, unit)),
     }
 }
 
-fn float_extension(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn float_extension(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     let has_scalar_form = mapper.cx.target.has(feature::SALU_FLOAT) && node.result()?.ty != S64;
-    Some(Mapping::all(node, if has_scalar_form { mapper.unit(node) } else { Vgpr }))
+    Some(InstructionMapping::all(node, if has_scalar_form { mapper.unit(node) } else { Vgpr }))
 }
 
-fn constant(_: &Mapper, node: &Node) -> Option<Mapping> {
-    Some(Mapping::results(Sgpr).with(if node.result()?.ty == S1 {
+fn constant(_: &Mapper, node: &Node) -> Option<InstructionMapping> {
+    Some(InstructionMapping::results(Sgpr).with(if node.result()?.ty == S1 {
         Rewrite::ResultAsDword
     } else {
         Rewrite::Nothing
     }))
 }
 
-fn as_source(mapper: &Mapper, node: &Node) -> Option<Mapping> {
-    Some(Mapping::results(mapper.bank(node.source()?)?))
+fn as_source(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
+    Some(InstructionMapping::results(mapper.bank(node.source()?)?))
 }
 
-fn extension(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn extension(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     let (result, [src]) = node.operands()?;
     match mapper.bank(src)? {
-        Sgpr => Some(Mapping::results(Sgpr)),
-        Vgpr | Agpr if result.bits() <= DWORD => Some(Mapping::results(Vgpr)),
-        _ => Some(Mapping::results(Vgpr).with(Rewrite::Extension)),
+        Sgpr => Some(InstructionMapping::results(Sgpr)),
+        Vgpr | Agpr if result.bits() <= DWORD => Some(InstructionMapping::results(Vgpr)),
+        _ => Some(InstructionMapping::results(Vgpr).with(Rewrite::Extension)),
     }
 }
 
-fn load(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn load(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     let (result, [address]) = node.operands()?;
     let memory = mapper.func[node.id].memory.first()?;
     // The scalar cache does not see vector stores, so it serves only memory that stays as it is.
@@ -193,22 +197,24 @@ fn load(mapper: &Mapper, node: &Node) -> Option<Mapping> {
     if is_scalar && memory.align() >= Align::DWORD && memory.ordering.is_none() {
         let has_size =
             bits.is_power_of_two() || mapper.cx.target.has(feature::SCALAR_DWORDX3_LOADS);
-        let mapping = Mapping::all(node, Sgpr);
+        let mapping = InstructionMapping::all(node, Sgpr);
         return (bits >= DWORD).then_some(if has_size {
             mapping
         } else {
             mapping.with(Rewrite::LoadsOf(64))
         });
     }
-    let mapping =
-        Mapping { sources: smallvec![address_bank(mapper, address)], ..Mapping::results(Vgpr) };
+    let mapping = InstructionMapping {
+        sources: smallvec![address_bank(mapper, address)],
+        ..InstructionMapping::results(Vgpr)
+    };
     Some(if result.bits() > 128 { mapping.with(Rewrite::LoadsOf(128)) } else { mapping })
 }
 
-fn store(mapper: &Mapper, node: &Node) -> Option<Mapping> {
-    Some(Mapping {
+fn store(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
+    Some(InstructionMapping {
         sources: smallvec![Some(Vgpr), address_bank(mapper, *node.srcs.last()?)],
-        ..Mapping::results(Vgpr)
+        ..InstructionMapping::results(Vgpr)
     })
 }
 
@@ -224,10 +230,14 @@ fn address_bank(mapper: &Mapper, address: Value) -> Option<RegBank> {
     (!is_global(address) || mapper.cx.target.has(feature::FLAT_FOR_GLOBAL)).then_some(Vgpr)
 }
 
-fn regrouping(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+fn regrouping(mapper: &Mapper, node: &Node) -> Option<InstructionMapping> {
     let banks = node.defs.iter().chain(&node.srcs).filter_map(|&value| mapper.bank(value));
     let bank = banks.reduce(|one, other| if one == other { one } else { Vgpr })?;
     // Packing two halves takes an instruction, which can read either bank.
     let is_packing = node.opcode == op::G_BUILD_VECTOR && node.result()?.ty == V2S16;
-    Some(if is_packing { Mapping::results(bank) } else { Mapping::all(node, bank) })
+    Some(if is_packing {
+        InstructionMapping::results(bank)
+    } else {
+        InstructionMapping::all(node, bank)
+    })
 }

@@ -5,15 +5,16 @@ use smallvec::SmallVec;
 
 use super::lookup::{MOVE_SEARCH_LIMIT, follow, result_site};
 use super::sequences::Input;
-use super::{Folder, Rewritten, require};
+use super::{Folded, Folder};
 use crate::mir::{Constraint, InstId, Operand, RegFlags, RegOperand, Site, VirtReg};
 use crate::target::constants::Format;
 use crate::target::{ClassDesc, LlcFault, Opcode, RegClass, SubReg, class, op};
 
 impl Folder<'_> {
-    /// Turns a copy of a `REG_SEQUENCE` to AGPRs into a sequence of its own. An AGPR can be written only with a VGPR or
-    /// an inline constant, which is easier to arrange for each input than for the whole.
-    pub fn rebuild_sequence_in_agprs(&mut self, copy: InstId) -> Rewritten {
+    /// Turns a copy of a `REG_SEQUENCE` to AGPRs into a sequence of its own. An AGPR can be written
+    /// only with a VGPR or an inline constant, which is easier to arrange for each input than for
+    /// the whole.
+    pub fn fold_copy_to_agpr_sequence(&mut self, copy: InstId) -> Option<Folded> {
         let result_class = self.class(self.result(copy)?).filter(|class| class.is_agpr())?;
         let source = self.copied(copy)?.reg;
         let sequence = self.def(source).filter(|&def| self.func[def].opcode == op::REG_SEQUENCE)?;
@@ -26,10 +27,10 @@ impl Folder<'_> {
             gains |= origin.is_some();
             inputs.push((Input { origin: origin.unwrap_or(site), part }, label));
         }
-        require(gains)?;
-        require(
-            self.copied(copy)?.sub.is_none() || !self.avoids(LlcFault::FoldDropsSubRegister, copy),
-        )?;
+        require!(gains);
+        require!(
+            self.copied(copy)?.sub.is_none() || !self.avoids(LlcFault::FoldDropsSubRegister, copy)
+        );
 
         self.mutate(copy, op::REG_SEQUENCE, &[]);
         self.func.inst_mut(copy).operands.truncate(result_site(copy).index + 1);
@@ -49,7 +50,7 @@ impl Folder<'_> {
             };
             self.func.inst_mut(copy).operands.extend([input, label]);
         }
-        Some(())
+        Some(Folded)
     }
 
     /// Where to take an input from, unless it would only change its class.
@@ -92,9 +93,10 @@ impl Folder<'_> {
         result
     }
 
-    /// Gives the one reader of a VGPR sequence of AGPR values a sequence of AGPRs, if it takes either bank.
-    pub fn keep_sequence_in_agprs(&mut self, sequence: InstId) -> Rewritten {
-        require(self.cx.target.has_gfx90a_insts())?;
+    /// Gives the one reader of a VGPR sequence of AGPR values a sequence of AGPRs, if it takes
+    /// either bank.
+    pub fn fold_reg_sequence(&mut self, sequence: InstId) -> Option<Folded> {
+        require!(self.cx.target.has_gfx90a_insts());
         let result = self.result(sequence)?;
         let first_reader = self.sole_vgpr_reader(result)?;
         let (_, inputs) = self.uniform_inputs(sequence)?;
@@ -108,7 +110,7 @@ impl Folder<'_> {
         });
         let read = self.reg_at(reader).filter(|read| read.sub.is_none())?;
         let wanted = self.cx.target.class(self.slot(reader)?.class()?);
-        require(wanted.has_vgprs() && wanted.has_agprs() && !wanted.has_sgprs())?;
+        require!(wanted.has_vgprs() && wanted.has_agprs() && !wanted.has_sgprs());
 
         let class = self.agpr_class_like(read.reg.virt()?)?;
         let moved = self.func.vregs.of_class(class);
@@ -127,13 +129,13 @@ impl Folder<'_> {
             ]);
         }
         let new_read = RegOperand { reg: moved.into(), ..read }.into();
-        require(self.legality().accepts(&self.func[reader.inst], reader.index, &new_read))?;
+        require!(self.legality().accepts(&self.func[reader.inst], reader.index, &new_read));
         self.before(sequence).build(op::REG_SEQUENCE).def(moved).args(operands).emit();
         self.func.set_operand(reader, new_read);
         if !self.func.is_used(result) {
             self.erase(sequence);
         }
-        Some(())
+        Some(Folded)
     }
 
     fn sole_vgpr_reader(&self, reg: VirtReg) -> Option<Site> {
@@ -156,9 +158,10 @@ impl Folder<'_> {
         self.cx.target.agpr_class(self.class(reg)?.bits())
     }
 
-    /// Makes a load write AGPRs, if its result only passes through copies and sequences to get there.
-    pub fn load_into_agprs(&mut self, load: InstId) -> Rewritten {
-        require(self.cx.target.has_gfx90a_insts() && self.desc(load).num_defs() == 1)?;
+    /// Makes a load write AGPRs, if its result only passes through copies and sequences to get
+    /// there.
+    pub fn fold_load(&mut self, load: InstId) -> Option<Folded> {
+        require!(self.cx.target.has_gfx90a_insts() && self.desc(load).num_defs() == 1);
         let result = self
             .result(load)
             .filter(|&result| self.legality().is_vgpr(result) && self.func.is_used(result))?;
@@ -171,7 +174,7 @@ impl Folder<'_> {
             return None;
         }
         carriers.into_iter().for_each(|carrier| _ = self.move_to_agprs(carrier));
-        Some(())
+        Some(Folded)
     }
 
     /// The registers through which `value` reaches AGPRs, if it goes nowhere else.
@@ -181,7 +184,7 @@ impl Folder<'_> {
         let mut moves_left = MOVE_SEARCH_LIMIT;
         while let Some(reg) = open.pop() {
             for reader in self.func.uses_of(reg) {
-                require(matches!(self.func[reader.inst].opcode, op::COPY | op::REG_SEQUENCE))?;
+                require!(matches!(self.func[reader.inst].opcode, op::COPY | op::REG_SEQUENCE));
                 moves_left = moves_left.checked_sub(1)?;
                 let carrier = self.result(reader.inst)?;
                 if !self.legality().is_agpr(carrier) && carriers.insert(carrier) {
@@ -192,8 +195,8 @@ impl Folder<'_> {
         Some(carriers)
     }
 
-    fn move_to_agprs(&mut self, reg: VirtReg) -> Rewritten {
+    fn move_to_agprs(&mut self, reg: VirtReg) -> Option<Folded> {
         self.func.vregs[reg].constraint = Constraint::Class(self.agpr_class_like(reg)?);
-        Some(())
+        Some(Folded)
     }
 }

@@ -1,44 +1,46 @@
-//! Carries out a plan. A fold may still fail here, since earlier ones have used up room in its instruction.
+//! Carries out a plan. A fold may still fail here, since earlier ones have used up room in its
+//! instruction.
 
 use smallvec::SmallVec;
 
 use super::lookup::result_site;
 use super::moves::is_same_value;
-use super::plan::{Fit, Fold};
-use super::{Folder, Rewritten, require};
+use super::plan::{Fit, FoldCandidate};
+use super::{Folded, Folder};
 use crate::edit::commute::commute;
 use crate::mir::{InstId, Operand, Reg, RegFlags, RegOperand, Site};
 use crate::target::{LlcFault, OpName, Opcode, OpcodeMap, SubReg, op, reg, sub};
 
 impl Folder<'_> {
     /// Counts as a rewrite even if every fold fails.
-    pub fn apply_plan(&mut self) -> Rewritten {
+    pub fn apply_plan(&mut self) -> Option<Folded> {
         let mut given_immediates = SmallVec::<[InstId; 8]>::new();
         for fold in self.plan.take()? {
             if !self.is_same_in_all_lanes(fold) {
                 continue;
             }
             match self.apply(fold) {
-                Some(()) if fold.value.is_immediate() => given_immediates.push(fold.site.inst),
+                Some(Folded) if fold.value.is_immediate() => given_immediates.push(fold.site.inst),
                 None if fold.fit != Fit::AsItIs => _ = commute(self.cx, self.func, fold.site.inst),
                 _ => {}
             }
         }
-        given_immediates.into_iter().for_each(|inst| _ = self.simplify_logic(inst));
-        Some(())
+        given_immediates.into_iter().for_each(|inst| _ = self.constant_fold(inst));
+        Some(Folded)
     }
 
-    /// A vector move copies only the active lanes, so its source stands for it only while those stay the same.
-    fn is_same_in_all_lanes(&self, Fold { site, value, .. }: Fold) -> bool {
+    /// A vector move copies only the active lanes, so its source stands for it only while those
+    /// stay the same.
+    fn is_same_in_all_lanes(&self, FoldCandidate { site, value, .. }: FoldCandidate) -> bool {
         value.source.virt().is_none()
             || !self.func[value.origin].reads(reg::EXEC)
             || self.keeps_lanes(value.origin, site.inst)
     }
 
-    fn apply(&mut self, Fold { site, value, fit, read }: Fold) -> Rewritten {
+    fn apply(&mut self, FoldCandidate { site, value, fit, read }: FoldCandidate) -> Option<Folded> {
         // Making room for a later fold may have swapped the sources.
         let has_moved = !is_same_value(self.reg_at(site)?.into(), read);
-        require(!(has_moved && self.avoids(LlcFault::FoldIntoSwappedOperand, site.inst)))?;
+        require!(!(has_moved && self.avoids(LlcFault::FoldIntoSwappedOperand, site.inst)));
         if let Fit::Shrunk(short) = fit {
             return self.shrink(site.inst, short);
         }
@@ -47,7 +49,8 @@ impl Folder<'_> {
                 .put_inline_halves(site, constant)
                 .or_else(|| self.put_immediate(site, constant)),
             Operand::Imm(constant) => {
-                self.untie_accumulator(site).and_then(|()| self.put_immediate(site, constant))
+                require!(self.reg_at(site)?.tied.is_none() || self.untie_accumulator(site));
+                self.put_immediate(site, constant)
             }
             Operand::Reg(source) if self.avoids_loop_exit(source.reg, value.origin, site.inst) => {
                 None
@@ -55,23 +58,24 @@ impl Folder<'_> {
             Operand::Reg(source) => self.put_register(site, source),
             address => {
                 self.func.set_operand(site, address);
-                Some(())
+                Some(Folded)
             }
         }
     }
 
-    fn put_immediate(&mut self, site: Site, constant: i64) -> Rewritten {
+    fn put_immediate(&mut self, site: Site, constant: i64) -> Option<Folded> {
         let constant = Operand::Imm(constant);
-        self.legality()
-            .accepts(&self.func[site.inst], site.index, &constant)
-            .then(|| self.func.set_operand(site, constant))
+        require!(self.legality().accepts(&self.func[site.inst], site.index, &constant));
+        self.func.set_operand(site, constant);
+        Some(Folded)
     }
 
-    /// A constant cannot be tied to a result. Only matrix instructions have a form to get round that.
-    fn untie_accumulator(&mut self, site: Site) -> Option<()> {
-        if self.reg_at(site)?.tied.is_some() {
-            let untied =
-                self.cx.target.sibling(self.func[site.inst].opcode, OpcodeMap::MfmaEarlyClobber)?;
+    /// A constant cannot be tied to a result. Only matrix instructions have a form to get round
+    /// that.
+    fn untie_accumulator(&mut self, site: Site) -> bool {
+        let untied =
+            self.cx.target.sibling(self.func[site.inst].opcode, OpcodeMap::MfmaEarlyClobber);
+        if let Some(untied) = untied {
             let slots = self.cx.target.desc(untied).operands();
             let mut inst = self.func.inst_mut(site.inst);
             inst.opcode = untied;
@@ -82,10 +86,10 @@ impl Folder<'_> {
                 .filter_map(|(result, _)| result.as_reg_mut())
                 .for_each(|result| result.flags |= RegFlags::EARLY_CLOBBER);
         }
-        Some(())
+        untied.is_some()
     }
 
-    fn put_register(&mut self, site: Site, source: RegOperand) -> Rewritten {
+    fn put_register(&mut self, site: Site, source: RegOperand) -> Option<Folded> {
         if let Some((reg, wanted)) = source.reg.virt().zip(self.slot(site)?.class()) {
             let whole = if source.sub.is_none() {
                 wanted
@@ -107,17 +111,17 @@ impl Folder<'_> {
             self.func.clear_kills(reg);
         }
         self.func.set_operand(site, read.into());
-        Some(())
+        Some(Folded)
     }
 
-    /// Rebuilds an add with a carry in its short form, which writes `$vcc`. As in llc, the constant itself is left for
-    /// a later run, and the old instruction stays as a dead `IMPLICIT_DEF`.
-    fn shrink(&mut self, long: InstId, short: Opcode) -> Rewritten {
-        require(self.is_vcc_free_before(long))?;
-        require(
+    /// Rebuilds an add with a carry in its short form, which writes `$vcc`. As in llc, the constant
+    /// itself is left for a later run, and the old instruction stays as a dead `IMPLICIT_DEF`.
+    fn shrink(&mut self, long: InstId, short: Opcode) -> Option<Folded> {
+        require!(self.is_vcc_free_before(long));
+        require!(
             !(self.sets_any(long, &[OpName::Clamp])
-                && self.avoids(LlcFault::ShrinkDropsClamp, long)),
-        )?;
+                && self.avoids(LlcFault::ShrinkDropsClamp, long))
+        );
         let [result, carry, src0, src1] = [OpName::Vdst, OpName::Sdst, OpName::Src0, OpName::Src1]
             .map(|name| self.named(long, name));
         let carry = *carry?.as_reg()?;
@@ -135,7 +139,7 @@ impl Folder<'_> {
         self.func.edit_reg(result_site(long), |result| result.set_reg(unused));
         self.mutate(long, op::IMPLICIT_DEF, &[]);
         commute(self.cx, self.func, shrunk);
-        Some(())
+        Some(Folded)
     }
 
     fn is_read_anywhere(&mut self, reg: Reg) -> bool {

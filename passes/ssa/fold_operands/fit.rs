@@ -1,8 +1,9 @@
-//! Makes a reader fit a value: by another opcode that does the same work, or by swapping its sources.
+//! Makes a reader fit a value: by another opcode that does the same work, or by swapping its
+//! sources.
 
 use super::moves::is_same_value;
-use super::plan::{Fit, Value};
-use super::{Folder, Rewritten, require};
+use super::plan::{Fit, FoldableDef};
+use super::{Folded, Folder};
 use crate::edit::commute::{commutable, commute, commuting_fault};
 use crate::mir::{Operand, Site};
 use crate::target::{OpName, Opcode, OpcodeMap, op};
@@ -34,12 +35,12 @@ fn constant_form(opcode: Opcode, name: Option<OpName>) -> Option<Opcode> {
 
 impl Folder<'_> {
     /// Adds the fold to the plan, if the reader takes the value or can be made to.
-    pub fn fit(&mut self, site: Site, value: Value) -> Rewritten {
+    pub fn fit(&mut self, site: Site, value: FoldableDef) -> Option<Folded> {
         if self.accepts(site, value)
             || value.immediate().is_some_and(|constant| self.can_select_halves(site, constant))
         {
             self.plan_fold(site, value, Fit::AsItIs);
-            return Some(());
+            return Some(Folded);
         }
         let opcode = self.func[site.inst].opcode;
         let other_form = untied_form(opcode)
@@ -49,7 +50,7 @@ impl Folder<'_> {
             .or_else(|| self.fit_commuted(site, value))
     }
 
-    fn fit_as(&mut self, form: Opcode, site: Site, value: Value) -> Rewritten {
+    fn fit_as(&mut self, form: Opcode, site: Site, value: FoldableDef) -> Option<Folded> {
         let (opcode, desc) = (self.func[site.inst].opcode, self.cx.target.desc(form));
         let gains_op_sel =
             desc.index_of(OpName::OpSel).is_some() && self.site(site.inst, OpName::OpSel).is_none();
@@ -66,25 +67,26 @@ impl Folder<'_> {
         fitted
     }
 
-    fn fit_commuted(&mut self, site: Site, value: Value) -> Rewritten {
+    fn fit_commuted(&mut self, site: Site, value: FoldableDef) -> Option<Folded> {
         let other = match commutable(self.desc(site.inst))? {
             [here, index] | [index, here] if here == site.index => Site { index, ..site },
             _ => return None,
         };
         // Another fold may be on its way to a constant's place, or to the register's second place.
         let (read, other_read) = (self.reg_at(site)?, self.reg_at(other)?);
-        require(!is_same_value(read.into(), other_read.into()))?;
+        require!(!is_same_value(read.into(), other_read.into()));
         let adds_with_carry = matches!(
             self.func[site.inst].opcode,
             op::V_ADD_CO_U32_e64 | op::V_SUB_CO_U32_e64 | op::V_SUBREV_CO_U32_e64
         );
         let fault = commuting_fault(self.desc(site.inst), &self.func[site.inst]);
-        require(commute(self.cx, self.func, site.inst))?;
+        require!(commute(self.cx, self.func, site.inst));
         let fit = if self.accepts(other, value) {
             Fit::Commuted
         } else if adds_with_carry && value.source.as_reg().is_none() {
-            // The short form has a literal, but then no room on the bus for a scalar. llc leaves the sources swapped.
-            require(self.legality().is_vgpr(other_read.reg))?;
+            // The short form has a literal, but then no room on the bus for a scalar. llc leaves
+            // the sources swapped.
+            require!(self.legality().is_vgpr(other_read.reg));
             Fit::Shrunk(self.cx.target.sibling(self.func[site.inst].opcode, OpcodeMap::E32)?)
         } else {
             commute(self.cx, self.func, site.inst);
@@ -97,6 +99,6 @@ impl Folder<'_> {
             return None;
         }
         self.plan_fold(other, value, fit);
-        Some(())
+        Some(Folded)
     }
 }

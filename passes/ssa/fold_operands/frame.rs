@@ -1,6 +1,6 @@
 //! Frame indices, which go where frame lowering can resolve them even if a literal could not.
 
-use super::{Folder, Rewritten, require};
+use super::{Folded, Folder};
 use crate::mir::{FrameIndex, InstId, Operand, RegFlags, RegOperand, Site, VirtReg};
 use crate::target::constants::Format;
 use crate::target::{InstKind, LlcFault, OpName, OpcodeMap, class, op, reg};
@@ -9,7 +9,8 @@ use crate::target::{InstKind, LlcFault, OpName, OpcodeMap, class, op, reg};
 const SCALE_OFFSET: i64 = 1 << 11;
 
 impl Folder<'_> {
-    /// Whether the operand is a scratch address, or the only reader of a frame index that gets an offset added.
+    /// Whether the operand is a scratch address, or the only reader of a frame index that gets an
+    /// offset added.
     pub fn takes_frame_index(&self, site: Site) -> bool {
         let (inst, name) = (site.inst, self.name_at(site));
         let kind = self.desc(inst).kind();
@@ -39,28 +40,29 @@ impl Folder<'_> {
         }
     }
 
-    pub fn fold_frame_index(&mut self, site: Site, index: FrameIndex) -> Rewritten {
+    pub fn fold_frame_index(&mut self, site: Site, index: FrameIndex) -> Option<Folded> {
         let inst = site.inst;
         if self.desc(inst).kind().contains(InstKind::MUBUF) {
-            require(self.named(inst, OpName::Srsrc)?.phys() == Some(self.func.info.scratch_rsrc))?;
-            require(self.named(inst, OpName::Soffset)? == Operand::Imm(0))?;
+            require!(self.named(inst, OpName::Srsrc)?.phys() == Some(self.func.info.scratch_rsrc));
+            require!(self.named(inst, OpName::Soffset)? == Operand::Imm(0));
         } else if self.name_at(site) == Some(OpName::Vaddr) {
             // A frame index is a scalar address, and those cannot be scaled.
-            require(self.named(inst, OpName::Cpol)?.imm()? & SCALE_OFFSET == 0)?;
+            require!(self.named(inst, OpName::Cpol)?.imm()? & SCALE_OFFSET == 0);
             let scalar = self.cx.target.sibling(self.func[inst].opcode, OpcodeMap::SsFromSv)?;
             self.set_opcode(inst, scalar);
         }
         self.func.set_operand(site, Operand::Frame(index));
-        Some(())
+        Some(Folded)
     }
 
-    /// Replaces scalar arithmetic on a frame index, and the `copy` of its result to a VGPR, by vector arithmetic.
+    /// Replaces scalar arithmetic on a frame index, and the `copy` of its result to a VGPR, by
+    /// vector arithmetic.
     pub fn vectorize_frame_add(
         &mut self,
         copy: InstId,
         result: VirtReg,
         scalar: VirtReg,
-    ) -> Rewritten {
+    ) -> Option<Folded> {
         let target = self.cx.target;
         let add = self.func.def_of(scalar)?;
         let (other, frame) = match *self.func[add].operands {
@@ -72,7 +74,7 @@ impl Folder<'_> {
             }
             _ => return None,
         };
-        require(self.legality().is_vgpr(result) && self.legality().is_sgpr(scalar))?;
+        require!(self.legality().is_vgpr(result) && self.legality().is_sgpr(scalar));
         self.func.sole_use(scalar)?;
         let [short, long] = match self.func[add].opcode {
             op::S_ADD_I32 if target.has_add_no_carry() => [op::V_ADD_U32_e32, op::V_ADD_U32_e64],
@@ -87,17 +89,17 @@ impl Folder<'_> {
         } else {
             long
         };
-        require(opcode != op::V_ADD_CO_U32_e32 || self.is_vcc_free_before(add))?;
+        require!(opcode != op::V_ADD_CO_U32_e32 || self.is_vcc_free_before(add));
         // The vector add takes the place of the scalar one, where other lanes may be on.
         let (from, to) = (self.func.block_of(add), self.func.block_of(copy));
         let varies = other
             .virt()
             .and_then(|other| self.func.def_of(other))
             .is_some_and(|def| self.varies_on_exit(def, from, to));
-        require(
+        require!(
             !((varies || self.changes_lanes_after(add, copy))
-                && self.avoids(LlcFault::FrameAddUnderOtherExec, copy)),
-        )?;
+                && self.avoids(LlcFault::FrameAddUnderOtherExec, copy))
+        );
 
         let desc = target.desc(opcode);
         let carry = desc.index_of(OpName::Sdst).map(|_| self.unread_carry());
@@ -114,7 +116,7 @@ impl Folder<'_> {
             .emit();
         self.erase(add);
         self.erase(copy);
-        Some(())
+        Some(Folded)
     }
 
     fn unread_carry(&mut self) -> RegOperand {

@@ -9,7 +9,8 @@ pub type Part = (VirtReg, SubReg);
 const VIRTUAL_BIT: u32 = 1 << 31;
 const FEWEST_SLOTS: usize = 64;
 
-/// `parts` as they lie in a table that they were added to in turn. It doubles when it is three quarters full.
+/// `parts` as they lie in a table that they were added to in turn. It doubles when it is three
+/// quarters full.
 pub fn in_hash_order(release: Release, parts: Vec<Part>) -> Vec<Part> {
     let mut slots = Vec::new();
     for (count, part) in (1..).zip(parts) {

@@ -9,7 +9,8 @@ use crate::target::{
 
 /// How many instructions llc looks through, each way, to prove that `$vcc` is free.
 const VCC_SEARCH_LIMIT: usize = 16;
-/// How many moves a value is followed through. llc has no such limit, and so can take quadratic time.
+/// How many moves a value is followed through. llc has no such limit, and so can take quadratic
+/// time.
 pub const MOVE_SEARCH_LIMIT: usize = 256;
 
 /// Where an instruction with one result keeps it.
@@ -97,7 +98,8 @@ impl Folder<'_> {
         (!(is_conditional && self.avoids(LlcFault::FalseConstant, def))).then_some(constant)
     }
 
-    /// Each input of a `PHI` or a `REG_SEQUENCE`, with the operand after it that says what it is for.
+    /// Each input of a `PHI` or a `REG_SEQUENCE`, with the operand after it that says what it is
+    /// for.
     pub fn labelled_inputs(&self, inst: InstId) -> impl Iterator<Item = (Site, Operand)> {
         let labels = self.func[inst].operands.iter().enumerate().skip(2).step_by(2);
         labels.map(move |(index, &label)| (Site { inst, index: index - 1 }, label))

@@ -1,8 +1,18 @@
-//! `si-fold-operands`: moves constants and copied registers into the instructions that read them.
+//! `si-fold-operands`, LLVM's `SIFoldOperands`: folds constants and copies into their uses.
 //!
-//! One walk visits each instruction once. At a move, it [plans](plan) a fold for each reader of the result,
-//! [refits](fit) the readers that cannot take the value as they are, and then [applies](apply) the plan.
-//! Other instructions may [simplify](simplify), become an [output modifier](modifiers) or move to [AGPRs](agprs).
+//! One walk visits each instruction once. At a move, it [plans](plan) a fold for each reader of the
+//! result, [refits](fit) those that cannot take the value as they are, and [applies](apply) the
+//! plan. Other instructions may [simplify], become an output [modifier](modifiers) or move to
+//! [AGPRs](agprs).
+
+/// Gives up on a rewrite unless its condition holds.
+macro_rules! require {
+    ($holds:expr $(,)?) => {
+        if !$holds {
+            return None;
+        }
+    };
+}
 
 mod agprs;
 mod apply;
@@ -23,7 +33,7 @@ use std::cell::OnceCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::plan::Plan;
+use self::plan::FoldList;
 use crate::analysis::loops::Loops;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
@@ -33,7 +43,7 @@ use crate::target::{InstProps, LlcFault, Opcode, PhysReg, Release, op, reg};
 
 pub const PASS: Pass = Pass {
     name: "si-fold-operands",
-    summary: "Fold constants and copies into the instructions that use them",
+    summary: "FoldCandidate constants and copies into the instructions that use them",
     stage: Stage::Ssa,
     follows: Some(Release::LLVM_22),
     needs: Props::empty(),
@@ -54,11 +64,14 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
         exec_writes: FxHashMap::default(),
         loops: analyses.loops(),
         divergent_loops: OnceCell::new(),
-        plan: Plan::default(),
+        plan: FoldList::default(),
     };
     analyses.orders().pre.iter().for_each(|&block| folder.visit_block(block));
     Ok(())
 }
+
+/// Says that a rewrite was made. One whose conditions do not hold gives None.
+struct Folded;
 
 struct Folder<'a> {
     cx: &'a Context<'a>,
@@ -76,7 +89,7 @@ struct Folder<'a> {
     loops: &'a Loops,
     /// The headers of the loops that lanes may leave in different iterations.
     divergent_loops: OnceCell<FxHashSet<BlockId>>,
-    plan: Plan,
+    plan: FoldList,
 }
 
 impl Folder<'_> {
@@ -90,15 +103,13 @@ impl Folder<'_> {
     }
 
     fn visit(&mut self, inst: InstId) {
-        self.simplify_select(inst);
+        self.fold_cndmask(inst);
         let done = match self.func[inst].opcode {
-            op::V_AND_B32_e32 | op::V_AND_B32_e64 => self.drop_needless_mask(inst),
-            op::REG_SEQUENCE => self.keep_sequence_in_agprs(inst),
-            op::PHI => self.move_phi_to_agprs(inst),
-            opcode if moves::is_move(opcode) => return self.visit_move(inst),
-            _ if self.desc(inst).props().contains(InstProps::MAY_LOAD) => {
-                self.load_into_agprs(inst)
-            }
+            op::V_AND_B32_e32 | op::V_AND_B32_e64 => self.fold_zero_high_bits(inst),
+            op::REG_SEQUENCE => self.fold_reg_sequence(inst),
+            op::PHI => self.fold_phi_agpr(inst),
+            opcode if moves::is_foldable_copy(opcode) => return self.visit_move(inst),
+            _ if self.desc(inst).props().contains(InstProps::MAY_LOAD) => self.fold_load(inst),
             _ => None,
         };
         if done.is_none() {
@@ -128,7 +139,8 @@ impl Folder<'_> {
         self.func.inst_mut(inst).opcode = opcode;
     }
 
-    /// A builder for instructions that go just before `inst`, and stand for it in debug information.
+    /// A builder for instructions that go just before `inst`, and stand for it in debug
+    /// information.
     fn before(&mut self, inst: InstId) -> Builder<'_> {
         self.at(self.func.before(inst), inst)
     }
@@ -136,12 +148,4 @@ impl Folder<'_> {
     fn at(&mut self, position: Position, like: InstId) -> Builder<'_> {
         Builder::new(self.cx, self.func.cursor(position).located_as(like))
     }
-}
-
-/// `Some` from a rewrite that was made, `None` from one whose conditions do not hold.
-type Rewritten = Option<()>;
-
-/// A condition of a rewrite, for `?`.
-fn require(holds: bool) -> Option<()> {
-    holds.then_some(())
 }

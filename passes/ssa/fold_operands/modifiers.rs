@@ -1,9 +1,10 @@
-//! Output modifiers: a clamp to [0, 1], or a scaling by 2, 4 or 0.5, done by the instruction that makes the value.
+//! Output modifiers: a clamp to [0, 1], or a scaling by 2, 4 or 0.5, done by the instruction that
+//! makes the value.
 
 use super::fit::untied_form;
 use super::lookup::{follow, input_site};
 use super::moves::is_same_value;
-use super::{Folder, Rewritten, require};
+use super::{Folded, Folder};
 use crate::analysis::legality::select;
 use crate::mir::{InstFlags, InstId, Operand, Reg, RegOperand, VirtReg};
 use crate::target::{InstKind, LlcFault, OpName, Opcode, op};
@@ -13,7 +14,7 @@ const NEGATED_MAGNITUDE: i64 = 0b11;
 
 /// The values of the `omod` operand.
 #[derive(Clone, Copy)]
-enum Scale {
+enum Omod {
     Double = 1,
     Quadruple = 2,
     Halve = 3,
@@ -27,7 +28,7 @@ enum Precision {
 }
 
 impl Precision {
-    fn scale(self, factor: i64) -> Option<Scale> {
+    fn scale(self, factor: i64) -> Option<Omod> {
         let factor = match (self, factor as u16) {
             (Self::Double, _) => f64::from_bits(factor.cast_unsigned()),
             (Self::Single, _) => f32::from_bits(factor as u32).into(),
@@ -37,9 +38,9 @@ impl Precision {
             (Self::Half, _) => return None,
         };
         match factor {
-            0.5 => Some(Scale::Halve),
-            2.0 => Some(Scale::Double),
-            4.0 => Some(Scale::Quadruple),
+            0.5 => Some(Omod::Halve),
+            2.0 => Some(Omod::Double),
+            4.0 => Some(Omod::Quadruple),
             _ => None,
         }
     }
@@ -48,7 +49,8 @@ impl Precision {
 /// How an instruction may spell an output modifier.
 #[derive(Clone, Copy)]
 enum Idiom {
-    /// The clamped maximum of a value and itself, whose sources have these modifiers when they have no effect.
+    /// The clamped maximum of a value and itself, whose sources have these modifiers when they have
+    /// no effect.
     Maximum {
         plain: i64,
     },
@@ -92,7 +94,7 @@ fn result_type(opcode: Opcode) -> Option<&'static str> {
 }
 
 impl Folder<'_> {
-    pub fn fold_output_modifier(&mut self, inst: InstId) -> Rewritten {
+    pub fn fold_output_modifier(&mut self, inst: InstId) -> Option<Folded> {
         let idiom = Idiom::of(self.func[inst].opcode)?;
         let (src0, src1) = (self.named(inst, OpName::Src0)?, self.named(inst, OpName::Src1)?);
         match (idiom, src0, src1) {
@@ -100,38 +102,38 @@ impl Folder<'_> {
                 self.fold_clamp(inst, read, plain)
             }
             (Idiom::Sum(precision), Operand::Reg(read), _) if is_same_value(src0, src1) => {
-                self.fold_scale(inst, read, precision, Scale::Double)
+                self.fold_omod(inst, read, precision, Omod::Double)
             }
             (Idiom::Product(precision), Operand::Imm(factor), Operand::Reg(read))
             | (Idiom::Product(precision), Operand::Reg(read), Operand::Imm(factor))
                 if !self.may_trap(inst) =>
             {
-                self.fold_scale(inst, read, precision, precision.scale(factor)?)
+                self.fold_omod(inst, read, precision, precision.scale(factor)?)
             }
             _ => None,
         }
     }
 
-    fn fold_clamp(&mut self, inst: InstId, read: RegOperand, plain: i64) -> Rewritten {
-        require(
+    fn fold_clamp(&mut self, inst: InstId, read: RegOperand, plain: i64) -> Option<Folded> {
+        require!(
             !self.may_trap(inst)
                 && self.sets_any(inst, &[OpName::Clamp])
-                && !self.sets_any(inst, &[OpName::Omod]),
-        )?;
+                && !self.sets_any(inst, &[OpName::Omod])
+        );
         let modifiers =
             [OpName::Src0Modifiers, OpName::Src1Modifiers].map(|name| self.named(inst, name));
-        require(modifiers.contains(&Some(Operand::Imm(plain))))?;
+        require!(modifiers.contains(&Some(Operand::Imm(plain))));
         let clamped = self.read_only_by(inst, read)?;
         let def = self.func.def_of(self.before_copies(clamped).virt().unwrap_or(clamped))?;
         let ways_to_clamp =
             InstKind::FP_CLAMP | InstKind::INT_CLAMP | InstKind::CLAMP_LO | InstKind::CLAMP_HI;
-        require(
+        require!(
             self.desc(def).kind() & ways_to_clamp == self.desc(inst).kind() & ways_to_clamp
-                && !self.may_trap(def),
-        )?;
+                && !self.may_trap(def)
+        );
         let (clamp, value, result) =
             (self.site(def, OpName::Clamp)?, self.result(def)?, self.result(inst)?);
-        require(def != inst)?;
+        require!(def != inst);
         // No value is less than minus its magnitude.
         let is_harmless = |modifiers| {
             [plain, plain | NEGATED_MAGNITUDE].map(|it| Some(Operand::Imm(it))).contains(&modifiers)
@@ -143,8 +145,8 @@ impl Folder<'_> {
         } else {
             (!self.modifies_alike(def, inst)).then_some(LlcFault::OutputModifierMisapplied)
         };
-        require(!fault.is_some_and(|fault| self.avoids(fault, inst)))?;
-        require(!self.avoids_loop_exit(value.into(), self.func.def_of(clamped)?, inst))?;
+        require!(!fault.is_some_and(|fault| self.avoids(fault, inst)));
+        require!(!self.avoids_loop_exit(value.into(), self.func.def_of(clamped)?, inst));
 
         self.func.set_operand(clamp, Operand::Imm(1));
         if self.legality().is_sgpr(value) {
@@ -153,18 +155,19 @@ impl Folder<'_> {
             self.func.replace_reg(result, value);
         }
         self.erase(inst);
-        self.untie_addend(def);
-        Some(())
+        self.convert_to_three_address(def);
+        Some(Folded)
     }
 
-    fn fold_scale(
+    fn fold_omod(
         &mut self,
         inst: InstId,
         read: RegOperand,
         precision: Precision,
-        scale: Scale,
-    ) -> Rewritten {
-        // The hardware ignores `omod` in IEEE mode and where it keeps denormals, and loses the sign of a zero.
+        scale: Omod,
+    ) -> Option<Folded> {
+        // The hardware ignores `omod` in IEEE mode and where it keeps denormals, and loses the sign
+        // of a zero.
         let (info, mode) = (&self.func.info, self.func.info.mode);
         let keeps_denormals = if precision == Precision::Single {
             mode.fp32_output_denormals
@@ -173,32 +176,32 @@ impl Folder<'_> {
         };
         let may_lose_sign = info.no_signed_zeros_fp_math
             || self.func[inst].flags.contains(InstFlags::NO_SIGNED_ZEROS);
-        require(!mode.ieee && !keeps_denormals && may_lose_sign)?;
-        require(!self.sets_any(
+        require!(!mode.ieee && !keeps_denormals && may_lose_sign);
+        require!(!self.sets_any(
             inst,
             &[OpName::Src0Modifiers, OpName::Src1Modifiers, OpName::Clamp, OpName::Omod],
-        ))?;
+        ));
         let def = self.func.def_of(self.read_only_by(inst, read)?)?;
         // A clamp comes after the scaling.
-        require(
+        require!(
             def != inst
                 && !self.may_trap(def)
-                && !self.sets_any(def, &[OpName::Clamp, OpName::Omod]),
-        )?;
+                && !self.sets_any(def, &[OpName::Clamp, OpName::Omod])
+        );
         let (omod, value, result) =
             (self.site(def, OpName::Omod)?, self.result(def)?, self.result(inst)?);
 
-        require(
+        require!(
             self.modifies_alike(def, inst)
-                || !self.avoids(LlcFault::OutputModifierMisapplied, inst),
-        )?;
+                || !self.avoids(LlcFault::OutputModifierMisapplied, inst)
+        );
 
         self.func.set_operand(omod, Operand::Imm(scale as i64));
         self.func.replace_reg(result, value);
         self.func.clear_kills(value);
         self.erase(inst);
-        self.untie_addend(def);
-        Some(())
+        self.convert_to_three_address(def);
+        Some(Folded)
     }
 
     /// The register, if `inst` reads all of it and no other instruction reads it.
@@ -252,15 +255,16 @@ impl Folder<'_> {
         })
     }
 
-    /// A modifier rules out the short encoding, which was the only reason to tie the addend to the result.
-    fn untie_addend(&mut self, inst: InstId) -> Rewritten {
+    /// A modifier rules out the short encoding, which was the only reason to tie the addend to the
+    /// result.
+    fn convert_to_three_address(&mut self, inst: InstId) -> Option<Folded> {
         let opcode = self.func[inst].opcode;
         let untied = if opcode == op::V_MAC_LEGACY_F32_e64 {
             op::V_MAD_LEGACY_F32_e64
         } else {
             untied_form(opcode)?
         };
-        require(self.cx.target.has_encoding(untied))?;
+        require!(self.cx.target.has_encoding(untied));
         let slots = self.cx.target.desc(untied).operands();
         let operands: Vec<_> =
             slots.map(|slot| slot.name().and_then(|name| self.named(inst, name))).collect();
@@ -271,6 +275,6 @@ impl Folder<'_> {
             .flags(flags)
             .emit();
         self.erase(inst);
-        Some(())
+        Some(Folded)
     }
 }

@@ -3,13 +3,13 @@
 use smallvec::SmallVec;
 
 use super::lookup::{input_site, result_site};
-use super::plan::Value;
-use super::{Folder, Rewritten, require};
+use super::plan::FoldableDef;
+use super::{Folded, Folder};
 use crate::edit::commute::is_movable_constant;
 use crate::mir::{InstId, Operand, Reg, Site, VirtReg};
 use crate::target::{LlcFault, OpName, Opcode, SubReg, class, op, reg, sub};
 
-pub fn is_move(opcode: Opcode) -> bool {
+pub fn is_foldable_copy(opcode: Opcode) -> bool {
     matches!(
         opcode,
         op::COPY
@@ -53,44 +53,46 @@ impl Folder<'_> {
     pub fn move_source(&self, inst: InstId) -> Option<Site> {
         match self.func[inst].opcode {
             op::V_MOV_B16_t16_e64 => self.site(inst, OpName::Src0),
-            opcode => is_move(opcode).then(|| input_site(inst)),
+            opcode => is_foldable_copy(opcode).then(|| input_site(inst)),
         }
     }
 
-    fn drop_repeated_m0(&mut self, inst: InstId) -> Rewritten {
+    fn drop_repeated_m0(&mut self, inst: InstId) -> Option<Folded> {
         let source = self.operand(input_site(inst))?;
         let is_repeat = self.m0.is_some_and(|known| is_same_value(known, source));
         // A physical register may change before the next write.
         self.m0 = source.phys().is_none().then_some(source);
-        is_repeat.then(|| self.erase(inst))
+        require!(is_repeat);
+        self.erase(inst);
+        Some(Folded)
     }
 
-    fn fold_move(&mut self, inst: InstId, result: VirtReg) -> Rewritten {
+    fn fold_move(&mut self, inst: InstId, result: VirtReg) -> Option<Folded> {
         let has_modifiers = self.func[inst].opcode == op::V_MOV_B16_t16_e64
             && self.sets_any(inst, &[OpName::Src0Modifiers, OpName::OpSel]);
-        require(!has_modifiers)?;
-        require(self.widen_scalar_half(inst, result))?;
+        require!(!has_modifiers);
+        require!(self.widen_scalar_half(inst, result));
         let source = self.operand(self.move_source(inst)?)?;
-        require(match source {
+        require!(match source {
             Operand::Reg(read) => {
                 read.reg.virt().is_some() || read.reg.phys().is_some_and(|reg| reg.is_constant())
             }
             constant => is_movable_constant(&constant),
-        })?;
+        });
         if self.copied(inst).is_some_and(|read| read.sub.is_none())
-            && self.rebuild_sequence_in_agprs(inst).is_some()
+            && self.fold_copy_to_agpr_sequence(inst).is_some()
         {
-            return Some(());
+            return Some(Folded);
         }
-        let folded = self.fold_into_readers(result, Value::whole(source, inst));
+        let folded = self.fold_into_readers(result, FoldableDef::whole(source, inst));
         // A scalar add goes to the vector unit only if no reader could take its result.
         self.erase_unread_moves(inst)
             .or(folded)
             .or_else(|| self.vectorize_frame_add(inst, result, source.virt()?))
     }
 
-    /// There are no 16-bit scalar registers, so a copy of a half between two whole ones means all of it.
-    /// False for a high half, which no operand can name.
+    /// There are no 16-bit scalar registers, so a copy of a half between two whole ones means all
+    /// of it. False for a high half, which no operand can name.
     fn widen_scalar_half(&mut self, inst: InstId, result: VirtReg) -> bool {
         let is_word = |reg: VirtReg| self.func.vregs[reg].class() == Some(class::SReg_32);
         if let Some(read) = self.copied(inst)
@@ -106,12 +108,12 @@ impl Folder<'_> {
         true
     }
 
-    fn fold_into_readers(&mut self, result: VirtReg, value: Value) -> Rewritten {
+    fn fold_into_readers(&mut self, result: VirtReg, value: FoldableDef) -> Option<Folded> {
         let mut readers: SmallVec<[Site; 8]> = self.func.uses_of(result).collect();
         let mut simplified = None;
         if value.is_immediate() {
             simplified =
-                readers.iter().fold(None, |any, reader| self.simplify_logic(reader.inst).or(any));
+                readers.iter().fold(None, |any, reader| self.constant_fold(reader.inst).or(any));
             if simplified.is_some() {
                 readers = self.func.uses_of(result).collect();
             }
@@ -125,17 +127,18 @@ impl Folder<'_> {
     }
 
     /// Erases `inst` if nothing reads it, then the moves and the `REG_SEQUENCE` that fed only it.
-    fn erase_unread_moves(&mut self, inst: InstId) -> Rewritten {
+    fn erase_unread_moves(&mut self, inst: InstId) -> Option<Folded> {
         let mut erased = None;
         let mut candidate = Some(inst);
         while let Some(inst) =
             candidate.filter(|&inst| self.result(inst).is_some_and(|reg| !self.func.is_used(reg)))
         {
-            let source = self.reg_at(input_site(inst)).filter(|_| is_move(self.func[inst].opcode));
+            let source =
+                self.reg_at(input_site(inst)).filter(|_| is_foldable_copy(self.func[inst].opcode));
             self.erase(inst);
-            erased = Some(());
+            erased = Some(Folded);
             let may_go = |&def: &InstId| {
-                is_move(self.func[def].opcode) || self.func[def].opcode == op::REG_SEQUENCE
+                is_foldable_copy(self.func[def].opcode) || self.func[def].opcode == op::REG_SEQUENCE
             };
             candidate = source.and_then(|source| self.def(source.reg)).filter(may_go);
         }

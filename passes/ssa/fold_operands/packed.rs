@@ -1,6 +1,7 @@
-//! Constants for packed 16-bit operands, where `op_sel` can turn some literals into inline constants.
+//! Constants for packed 16-bit operands, where `op_sel` can turn some literals into inline
+//! constants.
 
-use super::{Folder, Rewritten};
+use super::{Folded, Folder};
 use crate::analysis::legality::{modifiers_of, select};
 use crate::mir::{Operand, Site};
 use crate::target::constants::Format;
@@ -64,11 +65,11 @@ impl Folder<'_> {
             )
     }
 
-    pub fn put_inline_halves(&mut self, site: Site, constant: i64) -> Rewritten {
+    pub fn put_inline_halves(&mut self, site: Site, constant: i64) -> Option<Folded> {
         let (target, slot) = (self.cx.target, self.slot(site)?);
         if target.is_inline_constant(constant, slot.ty()) {
             self.func.set_operand(site, Operand::Imm(constant));
-            return Some(());
+            return Some(Folded);
         }
         let modifiers_site = self.site(site.inst, modifiers_of(slot.name()?)?)?;
         let modifiers = self.operand(modifiers_site)?.imm()?;
@@ -91,6 +92,6 @@ impl Folder<'_> {
         })?;
         self.func.set_operand(modifiers_site, Operand::Imm(modifiers & !select::BOTH | selection));
         self.func.set_operand(site, Operand::Imm(constant));
-        Some(())
+        Some(Folded)
     }
 }

@@ -4,40 +4,43 @@ use rustc_hash::FxHashMap;
 
 use super::hash_order::{Part, in_hash_order};
 use super::lookup::result_site;
-use super::{Folder, Rewritten, require};
+use super::{Folded, Folder};
 use crate::mir::{BlockId, InstId, Position, RegOperand, Site};
 use crate::target::{InstKind, LlcFault, RegClass, SubReg, class, op, reg};
 
 impl Folder<'_> {
-    /// Makes a VGPR PHI of copied AGPRs an AGPR PHI with one copy after it, which its readers may then fold.
-    pub fn move_phi_to_agprs(&mut self, phi: InstId) -> Rewritten {
+    /// Makes a VGPR PHI of copied AGPRs an AGPR PHI with one copy after it, which its readers may
+    /// then fold.
+    pub fn fold_phi_agpr(&mut self, phi: InstId) -> Option<Folded> {
         let result = self.result(phi).filter(|&result| self.legality().is_vgpr(result))?;
         let mut common: Option<RegClass> = None;
         for agpr in self.labelled_inputs(phi).filter_map(|(input, _)| self.copied_agpr(input)) {
             let class = self.class_read(agpr)?;
-            require(
-                common
-                    .replace(class)
-                    .is_none_or(|earlier| self.cx.target.class(class).is_subclass_of(earlier)),
-            )?;
+            require!(
+                common.replace(class).is_none_or(|earlier| self
+                    .cx
+                    .target
+                    .class(class)
+                    .is_subclass_of(earlier))
+            );
         }
         let class = common?;
         let reads_part = self.func[phi].uses().any(|read| !read.sub.is_none());
-        require(!(reads_part && self.avoids(LlcFault::FoldDropsSubRegister, phi)))?;
+        require!(!(reads_part && self.avoids(LlcFault::FoldDropsSubRegister, phi)));
 
         for (input, label) in self.labelled_inputs(phi).collect::<Vec<_>>() {
             match self.copied_agpr(input) {
                 Some(agpr) => {
                     self.func.edit_reg(input, |read| (read.reg, read.sub) = (agpr.reg, agpr.sub))
                 }
-                None => self.copy_phi_input(input, label.block()?, class)?,
+                None => _ = self.copy_phi_input(input, label.block()?, class)?,
             }
         }
         let moved = self.func.vregs.of_class(class);
         self.func.edit_reg(result_site(phi), |result| result.set_reg(moved));
         let position = self.past_phis_after(phi);
         self.at(position, phi).build(op::COPY).def(result).arg(moved).emit();
-        Some(())
+        Some(Folded)
     }
 
     /// The first place after `inst` that is not among PHIs.
@@ -66,7 +69,12 @@ impl Folder<'_> {
         Some(RegOperand { sub: source.sub, ..whole })
     }
 
-    fn copy_phi_input(&mut self, input: Site, predecessor: BlockId, class: RegClass) -> Rewritten {
+    fn copy_phi_input(
+        &mut self,
+        input: Site,
+        predecessor: BlockId,
+        class: RegClass,
+    ) -> Option<Folded> {
         let value = self.reg_at(input)?.reg.virt()?;
         let def = self.func.def_of(value);
         let position = match def {
@@ -79,7 +87,8 @@ impl Folder<'_> {
             }
             None => self.cx.first_terminator(self.func, predecessor),
         };
-        // A COPY would be folded into one from the SGPR, which gfx908 can do only through yet another VGPR.
+        // A COPY would be folded into one from the SGPR, which gfx908 can do only through yet
+        // another VGPR.
         let is_shared_scalar = class == class::AGPR_32
             && !self.cx.target.has_gfx90a_insts()
             && self.func.sole_use(value).is_none()
@@ -90,7 +99,7 @@ impl Folder<'_> {
         let copy = self.func.vregs.of_class(class);
         self.at(position, input.inst).build(opcode).def(copy).arg(value).emit();
         self.func.edit_reg(input, |read| read.set_reg(copy));
-        Some(())
+        Some(Folded)
     }
 
     /// Whether it is of the kinds that must stay ahead of a block's vector code.
@@ -105,7 +114,8 @@ impl Folder<'_> {
             || self.desc(id).kind().contains(InstKind::SGPR_SPILL)
     }
 
-    /// Before gfx90a a copy between AGPRs goes through a VGPR. A part that several PHIs read goes there only once.
+    /// Before gfx90a a copy between AGPRs goes through a VGPR. A part that several PHIs read goes
+    /// there only once.
     pub fn share_phi_inputs(&mut self, block: BlockId) {
         if self.cx.target.has_gfx90a_insts() {
             return;
@@ -132,7 +142,7 @@ impl Folder<'_> {
         }
     }
 
-    fn stage_in_vgpr(&mut self, (whole, sub): Part, readers: &[Site]) -> Rewritten {
+    fn stage_in_vgpr(&mut self, (whole, sub): Part, readers: &[Site]) -> Option<Folded> {
         let (def, read) = (self.func.def_of(whole)?, RegOperand { sub, ..whole.into() });
         let class = self.class_read(read)?;
         let vgpr = self
@@ -146,6 +156,6 @@ impl Folder<'_> {
         for &reader in readers {
             self.func.edit_reg(reader, |read| (read.reg, read.sub) = (agpr.into(), SubReg::NONE));
         }
-        Some(())
+        Some(Folded)
     }
 }

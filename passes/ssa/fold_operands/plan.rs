@@ -1,24 +1,24 @@
-//! Decides what becomes of each reader of a moved value. Most folds wait in a [`Plan`] until all readers have been
-//! seen, so that each reader is judged with its other operands as they were.
+//! Decides what becomes of each reader of a moved value. Most folds wait in a [`FoldList`] until
+//! all readers have been seen, so that each reader is judged with its other operands as they were.
 
 use rustc_hash::FxHashSet;
 
 use super::lookup::{has_implicit_operands, input_site, result_site};
-use super::{Folder, Rewritten, require};
+use super::{Folded, Folder};
 use crate::mir::{InstId, Operand, RegFlags, RegOperand, Site};
 use crate::target::constants::Format;
 use crate::target::{InstKind, InstProps, LlcFault, OpName, Opcode, RegClass, SubReg, op, sub};
 
 /// What a move puts in a register, as one reader sees it.
 #[derive(Clone, Copy)]
-pub struct Value {
+pub struct FoldableDef {
     pub source: Operand,
     part: SubReg,
     /// The move.
     pub origin: InstId,
 }
 
-impl Value {
+impl FoldableDef {
     pub fn whole(source: Operand, origin: InstId) -> Self {
         Self { source, part: SubReg::NONE, origin }
     }
@@ -42,9 +42,9 @@ impl Value {
 }
 
 #[derive(Clone, Copy)]
-pub struct Fold {
+pub struct FoldCandidate {
     pub site: Site,
-    pub value: Value,
+    pub value: FoldableDef,
     pub fit: Fit,
     /// The operand that the value stands for.
     pub read: Operand,
@@ -61,23 +61,23 @@ pub enum Fit {
 }
 
 #[derive(Default)]
-pub struct Plan {
-    folds: Vec<Fold>,
+pub struct FoldList {
+    folds: Vec<FoldCandidate>,
     sites: FxHashSet<Site>,
     /// Whether a copy has been rewritten on the way.
     changed_copy: bool,
 }
 
-impl Plan {
+impl FoldList {
     /// The first fold into an operand wins.
-    fn add(&mut self, fold: Fold) {
+    fn add(&mut self, fold: FoldCandidate) {
         if self.sites.insert(fold.site) {
             self.folds.push(fold);
         }
     }
 
     /// Empties the plan. None if planning came to nothing.
-    pub fn take(&mut self) -> Option<Vec<Fold>> {
+    pub fn take(&mut self) -> Option<Vec<FoldCandidate>> {
         // One by one: clearing costs as much as the largest plan so far.
         self.folds.iter().for_each(|fold| _ = self.sites.remove(&fold.site));
         (std::mem::take(&mut self.changed_copy) || !self.folds.is_empty())
@@ -98,11 +98,11 @@ const CONSTANT_MOVES: [Opcode; 8] = [
 ];
 
 impl Folder<'_> {
-    pub fn plan_fold(&mut self, site: Site, value: Value, fit: Fit) {
-        self.plan.add(Fold { site, value, fit, read: self.func[site] });
+    pub fn plan_fold(&mut self, site: Site, value: FoldableDef, fit: Fit) {
+        self.plan.add(FoldCandidate { site, value, fit, read: self.func[site] });
     }
 
-    pub fn plan_reader(&mut self, site: Site, value: Value) {
+    pub fn plan_reader(&mut self, site: Site, value: FoldableDef) {
         if self.func[site.inst].opcode == op::REG_SEQUENCE {
             self.plan_through_sequence(site, value);
         } else if self.can_reach(site, value) {
@@ -111,7 +111,7 @@ impl Folder<'_> {
     }
 
     /// Whether the reader is of a kind that a fold may touch.
-    pub fn can_reach(&self, site: Site, value: Value) -> bool {
+    pub fn can_reach(&self, site: Site, value: FoldableDef) -> bool {
         let Some(read) = self.reg_at(site) else { return false };
         let reads_it_whole = |source: &RegOperand| {
             !read.is_implicit()
@@ -122,7 +122,7 @@ impl Folder<'_> {
             && value.source.as_reg().is_none_or(reads_it_whole)
     }
 
-    pub fn plan_operand(&mut self, site: Site, value: Value) -> Rewritten {
+    pub fn plan_operand(&mut self, site: Site, value: FoldableDef) -> Option<Folded> {
         let (desc, slot) = (self.desc(site.inst), self.slot(site)?);
         if let Some((constant, format)) = value.immediate().zip(slot.ty().format())
             && self.accepts(site, value)
@@ -130,9 +130,9 @@ impl Folder<'_> {
             // These processors give both halves of a packed operand the low word of a constant.
             let repeats_low_word =
                 format == Format::PackedSingle && self.cx.target.has_gfx1250_insts();
-            require(!repeats_low_word || constant as i32 == (constant >> 32) as i32)?;
+            require!(!repeats_low_word || constant as i32 == (constant >> 32) as i32);
             self.plan_fold(site, value, Fit::AsItIs);
-            return Some(());
+            return Some(Folded);
         }
         match (self.func[site.inst].opcode, value.source) {
             (_, Operand::Frame(index)) if self.takes_frame_index(site) => {
@@ -153,24 +153,24 @@ impl Folder<'_> {
         }
     }
 
-    pub fn accepts(&self, site: Site, value: Value) -> bool {
+    pub fn accepts(&self, site: Site, value: FoldableDef) -> bool {
         value.operand().is_some_and(|operand| {
             self.legality().accepts(&self.func[site.inst], site.index, &operand)
         })
     }
 
     /// Makes a copy of a copy read the first one's source.
-    fn bypass_copy(&mut self, copy: InstId, source: RegOperand, origin: InstId) -> Rewritten {
+    fn bypass_copy(&mut self, copy: InstId, source: RegOperand, origin: InstId) -> Option<Folded> {
         let (result, old) = (self.result(copy)?, self.copied(copy)?);
-        require(old.sub.is_none() && !has_implicit_operands(&self.func[origin]))?;
-        require(!self.avoids_loop_exit(source.reg, origin, copy))?;
+        require!(old.sub.is_none() && !has_implicit_operands(&self.func[origin]));
+        require!(!self.avoids_loop_exit(source.reg, origin, copy));
         let source_bits = self.class(source.reg).map(|class| class.bits());
         let is_scalar_half = self.class(old.reg).is_some_and(|class| class.bits() == 16)
             && self.legality().is_vgpr(result)
             && self.legality().is_sgpr(source.reg);
         // A 16-bit move reads a scalar by the word that holds it.
         let is_high = is_scalar_half && !source.sub.offset_bits().is_multiple_of(32);
-        require(!(is_high && self.avoids(LlcFault::FoldDropsSubRegister, copy)))?;
+        require!(!(is_high && self.avoids(LlcFault::FoldDropsSubRegister, copy)));
         let part = match source_bits {
             _ if !is_scalar_half => source.sub,
             Some(32) => SubReg::NONE,
@@ -185,16 +185,17 @@ impl Folder<'_> {
         if let Some(source) = source.reg.virt() {
             self.func.clear_kills(source);
         }
-        self.rebuild_sequence_in_agprs(copy);
-        Some(())
+        self.fold_copy_to_agpr_sequence(copy);
+        Some(Folded)
     }
 
-    /// Turns a copy of a constant into a move, which still reads the register. Returns where it does.
-    fn copy_to_move(&mut self, copy: InstId, value: Value) -> Option<Site> {
+    /// Turns a copy of a constant into a move, which still reads the register. Returns where it
+    /// does.
+    fn copy_to_move(&mut self, copy: InstId, value: FoldableDef) -> Option<Site> {
         let (read, written) = (self.copied(copy)?, self.reg_at(result_site(copy))?.reg);
         let source_class = self.class(read.reg)?;
         // The coalescer does better with a plain copy to a physical register.
-        require(!written.phys().is_some_and(|written| source_class.contains(written)))?;
+        require!(!written.phys().is_some_and(|written| source_class.contains(written)));
         let result_class = self.class(written)?;
         let (opcode, desc) = CONSTANT_MOVES
             .into_iter()
@@ -207,11 +208,11 @@ impl Folder<'_> {
         let index = desc.index_of(OpName::Src0).unwrap_or(input_site(copy).index);
         let wanted: Option<RegClass> = desc.operand(index)?.class();
         if wanted.is_none() || opcode == op::AV_MOV_B32_IMM_PSEUDO {
-            require(self.legality().takes_constant(
+            require!(self.legality().takes_constant(
                 desc,
                 index,
                 &Operand::Imm(value.immediate()?),
-            ))?;
+            ));
         }
         if let Some(wanted) = wanted {
             let whole = if read.sub.is_none() {
@@ -235,8 +236,8 @@ impl Folder<'_> {
     }
 
     /// Every lane holds the same value, so reading one is a scalar move or a copy.
-    fn skip_lane_read(&mut self, site: Site, value: Value) -> Rewritten {
-        require(self.keeps_lanes(value.origin, site.inst))?;
+    fn skip_lane_read(&mut self, site: Site, value: FoldableDef) -> Option<Folded> {
+        require!(self.keeps_lanes(value.origin, site.inst));
         let old = self.reg_at(site)?;
         let (opcode, source) = match value.source {
             Operand::Reg(source) => (
@@ -254,6 +255,6 @@ impl Folder<'_> {
         if lanes < inst.operands.len() {
             inst.remove(lanes);
         }
-        Some(())
+        Some(Folded)
     }
 }

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::lookup::{follow, input_site};
-use super::plan::{Fit, Value};
-use super::{Folder, require};
+use super::plan::{Fit, FoldableDef};
+use super::{Folded, Folder};
 use crate::mir::{InstId, Operand, Site};
 use crate::target::constants::{Format, Takes};
 use crate::target::{LlcFault, RegClass, SubReg, op, sub};
@@ -30,7 +30,7 @@ struct Splat {
 }
 
 /// A sequence whose readers are being planned.
-struct Passage {
+struct SequenceUses {
     /// The part that holds the value.
     part: SubReg,
     splat: Option<Splat>,
@@ -41,18 +41,19 @@ struct Passage {
 }
 
 impl Folder<'_> {
-    /// Offers `value`, an input of a sequence, to those that read its part, through any further sequences.
-    pub fn plan_through_sequence(&mut self, input: Site, value: Value) {
+    /// Offers `value`, an input of a sequence, to those that read its part, through any further
+    /// sequences.
+    pub fn plan_through_sequence(&mut self, input: Site, value: FoldableDef) {
         let mut entered = FxHashSet::default();
-        let mut open: SmallVec<[Passage; 2]> = self.enter(input, value).into_iter().collect();
-        while let Some(passage) = open.last_mut() {
-            let Some((reader, start)) = passage.readers.pop_front() else {
+        let mut open: SmallVec<[SequenceUses; 2]> = self.enter(input, value).into_iter().collect();
+        while let Some(sequence) = open.last_mut() {
+            let Some((reader, start)) = sequence.readers.pop_front() else {
                 open.pop();
                 continue;
             };
-            if self.plan_splat(passage, reader, start, value).is_some()
-                || self.reg_at(reader).is_none_or(|read| read.sub != passage.part)
-                || passage.splat.is_some_and(|splat| self.avoids_splitting(splat, start, reader))
+            if self.plan_splat(sequence, reader, start, value).is_some()
+                || self.reg_at(reader).is_none_or(|read| read.sub != sequence.part)
+                || sequence.splat.is_some_and(|splat| self.avoids_splitting(splat, start, reader))
             {
                 continue;
             }
@@ -64,9 +65,9 @@ impl Folder<'_> {
         }
     }
 
-    fn enter(&self, input: Site, value: Value) -> Option<Passage> {
-        require(self.can_reach(input, value))?;
-        Some(Passage {
+    fn enter(&self, input: Site, value: FoldableDef) -> Option<SequenceUses> {
+        require!(self.can_reach(input, value));
+        Some(SequenceUses {
             part: self.part_named(self.operand(Site { index: input.index + 1, ..input })?)?,
             splat: self.splat(input.inst),
             readers: self
@@ -81,24 +82,27 @@ impl Folder<'_> {
     /// None if the reader is left to be offered the one part.
     fn plan_splat(
         &mut self,
-        passage: &mut Passage,
+        sequence: &mut SequenceUses,
         reader: Site,
         start: u32,
-        value: Value,
-    ) -> Option<()> {
-        let splat = passage.splat?;
+        value: FoldableDef,
+    ) -> Option<Folded> {
+        let splat = sequence.splat?;
         let start = start + self.reg_at(reader)?.sub.offset_bits();
         if self.func[reader.inst].opcode == op::COPY {
-            let result = self.result(reader.inst).filter(|_| passage.copies.insert(reader.inst));
+            let result = self.result(reader.inst).filter(|_| sequence.copies.insert(reader.inst));
             let readers = result.into_iter().flat_map(|result| self.func.uses_of(result));
-            passage.readers.extend(readers.map(|reader| (reader, start)));
-            return Some(());
+            sequence.readers.extend(readers.map(|reader| (reader, start)));
+            return Some(Folded);
         }
-        let element = Value::whole(Operand::Imm(splat.element), value.origin);
-        (self.reads_elements_of(reader, splat)?
-            && self.accepts(reader, element)
-            && !self.avoids_splitting(splat, start, reader))
-        .then(|| self.plan_fold(reader, element, Fit::AsItIs))
+        let element = FoldableDef::whole(Operand::Imm(splat.element), value.origin);
+        require!(
+            self.reads_elements_of(reader, splat)?
+                && self.accepts(reader, element)
+                && !self.avoids_splitting(splat, start, reader)
+        );
+        self.plan_fold(reader, element, Fit::AsItIs);
+        Some(Folded)
     }
 
     /// llc takes every part of a splat to start where an element does.
@@ -142,8 +146,8 @@ impl Folder<'_> {
         let join = |&[low, high]: &[i64; 2]| high << 32 | i64::from(low as u32);
         let channel = |input: &Input| input.part.offset_bits().div_ceil(32);
         let element = pairs.first().filter(|[low, high]| low != high).map(join)?;
-        require(pairs.iter().all(|pair| join(pair) == element))?;
-        require(places.iter().all(|[low, high]| channel(low) + 1 == channel(high)))?;
+        require!(pairs.iter().all(|pair| join(pair) == element));
+        require!(places.iter().all(|[low, high]| channel(low) + 1 == channel(high)));
         Some(Splat {
             element,
             class: self.class(self.result(sequence)?)?.sub_register_class(sub::SUB0_SUB1)?,

@@ -2,7 +2,7 @@
 
 use super::lookup::result_site;
 use super::moves::is_same_value;
-use super::{Folder, Rewritten, require};
+use super::{Folded, Folder};
 use crate::mir::{InstId, Operand, RegOperand, Site};
 use crate::target::{Generation, LlcFault, OpName, Opcode, op};
 
@@ -67,9 +67,9 @@ impl Logic {
 }
 
 impl Folder<'_> {
-    pub fn simplify_logic(&mut self, inst: InstId) -> Rewritten {
+    pub fn constant_fold(&mut self, inst: InstId) -> Option<Folded> {
         let logic = Logic::of(self.func[inst].opcode)?;
-        require(self.func[inst].defs().filter(|def| def.is_implicit()).all(RegOperand::is_dead))?;
+        require!(self.func[inst].defs().filter(|def| def.is_implicit()).all(RegOperand::is_dead));
         let is_scalar = self.legality().is_sgpr(self.reg_at(result_site(inst))?.reg);
         let mov = if is_scalar { op::S_MOV_B32 } else { op::V_MOV_B32_e32 };
         let [src0, src1] = [OpName::Src0, OpName::Src1].map(|name| self.site(inst, name));
@@ -95,16 +95,17 @@ impl Folder<'_> {
             (Logic::Or, -1) => self.mutate(inst, mov, &[other_site]),
             _ => return None,
         }
-        Some(())
+        Some(Folded)
     }
 
-    fn become_constant(&mut self, source: Site, mov: Opcode, constant: i64) -> Rewritten {
+    fn become_constant(&mut self, source: Site, mov: Opcode, constant: i64) -> Option<Folded> {
         self.func.set_operand(source, Operand::Imm(constant));
         self.mutate(source.inst, mov, &[source]);
-        Some(())
+        Some(Folded)
     }
 
-    /// Gives `inst` another opcode. It keeps its result, the operands at `kept`, and as many implicit ones as that has.
+    /// Gives `inst` another opcode. It keeps its result, the operands at `kept`, and as many
+    /// implicit ones as that has.
     pub fn mutate(&mut self, inst: InstId, opcode: Opcode, kept: &[Site]) {
         let (old, new) = (self.desc(inst), self.cx.target.desc(opcode));
         let mut edited = self.func.inst_mut(inst);
@@ -120,62 +121,64 @@ impl Folder<'_> {
     }
 
     /// A choice between equal values is a move.
-    pub fn simplify_select(&mut self, inst: InstId) -> Rewritten {
-        require(matches!(
+    pub fn fold_cndmask(&mut self, inst: InstId) -> Option<Folded> {
+        require!(matches!(
             self.func[inst].opcode,
             op::V_CNDMASK_B32_e32 | op::V_CNDMASK_B32_e64 | op::V_CNDMASK_B64_PSEUDO
-        ))?;
+        ));
         let source = self.site(inst, OpName::Src0)?;
         let (first, second) = (self.operand(source)?, self.named(inst, OpName::Src1)?);
-        require(is_same_value(first, second) || self.constant(first)? == self.constant(second)?)?;
-        require(!self.sets_any(inst, &[OpName::Src0Modifiers, OpName::Src1Modifiers]))?;
+        require!(is_same_value(first, second) || self.constant(first)? == self.constant(second)?);
+        require!(!self.sets_any(inst, &[OpName::Src0Modifiers, OpName::Src1Modifiers]));
         self.mutate(
             inst,
             if first.as_reg().is_some() { op::COPY } else { op::V_MOV_B32_e32 },
             &[source],
         );
-        Some(())
+        Some(Folded)
     }
 
     /// Drops an `and` with 0xffff of a value whose high half is zero already.
-    pub fn drop_needless_mask(&mut self, inst: InstId) -> Rewritten {
-        require(self.constant(self.named(inst, OpName::Src0)?)? == i64::from(u16::MAX))?;
+    pub fn fold_zero_high_bits(&mut self, inst: InstId) -> Option<Folded> {
+        require!(self.constant(self.named(inst, OpName::Src0)?)? == i64::from(u16::MAX));
         let read = self.reg_at(self.site(inst, OpName::Src1)?)?;
         let (masked, result) = (read.reg.virt()?, self.result(inst)?);
         let last_to_zero = last_to_zero_high_half(self.func[self.func.def_of(masked)?].opcode)?;
-        require(self.cx.target.generation() <= last_to_zero)?;
+        require!(self.cx.target.generation() <= last_to_zero);
         self.erase(inst);
         self.func.replace_reg(result, masked);
         if !read.is_kill() {
             self.func.clear_kills(masked);
         }
-        Some(())
+        Some(Folded)
     }
 }
 
-/// The last generation on which this 16-bit operation clears the high half of its result. Later ones preserve it.
+/// The last generation on which this 16-bit operation clears the high half of its result. Later
+/// ones preserve it.
 #[rustfmt::skip]
 fn last_to_zero_high_half(opcode: Opcode) -> Option<Generation> {
+    use op::*;
     match opcode {
-        op::V_CVT_F16_F32_e32 | op::V_CVT_F16_F32_e64 | op::V_CVT_F16_U16_e32 | op::V_CVT_F16_U16_e64
-        | op::V_CVT_F16_I16_e32 | op::V_CVT_F16_I16_e64 | op::V_RCP_F16_e32 | op::V_RCP_F16_e64 | op::V_RSQ_F16_e32
-        | op::V_RSQ_F16_e64 | op::V_SQRT_F16_e32 | op::V_SQRT_F16_e64 | op::V_LOG_F16_e32 | op::V_LOG_F16_e64
-        | op::V_EXP_F16_e32 | op::V_EXP_F16_e64 | op::V_SIN_F16_e32 | op::V_SIN_F16_e64 | op::V_COS_F16_e32
-        | op::V_COS_F16_e64 | op::V_FLOOR_F16_e32 | op::V_FLOOR_F16_e64 | op::V_CEIL_F16_e32 | op::V_CEIL_F16_e64
-        | op::V_TRUNC_F16_e32 | op::V_TRUNC_F16_e64 | op::V_RNDNE_F16_e32 | op::V_RNDNE_F16_e64 | op::V_FRACT_F16_e32
-        | op::V_FRACT_F16_e64 | op::V_FREXP_MANT_F16_e32 | op::V_FREXP_MANT_F16_e64 | op::V_FREXP_EXP_I16_F16_e32
-        | op::V_FREXP_EXP_I16_F16_e64 | op::V_LDEXP_F16_e32 | op::V_LDEXP_F16_e64 | op::V_LSHLREV_B16_e32
-        | op::V_LSHLREV_B16_e64 | op::V_LSHRREV_B16_e32 | op::V_LSHRREV_B16_e64 | op::V_ASHRREV_I16_e32
-        | op::V_ASHRREV_I16_e64 | op::V_ADD_U16_e32 | op::V_ADD_U16_e64 | op::V_SUB_U16_e32 | op::V_SUB_U16_e64
-        | op::V_SUBREV_U16_e32 | op::V_SUBREV_U16_e64 | op::V_MUL_LO_U16_e32 | op::V_MUL_LO_U16_e64
-        | op::V_ADD_F16_e32 | op::V_ADD_F16_e64 | op::V_SUB_F16_e32 | op::V_SUB_F16_e64 | op::V_SUBREV_F16_e32
-        | op::V_SUBREV_F16_e64 | op::V_MUL_F16_e32 | op::V_MUL_F16_e64 | op::V_MAX_F16_e32 | op::V_MAX_F16_e64
-        | op::V_MIN_F16_e32 | op::V_MIN_F16_e64 | op::V_MAX_U16_e32 | op::V_MAX_U16_e64 | op::V_MIN_U16_e32
-        | op::V_MIN_U16_e64 | op::V_MAX_I16_e32 | op::V_MAX_I16_e64 | op::V_MIN_I16_e32 | op::V_MIN_I16_e64
-        | op::V_MAD_F16_e64 | op::V_MAD_U16_e64 | op::V_MAD_I16_e64 | op::V_FMA_F16_e64 | op::V_DIV_FIXUP_F16_e64
+        V_CVT_F16_F32_e32 | V_CVT_F16_F32_e64 | V_CVT_F16_U16_e32 | V_CVT_F16_U16_e64
+        | V_CVT_F16_I16_e32 | V_CVT_F16_I16_e64 | V_RCP_F16_e32 | V_RCP_F16_e64 | V_RSQ_F16_e32
+        | V_RSQ_F16_e64 | V_SQRT_F16_e32 | V_SQRT_F16_e64 | V_LOG_F16_e32 | V_LOG_F16_e64
+        | V_EXP_F16_e32 | V_EXP_F16_e64 | V_SIN_F16_e32 | V_SIN_F16_e64 | V_COS_F16_e32
+        | V_COS_F16_e64 | V_FLOOR_F16_e32 | V_FLOOR_F16_e64 | V_CEIL_F16_e32 | V_CEIL_F16_e64
+        | V_TRUNC_F16_e32 | V_TRUNC_F16_e64 | V_RNDNE_F16_e32 | V_RNDNE_F16_e64 | V_FRACT_F16_e32
+        | V_FRACT_F16_e64 | V_FREXP_MANT_F16_e32 | V_FREXP_MANT_F16_e64 | V_FREXP_EXP_I16_F16_e32
+        | V_FREXP_EXP_I16_F16_e64 | V_LDEXP_F16_e32 | V_LDEXP_F16_e64 | V_LSHLREV_B16_e32
+        | V_LSHLREV_B16_e64 | V_LSHRREV_B16_e32 | V_LSHRREV_B16_e64 | V_ASHRREV_I16_e32
+        | V_ASHRREV_I16_e64 | V_ADD_U16_e32 | V_ADD_U16_e64 | V_SUB_U16_e32 | V_SUB_U16_e64
+        | V_SUBREV_U16_e32 | V_SUBREV_U16_e64 | V_MUL_LO_U16_e32 | V_MUL_LO_U16_e64 | V_ADD_F16_e32
+        | V_ADD_F16_e64 | V_SUB_F16_e32 | V_SUB_F16_e64 | V_SUBREV_F16_e32 | V_SUBREV_F16_e64
+        | V_MUL_F16_e32 | V_MUL_F16_e64 | V_MAX_F16_e32 | V_MAX_F16_e64 | V_MIN_F16_e32
+        | V_MIN_F16_e64 | V_MAX_U16_e32 | V_MAX_U16_e64 | V_MIN_U16_e32 | V_MIN_U16_e64
+        | V_MAX_I16_e32 | V_MAX_I16_e64 | V_MIN_I16_e32 | V_MIN_I16_e64 | V_MAD_F16_e64
+        | V_MAD_U16_e64 | V_MAD_I16_e64 | V_FMA_F16_e64 | V_DIV_FIXUP_F16_e64
             => Some(Generation::Gfx9),
-        op::V_MADAK_F16 | op::V_MADMK_F16 | op::V_MAC_F16_e32 | op::V_MAC_F16_e64 | op::V_FMAAK_F16 | op::V_FMAMK_F16
-        | op::V_FMAC_F16_e32 | op::V_FMAC_F16_e64
+        V_MADAK_F16 | V_MADMK_F16 | V_MAC_F16_e32 | V_MAC_F16_e64 | V_FMAAK_F16 | V_FMAMK_F16
+        | V_FMAC_F16_e32 | V_FMAC_F16_e64
             => Some(Generation::Gfx8),
         _ => None,
     }

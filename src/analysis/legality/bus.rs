@@ -1,5 +1,5 @@
-//! The limits that an instruction's operands share: the constant bus, which carries scalar registers and literals
-//! to the vector unit, and the one literal that may follow an instruction.
+//! The limits that an instruction's operands share: the constant bus, which carries scalar
+//! registers and literals to the vector unit, and the one literal that may follow an instruction.
 
 use std::fmt;
 
@@ -21,10 +21,8 @@ impl fmt::Display for Violation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ConstantBus { limit } => {
-                write!(
-                    f,
-                    "too many scalar registers and literals for the constant bus, which carries {limit}"
-                )
+                f.write_str("too many scalar registers and literals for the constant bus, ")?;
+                write!(f, "which carries {limit}")
             }
             Self::SecondLiteral => f.write_str("an instruction has room for only one literal"),
             Self::NoLiteralField => {
@@ -58,7 +56,8 @@ impl<'i> Load<'i> {
 }
 
 impl Legality<'_> {
-    /// Whether the shared limits leave room for `candidate`, which is no inline constant, at `index`.
+    /// Whether the shared limits leave room for `candidate`, which is no inline constant, at
+    /// `index`.
     pub(super) fn has_room_for(
         self,
         inst: &Inst,
@@ -93,8 +92,8 @@ impl Legality<'_> {
         }
     }
 
-    /// The verifier's test of the shared limits. It is more lenient than [`Self::accepts`], as llc's is: all parts of a
-    /// virtual register count as one, and a frame index may count as none.
+    /// The verifier's test of the shared limits. It is more lenient than [`Self::accepts`], as
+    /// llc's is: all parts of a virtual register count as one, and a frame index may count as none.
     pub fn check_constants(self, inst: &Inst, desc: InstDesc) -> Result<(), Violation> {
         let is_scalar_pair = desc.kind().intersects(InstKind::SOP2 | InstKind::SOPC);
         if !is_scalar_pair && !desc.kind().contains(InstKind::VALU) {

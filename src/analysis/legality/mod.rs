@@ -1,4 +1,5 @@
-//! What may stand in an operand. Passes ask before they change one; the verifier asks of what is there.
+//! What may stand in an operand. Passes ask before they change one; the verifier asks of what is
+//! there.
 
 mod bus;
 mod registers;
@@ -22,7 +23,8 @@ impl<'a> Legality<'a> {
         Self { target: cx.target, vregs: &func.vregs }
     }
 
-    /// Whether `candidate` could be the operand of `inst` at `index`, beside the others as they are.
+    /// Whether `candidate` could be the operand of `inst` at `index`, beside the others as they
+    /// are.
     pub fn accepts(self, inst: &Inst, index: usize, candidate: &Operand) -> bool {
         let desc = self.target.desc(inst.opcode);
         let Some(slot) = desc.operand(index) else { return false };
@@ -39,7 +41,8 @@ impl<'a> Legality<'a> {
             }
     }
 
-    /// Whether the operand at `index` can hold this immediate, frame index or address, whatever the others hold.
+    /// Whether the operand at `index` can hold this immediate, frame index or address, whatever the
+    /// others hold.
     pub fn takes_constant(self, desc: InstDesc, index: usize, constant: &Operand) -> bool {
         let Some(slot) = desc.operand(index) else { return false };
         let matrix_fault = self.target.has(feature::MFMA_INLINE_LITERAL_BUG);
@@ -69,8 +72,8 @@ impl<'a> Legality<'a> {
         !desc.kind().contains(InstKind::VOP3) || self.target.has_vop3_literal()
     }
 
-    /// A literal has 32 bits, which a double takes for its high half. Only short instructions of the newest
-    /// processors have room for 64.
+    /// A literal has 32 bits, which a double takes for its high half. Only short instructions of
+    /// the newest processors have room for 64.
     fn can_encode(self, desc: InstDesc, slot: OperandDesc, value: i64) -> bool {
         const SHORT_BYTES: u32 = 4;
         let has_long_literals = self.target.has(feature::_64_BIT_LITERALS);
@@ -79,7 +82,8 @@ impl<'a> Legality<'a> {
             _ if self.target.is_inline(value, Format::Int64) => true,
             Some((Takes::Literals, Format::Double)) => value as u32 == 0 || fits_long,
             Some((Takes::Literals, Format::Int64 | Format::PackedInt32 | Format::PackedSingle)) => {
-                // Whether the hardware extends bit 31 depends on the opcode, so that bit has to be clear.
+                // Whether the hardware extends bit 31 depends on the opcode, so that bit has to be
+                // clear.
                 let is_short = i32::try_from(value).is_ok() || u32::try_from(value).is_ok();
                 if is_short { value as i32 >= 0 } else { fits_long }
             }

@@ -8,7 +8,8 @@ use crate::target::{
     OperandType, RegClass, op,
 };
 
-/// The bits of a source's modifiers that choose which half of a packed value each half of the result reads.
+/// The bits of a source's modifiers that choose which half of a packed value each half of the
+/// result reads.
 pub mod select {
     pub const LOW_READS_HIGH: i64 = 1 << 2;
     pub const HIGH_READS_HIGH: i64 = 1 << 3;
@@ -55,7 +56,8 @@ impl Legality<'_> {
         self.class_of(reg).is_some_and(|class| bank(self.target.class(class)))
     }
 
-    /// Whether the operand at `index` can be `candidate`, perhaps once its class is narrowed. The bus is not counted.
+    /// Whether the operand at `index` can be `candidate`, perhaps once its class is narrowed. The
+    /// bus is not counted.
     pub fn takes_register(self, inst: &Inst, index: usize, candidate: &RegOperand) -> bool {
         let desc = self.target.desc(inst.opcode);
         let Some(slot) = desc.operand(index) else { return false };

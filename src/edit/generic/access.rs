@@ -1,6 +1,6 @@
 //! Generic loads and stores, and their parts.
 
-use super::{Dst, Emitter, Node, Request, Value, Values, Watcher, spans};
+use super::{ChangeObserver, Dst, MachineIrBuilder, Node, Request, Value, Values, spans};
 use crate::mir::{InstFlags, MemBase, MemOperand, Type};
 use crate::target::{Opcode, op};
 
@@ -34,7 +34,7 @@ impl Access {
     }
 }
 
-impl<W: Watcher> Emitter<'_, W> {
+impl<W: ChangeObserver> MachineIrBuilder<'_, W> {
     pub fn access(&self, node: &Node) -> Option<Access> {
         let memory = *self.func[node.id].memory.first()?;
         Some(Access {

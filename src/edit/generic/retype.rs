@@ -2,11 +2,11 @@
 
 use std::ops::RangeBounds;
 
-use super::{Emitter, Node, Value, Watcher};
+use super::{ChangeObserver, MachineIrBuilder, Node, Value};
 use crate::mir::{InstId, Site, Type};
 use crate::target::{Opcode, op};
 
-impl<W: Watcher> Emitter<'_, W> {
+impl<W: ChangeObserver> MachineIrBuilder<'_, W> {
     pub fn set_result(&mut self, id: InstId, value: Value) {
         self.func.edit_reg(Site { inst: id, index: 0 }, |operand| operand.reg = value.into());
     }
@@ -44,7 +44,8 @@ impl<W: Watcher> Emitter<'_, W> {
         self.convert_sources(node, range, |this, src| this.op(cast, ty, &[src]));
     }
 
-    /// Gives `node` a result of type `ty`, and goes on after it. Returns the old result and the new.
+    /// Gives `node` a result of type `ty`, and goes on after it. Returns the old result and the
+    /// new.
     pub fn retype_result(&mut self, node: &Node, ty: Type) -> Option<(Value, Value)> {
         let (old, new) = (node.result()?, self.fresh(ty));
         self.set_result(node.id, new);
@@ -52,14 +53,16 @@ impl<W: Watcher> Emitter<'_, W> {
         Some((old, new))
     }
 
-    /// Gives `node` a result of type `ty`, from which `cast` makes the old one. Returns the new one.
+    /// Gives `node` a result of type `ty`, from which `cast` makes the old one. Returns the new
+    /// one.
     pub fn cast_result(&mut self, node: &Node, cast: Opcode, ty: Type) -> Option<Value> {
         let (old, new) = self.retype_result(node, ty)?;
         self.op(cast, old, &[new]);
         Some(new)
     }
 
-    /// Does the work of a logical operation or a shift in the wider type `ty`. Returns the wide result.
+    /// Does the work of a logical operation or a shift in the wider type `ty`. Returns the wide
+    /// result.
     pub fn widen_arithmetic(&mut self, node: &Node, ty: Type) -> Option<Value> {
         match node.opcode {
             op::G_LSHR => self.cast_sources(node, ..1, op::G_ZEXT, ty),

@@ -36,15 +36,15 @@ impl Type {
     }
 
     /// The type of one element.
-    pub const fn lane(self) -> Self {
+    pub const fn scalar_type(self) -> Self {
         Self::Single(self.element())
     }
 
-    pub const fn lane_bits(self) -> u32 {
+    pub const fn scalar_bits(self) -> u32 {
         self.element().bits()
     }
 
-    pub const fn lanes(self) -> u32 {
+    pub const fn num_elements(self) -> u32 {
         self.count() as u32
     }
 
@@ -55,7 +55,7 @@ impl Type {
     }
 
     /// As many elements, each a scalar of `bits`.
-    pub const fn with_lane_bits(self, bits: u32) -> Self {
+    pub const fn with_scalar_bits(self, bits: u32) -> Self {
         Self::of(self.count(), Element::Scalar(bits))
     }
 

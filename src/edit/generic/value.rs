@@ -82,7 +82,7 @@ impl Inst {
     }
 
     /// Whether its result is just its source.
-    pub fn passes_value_on(&self) -> bool {
+    pub fn is_copy_like(&self) -> bool {
         self.opcode == op::COPY || self.is_hint()
     }
 
@@ -140,7 +140,7 @@ impl Function {
     }
 
     /// Whether `id` defines only virtual registers that nothing reads, and does nothing else.
-    pub fn is_unwanted(&self, cx: &Context, id: InstId) -> bool {
+    pub fn is_trivially_dead(&self, cx: &Context, id: InstId) -> bool {
         let inst = &self[id];
         inst.defs().all(|def| def.reg.virt().is_some_and(|reg| !self.is_used(reg)))
             && !matches!(inst.opcode, op::LIFETIME_START | op::LIFETIME_END)
@@ -158,22 +158,22 @@ impl Function {
     }
 
     /// The instruction that defines `value`, if it is an `opcode`.
-    pub fn made_by(&self, opcode: Opcode, value: Value) -> Option<Node> {
+    pub fn opcode_def(&self, opcode: Opcode, value: Value) -> Option<Node> {
         self.node(self.def_of(value.reg).filter(|&def| self[def].opcode == opcode)?)
     }
 
     /// The first of the values of which `value` is a copy.
-    pub fn origin(&self, value: Value) -> Value {
+    pub fn ignoring_copies(&self, value: Value) -> Value {
         let copied = |value: &Value| {
             let inst = &self[self.def_of(value.reg)?];
             let [_, source, ..] = &inst.operands[..] else { return None };
-            inst.passes_value_on().then(|| self.value(source))?
+            inst.is_copy_like().then(|| self.value(source))?
         };
         std::iter::successors(Some(value), copied).take(MAX_CHAIN).last().unwrap_or(value)
     }
 
     /// Whether `value` is a `G_IMPLICIT_DEF`, or a copy of one.
     pub fn is_undefined(&self, value: Value) -> bool {
-        self.opcode_of(self.origin(value)) == Some(op::G_IMPLICIT_DEF)
+        self.opcode_of(self.ignoring_copies(value)) == Some(op::G_IMPLICIT_DEF)
     }
 }

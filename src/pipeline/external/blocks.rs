@@ -52,7 +52,8 @@ impl MachineFunction<'_> {
         self.func.add_edge(from, to);
     }
 
-    /// Forgets an edge, and the values that PHIs take along it. Its branch is the caller's to remove.
+    /// Forgets an edge, and the values that PHIs take along it. Its branch is the caller's to
+    /// remove.
     pub fn remove_edge(&mut self, Block(from): Block, Block(to): Block) {
         self.func.remove_edge(from, to);
     }

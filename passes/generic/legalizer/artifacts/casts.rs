@@ -11,26 +11,30 @@ impl Legalizer<'_> {
     pub(super) fn combine_extension(
         &mut self,
         node: &Node,
-        fresh: &mut Values,
+        updated_defs: &mut Values,
     ) -> Option<Combined> {
         let (result, [src]) = node.operands()?;
-        let src = self.func.origin(src);
+        let src = self.func.ignoring_copies(src);
         let inner = self.func.producer(src)?;
         match (node.opcode, inner.opcode) {
             (op::G_ANYEXT, op::G_TRUNC) => match inner.source()? {
-                whole if whole.ty == result.ty => self.forward(result, whole, fresh),
-                whole => fresh.push(self.resize(op::G_ANYEXT, result, whole)),
+                whole if whole.ty == result.ty => self.replace_or_copy(result, whole, updated_defs),
+                whole => updated_defs.push(self.resize(op::G_ANYEXT, result, whole)),
             },
-            (op::G_ZEXT, op::G_TRUNC | op::G_SEXT) => self.extend_by_mask(result, &inner, fresh)?,
-            (op::G_SEXT, op::G_TRUNC) => self.extend_in_register(result, &inner, fresh)?,
+            (op::G_ZEXT, op::G_TRUNC | op::G_SEXT) => {
+                return self.extend_by_mask(result, &inner, updated_defs);
+            }
+            (op::G_SEXT, op::G_TRUNC) => {
+                return self.extend_in_register(result, &inner, updated_defs);
+            }
             (op::G_ZEXT, op::G_ZEXT) => {
                 self.set_source(node.id, 0, inner.source()?);
                 self.changed(node.id);
-                fresh.push(result);
+                updated_defs.push(result);
                 return Some(Combined::Shortened);
             }
             (op::G_ANYEXT, op::G_ANYEXT) | (op::G_ANYEXT | op::G_SEXT, op::G_ZEXT | op::G_SEXT) => {
-                fresh.push(self.op(inner.opcode, result, &inner.srcs));
+                updated_defs.push(self.op(inner.opcode, result, &inner.srcs));
             }
             (_, op::G_CONSTANT) if self.is_legal(op::G_CONSTANT, result.ty, result.ty) => {
                 let constant = self.func.integer(src)?;
@@ -39,18 +43,18 @@ impl Legalizer<'_> {
                 } else {
                     constant.signed()
                 };
-                fresh.push(self.constant(result, number));
+                updated_defs.push(self.constant(result, number));
             }
             (op::G_ANYEXT, op::G_IMPLICIT_DEF)
                 if self.is_legal(op::G_IMPLICIT_DEF, result.ty, result.ty) =>
             {
                 let undefined = self.undefined(result.ty);
-                self.forward(result, undefined, fresh);
+                self.replace_or_copy(result, undefined, updated_defs);
             }
             // The high bits must agree with the low ones, and zero is one choice that does.
             (op::G_ZEXT | op::G_SEXT, op::G_IMPLICIT_DEF) if self.has_constants(result.ty) => {
                 let zero = self.constant(result.ty, 0);
-                self.forward(result, zero, fresh);
+                self.replace_or_copy(result, zero, updated_defs);
             }
             _ => return None,
         }
@@ -58,103 +62,119 @@ impl Legalizer<'_> {
     }
 
     fn has_constants(&self, ty: Type) -> bool {
-        let lane = ty.lane();
+        let lane = ty.scalar_type();
         self.has_rule(op::G_CONSTANT, lane, lane)
             && (!ty.is_vector() || self.has_rule(op::G_BUILD_VECTOR, ty, lane))
     }
 
-    /// The source of `cast`, brought to the size of `result`, and how many of its bits `cast` keeps.
+    /// The source of `cast`, brought to the size of `result`, and how many of its bits `cast`
+    /// keeps.
     fn bypass(&mut self, result: Value, cast: &Node) -> Option<(Value, u32)> {
         let (narrow, [src]) =
-            cast.operands().filter(|(narrow, _)| narrow.ty.lane_bits() < i128::BITS)?;
+            cast.operands().filter(|(narrow, _)| narrow.ty.scalar_bits() < i128::BITS)?;
         let extension = if cast.opcode == op::G_SEXT { op::G_SEXT } else { op::G_ANYEXT };
         let resized =
             if src.ty == result.ty { src } else { self.resize(extension, result.ty, src) };
-        Some((resized, narrow.ty.lane_bits()))
+        Some((resized, narrow.ty.scalar_bits()))
     }
 
-    fn extend_by_mask(&mut self, result: Value, cast: &Node, fresh: &mut Values) -> Option<()> {
+    fn extend_by_mask(
+        &mut self,
+        result: Value,
+        cast: &Node,
+        updated_defs: &mut Values,
+    ) -> Option<Combined> {
         if !self.has_rule(op::G_AND, result.ty, result.ty) || !self.has_constants(result.ty) {
             return None;
         }
         let (src, kept) = self.bypass(result, cast)?;
         if KnownBits::new(&self.cx, self.func).zeros(src) | low_mask(kept)
-            == low_mask(src.ty.lane_bits())
+            == low_mask(src.ty.scalar_bits())
         {
-            self.forward(result, src, fresh);
+            self.replace_or_copy(result, src, updated_defs);
         } else {
             let mask = self.constant(result.ty, low_mask(kept) as i128);
             self.op(op::G_AND, result, &[src, mask]);
         }
-        Some(())
+        Some(Combined::Replaced)
     }
 
     fn extend_in_register(
         &mut self,
         result: Value,
         truncation: &Node,
-        fresh: &mut Values,
-    ) -> Option<()> {
+        updated_defs: &mut Values,
+    ) -> Option<Combined> {
         let (src, kept) = self.bypass(result, truncation)?;
-        if KnownBits::new(&self.cx, self.func).sign_bits(src) + kept > src.ty.lane_bits() {
-            self.forward(result, src, fresh);
+        if KnownBits::new(&self.cx, self.func).sign_bits(src) + kept > src.ty.scalar_bits() {
+            self.replace_or_copy(result, src, updated_defs);
         } else {
             self.op_with_bits(op::G_SEXT_INREG, result, src, kept);
         }
-        Some(())
+        Some(Combined::Replaced)
     }
 
     pub(super) fn combine_truncation(
         &mut self,
         node: &Node,
-        fresh: &mut Values,
+        updated_defs: &mut Values,
     ) -> Option<Combined> {
         let (result, [src]) = node.operands()?;
-        let src = self.func.origin(src);
+        let src = self.func.ignoring_copies(src);
         let inner = self.func.producer(src)?;
         match inner.opcode {
             op::G_CONSTANT if self.is_legal(op::G_CONSTANT, result.ty, result.ty) => {
-                fresh.push(self.constant(result, self.func.integer(src)?.signed()));
+                updated_defs.push(self.constant(result, self.func.integer(src)?.signed()));
             }
-            op::G_MERGE_VALUES => self.truncate_merge(result, &inner.srcs, fresh)?,
-            op::G_TRUNC => fresh.push(self.op(op::G_TRUNC, result, &inner.srcs)),
+            op::G_MERGE_VALUES => return self.truncate_merge(result, &inner.srcs, updated_defs),
+            op::G_TRUNC => updated_defs.push(self.op(op::G_TRUNC, result, &inner.srcs)),
             _ => {
-                let found = self.other_holder(result)?;
-                self.forward(result, found, fresh);
+                let found = self.find_other_value(result)?;
+                self.replace_or_copy(result, found, updated_defs);
             }
         }
         Some(Combined::Replaced)
     }
 
-    fn truncate_merge(&mut self, result: Value, parts: &[Value], fresh: &mut Values) -> Option<()> {
+    fn truncate_merge(
+        &mut self,
+        result: Value,
+        parts: &[Value],
+        updated_defs: &mut Values,
+    ) -> Option<Combined> {
         let first = *parts.first().filter(|first| first.ty.is_scalar() && result.ty.is_scalar())?;
         if result.bits() < first.bits() {
-            fresh.push(self.op(op::G_TRUNC, result, &[first]));
+            updated_defs.push(self.op(op::G_TRUNC, result, &[first]));
         } else if result.bits() == first.bits() {
-            self.forward(result, first, fresh);
+            self.replace_or_copy(result, first, updated_defs);
         } else if result.ty.divides_into(first.ty)
             && self.has_rule(op::G_MERGE_VALUES, result.ty, first.ty)
         {
-            fresh.push(self.merge(result, parts.get(..(result.bits() / first.bits()) as usize)?));
+            updated_defs
+                .push(self.merge(result, parts.get(..(result.bits() / first.bits()) as usize)?));
         } else {
             return None;
         }
-        Some(())
+        Some(Combined::Replaced)
     }
 
-    pub(super) fn combine_extract(&mut self, node: &Node, fresh: &mut Values) -> Option<Combined> {
+    pub(super) fn combine_extract(
+        &mut self,
+        node: &Node,
+        updated_defs: &mut Values,
+    ) -> Option<Combined> {
         let (result, [src]) = node.operands()?;
         if self.func.is_undefined(src) {
-            fresh.push(self.undefined(result));
+            updated_defs.push(self.undefined(result));
             return Some(Combined::Replaced);
         }
-        let merge = self.func.producer(self.func.origin(src)).filter(Node::is_merge)?;
+        let merge = self.func.producer(self.func.ignoring_copies(src)).filter(Node::is_merge)?;
         let (offset, size) = (self.func[node.id].bit_count()?, merge.source()?.bits());
         let part = *merge
             .srcs
             .get((offset / size) as usize)
             .filter(|_| offset % size + result.bits() <= size)?;
-        fresh.push(match result.bits() == size {
+        updated_defs.push(match result.bits() == size {
             true => self.op(reinterpretation(part.ty, result.ty), result, &[part]),
             false => self.op_with_bits(op::G_EXTRACT, result, part, offset % size),
         });

@@ -16,34 +16,42 @@ struct Piece {
 }
 
 impl Legalizer<'_> {
-    pub(super) fn combine_merge(&mut self, node: &Node, fresh: &mut Values) -> Option<Combined> {
+    pub(super) fn combine_merge(
+        &mut self,
+        node: &Node,
+        updated_defs: &mut Values,
+    ) -> Option<Combined> {
         let result = node.result()?;
         let takes_apart =
             |user: InstId| matches!(self.func[user].opcode, op::G_UNMERGE_VALUES | op::G_TRUNC);
         if self.func.uses_of(result.reg).any(|site| takes_apart(site.inst)) {
-            fresh.push(result);
+            updated_defs.push(result);
         }
         let first @ Piece { whole, index, .. } = self.piece(node.source()?)?;
         let is_alike = result.ty.is_vector() == whole.ty.is_vector();
-        let has_same_lanes =
-            is_alike && (!result.ty.is_vector() || result.ty.lane() == whole.ty.lane());
+        let has_same_elements = is_alike
+            && (!result.ty.is_vector() || result.ty.scalar_type() == whole.ty.scalar_type());
         if result.ty == whole.ty && index == 0 {
             // An undefined element may as well be the one that was there.
             let may_differ = |this: &Self, part| {
                 result.ty.is_vector() && this.func.opcode_of(part) == Some(op::G_IMPLICIT_DEF)
             };
-            self.expect_run(&node.srcs, first, may_differ)?;
-            self.forward(result, whole, fresh);
+            if !self.is_run(&node.srcs, first, may_differ) {
+                return None;
+            }
+            self.replace_or_copy(result, whole, updated_defs);
         } else if result.bits() == whole.bits() {
             return None;
-        } else if has_same_lanes
+        } else if has_same_elements
             && index.is_multiple_of(node.srcs.len())
             && whole.ty.divides_into(result.ty)
         {
-            self.expect_run(&node.srcs, first, |_, _| false)?;
+            if !self.is_run(&node.srcs, first, |_, _| false) {
+                return None;
+            }
             self.go_before(node.id);
             let larger = *self.unmerge(result.ty, whole).get(index / node.srcs.len())?;
-            self.forward(result, larger, fresh);
+            self.replace_or_copy(result, larger, updated_defs);
         } else if is_alike && result.ty.divides_into(whole.ty) {
             let wholes = node
                 .srcs
@@ -59,25 +67,25 @@ impl Legalizer<'_> {
     }
 
     fn piece(&mut self, part: Value) -> Option<Piece> {
-        let holder = self.earliest_holder(part)?;
-        let unmerge = self.func.made_by(op::G_UNMERGE_VALUES, holder)?;
+        let holder = self.find_value(part)?;
+        let unmerge = self.func.opcode_def(op::G_UNMERGE_VALUES, holder)?;
         let (whole, index) = (unmerge.source()?, unmerge.index_of(holder)?);
         Some(Piece { unmerge: unmerge.id, whole, index, count: unmerge.defs.len() })
     }
 
-    /// Some, if `parts` are `first` and the results after it, save those that `may_differ`.
-    fn expect_run(
+    /// Whether `parts` are `first` and the results after it, save those that `may_differ`.
+    fn is_run(
         &mut self,
         parts: &[Value],
         first: Piece,
         may_differ: impl Fn(&Self, Value) -> bool,
-    ) -> Option<()> {
+    ) -> bool {
         let mut places = parts.iter().zip(first.index..);
         let in_place = |(&part, index)| match self.piece(part) {
             Some(piece) if piece.unmerge == first.unmerge => piece.index == index,
             _ => may_differ(self, part),
         };
-        places.all(in_place).then_some(())
+        places.all(in_place)
     }
 
     /// The value whose pieces, all of them, `run` is.
@@ -85,6 +93,6 @@ impl Legalizer<'_> {
         let first = self
             .piece(*run.first()?)
             .filter(|piece| piece.index == 0 && piece.count == run.len())?;
-        self.expect_run(run, first, |_, _| false).map(|()| first.whole)
+        self.is_run(run, first, |_, _| false).then_some(first.whole)
     }
 }

@@ -1,26 +1,28 @@
-//! Cancels merges, unmerges, truncations and extensions against each other.
+//! Cancels merges, unmerges, truncations and extensions against each other. LLVM's counterpart is
+//! `LegalizationArtifactCombiner`.
 
 mod casts;
 mod merges;
-mod trace;
 mod unmerges;
+mod value_finder;
 
 use smallvec::SmallVec;
 
 use super::Legalizer;
-use super::query::{Action, Query};
-use super::tracker::is_artifact;
-use crate::edit::generic::{MAX_CHAIN, Value, Values, Watcher};
+use super::observer::is_artifact;
+use super::query::{LegalityQuery, LegalizeAction};
+use crate::edit::generic::{ChangeObserver, MAX_CHAIN, Value, Values};
 use crate::mir::{Constraint, InstId, Site, Type};
 use crate::target::{Opcode, op};
 
-/// Whenever a value gains a user, llc looks at all its users again, and that sets the order of later steps. Nothing
-/// has changed for them, so a value with more users than this is spared, which keeps the time linear.
+/// Whenever a value gains a user, llc looks at all its users again, and that sets the order of
+/// later steps. Nothing has changed for them, so a value with more users than this is spared, which
+/// keeps the time linear.
 const MOST_USERS_REVISITED: usize = 256;
 
 /// What became of an artifact that was combined.
 enum Combined {
-    /// Other instructions define its results, or nothing uses them any more.
+    /// Ty1 instructions define its results, or nothing uses them any more.
     Replaced,
     /// It is still needed, with another source.
     Shortened,
@@ -32,21 +34,23 @@ impl Legalizer<'_> {
         let Some(node) = self.func.node(id) else { return false };
         self.go_before(id);
         // The values whose users may now combine in turn.
-        let mut fresh = Values::new();
+        let mut updated_defs = Values::new();
         let combined = match node.opcode {
-            op::G_ANYEXT | op::G_ZEXT | op::G_SEXT => self.combine_extension(&node, &mut fresh),
-            op::G_TRUNC => self.combine_truncation(&node, &mut fresh),
-            op::G_UNMERGE_VALUES => self.combine_unmerge(&node, &mut fresh),
-            op::G_EXTRACT => self.combine_extract(&node, &mut fresh),
-            _ => self.combine_merge(&node, &mut fresh),
+            op::G_ANYEXT | op::G_ZEXT | op::G_SEXT => {
+                self.combine_extension(&node, &mut updated_defs)
+            }
+            op::G_TRUNC => self.combine_truncation(&node, &mut updated_defs),
+            op::G_UNMERGE_VALUES => self.combine_unmerge(&node, &mut updated_defs),
+            op::G_EXTRACT => self.combine_extract(&node, &mut updated_defs),
+            _ => self.combine_merge(&node, &mut updated_defs),
         };
         // Extensions and unmerges look for a truncation behind them, not the other way about.
         if node.opcode == op::G_TRUNC && combined.is_none() {
-            fresh.extend(node.result());
+            updated_defs.extend(node.result());
         }
-        self.revisit_users(fresh);
+        self.revisit_users(updated_defs);
         if let Some(Combined::Replaced) = combined {
-            self.remove_with_sources(id);
+            self.erase_with_dead_defs(id);
         }
         combined.is_some()
     }
@@ -58,7 +62,7 @@ impl Legalizer<'_> {
         while let Some((reg, copies_left)) = pending.pop() {
             for Site { inst: id, .. } in self.func.uses_of(reg) {
                 let user = &self.func[id];
-                if user.passes_value_on() {
+                if user.is_copy_like() {
                     pending.extend(
                         user.defs()
                             .find_map(|copy| copy.reg.virt())
@@ -67,14 +71,15 @@ impl Legalizer<'_> {
                 } else if is_artifact(user.opcode)
                     && !matches!(user.opcode, op::G_MERGE_VALUES | op::G_CONCAT_VECTORS)
                 {
-                    self.watcher.changed(self.func, id);
+                    self.observer.changed(self.func, id);
                 }
             }
         }
     }
 
-    /// Has the users of `old` read `new`; or defines `old` as a copy, where its type or constraint must stay.
-    fn forward(&mut self, old: Value, new: Value, fresh: &mut Values) {
+    /// Has the users of `old` read `new`; or defines `old` as a copy, where its type or constraint
+    /// must stay.
+    fn replace_or_copy(&mut self, old: Value, new: Value, updated_defs: &mut Values) {
         let is_free =
             match (self.func.vregs[old.reg].constraint, self.func.vregs[new.reg].constraint) {
                 (Constraint::None, _) => true,
@@ -84,7 +89,7 @@ impl Legalizer<'_> {
                 (wanted, given) => wanted == given,
             };
         if old.ty != new.ty || !is_free {
-            fresh.push(self.op(op::COPY, old, &[new]));
+            updated_defs.push(self.op(op::COPY, old, &[new]));
             return;
         }
         let sites: SmallVec<[Site; 8]> =
@@ -92,26 +97,24 @@ impl Legalizer<'_> {
         sites.iter().for_each(|&site| self.func.edit_reg(site, |operand| operand.reg = new.into()));
         sites.iter().for_each(|site| self.changed(site.inst));
         if self.func.uses_of(new.reg).nth(MOST_USERS_REVISITED).is_none() {
-            fresh.push(new);
+            updated_defs.push(new);
         } else {
-            let copies = sites
-                .iter()
-                .map(|site| &self.func[site.inst])
-                .filter(|user| user.passes_value_on());
-            fresh.extend(copies.filter_map(|copy| self.func.value(copy.operands.first()?)));
+            let copies =
+                sites.iter().map(|site| &self.func[site.inst]).filter(|user| user.is_copy_like());
+            updated_defs.extend(copies.filter_map(|copy| self.func.value(copy.operands.first()?)));
         }
     }
 
     /// What the rules would do with such an instruction.
-    fn action_for(&self, opcode: Opcode, main: Type, other: Type) -> Option<Action> {
-        Query::new(self.cx.target, opcode, main, other).action()
+    fn action_for(&self, opcode: Opcode, ty0: Type, ty1: Type) -> Option<LegalizeAction> {
+        LegalityQuery::new(self.cx.target, opcode, ty0, ty1).action()
     }
 
-    fn is_legal(&self, opcode: Opcode, main: Type, other: Type) -> bool {
-        self.action_for(opcode, main, other) == Some(Action::Legal)
+    fn is_legal(&self, opcode: Opcode, ty0: Type, ty1: Type) -> bool {
+        self.action_for(opcode, ty0, ty1) == Some(LegalizeAction::Legal)
     }
 
-    fn has_rule(&self, opcode: Opcode, main: Type, other: Type) -> bool {
-        self.action_for(opcode, main, other).is_some()
+    fn has_rule(&self, opcode: Opcode, ty0: Type, ty1: Type) -> bool {
+        self.action_for(opcode, ty0, ty1).is_some()
     }
 }

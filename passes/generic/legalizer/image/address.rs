@@ -1,4 +1,5 @@
-//! Packs an image address: 16-bit parts in pairs, and then as many dwords into a tuple as the encoding demands.
+//! Packs an image address: 16-bit parts in pairs, and then as many dwords into a tuple as the
+//! encoding demands.
 
 use std::ops::Range;
 
@@ -43,11 +44,12 @@ impl Legalizer<'_> {
         };
         let apart = dwords_apart(&self.cx, call, dwords.len());
         if let Some(rest @ [first, _, ..]) = dwords.get(apart..) {
-            let tuple = self.merge(first.ty.with_count(first.ty.lanes() * rest.len() as u32), rest);
+            let tuple =
+                self.merge(first.ty.with_count(first.ty.num_elements() * rest.len() as u32), rest);
             dwords.truncate(apart);
             dwords.push(tuple);
         }
-        call.set_arguments(info.vaddr_start, info.vaddr_end, &dwords)?;
+        call.set_arguments(info.vaddr_start, info.vaddr_end, &dwords);
         Some(Operand::Imm(
             if a16 { HALF_COORDINATES } else { 0 } | if g16 { HALF_GRADIENTS } else { 0 },
         ))
@@ -60,15 +62,16 @@ impl Legalizer<'_> {
         }
         let join = |halves: &[Value]| {
             let mut pair = Values::from(halves);
-            self.pad(&mut pair, V2S16.lanes());
+            self.pad(&mut pair, V2S16.num_elements());
             self.merge(V2S16, &pair)
         };
         group.chunks(V2S16.count().into()).map(join).collect()
     }
 }
 
-/// How many of an address's `dwords` go before the tuple that holds the rest. The non-sequential address (NSA)
-/// encoding names several registers, and in its partial form the last of them may be a tuple.
+/// How many of an address's `dwords` go before the tuple that holds the rest. The non-sequential
+/// address (NSA) encoding names several registers, and in its partial form the last of them may be
+/// a tuple.
 fn dwords_apart(cx: &Context, call: &Call, dwords: usize) -> usize {
     let target = cx.target;
     let asked = cx

@@ -1,32 +1,27 @@
 //! Lays out what an image instruction stores, and takes apart what it returns.
 
 use super::super::Legalizer;
-use super::{CHANNELS, Call};
+use super::{CHANNELS, Call, DATA};
 use crate::edit::generic::{DWORD, S16, S32, V2S16, V4S16, Value, Values};
 use crate::mir::Type;
 use crate::target::{feature, op};
 
-/// The arguments that hold what is stored, and what an atomic compares with.
-const DATA: usize = 0;
-const COMPARAND: usize = 1;
-
 impl Legalizer<'_> {
-    pub(super) fn pack_atomic_data(&mut self, call: &mut Call) -> Option<()> {
+    pub(super) fn pack_atomic_data(&mut self, call: &Call) -> Option<Value> {
         let operation = call.info.operation;
         let data =
             self.argument(call, DATA).filter(|data| operation.packed || !data.ty.is_vector())?;
-        if operation.atomic_x2 {
-            let both = [data, self.argument(call, COMPARAND)?];
-            let pair = self.merge(data.ty.with_count(2), &both);
-            call.set_arguments(DATA, COMPARAND + 1, &[pair])?;
+        if !operation.atomic_x2 {
+            return Some(data);
         }
-        Some(())
+        let both = [data, self.argument(call, DATA + 1)?];
+        Some(self.merge(data.ty.with_count(2), &both))
     }
 
-    pub(super) fn pack_stored_halves(&mut self, call: &mut Call) -> Option<()> {
-        let data = self.argument(call, DATA).filter(|data| data.ty.lanes() <= CHANNELS)?;
-        let dword_each = S32.with_count(data.ty.lanes());
-        let packed = if !data.ty.is_vector() {
+    pub(super) fn pack_stored_halves(&mut self, call: &Call) -> Option<Value> {
+        let data = self.argument(call, DATA).filter(|data| data.ty.num_elements() <= CHANNELS)?;
+        let dword_each = S32.with_count(data.ty.num_elements());
+        Some(if !data.ty.is_vector() {
             data
         } else if self.cx.target.has(feature::UNPACKED_D16_VMEM) {
             let halves = self.unmerge(S16, data);
@@ -38,34 +33,34 @@ impl Legalizer<'_> {
         } else if data.ty.divides_into(S32) {
             data
         } else {
-            self.recount(V4S16, data)
-        };
-        call.set_arguments(DATA, DATA + 1, &[packed])
+            self.resize_vector(V4S16, data)
+        })
     }
 
     /// Some processors pack the halves, yet take as many registers as if they did not.
     fn pad_halves(&mut self, data: Value, padded: Type) -> Value {
         if !data.ty.divides_into(S32) {
-            let halves = self.recount(S16.with_count(padded.bits() / S16.bits()), data);
+            let halves = self.resize_vector(S16.with_count(padded.bits() / S16.bits()), data);
             return self.op(op::G_BITCAST, padded, &[halves]);
         }
         let cast = self.op(op::G_BITCAST, S32.with_count(data.bits() / DWORD), &[data]);
-        self.recount(padded, cast)
+        self.resize_vector(padded, cast)
     }
 
-    /// Makes `texel` and the status from the one register that the hardware fills, and returns that register.
+    /// Makes `texel` and the status from the one register that the hardware fills, and returns that
+    /// register.
     pub(super) fn unpack_result(&mut self, call: &Call, texel: Value) -> Option<Value> {
-        let channels = call.channels().unwrap_or(texel.ty.lanes());
-        if channels > texel.ty.lanes()
-            || texel.ty.lanes() > CHANNELS
-            || !texel.ty.lane().is_scalar()
+        let channels = call.channels().unwrap_or(texel.ty.num_elements());
+        if channels > texel.ty.num_elements()
+            || texel.ty.num_elements() > CHANNELS
+            || !texel.ty.scalar_type().is_scalar()
         {
             return None;
         }
-        let is_unpacked = texel.ty.lane() == S16
+        let is_unpacked = texel.ty.scalar_type() == S16
             && !call.info.operation.packed
             && self.cx.target.has(feature::UNPACKED_D16_VMEM);
-        let lane = if is_unpacked { S32 } else { texel.ty.lane() };
+        let lane = if is_unpacked { S32 } else { texel.ty.scalar_type() };
         let dwords = (channels * lane.bits()).div_ceil(DWORD);
         let (returned, part) = match call.status {
             Some(status) => (S32.with_count(dwords + 1), Some(status.ty).filter(|&ty| ty == S32)?),
@@ -104,10 +99,10 @@ impl Legalizer<'_> {
 
     /// Makes `texel` from a dword for each channel that was read.
     fn join_channels(&mut self, texel: Value, mut parts: Values) {
-        if texel.ty.lane() == S16 {
+        if texel.ty.scalar_type() == S16 {
             parts.iter_mut().for_each(|part| *part = self.op(op::G_TRUNC, S16, &[*part]));
         }
-        self.pad(&mut parts, texel.ty.lanes());
+        self.pad(&mut parts, texel.ty.num_elements());
         self.merge(texel, &parts);
     }
 
@@ -131,6 +126,6 @@ impl Legalizer<'_> {
             _ if returned.ty == V4S16 => returned,
             _ => self.merge(V4S16, &parts),
         };
-        self.recount(texel, halves);
+        self.resize_vector(texel, halves);
     }
 }

@@ -1,17 +1,21 @@
-//! Turns an image intrinsic into a `G_AMDGPU_INTRIN_IMAGE_*`, whose operands lie as the hardware wants them.
+//! Turns an image intrinsic into a `G_AMDGPU_INTRIN_IMAGE_*`, whose operands lie as the hardware
+//! wants them.
 //!
-//! The arguments keep their places. Where several are packed into one register, the freed places hold `$noreg`.
+//! The arguments keep their places. Where several are packed into one register, the freed places
+//! hold `$noreg`.
 
 mod address;
 mod data;
 
-use super::Legalizer;
+use super::{Legalized, Legalizer};
 use crate::edit::generic::{Node, S16, Value};
 use crate::mir::{Operand, Operands, Reg, RegOperand};
 use crate::target::{ImageInfo, Opcode, op};
 
 /// How many channels a texel has at most, and how many texels a gather returns.
 const CHANNELS: u32 = 4;
+/// The argument that holds what is stored. What an atomic compares with comes next.
+const DATA: usize = 0;
 
 /// An image intrinsic in the course of being rewritten.
 struct Call {
@@ -25,14 +29,10 @@ struct Call {
 
 impl Call {
     /// Puts `values` in the places from `start` to `end`, and `$noreg` in those left over.
-    fn set_arguments(&mut self, start: usize, end: usize, values: &[Value]) -> Option<()> {
+    fn set_arguments(&mut self, start: usize, end: usize, values: &[Value]) {
         let regs = values.iter().map(|&value| Reg::from(value)).chain(std::iter::repeat(Reg::NONE));
-        self.arguments
-            .get_mut(start..end)?
-            .iter_mut()
-            .zip(regs)
-            .for_each(|(place, reg)| *place = reg.into());
-        Some(())
+        let places = self.arguments.iter_mut().take(end).skip(start);
+        places.zip(regs).for_each(|(place, reg)| *place = reg.into());
     }
 
     /// How many channels it reads or writes; None for an atomic, which has no mask.
@@ -43,7 +43,7 @@ impl Call {
 }
 
 impl Legalizer<'_> {
-    pub(super) fn image(&mut self, node: &Node, info: ImageInfo) -> Option<()> {
+    pub(super) fn image(&mut self, node: &Node, info: ImageInfo) -> Option<Legalized> {
         let (callee, arguments) =
             self.func[node.id].operands.get(node.defs.len()..)?.split_first()?;
         let (callee, operation) = (*callee, info.operation);
@@ -55,8 +55,7 @@ impl Legalizer<'_> {
         };
         if call.channels() == Some(0) && call.status.is_none() && !operation.store {
             self.undefined(call.texel?);
-            self.remove(node.id);
-            return Some(());
+            return Some(Legalized::Replaced);
         }
         if call.status.is_some() {
             // The status comes only with at least one channel.
@@ -64,14 +63,16 @@ impl Legalizer<'_> {
             *mask = Operand::Imm(mask.imm().map(|mask| if mask == 0 { 1 } else { mask })?);
         }
         let data = if operation.store { node.source() } else { call.texel };
-        let is_d16 = !operation.packed && data.is_some_and(|data| data.ty.lane() == S16);
+        let is_d16 = !operation.packed && data.is_some_and(|data| data.ty.scalar_type() == S16);
 
         if operation.atomic {
-            self.pack_atomic_data(&mut call)?;
+            let data = self.pack_atomic_data(&call)?;
+            call.set_arguments(DATA, DATA + 1 + usize::from(operation.atomic_x2), &[data]);
         }
         let precision = self.pack_address(&mut call)?;
         if operation.store && is_d16 {
-            self.pack_stored_halves(&mut call)?;
+            let data = self.pack_stored_halves(&call)?;
+            call.set_arguments(DATA, DATA + 1, &[data]);
         }
         self.go_after(node.id);
         let result = match call.texel {
@@ -84,7 +85,7 @@ impl Legalizer<'_> {
         inst.opcode = if is_d16 { half_opcode(info) } else { full_opcode(info) };
         inst.operands =
             def.into_iter().chain([callee]).chain(call.arguments).chain([precision]).collect();
-        Some(())
+        Some(Legalized::Legal)
     }
 
     fn argument(&self, call: &Call, index: usize) -> Option<Value> {

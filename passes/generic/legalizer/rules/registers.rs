@@ -10,10 +10,10 @@ pub const MAX_TUPLE: u32 = 1024;
 impl Type {
     /// Whether it is an odd number of small elements that ends within a register.
     pub fn is_small_odd_vector(self) -> bool {
-        let is_small = (2..DWORD).contains(&self.lane_bits());
+        let is_small = (2..DWORD).contains(&self.scalar_bits());
         self.is_vector()
             && is_small
-            && !self.lanes().is_multiple_of(2)
+            && !self.num_elements().is_multiple_of(2)
             && !self.bits().is_multiple_of(DWORD)
     }
 
@@ -23,20 +23,20 @@ impl Type {
     }
 
     /// Whether it is as large as some number of registers.
-    pub fn has_register_size(self, target: &Target) -> bool {
+    pub fn is_register_size(self, target: &Target) -> bool {
         let is_half = self.bits() == S16.bits() && target.uses_real_true16();
         is_half || (self.bits().is_multiple_of(DWORD) && self.bits() <= MAX_TUPLE)
     }
 
     /// Whether it fills whole registers, with elements that instructions can pick out of them.
-    pub fn fills_registers(self, target: &Target) -> bool {
-        self.has_register_size(target)
-            && (!self.is_vector() || matches!(self.lane_bits(), 16 | 32 | 64 | 128 | 256))
+    pub fn is_register_type(self, target: &Target) -> bool {
+        self.is_register_size(target)
+            && (!self.is_vector() || matches!(self.scalar_bits(), 16 | 32 | 64 | 128 | 256))
     }
 
     /// Whether a register class is declared to hold it.
-    pub fn has_register_class(self, target: &Target) -> bool {
-        match (self.lanes(), self.lane_bits()) {
+    pub fn is_register_class_type(self, target: &Target) -> bool {
+        match (self.num_elements(), self.scalar_bits()) {
             (1, 16) => target.uses_real_true16(),
             (1, bits) => matches!(bits, 32 | 64 | 96 | 128 | 160 | 192 | 224 | 256 | 512 | 1024),
             (lanes, 16) => matches!(lanes, 2 | 4 | 6 | 8 | 10 | 12 | 16),

@@ -37,17 +37,17 @@ enum Step {
 
 impl Legalizer<'_> {
     /// An earlier register of the same type that holds what `value` does.
-    pub(super) fn other_holder(&mut self, value: Value) -> Option<Value> {
-        self.earliest_holder(value).filter(|&found| found != value && found.ty == value.ty)
+    pub(super) fn find_other_value(&mut self, value: Value) -> Option<Value> {
+        self.find_value(value).filter(|&found| found != value && found.ty == value.ty)
     }
 
     /// The earliest register that holds just the bits of `value`. It may have to be made.
-    pub(super) fn earliest_holder(&mut self, value: Value) -> Option<Value> {
+    pub(super) fn find_value(&mut self, value: Value) -> Option<Value> {
         let mut field = Field { within: value, offset: 0, bits: value.bits(), ty: value.ty };
         // Sources of concatenations and extensions go before results of unmerges.
         let (mut source, mut unmerged) = (None, None);
         for _ in 0..MAX_CHAIN {
-            field.within = self.func.origin(field.within);
+            field.within = self.func.ignoring_copies(field.within);
             let Some(node) = self.func.producer(field.within) else { break };
             if node.opcode == op::G_UNMERGE_VALUES && field.is_whole() {
                 unmerged = Some(field.within);

@@ -1,21 +1,22 @@
-//! Keeps the worklists and the table of reusable instructions in step with the function.
+//! Keeps the worklists and the CSE table in step with the function.
 
 use super::Legalizer;
-use super::reuse::Reusable;
+use super::cse::CseInfo;
 use super::worklist::Worklist;
 use crate::analysis::control::Orders;
-use crate::edit::generic::{Request, Watcher};
+use crate::edit::generic::{ChangeObserver, Request};
 use crate::mir::{Context, Function, InstId};
 use crate::target::{Opcode, op};
 
-/// Some types send the rules in circles. These bounds, for each byte and element of the input's operands, end that.
+/// Some types send the rules in circles. These bounds, for each byte and element of the input's
+/// operands, end that.
 const STEPS_PER_PART: usize = 1 << 11;
 const NEW_INSTS_PER_PART: usize = 1 << 5;
 
-pub struct Tracker {
+pub struct WorkListManager {
     pub insts: Worklist,
     pub artifacts: Worklist,
-    pub reusable: Reusable,
+    pub cse: CseInfo,
     steps_left: usize,
     new_insts_left: usize,
 }
@@ -36,26 +37,29 @@ pub fn is_artifact(opcode: Opcode) -> bool {
     )
 }
 
-impl Tracker {
+impl WorkListManager {
     pub fn new(cx: &Context, func: &Function, orders: &Orders) -> Self {
         let values = func
             .all_insts()
             .flat_map(|id| &func[id].operands)
             .filter_map(|operand| func.value(operand));
         let parts = func.inst_count()
-            + values.map(|value| (value.ty.bytes() + value.ty.lanes()) as usize).sum::<usize>();
-        let mut tracker = Self {
+            + values
+                .map(|value| (value.ty.bytes() + value.ty.num_elements()) as usize)
+                .sum::<usize>();
+        let mut observer = Self {
             insts: Worklist::default(),
             artifacts: Worklist::default(),
-            reusable: Reusable::of(cx, func),
+            cse: CseInfo::of(cx, func),
             steps_left: parts.saturating_mul(STEPS_PER_PART),
             new_insts_left: parts.saturating_mul(NEW_INSTS_PER_PART),
         };
-        // Users come off the stacks before what they use, so that dead code goes without being legalized.
+        // Users come off the stacks before what they use, so that dead code goes without being
+        // legalized.
         for &block in orders.post.iter().rev() {
-            func.insts(block).for_each(|id| tracker.enlist(func, id));
+            func.insts(block).for_each(|id| observer.enlist(func, id));
         }
-        tracker
+        observer
     }
 
     fn enlist(&mut self, func: &Function, id: InstId) {
@@ -74,9 +78,9 @@ impl Tracker {
     }
 }
 
-impl Watcher for Tracker {
+impl ChangeObserver for WorkListManager {
     fn provide(legalizer: &mut Legalizer<'_>, request: Request<'_>) -> InstId {
-        legalizer.fold(request).unwrap_or_else(|| legalizer.reuse_or_insert(request))
+        legalizer.fold(request).unwrap_or_else(|| legalizer.build_with_cse(request))
     }
 
     fn inserted(&mut self, func: &mut Function, id: InstId) {
@@ -87,12 +91,12 @@ impl Watcher for Tracker {
 
     fn changed(&mut self, func: &Function, id: InstId) {
         self.enlist(func, id);
-        self.reusable.changed(func, id);
+        self.cse.changed(func, id);
     }
 
     fn removed(&mut self, id: InstId) {
         self.insts.remove(id);
         self.artifacts.remove(id);
-        self.reusable.forget(id);
+        self.cse.forget(id);
     }
 }

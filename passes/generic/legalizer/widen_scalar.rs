@@ -1,34 +1,33 @@
-//! The step that does an instruction's work on more bits than it asks for.
+//! The action that does an instruction's work on more bits than it asks for.
 
-use super::Legalizer;
-use super::narrow::{gcd, lcm};
-use super::query::Slot;
+use super::narrow_scalar::{gcd, lcm};
+use super::query::TypeIdx;
+use super::{Legalized, Legalizer};
 use crate::edit::generic::{Constant, Node, S1, Value, Values};
 use crate::mir::{IntPredicate, Predicate, Site, Type};
 use crate::target::op;
 
 impl Legalizer<'_> {
-    pub(super) fn widen(&mut self, node: &Node, slot: Slot, wide: Type) -> Option<()> {
-        match (node.opcode, slot) {
-            (op::G_MERGE_VALUES, Slot::Other) => self.widen_merge(node, wide)?,
-            (op::G_UNMERGE_VALUES, Slot::Main) => self.widen_unmerge(node, wide)?,
-            (op::G_EXTRACT, Slot::Main) => self.widen_extract(node, wide)?,
-            _ => {
-                self.widen_in_place(node, slot, wide)?;
-                self.changed(node.id);
-                return Some(());
-            }
+    pub(super) fn widen_scalar(
+        &mut self,
+        node: &Node,
+        index: TypeIdx,
+        wide: Type,
+    ) -> Option<Legalized> {
+        match (node.opcode, index) {
+            (op::G_MERGE_VALUES, TypeIdx::Ty1) => self.widen_merge(node, wide),
+            (op::G_UNMERGE_VALUES, TypeIdx::Ty0) => self.widen_unmerge(node, wide),
+            (op::G_EXTRACT, TypeIdx::Ty0) => self.widen_extract(node, wide),
+            _ => self.widen_in_place(node, index, wide),
         }
-        self.remove(node.id);
-        Some(())
     }
 
-    fn widen_in_place(&mut self, node: &Node, slot: Slot, wide: Type) -> Option<()> {
-        match (node.opcode, slot) {
-            (op::G_SHL | op::G_LSHR | op::G_ASHR, Slot::Other) => {
+    fn widen_in_place(&mut self, node: &Node, index: TypeIdx, wide: Type) -> Option<Legalized> {
+        match (node.opcode, index) {
+            (op::G_SHL | op::G_LSHR | op::G_ASHR, TypeIdx::Ty1) => {
                 self.cast_sources(node, 1.., op::G_ZEXT, wide)
             }
-            (op::G_ICMP, Slot::Other) => {
+            (op::G_ICMP, TypeIdx::Ty1) => {
                 use IntPredicate::{Sge, Sgt, Sle, Slt};
                 let is_signed = matches!(
                     self.func[node.id].predicate()?,
@@ -36,9 +35,9 @@ impl Legalizer<'_> {
                 );
                 self.cast_sources(node, .., if is_signed { op::G_SEXT } else { op::G_ZEXT }, wide);
             }
-            (op::G_FCMP, Slot::Other) => self.cast_sources(node, .., op::G_FPEXT, wide),
-            (op::G_EXTRACT, Slot::Other) => self.cast_sources(node, .., op::G_ANYEXT, wide),
-            (op::G_STORE, Slot::Main) => {
+            (op::G_FCMP, TypeIdx::Ty1) => self.cast_sources(node, .., op::G_FPEXT, wide),
+            (op::G_EXTRACT, TypeIdx::Ty1) => self.cast_sources(node, .., op::G_ANYEXT, wide),
+            (op::G_STORE, TypeIdx::Ty0) => {
                 self.cast_sources(
                     node,
                     ..1,
@@ -54,29 +53,25 @@ impl Legalizer<'_> {
                 | op::G_LSHR
                 | op::G_ASHR
                 | op::G_SEXT_INREG,
-                Slot::Main,
+                TypeIdx::Ty0,
             ) => {
                 self.widen_arithmetic(node, wide)?;
             }
-            (_, Slot::Main) => {
-                self.widen_sources(node, wide)?;
-                self.cast_result(node, op::G_TRUNC, wide)?;
-            }
-            (_, Slot::Other) => return None,
+            (_, TypeIdx::Ty0) => return self.widen_result(node, wide),
+            (_, TypeIdx::Ty1) => return None,
         }
-        Some(())
+        Some(Legalized::Changed)
     }
 
-    /// Readies the sources of `node` for a result of type `wide`.
-    fn widen_sources(&mut self, node: &Node, wide: Type) -> Option<()> {
+    fn widen_result(&mut self, node: &Node, wide: Type) -> Option<Legalized> {
         match node.opcode {
             op::G_SELECT => self.cast_sources(node, 1.., op::G_ANYEXT, wide),
-            op::G_BUILD_VECTOR => self.cast_sources(node, .., op::G_ANYEXT, wide.lane()),
+            op::G_BUILD_VECTOR => self.cast_sources(node, .., op::G_ANYEXT, wide.scalar_type()),
             op::G_EXTRACT_VECTOR_ELT => self.cast_sources(
                 node,
                 ..1,
                 op::G_ANYEXT,
-                wide.with_count(node.source()?.ty.lanes()),
+                wide.with_count(node.source()?.ty.num_elements()),
             ),
             op::G_CONSTANT => {
                 let result = node.result()?;
@@ -92,10 +87,11 @@ impl Legalizer<'_> {
             op::G_IMPLICIT_DEF | op::G_LOAD | op::G_ZEXTLOAD => {}
             _ => return None,
         }
-        Some(())
+        self.cast_result(node, op::G_TRUNC, wide)?;
+        Some(Legalized::Changed)
     }
 
-    fn widen_merge(&mut self, node: &Node, wide: Type) -> Option<()> {
+    fn widen_merge(&mut self, node: &Node, wide: Type) -> Option<Legalized> {
         let (result, part) = (node.result()?, node.source()?.ty);
         if wide.bits() >= result.bits() {
             return self.merge_by_shifts(result, &node.srcs, wide);
@@ -109,10 +105,10 @@ impl Legalizer<'_> {
         let groups = units.chunks((wide.bits() / unit.bits()) as usize);
         let parts: Values = groups.map(|group| self.merge(wide, group)).collect();
         self.merge_low_bits(result, whole, &parts);
-        Some(())
+        Some(Legalized::Replaced)
     }
 
-    fn widen_unmerge(&mut self, node: &Node, wide: Type) -> Option<()> {
+    fn widen_unmerge(&mut self, node: &Node, wide: Type) -> Option<Legalized> {
         let (part, mut src) = (node.result()?.ty, node.source()?);
         if src.ty.is_vector() || !part.is_scalar() {
             return None;
@@ -121,7 +117,7 @@ impl Legalizer<'_> {
             src = self.as_integer(src)?;
             src = self.extended_to(wide, src);
             self.unmerge_by_shifts(&node.defs, src);
-            return Some(());
+            return Some(Legalized::Replaced);
         }
         let whole = Type::scalar(lcm(src.bits(), wide.bits()));
         if whole.bits() > src.bits() {
@@ -134,7 +130,7 @@ impl Legalizer<'_> {
             for wide_part in wide_parts {
                 let group: Values =
                     (0..each).map(|_| results.next().unwrap_or_else(|| self.fresh(part))).collect();
-                self.unmerge_for_reuse(&group, wide_part);
+                self.unmerge_for_cse(&group, wide_part);
             }
         } else {
             let unit = Type::scalar(gcd(wide.bits(), part.bits()));
@@ -148,10 +144,10 @@ impl Legalizer<'_> {
                 self.merge(result, group);
             }
         }
-        Some(())
+        Some(Legalized::Replaced)
     }
 
-    fn widen_extract(&mut self, node: &Node, wide: Type) -> Option<()> {
+    fn widen_extract(&mut self, node: &Node, wide: Type) -> Option<Legalized> {
         let (result, [src]) = node
             .operands()
             .filter(|(result, [src])| result.ty.is_scalar() && src.ty.is_scalar())?;
@@ -163,7 +159,7 @@ impl Legalizer<'_> {
             }
         };
         self.op(op::G_TRUNC, result, &[field]);
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     fn extended_to(&mut self, wide: Type, src: Value) -> Value {

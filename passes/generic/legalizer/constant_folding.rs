@@ -15,9 +15,11 @@ impl Legalizer<'_> {
             self.constant(dst, Constant::new(bits.try_into().ok()?, number).signed())
         } else if left.ty.is_vector() {
             let numbers =
-                self.evaluate_lanes(operation(request.opcode)?, left, self.func.value(right)?)?;
-            let lanes: Values =
-                numbers.into_iter().map(|number| self.constant(left.ty.lane(), number)).collect();
+                self.evaluate_elements(operation(request.opcode)?, left, self.func.value(right)?)?;
+            let lanes: Values = numbers
+                .into_iter()
+                .map(|number| self.constant(left.ty.scalar_type(), number))
+                .collect();
             self.merge(dst, &lanes)
         } else {
             self.constant(
@@ -33,9 +35,15 @@ impl Legalizer<'_> {
             .then_some(operation(self.func.constant(left)?, self.func.constant(right)?))
     }
 
-    fn evaluate_lanes(&self, operation: Operation, left: Value, right: Value) -> Option<Vec<i128>> {
-        let lanes =
-            |vector| Some(self.func.made_by(op::G_BUILD_VECTOR, self.func.origin(vector))?.srcs);
+    fn evaluate_elements(
+        &self,
+        operation: Operation,
+        left: Value,
+        right: Value,
+    ) -> Option<Vec<i128>> {
+        let lanes = |vector| {
+            Some(self.func.opcode_def(op::G_BUILD_VECTOR, self.func.ignoring_copies(vector))?.srcs)
+        };
         lanes(left)?
             .into_iter()
             .zip(lanes(right)?)

@@ -1,9 +1,9 @@
-//! The step that does an instruction's work on a scalar in pieces.
+//! The action that does an instruction's work on a scalar in pieces.
 
 use smallvec::smallvec;
 
-use super::Legalizer;
-use super::query::Slot;
+use super::query::TypeIdx;
+use super::{Legalized, Legalizer};
 use crate::edit::generic::{Node, S64, Value, Values, spans};
 use crate::mir::Type;
 use crate::target::{Opcode, op};
@@ -17,30 +17,34 @@ pub fn lcm(a: u32, b: u32) -> u32 {
 }
 
 impl Legalizer<'_> {
-    pub(super) fn narrow(&mut self, node: &Node, slot: Slot, piece: Type) -> Option<()> {
-        match (node.opcode, slot) {
-            (op::G_SHL | op::G_LSHR | op::G_ASHR, Slot::Other) => {
+    pub(super) fn narrow_scalar(
+        &mut self,
+        node: &Node,
+        index: TypeIdx,
+        piece: Type,
+    ) -> Option<Legalized> {
+        match (node.opcode, index) {
+            (op::G_SHL | op::G_LSHR | op::G_ASHR, TypeIdx::Ty1) => {
                 self.cast_sources(node, 1.., op::G_TRUNC, piece);
-                self.changed(node.id);
-                return Some(());
+                Some(Legalized::Changed)
             }
-            (op::G_SELECT | op::G_AND | op::G_OR | op::G_XOR, Slot::Main) => {
-                self.narrow_bitwise(node, piece)?
+            (op::G_SELECT | op::G_AND | op::G_OR | op::G_XOR, TypeIdx::Ty0) => {
+                self.narrow_bitwise(node, piece)
             }
-            (op::G_ANYEXT | op::G_ZEXT | op::G_SEXT, Slot::Main) => {
-                self.narrow_extension(node, piece)?
+            (op::G_ANYEXT | op::G_ZEXT | op::G_SEXT, TypeIdx::Ty0) => {
+                self.narrow_extension(node, piece)
             }
-            (op::G_CONSTANT, Slot::Main) => self.narrow_constant(node.result()?, piece)?,
-            (op::G_IMPLICIT_DEF, Slot::Main) => self.narrow_undefined(node.result()?, piece),
-            (op::G_LOAD | op::G_STORE, Slot::Main) => self.narrow_access(node, piece)?,
-            _ => return None,
+            (op::G_CONSTANT, TypeIdx::Ty0) => self.narrow_constant(node.result()?, piece),
+            (op::G_IMPLICIT_DEF, TypeIdx::Ty0) => {
+                Some(self.narrow_undefined(node.result()?, piece))
+            }
+            (op::G_LOAD | op::G_STORE, TypeIdx::Ty0) => self.narrow_access(node, piece),
+            _ => None,
         }
-        self.remove(node.id);
-        Some(())
     }
 
     /// For an operation in which each bit of the result comes from the same bit of the sources.
-    fn narrow_bitwise(&mut self, node: &Node, piece: Type) -> Option<()> {
+    fn narrow_bitwise(&mut self, node: &Node, piece: Type) -> Option<Legalized> {
         let [condition @ .., left, right] = &node.srcs[..] else { return None };
         let (left, right) = (self.cut_scalar(*left, piece), self.cut_scalar(*right, piece));
         let pieces: Values = (left.into_iter().zip(right))
@@ -51,7 +55,7 @@ impl Legalizer<'_> {
         self.join_scalar(node.result()?, &pieces)
     }
 
-    fn narrow_constant(&mut self, result: Value, piece: Type) -> Option<()> {
+    fn narrow_constant(&mut self, result: Value, piece: Type) -> Option<Legalized> {
         let number = self.func.integer(result)?.signed();
         let pieces = spans(result.ty, piece)
             .map(|(offset, ty)| self.constant(ty, number.unbounded_shr(offset)));
@@ -59,7 +63,7 @@ impl Legalizer<'_> {
         self.join_scalar(result, &pieces)
     }
 
-    fn narrow_undefined(&mut self, result: Value, piece: Type) {
+    fn narrow_undefined(&mut self, result: Value, piece: Type) -> Legalized {
         let undefined = self.undefined(piece);
         if result.ty.divides_into(piece) {
             self.merge(
@@ -69,9 +73,10 @@ impl Legalizer<'_> {
         } else {
             self.op(op::G_ANYEXT, result, &[undefined]);
         }
+        Legalized::Replaced
     }
 
-    fn narrow_extension(&mut self, node: &Node, piece: Type) -> Option<()> {
+    fn narrow_extension(&mut self, node: &Node, piece: Type) -> Option<Legalized> {
         let (result, [src]) = node.operands()?;
         let unit = Type::scalar(gcd(gcd(src.bits(), piece.bits()), result.bits()));
         let units = self.split_to(unit, src);
@@ -94,11 +99,11 @@ impl Legalizer<'_> {
     }
 
     /// Undoes [`Self::cut_scalar`].
-    pub(super) fn join_scalar(&mut self, result: Value, pieces: &[Value]) -> Option<()> {
+    pub(super) fn join_scalar(&mut self, result: Value, pieces: &[Value]) -> Option<Legalized> {
         let (first, last) = (pieces.first()?.ty, pieces.last()?.ty);
         if first == last {
             self.merge(result, pieces);
-            return Some(());
+            return Some(Legalized::Replaced);
         }
         let unit = Type::scalar(gcd(first.bits(), last.bits()));
         let units = pieces.iter().flat_map(|&piece| self.split_to(unit, piece)).collect();
@@ -112,7 +117,7 @@ impl Legalizer<'_> {
         piece: Type,
         mut units: Values,
         extension: Opcode,
-    ) -> Option<()> {
+    ) -> Option<Legalized> {
         let (top, given) = (*units.last()?, units.len());
         let whole = Type::scalar(lcm(result.bits(), piece.bits()));
         let (count, each) =
@@ -137,7 +142,7 @@ impl Legalizer<'_> {
             });
         }
         self.merge_low_bits(result, whole, &pieces);
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     /// What `extension` adds, unless that depends on the sign.

@@ -1,4 +1,4 @@
-//! Meets a request with an equal instruction of the same block, where there is one.
+//! Meets a request with an equal instruction of the same block, as LLVM's `CSEMIRBuilder` does.
 
 use std::collections::hash_map::Entry;
 
@@ -53,15 +53,16 @@ impl Key {
     }
 }
 
-pub struct Reusable {
+pub struct CseInfo {
     optimizes: bool,
     by_key: FxHashMap<Key, InstId>,
     keys: SecondaryMap<InstId, Key>,
-    /// Entered at the next look-up, newest first. Of equal instructions, the first entered is the one reused.
+    /// Entered at the next look-up, newest first. Of equal instructions, the first entered is the
+    /// one reused.
     waiting: Worklist,
 }
 
-impl Reusable {
+impl CseInfo {
     pub fn of(cx: &Context, func: &Function) -> Self {
         let mut table = Self {
             optimizes: cx.options.opt_level > 0,
@@ -118,19 +119,19 @@ impl Reusable {
 }
 
 impl Legalizer<'_> {
-    pub(super) fn reuse_or_insert(&mut self, request: Request<'_>) -> InstId {
-        if !self.watcher.reusable.admits(request.opcode) {
+    pub(super) fn build_with_cse(&mut self, request: Request<'_>) -> InstId {
+        if !self.observer.cse.admits(request.opcode) {
             return self.insert(request);
         }
         let Some(key) = Key::wanted(self.func, self.position.block, request) else {
             let id = self.insert(request);
-            self.watcher.reusable.forget(id);
+            self.observer.cse.forget(id);
             return id;
         };
-        let Some(found) = self.watcher.reusable.find(self.func, &key) else {
+        let Some(found) = self.observer.cse.find(self.func, &key) else {
             let id = self.insert(request);
-            self.watcher.reusable.waiting.remove(id);
-            self.watcher.reusable.enter(self.func, id);
+            self.observer.cse.waiting.remove(id);
+            self.observer.cse.enter(self.func, id);
             return id;
         };
         self.bring_ahead(found);

@@ -1,12 +1,13 @@
-//! The step that does an instruction's work on a longer vector, whose last elements are undefined.
+//! The action that does an instruction's work on a longer vector, whose last elements are
+//! undefined.
 
-use super::Legalizer;
+use super::{Legalized, Legalizer};
 use crate::edit::generic::Node;
 use crate::mir::Type;
 use crate::target::op;
 
 impl Legalizer<'_> {
-    pub(super) fn more(&mut self, node: &Node, long: Type) -> Option<()> {
+    pub(super) fn more_elements(&mut self, node: &Node, long: Type) -> Option<Legalized> {
         let lengthened = match node.opcode {
             op::G_BUILD_VECTOR => return self.build_longer_vector(node, long),
             op::G_UNMERGE_VALUES => return None,
@@ -15,20 +16,18 @@ impl Legalizer<'_> {
             op::G_SELECT => 1..node.srcs.len(),
             _ => 0..node.srcs.len(),
         };
-        self.convert_sources(node, lengthened, |this, src| this.recount(long, src));
+        self.convert_sources(node, lengthened, |this, src| this.resize_vector(long, src));
         if let Some((old, new)) = self.retype_result(node, long) {
-            self.recount(old, new);
+            self.resize_vector(old, new);
         }
-        self.changed(node.id);
-        Some(())
+        Some(Legalized::Changed)
     }
 
-    fn build_longer_vector(&mut self, node: &Node, long: Type) -> Option<()> {
+    fn build_longer_vector(&mut self, node: &Node, long: Type) -> Option<Legalized> {
         let mut elements = node.srcs.clone();
-        self.pad(&mut elements, long.lanes());
+        self.pad(&mut elements, long.num_elements());
         let vector = self.merge(long, &elements);
-        self.recount(node.result()?, vector);
-        self.remove(node.id);
-        Some(())
+        self.resize_vector(node.result()?, vector);
+        Some(Legalized::Replaced)
     }
 }

@@ -1,4 +1,5 @@
-//! Makes generic instructions, and tells a watcher of each edit.
+//! Makes generic instructions, and tells an observer of each edit. LLVM's counterparts are
+//! `MachineIRBuilder` and `GISelChangeObserver`.
 
 use std::cmp::Ordering;
 
@@ -49,10 +50,10 @@ pub struct Request<'a> {
 }
 
 /// What a pass does on the side of each edit.
-pub trait Watcher: Sized {
+pub trait ChangeObserver: Sized {
     /// Meets a request, by default with a new instruction.
-    fn provide(emitter: &mut Emitter<'_, Self>, request: Request<'_>) -> InstId {
-        emitter.insert(request)
+    fn provide(builder: &mut MachineIrBuilder<'_, Self>, request: Request<'_>) -> InstId {
+        builder.insert(request)
     }
 
     fn inserted(&mut self, func: &mut Function, id: InstId);
@@ -62,20 +63,20 @@ pub trait Watcher: Sized {
     fn removed(&mut self, _id: InstId) {}
 }
 
-pub struct Emitter<'f, W> {
+pub struct MachineIrBuilder<'f, W> {
     pub cx: Context<'f>,
     pub func: &'f mut Function,
-    pub watcher: W,
+    pub observer: W,
     pub position: Position,
     pub debug_location: Option<Symbol>,
     span: Span,
 }
 
-impl<'f, W: Watcher> Emitter<'f, W> {
+impl<'f, W: ChangeObserver> MachineIrBuilder<'f, W> {
     /// None if the function has no blocks.
-    pub fn new(cx: &Context<'f>, func: &'f mut Function, watcher: W) -> Option<Self> {
+    pub fn new(cx: &Context<'f>, func: &'f mut Function, observer: W) -> Option<Self> {
         let (position, span) = (func.start_of(func.entry()?), func.span);
-        Some(Self { cx: *cx, func, watcher, position, debug_location: None, span })
+        Some(Self { cx: *cx, func, observer, position, debug_location: None, span })
     }
 
     /// Goes on before `id`, with its locations.
@@ -88,7 +89,7 @@ impl<'f, W: Watcher> Emitter<'f, W> {
         self.position = self.func.after(id);
     }
 
-    /// Makes a new instruction, whatever the watcher has to offer.
+    /// Makes a new instruction, whatever the observer has to offer.
     pub fn insert(&mut self, request: Request<'_>) -> InstId {
         let debug_location = self.debug_location.filter(|_| request.opcode != op::G_CONSTANT);
         let mut inst = Inst {
@@ -106,16 +107,16 @@ impl<'f, W: Watcher> Emitter<'f, W> {
         }
         inst.operands.extend_from_slice(request.srcs);
         let id = self.func.insert(self.position, inst);
-        self.watcher.inserted(self.func, id);
+        self.observer.inserted(self.func, id);
         id
     }
 
     pub fn changed(&mut self, id: InstId) {
-        self.watcher.changed(self.func, id);
+        self.observer.changed(self.func, id);
     }
 
     pub fn remove(&mut self, id: InstId) {
-        self.watcher.removed(id);
+        self.observer.removed(id);
         self.func.remove(id);
     }
 
@@ -183,7 +184,7 @@ impl<'f, W: Watcher> Emitter<'f, W> {
     pub fn constant(&mut self, dst: impl Into<Dst>, number: impl Into<i128>) -> Value {
         let (dst, number) = (dst.into(), number.into());
         if dst.ty().is_vector() {
-            let lane = self.constant(dst.ty().lane(), number);
+            let lane = self.constant(dst.ty().scalar_type(), number);
             return self.merge(dst, &Values::from_elem(lane, dst.ty().count().into()));
         }
         let operand = Constant::new(dst.ty().bits(), number).to_operand(self.func);
@@ -253,14 +254,14 @@ impl<'f, W: Watcher> Emitter<'f, W> {
     }
 
     /// The elements of `src`, cut short or padded with undefined ones to as many as `dst` has.
-    pub fn recount(&mut self, dst: impl Into<Dst>, src: Value) -> Value {
+    pub fn resize_vector(&mut self, dst: impl Into<Dst>, src: Value) -> Value {
         let dst = dst.into();
         let mut lanes = if src.ty.is_vector() {
-            self.unmerge(src.ty.lane(), src)
+            self.unmerge(src.ty.scalar_type(), src)
         } else {
             Values::from_elem(src, 1)
         };
-        self.pad(&mut lanes, dst.ty().lanes());
+        self.pad(&mut lanes, dst.ty().num_elements());
         lanes.truncate(dst.ty().count().into());
         if let [lane] = lanes[..] {
             self.op(op::COPY, dst, &[lane])
