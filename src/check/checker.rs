@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::layout::{self, Objects, Private};
-use super::machine::{Machine, State, World};
-use super::pairing::{Program, Renames, Step};
-use super::places::Place;
-use super::store::{StepId, Store};
-use super::verdict::{Finding, Findings, Kind};
+use super::program::layout::{self, Objects, Private};
+use super::program::pairing::Renames;
+use super::program::{Program, Step};
+use super::state::machine::{Machine, State, World};
+use super::state::places::Place;
+use super::state::store::{StepId, Store};
+use super::verdict::{Finding, Findings};
 use crate::mir::{Context, Function};
 use crate::target::PhysReg;
 
@@ -38,15 +39,6 @@ impl<'a> Checker<'a> {
         before: Option<&'a Function>,
         after: &'a Function,
     ) -> Result<Self, Finding> {
-        if !after.vregs.is_empty()
-            && after.all_insts().any(|inst| after[inst].regs().any(|reg| reg.reg.virt().is_some()))
-        {
-            return Err(Finding::new(
-                Kind::NotLowered,
-                after.span,
-                "it still has virtual registers",
-            ));
-        }
         let objects = before.map(|before| Objects::new(before, after)).unwrap_or_default();
         let program = Program::new(cx, before, after, &objects)?;
         let mut world = World::new(cx, before, after, objects, &program);

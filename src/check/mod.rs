@@ -21,33 +21,18 @@
 //! - An entry function must set up its buffer descriptor or `$flat_scr`, with its wave's offset; the rest is not judged.
 //! - Timing is not modelled: wait counts and hazards are for later passes.
 
-mod action;
-mod arithmetic;
+pub mod baseline;
 mod checker;
-mod compare;
-mod convention;
-mod damage;
-mod encoding;
-mod execute;
-mod layout;
-mod loops;
-mod machine;
-mod masks;
-mod merge;
-mod mirror;
-mod original;
+mod file;
+mod flow;
 pub mod output;
-mod pairing;
-mod places;
-mod pointers;
-mod scratch;
-mod setup;
-mod step;
-mod store;
-mod sweep;
-mod value;
+mod program;
+mod rules;
+mod state;
+mod values;
 mod verdict;
 
+pub use file::{Checked, Inputs, Trouble};
 pub use verdict::{Unknowns, Verdict};
 
 use crate::mir::{Context, Function};

@@ -2,9 +2,14 @@
 
 use std::fmt;
 
-use super::store::lanes_of;
-use crate::diagnostic::{Diagnostic, Severity, Span};
+use rustc_hash::FxHashSet;
+
+use super::state::store::lanes_of;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::target::PhysReg;
+
+/// How many of a function's faults are shown. One tends to bring on many.
+pub const MOST_SHOWN: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -30,13 +35,15 @@ pub struct Finding {
     pub lanes: Option<Lanes>,
     /// The line at which it matters.
     pub needed: Span,
-    /// The line that last wrote the register, or declared the other object.
-    pub lost: Option<Span>,
-    /// The line that made the wrong value, if the register only got a copy.
-    pub origin: Option<Span>,
+    /// The lines that the wrong value came through, from the last back to the one that made it.
+    /// For a layout, the line of the other object.
+    pub trail: Vec<Span>,
+    pub help: Option<String>,
+    /// Whether a baseline has it.
+    pub is_known: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     NotPreserved,
     WrongValue,
@@ -51,6 +58,8 @@ pub enum Kind {
     UnknownInstruction,
     UnknownAddress,
     UnknownValue,
+    UnknownExit,
+    UnknownTarget,
     Limit,
 }
 
@@ -71,6 +80,8 @@ impl Kind {
             Self::UnknownInstruction => "unknown-instruction",
             Self::UnknownAddress => "unknown-address",
             Self::UnknownValue => "unknown-value",
+            Self::UnknownExit => "unknown-exit",
+            Self::UnknownTarget => "unknown-target",
             Self::Limit => "limit",
         }
     }
@@ -84,13 +95,15 @@ impl Kind {
                 | Self::UnknownInstruction
                 | Self::UnknownAddress
                 | Self::UnknownValue
+                | Self::UnknownExit
+                | Self::UnknownTarget
                 | Self::Limit
         )
     }
 }
 
 /// The lanes of a vector register that are wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lanes {
     Active,
     Inactive,
@@ -126,23 +139,46 @@ impl Finding {
             register: None,
             lanes: None,
             needed,
-            lost: None,
-            origin: None,
+            trail: Vec::new(),
+            help: None,
+            is_known: false,
         }
     }
 
-    fn diagnostic(&self, lead: String) -> Diagnostic {
-        let mut diagnostic = Diagnostic::error(lead + &self.message).at(self.needed);
-        if let Some(lost) = self.lost {
-            diagnostic = diagnostic.related(
-                lost,
-                if self.kind == Kind::Layout { "the other object" } else { "lost here" },
-            );
+    #[must_use]
+    pub(super) fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    /// The line that made the wrong value, if the register only got a copy.
+    pub fn origin(&self) -> Option<Span> {
+        self.trail.get(1..)?.last().copied()
+    }
+
+    pub fn diagnostic(&self, function: &str, unknowns: Unknowns) -> Diagnostic {
+        /// What overwrote a saved value is near the start of the wrong one's way.
+        const MOST_COPIES: usize = 4;
+        let message = &self.message;
+        let mut diagnostic = match (self.kind.is_fault(), unknowns) {
+            (true, _) => Diagnostic::error(format!("`{function}` is broken: {message}")),
+            (_, Unknowns::Fail) => {
+                Diagnostic::error(format!("cannot prove `{function}`: {message}"))
+            }
+            (_, Unknowns::Warn) => {
+                Diagnostic::warning(format!("cannot prove `{function}`: {message}"))
+            }
+        };
+        for (index, &span) in self.trail.iter().enumerate() {
+            let label = match (index, self.trail.len() - 1 - index) {
+                _ if self.kind == Kind::Layout => "the other object",
+                (0, _) => "lost here",
+                (_, 0) => "what it holds was made here",
+                (_, 1..=MOST_COPIES) => "by way of this",
+                _ => continue,
+            };
+            diagnostic = diagnostic.related(span, label);
         }
-        match self.origin {
-            Some(origin) => diagnostic.related(origin, "what it holds was made here"),
-            None => diagnostic,
-        }
+        self.help.iter().fold(diagnostic.at(self.needed), Diagnostic::help)
     }
 }
 
@@ -163,24 +199,27 @@ impl Verdict {
         }
     }
 
-    /// A message for each finding, placed in the checked function's file.
-    pub fn diagnostics(&self, function: &str, unknowns: Unknowns) -> Vec<Diagnostic> {
+    pub(super) fn findings_mut(&mut self) -> &mut [Finding] {
         match self {
-            Self::Proved => Vec::new(),
-            Self::Broken(faults) => faults
-                .iter()
-                .map(|fault| fault.diagnostic(format!("`{function}` is broken: ")))
-                .collect(),
-            Self::Unknown(doubt) => {
-                let severity =
-                    if unknowns == Unknowns::Fail { Severity::Error } else { Severity::Warning };
-                vec![
-                    doubt
-                        .diagnostic(format!("cannot prove `{function}`: "))
-                        .with_severity(severity),
-                ]
-            }
+            Self::Proved => &mut [],
+            Self::Broken(faults) => faults,
+            Self::Unknown(doubt) => std::slice::from_mut(doubt),
         }
+    }
+
+    pub fn new_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings().iter().filter(|finding| !finding.is_known)
+    }
+
+    /// Whether it fails the run.
+    pub fn fails(&self, unknowns: Unknowns) -> bool {
+        self.new_findings().any(|finding| finding.kind.is_fault() || unknowns == Unknowns::Fail)
+    }
+
+    /// A message for each new finding, placed in the checked function's file.
+    pub fn diagnostics(&self, function: &str, unknowns: Unknowns) -> Vec<Diagnostic> {
+        let shown = self.new_findings().take(MOST_SHOWN);
+        shown.map(|finding| finding.diagnostic(function, unknowns)).collect()
     }
 }
 
@@ -188,22 +227,17 @@ impl Verdict {
 #[derive(Default)]
 pub(super) struct Findings {
     faults: Vec<Finding>,
+    /// What tells the faults apart: one line can spoil many registers at many exits.
+    seen: FxHashSet<(Kind, Option<Lanes>, Span)>,
     doubt: Option<Finding>,
 }
 
 impl Findings {
-    /// One fault tends to bring on many.
-    const MOST_FAULTS: usize = 5;
-
     pub fn add(&mut self, finding: Finding) {
-        let repeats = |known: &Finding| {
-            let same_line =
-                known.lost.unwrap_or(known.needed) == finding.lost.unwrap_or(finding.needed);
-            known.kind == finding.kind && known.lanes == finding.lanes && same_line
-        };
+        let line = finding.trail.first().copied().unwrap_or(finding.needed);
         if !finding.kind.is_fault() {
             self.doubt.get_or_insert(finding);
-        } else if self.faults.len() < Self::MOST_FAULTS && !self.faults.iter().any(repeats) {
+        } else if self.seen.insert((finding.kind, finding.lanes, line)) {
             self.faults.push(finding);
         }
     }

@@ -1,16 +1,14 @@
 //! `mirpass check`: gives a verdict on each function of a file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use rustc_hash::FxHashMap;
-
-use super::console::{Console, Failure, Input};
+use super::console::{Console, Failure, Input, write_file};
+use super::filter::FunctionFilter;
 use super::{FAILED, SUCCESS, Status, TROUBLE};
-use crate::check::output::{self, Checked};
-use crate::check::{Unknowns, Verdict, check_function};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::check::baseline::Baseline;
+use crate::check::{Inputs, Trouble, Unknowns, output};
+use crate::diagnostic::Diagnostic;
 use crate::driver::TargetArgs;
-use crate::text::{File, ReadOptions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,6 +24,14 @@ pub struct Args {
     /// The form of the result
     #[arg(long, default_value = "text")]
     format: Format,
+    /// Fail only on findings that this file does not have
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Record the findings in this file as known; it keeps those of other functions
+    #[arg(long, value_name = "FILE", conflicts_with = "baseline")]
+    write_baseline: Option<PathBuf>,
+    #[command(flatten)]
+    functions: FunctionFilter,
     #[command(flatten)]
     target: TargetArgs,
 }
@@ -36,100 +42,64 @@ enum Format {
     Json,
 }
 
-/// What is wrong with a file, and which file that is.
-type Trouble<'a> = (Source<'a>, Diagnostic);
+/// The files that a run reads.
+struct Files {
+    before: Option<Input>,
+    after: Input,
+    baseline: Option<Input>,
+}
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
-    if args.input == *"-" && args.before.as_ref() == Some(&args.input) {
-        return Err(Diagnostic::error("only one of the two files can be standard input"));
+    let paths = [Some(&args.input), args.before.as_ref(), args.baseline.as_ref()];
+    if paths.into_iter().flatten().filter(|&path| path == "-").count() > 1 {
+        return Err(Diagnostic::error("only one of the files can be standard input"));
     }
-    let mut options = args.target.read_options()?;
+    if args.write_baseline.as_deref() == Some(Path::new("-")) {
+        return Err(Diagnostic::error(
+            "--write-baseline needs a file: the verdicts go to standard output",
+        ));
+    }
+    let is_written = |path: &&PathBuf| path.metadata().is_ok_and(|it| it.is_file() && it.len() > 0);
+    let baseline = args.baseline.as_ref().or(args.write_baseline.as_ref().filter(is_written));
+    let files = Files {
+        before: args.before.as_ref().map(|path| console.read(path)).transpose()?,
+        after: console.read(&args.input)?,
+        baseline: baseline.map(|path| console.read(path)).transpose()?,
+    };
+    check(&args, &files, console).or_else(|(source, error)| {
+        console.report(source, [&error]);
+        Ok(TROUBLE)
+    })
+}
+
+fn check<'a>(args: &Args, files: &'a Files, console: &mut Console) -> Result<Status, Trouble<'a>> {
+    let source = files.after.source();
+    let here = |error| (source, error);
+    let json_error = |error: serde_json::Error| here(Diagnostic::error(error.to_string()));
+    let parse = |source| Baseline::parse(source).map_err(|error| (source, error));
+    let baseline = files.baseline.as_ref().map(Input::source).map(parse).transpose()?;
+    let mut baseline = baseline.unwrap_or_default();
+    let mut options = args.target.read_options().map_err(here)?;
     options.release = options.release.or(console.default_release);
-    let before = args.before.as_ref().map(|path| console.read(path)).transpose()?;
-    let after = console.read(&args.input)?;
-    let opened = open(before.as_ref(), &after, options);
-    let checked = opened.as_ref().map_err(Clone::clone).and_then(|(before, after)| {
-        let checked = check_files(before.as_ref(), after);
-        before.iter().chain([after]).for_each(|file| console.report(file.source(), &file.notes()));
-        checked
-    });
-    match checked {
-        Ok(checked) => conclude(&args, &checked, after.source(), console),
-        Err((source, error)) => {
-            console.report(source, [&error]);
-            Ok(TROUBLE)
-        }
+    let inputs = Inputs::open(files.before.as_ref().map(Input::source), source, options)?;
+    args.functions.require_match(inputs.names()).map_err(here)?;
+    let (mut checked, notes) = inputs.check(&|name| args.functions.selects(name))?;
+    notes.iter().for_each(|(source, note)| console.report(*source, [note]));
+
+    if let Some(path) = &args.write_baseline {
+        baseline.record(&checked);
+        write_file(path, &[baseline.to_json().map_err(json_error)?]).map_err(here)?;
     }
-}
-
-/// llc wrote the later file, so its header is the one that tells the release.
-fn open<'a>(
-    before: Option<&'a Input>,
-    after: &'a Input,
-    options: ReadOptions,
-) -> Result<(Option<File<'a>>, File<'a>), Trouble<'a>> {
-    let open = |input: &'a Input, options| {
-        File::open(input.source(), options).map_err(|error| (input.source(), error))
-    };
-    let after = open(after, &options)?;
-    let options = ReadOptions { release: Some(after.release()), ..options.clone() };
-    Ok((before.map(|before| open(before, &options)).transpose()?, after))
-}
-
-fn check_files<'f, 'a>(
-    before: Option<&File<'a>>,
-    after: &'f File<'a>,
-) -> Result<Vec<Checked<'f>>, Trouble<'a>> {
-    let originals: FxHashMap<&str, usize> = before
-        .iter()
-        .flat_map(|file| (0..file.len()).map(|index| (file.name(index), index)))
-        .collect();
-    let check = |index| {
-        let (cx, func) = after.read(index).map_err(|error| (after.source(), error))?;
-        let original = before.map(|file| {
-            let Some(&index) = originals.get(after.name(index)) else {
-                let error = Diagnostic::error(format!(
-                    "{} has no function `{}`",
-                    file.source().name,
-                    func.name
-                ));
-                return Err((after.source(), error.at(func.span)));
-            };
-            file.read(index).map(|(_, original)| original).map_err(|error| (file.source(), error))
-        });
-        let original = original.transpose()?;
-        // The IR module may define functions that have no MIR.
-        let has_code = original.iter().chain([&func]).any(|func| func.entry().is_some());
-        Ok(has_code.then(|| (after.name(index), check_function(&cx, original.as_ref(), &func))))
-    };
-    let checked: Vec<Checked> =
-        after.map(check).into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
-    if checked.is_empty() {
-        let error =
-            Diagnostic::error(format!("{} has no machine function to check", after.source().name));
-        return Err((after.source(), error));
+    let gone = baseline.excuse(&mut checked);
+    if gone > 0 {
+        let note = Diagnostic::note(format!("{gone} of the baseline's findings no longer occur"));
+        console.report(source, [&note.help("--write-baseline drops them")]);
     }
-    Ok(checked)
-}
-
-fn conclude(
-    args: &Args,
-    checked: &[Checked],
-    source: Source,
-    console: &mut Console,
-) -> Result<Status, Failure> {
     let unknowns = if args.strict { Unknowns::Fail } else { Unknowns::Warn };
     let text = match args.format {
-        Format::Text => output::text(checked, source, unknowns, console.stdout_color()),
-        Format::Json => {
-            output::json(checked, source).map_err(|error| Diagnostic::error(error.to_string()))?
-        }
+        Format::Text => output::text(&checked, source, unknowns, console.stdout_color()),
+        Format::Json => output::json(&checked, source).map_err(json_error)?,
     };
-    console.print(&text)?;
-    let fails = |(_, verdict): &Checked| match verdict {
-        Verdict::Proved => false,
-        Verdict::Broken(_) => true,
-        Verdict::Unknown(_) => args.strict,
-    };
-    Ok(if checked.iter().any(fails) { FAILED } else { SUCCESS })
+    console.print(&text).map_err(here)?;
+    Ok(if checked.iter().any(|it| it.verdict.fails(unknowns)) { FAILED } else { SUCCESS })
 }

@@ -1,5 +1,6 @@
 //! LLVM's releases. Only this module and its children can tell which of two is newer; others ask a named question.
 
+mod data_layout;
 mod faults;
 mod format;
 mod frame;

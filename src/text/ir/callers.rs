@@ -1,33 +1,104 @@
-//! Finds the functions whose every use is an ordinary call in this module.
+//! Finds the functions whose every use is an ordinary call in this module, as LLVM's
+//! `isSafeForNoCSROpt` does.
 
-use super::IrModule;
+use super::{IrModule, skip_tree};
 use crate::diagnostic::Span;
 use crate::mir::Global;
+use crate::text::Result;
 use crate::text::scanner::Scanner;
 
 pub fn mark_known_callers(file: &str, ir: &mut IrModule) {
-    let functions = &mut ir.module.functions;
-    for function in functions.iter_mut() {
+    for (function, places) in ir.module.functions.iter_mut().zip(&ir.places) {
+        function.dead_ends = dead_ends(&file[places.body.range()]);
         function.has_only_known_callers =
             function.has_local_linkage && function.attributes.has("norecurse");
     }
-    let Some(span) =
-        ir.span.filter(|_| functions.iter().any(|function| function.has_only_known_callers))
-    else {
-        return;
-    };
-    for line in file[span.range()].lines() {
-        let comment = line.find(';').filter(|&at| !line[..at].contains('"'));
-        let code = line[..comment.unwrap_or(line.len())].trim_start();
-        let has = |keyword| code.split(' ').any(|word| word == keyword);
-        let is_harmless = has("define") || has("call") && !has("tail") && !has("musttail");
-        for (at, _) in code.match_indices('@') {
-            let mut s = Scanner::within(file, Span::of(&code[at + 1..], file));
-            if let Some(&Global::Function(index)) =
-                s.name().ok().and_then(|name| ir.module.globals.get(&*name))
-            {
-                functions[index].has_only_known_callers &= is_harmless && s.eat(b'(');
+    let has_candidates = ir.module.functions.iter().any(|it| it.has_only_known_callers);
+    let Some(module) = ir.span.filter(|_| has_candidates) else { return };
+    for line in file[module.range()].lines() {
+        let start = Span::of(line, file).range().start;
+        for at in global_names(line) {
+            let mut s = Scanner::within(file, Span::new(start + at + 1..module.range().end));
+            let global = s.name().ok().and_then(|name| ir.module.globals.get(&*name));
+            let Some(&Global::Function(index)) = global else { continue };
+            let is_definition = ir.places[index].name.range().start == start + at;
+            if ir.module.functions[index].has_only_known_callers && !is_definition {
+                ir.module.functions[index].has_only_known_callers =
+                    is_plain_call(file, ir, index, &line[..at], s);
             }
         }
     }
+}
+
+/// Where `line` has an `@` outside strings and comments.
+fn global_names(line: &str) -> impl Iterator<Item = usize> {
+    let mut is_quoted = false;
+    let code = line.bytes().enumerate().filter(move |&(_, byte)| {
+        is_quoted ^= byte == b'"';
+        !is_quoted
+    });
+    code.take_while(|&(_, byte)| byte != b';').filter(|&(_, byte)| byte == b'@').map(|(at, _)| at)
+}
+
+/// Whether the function's name, between `lead` and `rest`, is the callee of a call that is not in
+/// tail position and has the function's own type. With another type, its address counts as taken.
+fn is_plain_call(
+    file: &str,
+    ir: &IrModule,
+    function: usize,
+    lead: &str,
+    mut rest: Scanner,
+) -> bool {
+    let has = |keyword| lead.split_ascii_whitespace().any(|word| word == keyword);
+    let places = &ir.places[function];
+    let parameters = || types(ir, Scanner::within(file, places.parameters)).ok();
+    (has("call") || has("invoke"))
+        && !(has("tail") || has("musttail"))
+        && rest.eat(b'(')
+        && last_type(lead) == last_type(&file[..places.name.range().start])
+        && types(ir, rest).is_ok_and(|arguments| Some(arguments) == parameters())
+}
+
+/// The types in a list of parameters or arguments, without blanks.
+fn types<'a>(ir: &IrModule<'a>, mut s: Scanner<'a>) -> Result<Vec<String>> {
+    let mut types = Vec::new();
+    let is_over = |s: &mut Scanner| {
+        s.skip_lines();
+        matches!(s.peek(), None | Some(b')'))
+    };
+    while !is_over(&mut s) {
+        let start = s.offset();
+        ir.types.scan(&mut s)?;
+        types.push(s.text_since(start).split_ascii_whitespace().collect());
+        while !is_over(&mut s) && !s.eat(b',') {
+            skip_tree(&mut s)?;
+        }
+    }
+    Ok(types)
+}
+
+/// The last word of `text`, with the blanks that stand inside its brackets taken out.
+fn last_type(text: &str) -> Vec<u8> {
+    let mut depth = 0;
+    let word = text.trim_ascii_end().bytes().rev().take_while(|byte| {
+        depth += i32::from(b")]}>".contains(byte)) - i32::from(b"([{<".contains(byte));
+        depth > 0 || !byte.is_ascii_whitespace()
+    });
+    word.filter(|byte| !byte.is_ascii_whitespace()).collect()
+}
+
+/// The labels of the blocks of `body` that end in `unreachable`. The entry block may have none.
+fn dead_ends(body: &str) -> Vec<Option<Box<str>>> {
+    if memchr::memmem::find(body.as_bytes(), b"unreachable").is_none() {
+        return Vec::new();
+    }
+    let (mut ends, mut label) = (Vec::new(), None);
+    for code in body.lines().map(|line| line.split(';').next().unwrap_or(line).trim_ascii()) {
+        if let Some(name) = code.strip_suffix(':') {
+            label = Some(name.trim_matches('"'));
+        } else if code.split([' ', ',']).next() == Some("unreachable") {
+            ends.push(label.map(Box::from));
+        }
+    }
+    ends
 }

@@ -2,15 +2,13 @@
 
 use bitvec::prelude::*;
 
-use super::action::{self, Exit};
-use super::checker::Checker;
-use super::machine::{Active, Machine};
-use super::places::{Class, is_vector, slot_of};
-use super::store::Cell;
-use super::value::{Traits, Value};
-use super::verdict::{Finding, Kind};
+use crate::check::program::action;
+use crate::check::program::pairing::whole_wave_registers;
+use crate::check::state::machine::Machine;
+use crate::check::state::places::{Class, is_vector, slot_of};
+use crate::check::values::value::Traits;
 use crate::mir::{Context, Function, Inst, InstFlags, Operand};
-use crate::target::{Bank, PhysReg, RegUnit, abi, reg};
+use crate::target::{Bank, CallingConv, PhysReg, RegUnit, abi, reg};
 
 /// Where a callee finds the stack's buffer descriptor.
 pub fn passed_descriptor(cx: &Context) -> Option<PhysReg> {
@@ -57,33 +55,53 @@ pub struct Convention {
     is_saved: Registers,
     /// The registers that no callee changes, whatever the mask on the call says.
     fixed: Registers,
+    /// Those of `saved` that the header leaves out, where no original vouches for it.
+    waived: Registers,
+    reserved: Registers,
     starts_whole_wave: bool,
 }
 
 impl Convention {
-    pub fn new(cx: &Context, func: &Function) -> Self {
+    /// The promise is read from `before` if there is one, whose header says the same as `func`'s.
+    pub fn new(cx: &Context, before: Option<&Function>, func: &Function) -> Self {
         let role = match cx.ir.calling_conv {
             _ if func.info.is_entry_function => Role::Entry,
             conv if conv.is_chain() => Role::Chain,
             _ => Role::Callable,
         };
+        let usual = cx.target.callee_saved(cx.ir.calling_conv);
+        let listed = before.unwrap_or(func).callee_saved_registers.as_deref().unwrap_or(usual);
+        let mut saved = promised(cx, func, listed);
         let pointers = [func.info.stack_pointer, func.info.frame_pointer];
-        let fixed = || pointers.into_iter().chain(passed_descriptor(cx));
-        let mut saved = promised(cx, func);
+        let base_pointer = has_base_pointer(func).then_some(abi::BASE_POINTER);
         if role == Role::Callable {
-            let own_descriptor =
+            let descriptor =
                 Some(func.info.scratch_rsrc).filter(|_| !cx.target.uses_flat_scratch());
-            saved.extend(
-                pointers
-                    .into_iter()
-                    .chain(abi::RETURN_ADDRESS)
-                    .chain(own_descriptor)
-                    .flat_map(PhysReg::dword_parts),
-            );
-            saved.extend(Some(abi::BASE_POINTER).filter(|_| has_base_pointer(func)));
+            let fixed = [abi::STACK_POINTER, abi::FRAME_POINTER].into_iter().chain(pointers);
+            let kept = fixed.chain(abi::RETURN_ADDRESS).chain(descriptor).chain(base_pointer);
+            saved.extend(kept.flat_map(PhysReg::dword_parts));
         }
-        let (is_saved, fixed) = (saved.iter().copied().collect(), fixed().collect());
-        Self { role, saved, is_saved, fixed, starts_whole_wave: func.info.has_init_whole_wave }
+        let vouched: Registers = saved.iter().copied().collect();
+        let mut waived = promised(cx, func, if before.is_some() { &[] } else { usual });
+        waived.retain(|&reg| !vouched.contains(reg));
+        saved.extend(&waived);
+        Self {
+            role,
+            is_saved: saved.iter().copied().collect(),
+            saved,
+            fixed: pointers.into_iter().chain(passed_descriptor(cx)).collect(),
+            waived: waived.into_iter().collect(),
+            reserved: reserved(func).chain(base_pointer).collect(),
+            starts_whole_wave: func.info.has_init_whole_wave && role != Role::Callable,
+        }
+    }
+
+    pub fn is_waived(&self, reg: PhysReg) -> bool {
+        self.waived.contains(reg)
+    }
+
+    pub fn is_reserved(&self, reg: PhysReg) -> bool {
+        self.reserved.contains(reg)
     }
 
     pub fn is_saved(&self, reg: PhysReg) -> bool {
@@ -96,7 +114,7 @@ impl Convention {
     }
 
     /// The classes of `reg` that must be as on entry, for a register that is or is not passed on.
-    fn kept(&self, reg: PhysReg, outgoing: &Registers) -> &'static [Class] {
+    pub fn kept(&self, reg: PhysReg, outgoing: &Registers) -> &'static [Class] {
         let keeps_running = self.is_saved.contains(reg) && !outgoing.contains(reg);
         let keeps_resting = is_vector(reg)
             && self.has_idle_lanes()
@@ -132,6 +150,9 @@ impl Convention {
                 _ => {}
             }
         }
+        // A call with no mask is still to a function that has a convention.
+        let usual = cx.target.preserved_by(CallingConv::C).filter(|_| listed.is_none());
+        let named = named.or(usual);
         move |reg| {
             !is_allocatable(reg)
                 || self.fixed.contains(reg)
@@ -147,17 +168,20 @@ pub fn is_allocatable(reg: PhysReg) -> bool {
         || matches!(reg, reg::VCC_LO | reg::VCC_HI | reg::SCC | reg::M0)
 }
 
-/// The callee-saved registers. Callers of a private function that does not recurse know what it writes.
-fn promised(cx: &Context, func: &Function) -> Vec<PhysReg> {
-    let listed = func
-        .callee_saved_registers
-        .as_deref()
-        .unwrap_or_else(|| cx.target.callee_saved(cx.ir.calling_conv));
-    let is_private = cx.ir.has_local_linkage && cx.ir.attributes.has("norecurse");
-    let has_slot =
-        |reg: &PhysReg| func.frame.callee_saved.iter().any(|saved| saved.reg.overlaps(*reg));
-    let regs = listed.iter().flat_map(|reg| reg.dword_parts());
-    regs.filter(|reg| !func.info.is_entry_function && (!is_private || has_slot(reg))).collect()
+/// Those of `listed` that `func` must keep. Callers that are all known are told what it writes.
+fn promised(cx: &Context, func: &Function, listed: &[PhysReg]) -> Vec<PhysReg> {
+    let has_slot = |reg| func.frame.callee_saved.iter().any(|saved| saved.reg.overlaps(reg));
+    let is_owed = |&reg: &PhysReg| {
+        !func.info.is_entry_function && (!cx.ir.has_only_known_callers || has_slot(reg))
+    };
+    listed.iter().flat_map(|reg| reg.dword_parts()).filter(is_owed).collect()
+}
+
+/// The registers that are live throughout, whether or not blocks list them.
+pub fn reserved(func: &Function) -> impl Iterator<Item = PhysReg> {
+    let info = &func.info;
+    let pointers = [info.stack_pointer, info.frame_pointer, info.scratch_rsrc];
+    pointers.into_iter().chain(info.sgpr_for_exec_copy).chain(whole_wave_registers(func))
 }
 
 fn has_base_pointer(func: &Function) -> bool {
@@ -192,79 +216,5 @@ impl Machine<'_, '_> {
                 self.write(reg, 0, class, junk.into());
             }
         }
-    }
-}
-
-impl Checker<'_> {
-    /// Requires what the convention promises at `inst`.
-    pub fn leave(&mut self, inst: &Inst, exit: Exit) {
-        if exit == Exit::End || self.world.convention.role == Role::Entry {
-            return;
-        }
-        let receiver = if exit == Exit::Chain { "the next function" } else { "the caller" };
-        if !self.world.convention.starts_whole_wave {
-            self.require_entry_exec(inst, receiver);
-        }
-        let passed =
-            inst.uses().filter(|used| used.is_implicit()).filter_map(|used| used.reg.phys());
-        let outgoing = passed.filter(|&reg| is_vector(reg) || !self.is_pointer(reg)).collect();
-        for (reg, place) in self.world.places.registers().collect::<Vec<_>>() {
-            let wanted = Cell::from(self.initial.after.store.get(place).value);
-            let classes = self.world.convention.kept(reg, &outgoing).iter();
-            let cells = classes.map(|&class| {
-                (class, wanted.clone(), self.state.after.store.get(place.of(class)).clone())
-            });
-            if let Some(damage) = self.damage(&cells.collect::<Vec<_>>(), Active::All) {
-                self.report(Kind::NotPreserved, inst.span, reg, &damage, |what| {
-                    format!("{receiver} loses {what}")
-                });
-            }
-        }
-    }
-
-    /// Whether `reg` overlaps SP, FP or the return address, which are kept even where an exit names them.
-    pub fn is_pointer(&self, reg: PhysReg) -> bool {
-        let info = &self.world.after.info;
-        [info.stack_pointer, info.frame_pointer]
-            .iter()
-            .chain(&abi::RETURN_ADDRESS)
-            .any(|pointer| pointer.overlaps(reg))
-    }
-
-    fn require_entry_exec(&mut self, inst: &Inst, receiver: &str) {
-        let (exec, entry) = (self.state.after.exec(&self.world), self.world.entry_exec);
-        if exec == entry {
-            return;
-        }
-        // What the function's own branches left behind may be right for reasons that masks do not show.
-        let is_computed = |dword: Value| {
-            dword.traits().intersects(Traits::MASK | Traits::VAGUE)
-                || matches!(dword, Value::Merged(..))
-        };
-        let is_unsure = match self.state.after.active {
-            Active::Only(class) => class == Class::Running,
-            Active::Unknown(_) => exec
-                .into_iter()
-                .zip(entry)
-                .all(|(dword, entry)| dword == entry || is_computed(dword)),
-            Active::All | Active::Numbered(_) => false,
-        };
-        let reg = self.world.cx.target.exec();
-        let (kind, message) = if is_unsure {
-            (Kind::UnknownValue, format!("{reg} may not be back at its value on entry"))
-        } else {
-            (Kind::NotPreserved, format!("{receiver} loses {reg}"))
-        };
-        let writer = self
-            .world
-            .exec
-            .iter()
-            .filter_map(|&place| self.state.after.store.get(place).writer)
-            .max();
-        self.findings.add(Finding {
-            register: Some(reg),
-            lost: self.span_of(writer),
-            ..Finding::new(kind, inst.span, message)
-        });
     }
 }

@@ -1,9 +1,9 @@
 //! What the pseudo instructions of the original function mean.
 
-use super::action::{self, Pseudo, Spilled, Transfer};
 use super::machine::Machine;
 use super::places::{Class, DWORD, Place};
-use super::value::{STACK_ALIGNMENT, Value};
+use crate::check::program::action::{self, Pseudo, Spilled, Transfer};
+use crate::check::values::value::{STACK_ALIGNMENT, Value};
 use crate::mir::{FrameIndex, Function, Inst, Operand};
 use crate::target::{OpName, PhysReg};
 
@@ -84,8 +84,8 @@ impl Machine<'_, '_> {
         for dword in 0..spill.reg.dwords() {
             match transfer {
                 Transfer::Store => {
-                    let value = self.read(spill.reg, dword, Class::Running).value;
-                    self.set_lane(slot, dword as usize, value);
+                    let value = self.read(spill.reg, dword, Class::Running);
+                    self.set_lane(slot, dword as usize, &value);
                 }
                 Transfer::Load => {
                     let value = self.lane(slot, dword as usize);
@@ -108,7 +108,7 @@ impl Machine<'_, '_> {
         for &class in self.side.active.classes() {
             match transfer {
                 Transfer::Load => {
-                    self.write(reg, dword, class, self.side.store.get(memory.of(class)).copied())
+                    self.write(reg, dword, class, self.side.store.get(memory.of(class)).clone())
                 }
                 Transfer::Store => {
                     let data = self.read(reg, dword, class);

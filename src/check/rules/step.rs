@@ -1,15 +1,15 @@
 //! Runs a block, step by step.
 
-use super::action::{self, Action, Opaque, Pseudo, Transfer};
-use super::checker::Checker;
 use super::encoding;
-use super::machine::Shift;
-use super::pairing::Step;
-use super::places::Class;
 use super::scratch::Author;
-use super::store::StepId;
-use super::value::{Op, Traits, Value};
-use super::verdict::{Finding, Kind};
+use crate::check::checker::Checker;
+use crate::check::program::Step;
+use crate::check::program::action::{self, Action, Opaque, Pseudo, Transfer};
+use crate::check::state::machine::Shift;
+use crate::check::state::places::Class;
+use crate::check::state::store::StepId;
+use crate::check::values::value::{Op, Traits, Value};
+use crate::check::verdict::{Finding, Kind};
 use crate::mir::{BlockId, Context, Function, Inst, InstFlags};
 use crate::target::{InstProps, op};
 
@@ -58,24 +58,15 @@ impl Checker<'_> {
             self.require_encodable(inst, encoding::operand_fault);
         }
         self.execute(inst, action, Author::Either);
+        self.heed_flags(inst, action);
         self.follow_shift();
     }
 
     fn run_inserted(&mut self, inst: &Inst, action: Action) {
-        let effects = InstProps::MAY_STORE | InstProps::TERMINATOR | InstProps::CALL;
-        let is_unknown = match action {
-            Action::Compute(_) | Action::Scratch(..) => false,
-            _ => inst.is_inline_asm() || self.world.cx.desc(inst).props().intersects(effects),
-        };
-        if is_unknown {
-            let message = format!(
-                "the original has no such {}, and the checker does not know its effects",
-                inst.opcode
-            );
-            self.findings.add(Finding::new(Kind::UnknownInstruction, inst.span, message));
-        }
+        self.require_frame_code(inst, action);
         self.require_encodable(inst, encoding::operand_fault);
         self.execute(inst, action, Author::FrameCode);
+        self.heed_flags(inst, action);
     }
 
     fn run_paired(&mut self, before: &Function, old: &Inst, new: &Inst, action: Action) {
@@ -120,9 +111,15 @@ impl Checker<'_> {
             Traits::empty()
         };
         match action {
-            Action::Nothing | Action::Pseudo(_) => {}
+            Action::Nothing | Action::Pseudo(_) | Action::Unknown => {}
+            Action::Branch | Action::Jump | Action::Trap => {
+                self.after().renew(inst, action, Opaque::Plain, traits)
+            }
             Action::Compute(computation) => self.after().compute(inst, computation, traits),
-            Action::Opaque(opaque) => self.after().renew(inst, action, opaque, traits),
+            Action::Opaque(opaque) => {
+                self.notice_flat_access(inst);
+                self.after().renew(inst, action, opaque, traits);
+            }
             Action::Scratch(transfer, width) => {
                 self.require_encodable(inst, encoding::offset_fault);
                 self.access(inst, transfer, width, author);
@@ -131,7 +128,7 @@ impl Checker<'_> {
                 if let Some(top) = self.require_stack_top(inst) {
                     self.give_up_stack(top);
                 }
-                self.require_passed_descriptor(inst);
+                self.require_callee_base(inst);
                 let func = self.world.after;
                 self.after().call(func, inst);
                 self.after().renew(inst, action, Opaque::Plain, traits);
@@ -140,6 +137,18 @@ impl Checker<'_> {
         }
         if inst.flags.contains(InstFlags::FRAME_SETUP) || inst.opcode == op::S_CMOVK_I32 {
             self.notice_frame_pointer(inst);
+        }
+    }
+
+    /// Later passes may drop a result that is `dead`, or what feeds a source that is `undef`.
+    fn heed_flags(&mut self, inst: &Inst, action: Action) {
+        let is_dead = inst.regs().next().is_some_and(|def| def.is_dead() && !def.is_implicit());
+        let is_unfed = matches!(action, Action::Compute(_))
+            && inst
+                .uses()
+                .any(|used| used.is_undef() && !used.is_implicit() && used.tied.is_none());
+        if (is_dead || is_unfed) && matches!(action, Action::Compute(_) | Action::Scratch(..)) {
+            self.after().blur(inst, action);
         }
     }
 

@@ -4,8 +4,8 @@ use bitflags::bitflags;
 use rustc_hash::FxHashMap;
 
 use super::masks::Diagrams;
-use super::places::Place;
-use super::store::StepId;
+use crate::check::state::places::Place;
+use crate::check::state::store::StepId;
 
 /// What callers keep the stack pointer aligned to, in bytes of one lane.
 pub const STACK_ALIGNMENT: u32 = 16;

@@ -1,17 +1,17 @@
 //! Keeps the original function's state in step with the lowered one's.
 
-use super::action::{Action, Computation, Opaque, Pseudo, Transfer};
-use super::checker::Checker;
 use super::compare::{Twins, read_register};
-use super::convention::{Registers, is_allocatable};
-use super::machine::Active;
-use super::pairing::whole_wave_registers;
-use super::places::{Class, Place, half_of};
-use super::store::Cell;
-use super::value::{Op, Traits, Value};
-use super::verdict::{Finding, Kind};
+use super::convention::{Registers, is_allocatable, reserved};
+use crate::check::checker::Checker;
+use crate::check::program::action::{Action, Computation, Opaque, Pseudo, Transfer};
+use crate::check::program::pairing::whole_wave_registers;
+use crate::check::state::machine::Active;
+use crate::check::state::places::{Class, Place, half_of};
+use crate::check::state::store::Cell;
+use crate::check::values::value::{Op, Traits, Value};
+use crate::check::verdict::{Finding, Kind};
 use crate::mir::{Block, Function, Inst, LiveIn, Props, RegOperand};
-use crate::target::{PhysReg, reg};
+use crate::target::reg;
 
 impl Checker<'_> {
     /// Gives the original what the lowered function has.
@@ -58,7 +58,7 @@ impl Checker<'_> {
     fn mirror(&mut self, (old, new): Twins) {
         for dword in 0..old.dwords() {
             for &class in self.before().classes(old) {
-                let cell = self.after().read(new, dword, class);
+                let cell = Cell { writer: None, ..self.after().read(new, dword, class) };
                 self.before().write(old, dword, class, cell);
             }
         }
@@ -67,7 +67,7 @@ impl Checker<'_> {
     fn mirror_lane(&mut self, twins: Twins, lane: usize) {
         if let Some((ours, theirs)) = self.places_of(twins, 0) {
             let value = self.state.after.store.get(theirs).lane(lane);
-            self.before().set_lane(ours, lane, value);
+            self.before().set_lane(ours, lane, &value.into());
         }
     }
 
@@ -197,13 +197,6 @@ impl Checker<'_> {
             }
         }
     }
-}
-
-/// The registers that are live throughout, whether or not blocks list them.
-fn reserved(func: &Function) -> impl Iterator<Item = PhysReg> {
-    let info = &func.info;
-    let pointers = [info.stack_pointer, info.frame_pointer, info.scratch_rsrc];
-    pointers.into_iter().chain(info.sgpr_for_exec_copy).chain(whole_wave_registers(func))
 }
 
 fn reads_undefined(inst: &Inst) -> bool {

@@ -4,11 +4,11 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use super::checker::Checker;
 use super::loops::Loop;
-use super::machine::{Mask, State};
 use super::merge::{Junction, Merges};
-use super::verdict::{Finding, Findings, Kind, Verdict};
+use crate::check::checker::Checker;
+use crate::check::state::machine::{Mask, State};
+use crate::check::verdict::{Finding, Findings, Kind, Verdict};
 use crate::mir::{BlockId, Function};
 
 /// A function may take this many sweeps, or more if all of them come to no more than `STEP_LIMIT` steps.

@@ -6,39 +6,12 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::action::{self, Action, Actions, Arithmetic, Computation, Exit, Pseudo};
-use super::layout::Objects;
-use super::verdict::{Finding, Kind};
-use crate::mir::{BlockId, Context, FrameIndex, Function, Inst, InstId, MemBase, Operand};
-use crate::target::{InstProps, OpName, PhysReg, op};
-
-#[derive(Clone, Copy)]
-pub enum Step {
-    /// There is no original function to compare with.
-    Alone(InstId, Action),
-    /// An original instruction, before and after, and the action of the latter.
-    Paired(InstId, InstId, Action),
-    Inserted(InstId, Action),
-    /// An original instruction that has no one counterpart.
-    Replaced(InstId, Action),
-}
-
-impl Step {
-    pub fn action(self) -> Action {
-        let (Self::Alone(_, action)
-        | Self::Paired(_, _, action)
-        | Self::Inserted(_, action)
-        | Self::Replaced(_, action)) = self;
-        action
-    }
-
-    pub fn after(self) -> Option<InstId> {
-        match self {
-            Self::Alone(inst, _) | Self::Paired(_, inst, _) | Self::Inserted(inst, _) => Some(inst),
-            Self::Replaced(..) => None,
-        }
-    }
-}
+use super::action::{self, Action, Arithmetic, Computation, Exit, Pseudo};
+use super::layout::{Objects, takes_room};
+use super::{Line, Step};
+use crate::check::verdict::{Finding, Kind};
+use crate::mir::{BlockId, Context, FrameIndex, Function, Inst, MemBase, MemOperand, Operand};
+use crate::target::{OpName, PhysReg, op};
 
 /// The registers that the pass renumbered.
 #[derive(Default)]
@@ -58,98 +31,12 @@ impl Renames {
     }
 }
 
-pub struct Program {
-    pub steps: Vec<Step>,
-    /// The steps of each block, by its number.
-    pub blocks: Vec<Range<usize>>,
-    pub renames: Renames,
-}
-
-type Line = (InstId, Action);
-
-/// The instructions of a block that do something.
-fn lines(
-    cx: &Context,
-    func: &Function,
-    block: BlockId,
-    actions: &mut Actions,
-    into: &mut Vec<Line>,
-) {
-    let acts = |&id: &InstId| {
-        !func[id].is_debug() && !matches!(func[id].opcode, op::BUNDLE | op::CFI_INSTRUCTION)
-    };
-    into.clear();
-    into.extend(func.insts(block).filter(acts).map(|id| (id, actions.of(cx, &func[id]))));
-}
-
-/// Refuses a block whose end is not the state on each of its edges, or that frame lowering has yet to see.
-fn require_lowered(cx: &Context, func: &Function, lines: &[Line]) -> Result<(), Finding> {
-    let mut has_branched = false;
-    for &(id, action) in lines {
-        let inst = &func[id];
-        if matches!(action, Action::Pseudo(_)) || action::frame_index(inst).is_some() {
-            return Err(Finding::new(
-                Kind::NotLowered,
-                inst.span,
-                "its frame has not been lowered",
-            ));
-        }
-        if has_branched
-            && inst.defs().next().is_some()
-            && !cx.desc(inst).props().contains(InstProps::BRANCH)
-        {
-            return Err(Finding::new(
-                Kind::UnknownInstruction,
-                inst.span,
-                "a register is written between two branches",
-            ));
-        }
-        has_branched |= inst.operands.iter().any(|operand| operand.block().is_some())
-            && cx.desc(inst).props().contains(InstProps::BRANCH);
-    }
-    Ok(())
-}
-
-impl Program {
-    pub fn new(
-        cx: &Context,
-        before: Option<&Function>,
-        after: &Function,
-        objects: &Objects,
-    ) -> Result<Self, Finding> {
-        let mut pairer =
-            before.map(|before| Pairer::new(cx, before, after, objects)).transpose()?;
-        let (mut actions, mut old, mut new) = (Actions::default(), Vec::new(), Vec::new());
-        let (mut steps, mut blocks) = (Vec::with_capacity(after.inst_count()), Vec::new());
-        for (number, &block) in after.blocks().iter().enumerate() {
-            let start = steps.len();
-            lines(cx, after, block, &mut actions, &mut new);
-            require_lowered(cx, after, &new)?;
-            match &mut pairer {
-                Some(pairer) => {
-                    lines(
-                        cx,
-                        pairer.before,
-                        pairer.before.blocks()[number],
-                        &mut actions,
-                        &mut old,
-                    );
-                    pairer.pair(block, &old, &new, &mut steps)?;
-                }
-                None => steps.extend(new.iter().map(|&(inst, action)| Step::Alone(inst, action))),
-            }
-            blocks.push(start..steps.len());
-        }
-        Ok(Self { steps, blocks, renames: pairer.map(|pairer| pairer.renames).unwrap_or_default() })
-    }
-}
-
-struct Pairer<'a> {
+pub struct Pairer<'a> {
     cx: &'a Context<'a>,
     before: &'a Function,
     after: &'a Function,
     objects: &'a Objects,
-    renames: Renames,
+    pub renames: Renames,
     /// For each original line of the block in hand, the index of its counterpart.
     partners: Vec<Option<usize>>,
 }
@@ -159,7 +46,7 @@ pub fn whole_wave_registers(func: &Function) -> impl Iterator<Item = PhysReg> {
 }
 
 impl<'a> Pairer<'a> {
-    fn new(
+    pub fn new(
         cx: &'a Context,
         before: &'a Function,
         after: &'a Function,
@@ -185,7 +72,7 @@ impl<'a> Pairer<'a> {
         Ok(Self { cx, before, after, objects, renames, partners: Vec::new() })
     }
 
-    fn pair(
+    pub fn pair(
         &mut self,
         block: BlockId,
         old: &[Line],
@@ -242,7 +129,11 @@ impl<'a> Pairer<'a> {
     fn require_objects(&self, (inst, action): Line) -> Result<(), Finding> {
         let mut objects = self.before[inst].operands.iter().filter_map(Operand::frame_index);
         let is_gone = |&index: &FrameIndex| {
-            matches!(index, FrameIndex::Stack(_)) && self.objects.lowered(index).is_none()
+            let keeps_room = |lowered| {
+                takes_room(&self.after.frame[lowered]) || !takes_room(&self.before.frame[index])
+            };
+            matches!(index, FrameIndex::Stack(_))
+                && !self.objects.lowered(index).is_some_and(keeps_room)
         };
         match objects.find(is_gone).filter(|_| !matches!(action, Action::Pseudo(Pseudo::Spill(..))))
         {
@@ -283,19 +174,28 @@ impl<'a> Pairer<'a> {
     fn corresponds(&mut self, (old, old_action): Line, (new, new_action): Line) -> bool {
         let (old, new) = (&self.before[old], &self.after[new]);
         if old_action == Action::Pseudo(Pseudo::WholeWaveExit) {
-            return new_action == Action::Exit(Exit::Return);
+            let exit = if old.opcode == op::SI_WHOLE_WAVE_FUNC_RETURN {
+                Exit::Return
+            } else {
+                Exit::TailCall
+            };
+            return new_action == Action::Exit(exit);
         }
         if old_action != new_action {
             return false;
         }
         let known = self.renames.0.len();
         let is_access = matches!(old_action, Action::Scratch(..));
-        let corresponds = (!is_access || self.same_memory(old, new))
+        let corresponds = (!is_access || self.same_object(old, new))
+            && old.memory.iter().map(ordering).eq(new.memory.iter().map(ordering))
             && if is_access && action::frame_index(old).is_some() {
                 self.same_access(old, new)
             } else {
                 old.opcode == new.opcode
-                    && old.operands.len() <= new.operands.len()
+                    && new
+                        .operands
+                        .get(old.operands.len()..)
+                        .is_some_and(|added| added.iter().all(Operand::is_implicit))
                     && old
                         .operands
                         .iter()
@@ -313,29 +213,31 @@ impl<'a> Pairer<'a> {
         let (old_desc, new_desc) = (self.cx.desc(old), self.cx.desc(new));
         action::scratch_operation(old.opcode, old_desc)
             == action::scratch_operation(new.opcode, new_desc)
-            && [OpName::Vdata, OpName::Vdst].into_iter().all(|name| {
-                match (old.named(old_desc, name), new.named(new_desc, name)) {
+            && [OpName::Vdata, OpName::Vdst, OpName::Srsrc, OpName::Cpol, OpName::Swz]
+                .into_iter()
+                .all(|name| match (old.named(old_desc, name), new.named(new_desc, name)) {
                     (Some(old), Some(new)) => self.same_operand(old, new),
                     (old, new) => old.is_none() && new.is_none(),
-                }
-            })
+                })
     }
 
     /// Memory operands tell an original access from a spill of the same register.
-    fn same_memory(&self, old: &Inst, new: &Inst) -> bool {
+    fn same_object(&self, old: &Inst, new: &Inst) -> bool {
         let object = |inst: &Inst| match inst.memory.first()?.base {
             MemBase::Frame(index @ FrameIndex::Stack(_)) => Some(index),
             _ => None,
         };
-        old.memory.len() == new.memory.len()
-            && object(old).and_then(|index| self.objects.lowered(index)) == object(new)
+        object(old).and_then(|index| self.objects.lowered(index)) == object(new)
     }
 
     fn same_operand(&mut self, old: &Operand, new: &Operand) -> bool {
         let (before, after) = (self.before, self.after);
         match (old, new) {
             (Operand::Reg(old), Operand::Reg(new)) => {
+                // Later passes may drop what is said to be dead, or to go unread.
                 old.is_def() == new.is_def()
+                    && (old.is_dead() || !new.is_dead())
+                    && (old.is_undef() || !new.is_undef())
                     && old
                         .reg
                         .phys()
@@ -371,4 +273,9 @@ impl<'a> Pairer<'a> {
         }
         is_rename
     }
+}
+
+/// What later passes read from a memory operand to keep accesses in order.
+fn ordering(memory: &MemOperand) -> impl PartialEq {
+    (memory.flags, memory.space, memory.ordering, memory.failure_ordering, memory.scope.is_some())
 }

@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::action::{self, Action, Computation};
-use super::checker::Checker;
-use super::machine::Active;
-use super::pairing::whole_wave_registers;
-use super::places::{Class, Place, half_of, is_vector};
 use super::pointers::ADDRESS;
-use super::value::{Traits, Value};
-use super::verdict::{Finding, Kind};
+use crate::check::checker::Checker;
+use crate::check::program::action::{self, Action, Computation};
+use crate::check::program::pairing::whole_wave_registers;
+use crate::check::state::machine::Active;
+use crate::check::state::places::{Class, Place, half_of, is_vector};
+use crate::check::values::value::{Traits, Value};
+use crate::check::verdict::{Finding, Kind};
 use crate::diagnostic::Span;
 use crate::mir::{Function, Inst, Operand, RegOperand};
 use crate::target::{PhysReg, reg};
@@ -152,12 +152,7 @@ impl Checker<'_> {
                 "this is not the address of the object that it stands for".to_owned(),
             ),
         };
-        let writer = through.and_then(|reg| self.after().read(reg, 0, Class::Running).writer);
-        self.findings.add(Finding {
-            register: through,
-            lost: self.span_of(writer),
-            ..Finding::new(kind, needed, message)
-        });
+        self.report(Finding::new(kind, needed, message), through);
     }
 
     /// Requires that twins agree in the lanes of `active`. Afterwards they do, so that one fault is reported once.
@@ -193,9 +188,8 @@ impl Checker<'_> {
         let reg = half_of(new)
             .map_or_else(|| new.dword_parts().nth(dword as usize), |_| Some(new))
             .unwrap_or(new);
-        self.report(Kind::WrongValue, needed, reg, &damage, |what| {
-            format!("the original has another value in {what} here")
-        });
+        let describe = |what: &str| format!("the original has another value in {what} here");
+        self.findings.add(self.finding(Kind::WrongValue, needed, reg, &damage, describe));
         if let Some(places) = self.places_of((old, new), dword) {
             classes.iter().for_each(|&class| self.adopt(places, class));
         }
@@ -207,17 +201,18 @@ impl Checker<'_> {
     }
 
     /// Requires the result of a replaced instruction at once, when no more frame code follows that could reuse it.
-    pub fn compare_result(&mut self, before: &Function, inst: &Inst) -> Option<()> {
-        let old = action::result(inst)?;
-        let first = old.dword_parts().next()?;
-        let new = if old == first { self.renames.of(old) } else { old };
-        if new == old && whole_wave_registers(before).any(|reg| reg.overlaps(old)) {
-            return None;
+    pub fn compare_result(&mut self, before: &Function, inst: &Inst) {
+        let Some(old) = action::result(inst) else { return };
+        let new = if old.bits() == u32::BITS { self.renames.of(old) } else { old };
+        if new != old || !whole_wave_registers(before).any(|reg| reg.overlaps(old)) {
+            let writer = self.after().read(new, 0, Class::Running).writer;
+            let needed = writer.and_then(|writer| self.span_of(writer.step));
+            self.compare(
+                (old, new),
+                self.state.after.active,
+                needed.unwrap_or(self.world.after.span),
+            );
         }
-        let writer = self.after().read(new, 0, Class::Running).writer;
-        let needed = self.span_of(writer).unwrap_or(self.world.after.span);
-        self.compare((old, new), self.state.after.active, needed);
-        Some(())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::places::is_vector;
+use crate::check::state::places::is_vector;
 use crate::mir::{Context, Inst, Operand};
 use crate::target::constants::Takes;
 use crate::target::{Bank, InstKind, OpName, OperandDesc, op, reg};

@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::action::{Action, Pseudo};
-use super::convention::{Convention, Registers, Role, is_allocatable};
-use super::layout::{Objects, Private};
+use super::history::History;
 use super::machine::{Active, Side, State, World};
-use super::pairing::{Program, Step};
 use super::places::{Class, Place, Places, is_vector};
 use super::store::Store;
-use super::value::{Terms, Traits, Value};
+use crate::check::program::action::{Action, Pseudo};
+use crate::check::program::layout::{Objects, Private};
+use crate::check::program::{Program, Step};
+use crate::check::rules::convention::{Convention, Registers, Role, is_allocatable};
+use crate::check::values::value::{Terms, Traits, Value};
 use crate::mir::{Context, FrameIndex, Function, Inst, Operand, Preloaded, Props};
-use crate::target::{PhysReg, reg};
+use crate::target::{PhysReg, abi, reg};
 
 impl<'a> World<'a> {
     pub fn new(
@@ -23,7 +24,7 @@ impl<'a> World<'a> {
         objects: Objects,
         program: &Program,
     ) -> Self {
-        let convention = Convention::new(cx, after);
+        let convention = Convention::new(cx, before, after);
         let places = places(cx, before, after, &convention, program);
         let exec = cx.target.exec();
         let exec: Vec<Place> =
@@ -49,6 +50,7 @@ impl<'a> World<'a> {
             convention,
             terms,
             places,
+            history: History::default(),
             exec,
             entry_exec,
             incoming,
@@ -57,7 +59,7 @@ impl<'a> World<'a> {
     }
 
     pub fn initial_state(&mut self) -> State {
-        let (received, read) = (received(self.after), self.read_on_entry());
+        let (received, read) = (self.received(), self.read_on_entry());
         let (mut after, mut before) = (Store::default(), Store::default());
         for (reg, place) in self.places.registers().collect::<Vec<_>>() {
             let traits = self.entry_traits(reg, &received, &read);
@@ -82,11 +84,23 @@ impl<'a> World<'a> {
         State { after: side(after), before: side(before) }
     }
 
+    /// The registers that come with a value. A prologue can ask for more only among the arguments.
+    fn received(&self) -> Registers {
+        let mut received = live_on_entry(self.before.unwrap_or(self.after));
+        let asked = live_on_entry(self.after);
+        let given = self.after.info.arguments.register(Preloaded::PrivateSegmentBuffer);
+        let given = given
+            .into_iter()
+            .chain(self.after.info.arguments.register(Preloaded::PrivateSegmentWaveByteOffset));
+        received.extend(given.filter(|&reg| asked.contains(reg)));
+        received
+    }
+
     /// The registers whose values on entry may matter to the body.
     fn read_on_entry(&self) -> Registers {
         let all = self.places.registers().map(|(reg, _)| reg);
         match self.before {
-            Some(before) if before.props.contains(Props::TRACKS_LIVENESS) => received(before),
+            Some(before) if before.props.contains(Props::TRACKS_LIVENESS) => live_on_entry(before),
             Some(_) => all.collect(),
             None => all.filter(|&reg| !is_vector(reg)).collect(),
         }
@@ -144,7 +158,7 @@ impl<'a> World<'a> {
         let mut is_private: FxHashMap<FrameIndex, bool> =
             before.frame.fixed_objects().map(|(at, _)| (at, true)).collect();
         for &step in steps {
-            let (Step::Paired(inst, ..) | Step::Replaced(inst, _)) = step else { continue };
+            let Some(inst) = step.before() else { continue };
             for object in before[inst].operands.iter().filter_map(Operand::frame_index) {
                 *is_private.entry(object).or_insert(true) &=
                     !matches!(step.action(), Action::Pseudo(Pseudo::Spill(..)));
@@ -159,7 +173,7 @@ impl<'a> World<'a> {
     }
 }
 
-fn received(func: &Function) -> Registers {
+fn live_on_entry(func: &Function) -> Registers {
     func.entry().into_iter().flat_map(|entry| &func[entry].live_ins).map(|live| live.reg).collect()
 }
 
@@ -172,13 +186,20 @@ fn places(
     program: &Program,
 ) -> Places {
     let mut places = Places::new();
-    [reg::EXEC, reg::SCC, after.info.stack_pointer].into_iter().for_each(|reg| places.add(reg));
+    let always = [reg::EXEC, reg::SCC, reg::FLAT_SCR, after.info.stack_pointer];
+    let bases = [
+        Preloaded::PrivateSegmentBuffer,
+        Preloaded::FlatScratchInit,
+        Preloaded::PrivateSegmentWaveByteOffset,
+    ];
+    let bases = bases.into_iter().filter_map(|base| after.info.arguments.register(base));
+    always.into_iter().chain(abi::RETURN_ADDRESS).chain(bases).for_each(|reg| places.add(reg));
     let name = |places: &mut Places, inst: &Inst| {
         inst.regs().filter_map(|reg| reg.reg.phys()).for_each(|reg| places.add(reg))
     };
     let mut calls = FxHashMap::default();
     for &step in &program.steps {
-        if let (Step::Paired(inst, ..) | Step::Replaced(inst, _), Some(before)) = (step, before) {
+        if let Some((inst, before)) = step.before().zip(before) {
             name(&mut places, &before[inst]);
         }
         let Some(inst) = step.after().map(|inst| &after[inst]) else { continue };

@@ -6,8 +6,8 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::arithmetic::Spot;
-use super::value::{Anchor, Half};
+use crate::check::values::arithmetic::Spot;
+use crate::check::values::value::{Anchor, Half};
 use crate::mir::FrameIndex;
 use crate::target::{Bank, PhysReg, RegUnit};
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::machine::{Mask, State, World};
-use super::masks::Logic;
 use super::merge::{CARRIED, Merges, carried};
-use super::places::Place;
-use super::store::{Cell, LANES, StepId};
-use super::value::{Traits, Value};
+use crate::check::state::history::Writer;
+use crate::check::state::machine::{Mask, State, World};
+use crate::check::state::places::Place;
+use crate::check::state::store::{Cell, LANES};
+use crate::check::values::masks::Logic;
+use crate::check::values::value::{Traits, Value};
 
 /// What is taken to hold of a value at the head of a loop, until a way round the loop shows otherwise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -39,7 +40,7 @@ enum ExecGuess {
 struct CellGuess {
     value: Guess,
     lanes: Option<Box<[Guess; LANES]>>,
-    writer: Option<StepId>,
+    writer: Option<Writer>,
 }
 
 impl CellGuess {

@@ -1,19 +1,21 @@
 //! The state of one function, and reads and writes of it under EXEC.
 
-use super::convention::Convention;
-use super::layout::Objects;
+use super::history::{History, Link};
 use super::places::{self, Class, Place, Places, half_of, is_vector};
 use super::store::{Cell, StepId, Store, lanes_of};
-use super::value::{Op, Terms, Traits, Value};
+use crate::check::program::layout::Objects;
+use crate::check::rules::convention::Convention;
+use crate::check::values::value::{Op, Terms, Traits, Value};
 use crate::mir::{Context, FrameIndex, Function, Operand};
 use crate::target::{PhysReg, RegUnit, reg};
 
 /// The low and the high dword of a lane mask. In wave32 the high one is zero.
 pub type Mask = [Value; 2];
 
-/// The [`Value::Made`] parts that are no register's: of junk, and of the first dword of an operand such as `@g`.
+/// The [`Value::Made`] parts that are no register's: of junk, of undefined sources, and of the first dword of an operand such as `@g`.
 const JUNK_PART: u16 = (RegUnit::COUNT / 2) as u16;
-const SYMBOL_PART: u16 = JUNK_PART + 1;
+const FROZEN_PART: u16 = JUNK_PART + 1;
+const SYMBOL_PART: u16 = FROZEN_PART + 4;
 
 /// What both functions share.
 pub struct World<'a> {
@@ -26,6 +28,7 @@ pub struct World<'a> {
     pub convention: Convention,
     pub terms: Terms,
     pub places: Places,
+    pub history: History,
     /// The places of the dwords of EXEC that count.
     pub exec: Vec<Place>,
     pub entry_exec: Mask,
@@ -135,6 +138,15 @@ impl Machine<'_, '_> {
         }
     }
 
+    /// `value`, or if that is undefined, whatever source `index` of this step happens to hold.
+    /// Logic on masks can make a result that is of use out of a source that is not.
+    pub fn frozen(&self, value: Value, index: u32) -> Value {
+        if value != Value::Undefined {
+            return value;
+        }
+        Value::Made { step: self.step, part: FROZEN_PART + index as u16, traits: Traits::empty() }
+    }
+
     /// A value that nobody can want.
     pub fn junk(&self, traits: Traits) -> Value {
         Value::Made { step: self.step, part: JUNK_PART, traits: traits | Traits::PER_LANE }
@@ -206,11 +218,14 @@ impl Machine<'_, '_> {
         }
     }
 
-    pub fn set_lane(&mut self, place: Place, lane: usize, value: Value) {
+    /// Writes a scalar to one lane of a vector place, whether that lane is running or not.
+    pub fn set_lane(&mut self, place: Place, lane: usize, new: &Cell) {
         for class in Class::BOTH {
             let cell = self.side.store.get_mut(place.of(class));
-            cell.set_lane(lane, value);
-            (cell.writer, cell.source) = (Some(self.step), None);
+            cell.set_lane(lane, new.value);
+            let (copied, previous) = (new.writer, cell.writer);
+            let link = Link { copied, spared: !(1 << lane), previous, ..Link::default() };
+            cell.writer = Some(self.world.history.record(self.step, link));
         }
     }
 
@@ -230,7 +245,9 @@ impl Machine<'_, '_> {
         if is_vector(reg) {
             self.write_active(place, new);
         } else {
-            self.side.store.set(place, Cell { writer: Some(self.step), ..new });
+            let link = Link { copied: new.writer, ..Link::default() };
+            new.writer = Some(self.world.history.record(self.step, link));
+            self.side.store.set(place, new);
         }
     }
 
@@ -250,17 +267,18 @@ impl Machine<'_, '_> {
     #[inline]
     pub fn write_active(&mut self, place: Place, new: Cell) {
         let (terms, cell) = (&mut self.world.terms, self.side.store.get_mut(place));
-        let source = new.source;
+        let mut link = Link { copied: new.writer, previous: cell.writer, ..Link::default() };
         match self.side.active {
             Active::Only(_) | Active::All => *cell = new,
             Active::Numbered(mask) => {
-                lanes_of(mask).for_each(|lane| cell.set_lane(lane, new.lane(lane)))
+                lanes_of(mask).for_each(|lane| cell.set_lane(lane, new.lane(lane)));
+                link.spared = !mask;
             }
             Active::Unknown(mask) => {
                 *cell = Cell::combine([&new, cell], |[new, old]| terms.select(mask, new, old))
             }
         }
-        (cell.writer, cell.source) = (Some(self.step), source);
+        cell.writer = Some(self.world.history.record(self.step, link));
     }
 
     /// Does `work` as if every lane were active.

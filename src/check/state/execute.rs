@@ -2,12 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::action::{self, Action, Arithmetic, Bitwise, Computation, Opaque};
+use super::history::Link;
 use super::machine::{Active, Machine, Mask};
-use super::masks::Logic;
 use super::places::{Class, half_of, is_vector};
 use super::store::Cell;
-use super::value::{Op, Terms, Traits, Value};
+use crate::check::program::action::{self, Action, Arithmetic, Bitwise, Computation, Opaque};
+use crate::check::values::masks::Logic;
+use crate::check::values::value::{Op, Terms, Traits, Value};
 use crate::mir::{Inst, Operand};
 use crate::target::abi::hardware_field;
 use crate::target::{OpName, PhysReg, op, reg};
@@ -79,9 +80,24 @@ impl Machine<'_, '_> {
         if writes_exec {
             self.notice_exec();
         }
-        if inst.opcode == op::S_SETREG_B32 {
+        if matches!(inst.opcode, op::S_SETREG_B32 | op::S_SETREG_IMM32_B32) {
             self.set_hardware_register(inst);
         }
+    }
+
+    /// Loses track of what `inst` has just written: of one lane, if that is all that it wrote.
+    pub fn blur(&mut self, inst: &Inst, action: Action) {
+        let Some(result) = action::result(inst) else { return };
+        let lane = action::sources(inst, self.world.cx.desc(inst)).nth(1);
+        let lane = lane.filter(|_| action == Action::Compute(Computation::WriteLane));
+        match lane
+            .and_then(|lane| self.lane_number(lane))
+            .zip(self.world.places.register(result, 0))
+        {
+            Some((lane, place)) => self.set_lane(place, lane, &self.junk(Traits::VAGUE).into()),
+            None => self.fill(result, Traits::VAGUE),
+        }
+        self.notice_write(result);
     }
 
     /// gfx10 sets `$flat_scr` by way of two hardware registers.
@@ -121,7 +137,7 @@ impl Machine<'_, '_> {
         };
         // The two may overlap.
         let cells: SmallVec<[Cell; 4]> =
-            parts().map(|(dword, class)| self.operand(source, dword, class).copied()).collect();
+            parts().map(|(dword, class)| self.operand(source, dword, class)).collect();
         parts()
             .zip(cells)
             .for_each(|((dword, class), cell)| self.write(result, dword, class, cell));
@@ -213,6 +229,10 @@ impl Machine<'_, '_> {
         right: Mask,
     ) -> Mask {
         let mut combined = [Value::ZERO; 2];
+        let frozen = |mask: Mask, first: u32| {
+            [0_u32, 1].map(|at| self.frozen(mask[at as usize], first + at))
+        };
+        let (left, right) = (frozen(left, 0), frozen(right, 2));
         let terms = self.terms();
         for ((value, left), right) in
             combined.iter_mut().zip(left).zip(right).take(like.dwords() as usize)
@@ -274,22 +294,29 @@ impl Machine<'_, '_> {
     }
 
     fn write_lane(&mut self, result: PhysReg, source: &Operand, lane: &Operand) -> Option<()> {
-        let (value, lane) = (self.value(source, 0), self.lane_number(lane)?);
+        let (value, lane) = (self.operand(source, 0, Class::Running), self.lane_number(lane)?);
         let place = self
             .world
             .places
             .register(result, 0)
             .filter(|_| is_vector(result) && half_of(result).is_none())?;
-        self.set_lane(place, lane, value);
+        self.set_lane(place, lane, &value);
         Some(())
     }
 
     fn read_lane(&mut self, result: PhysReg, source: &Operand, lane: &Operand) -> Option<()> {
         let place = self.world.places.register(source.phys().filter(|&reg| is_vector(reg))?, 0)?;
         let lane = self.lane_number(lane)?;
-        let cell =
-            Cell { source: self.side.store.get(place).writer, ..self.lane(place, lane).into() };
-        self.write(result, 0, Class::Running, cell);
+        let value = self.lane(place, lane);
+        self.set(result, 0, value);
+        let cells = Class::BOTH.map(|class| self.side.store.get(place.of(class)).writer);
+        let link = Link {
+            copied: cells[0].max(cells[1]),
+            copied_lane: Some(lane as u8),
+            ..Link::default()
+        };
+        let scalar = self.world.places.register(result, 0)?;
+        self.side.store.get_mut(scalar).writer = Some(self.world.history.record(self.step, link));
         self.notice_write(result);
         Some(())
     }

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::arithmetic::Spot;
-use super::verdict::{Finding, Findings, Kind};
+use crate::check::values::arithmetic::Spot;
+use crate::check::verdict::{Finding, Findings, Kind};
 use crate::diagnostic::Span;
 use crate::mir::{FrameIndex, Function, ObjectKind, StackId, StackObject};
 
@@ -13,7 +13,7 @@ use crate::mir::{FrameIndex, Function, ObjectKind, StackId, StackObject};
 #[derive(Default)]
 pub struct Objects(Vec<Option<FrameIndex>>);
 
-fn takes_room(object: &StackObject) -> bool {
+pub fn takes_room(object: &StackObject) -> bool {
     !object.is_dead
         && object.stack_id == StackId::Default
         && object.kind != ObjectKind::VariableSized
@@ -126,7 +126,7 @@ pub fn check_apart(func: &Function, findings: &mut Findings) {
             let message =
                 format!("the objects at offsets {} and {} overlap", other.offset, object.offset);
             findings.add(Finding {
-                lost: other.declared.map(|(_, span)| span),
+                trail: other.declared.iter().map(|&(_, span)| span).collect(),
                 ..Finding::new(Kind::Layout, span, message)
             });
         }

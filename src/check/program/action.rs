@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::masks::Logic;
-use super::places::DWORD;
+use crate::check::state::places::DWORD;
+use crate::check::values::masks::Logic;
 use crate::mir::{Context, FrameIndex, Inst, Operand, RegOperand};
-use crate::target::{InstDesc, InstKind, InstProps, Opcode, OperandType, PhysReg, op};
+use crate::target::{InstDesc, InstKind, InstProps, Opcode, OperandType, PhysReg, abi, op};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -16,8 +16,14 @@ pub enum Action {
     /// Its results are new values.
     Opaque(Opaque),
     Scratch(Transfer, Width),
+    Branch,
+    /// A branch to an address in registers.
+    Jump,
     Call,
+    Trap,
     Exit(Exit),
+    /// It moves control or data in some way that its operands do not tell.
+    Unknown,
     /// A pseudo instruction that frame lowering replaces.
     Pseudo(Pseudo),
 }
@@ -78,14 +84,16 @@ pub enum Width {
     Register,
     /// It moves the dwords that M0 has a bit for.
     Block,
+    /// It moves this many bytes to or from a part of its data register.
+    Narrow(i64),
     /// It converts or combines this many bytes, or as many as a wider data register has.
-    Other(i64),
+    Unfollowed(i64),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
-    /// A return or a tail call.
     Return,
+    TailCall,
     Chain,
     /// Nothing runs afterwards that the function owes anything to.
     End,
@@ -113,11 +121,41 @@ pub struct Actions(FxHashMap<Opcode, Action>);
 
 impl Actions {
     pub fn of(&mut self, cx: &Context, inst: &Inst) -> Action {
-        *self.0.entry(inst.opcode).or_insert_with(|| {
+        let action = *self.0.entry(inst.opcode).or_insert_with(|| {
             computation(inst.opcode)
                 .map_or_else(|| classify(inst.opcode, cx.desc(inst)), Action::Compute)
-        })
+        });
+        let has_target = || inst.operands.iter().any(|operand| operand.block().is_some());
+        match action {
+            _ if inst.opcode == op::COPY && is_dropped(inst) => Action::Nothing,
+            Action::Branch if !has_target() => Action::Unknown,
+            Action::Jump if names_return_address(inst) => Action::Exit(Exit::Return),
+            // Only an implicit definition tells which registers the index can reach.
+            Action::Unknown
+                if inst.defs().any(|def| {
+                    def.is_implicit() && def.reg.phys().is_some_and(|reg| reg.dwords() > 1)
+                }) && inst.opcode.name().contains("MOVREL") =>
+            {
+                Action::Opaque(Opaque::Plain)
+            }
+            _ => action,
+        }
     }
+}
+
+/// Whether a COPY becomes no code at all.
+fn is_dropped(copy: &Inst) -> bool {
+    copy.defs().all(RegOperand::is_dead) || copy.uses().next().is_some_and(RegOperand::is_undef)
+}
+
+fn names_return_address(jump: &Inst) -> bool {
+    let target = jump.operands.first().and_then(Operand::phys);
+    target.is_some_and(|target| target.dword_parts().eq(abi::RETURN_ADDRESS))
+}
+
+/// Whether an exit runs on into code that the driver appends.
+pub fn runs_on(exit: &Inst) -> bool {
+    exit.opcode == op::SI_RETURN_TO_EPILOG
 }
 
 fn computation(opcode: Opcode) -> Option<Computation> {
@@ -200,8 +238,34 @@ fn classify(opcode: Opcode, desc: InstDesc) -> Action {
         op::V_SET_INACTIVE_B32 | op::V_SET_INACTIVE_B64 | op::WWM_COPY => {
             Action::Opaque(Opaque::WholeWave)
         }
-        op::SI_RETURN | op::S_SETPC_B64_return | op::SI_TCRETURN | op::SI_TCRETURN_GFX => {
+        op::SI_RETURN | op::S_SETPC_B64_return | op::SI_RETURN_TO_EPILOG => {
             Action::Exit(Exit::Return)
+        }
+        op::SI_TCRETURN | op::SI_TCRETURN_GFX => Action::Exit(Exit::TailCall),
+        op::S_ENDPGM | op::S_ENDPGM_SAVED | op::S_ENDPGM_ORDERED_PS_DONE | op::ENDPGM_TRAP => {
+            Action::Exit(Exit::End)
+        }
+        op::S_TRAP | op::SIMULATED_TRAP => Action::Trap,
+        op::S_SETPC_B64 => Action::Jump,
+        op::SI_CALL | op::SI_CALL_ISEL => Action::Call,
+        op::INLINEASM_BR => Action::Branch,
+        _ if [
+            "S_RFE",
+            "S_CBRANCH_G_FORK",
+            "S_CBRANCH_I_FORK",
+            "S_CBRANCH_JOIN",
+            "S_ADD_PC",
+            "S_SUBVECTOR",
+            "V_MOVRELD",
+            "V_MOVRELSD",
+            "S_MOVRELD",
+            "S_MOVRELSD",
+            "V_SWAPREL",
+        ]
+        .iter()
+        .any(|it| name.starts_with(it)) =>
+        {
+            Action::Unknown
         }
         op::SI_TCRETURN_CHAIN => Action::Exit(Exit::Chain),
         _ if name.starts_with("SI_CS_CHAIN_TC") => Action::Exit(Exit::Chain),
@@ -209,8 +273,8 @@ fn classify(opcode: Opcode, desc: InstDesc) -> Action {
         _ if name.starts_with("SI_SPILL_S") => spill(Spilled::Scalar),
         _ if name.starts_with("SI_SPILL_") => spill(Spilled::ActiveLanes),
         _ if name.starts_with("V_CMP") => Action::Opaque(Opaque::Compare),
-        _ if props.contains(InstProps::RETURN) => Action::Exit(Exit::End),
-        _ if props.contains(InstProps::CALL) => Action::Call,
+        _ if props.contains(InstProps::BRANCH) => Action::Branch,
+        _ if props.intersects(InstProps::RETURN | InstProps::CALL) => Action::Unknown,
         _ => match scratch_operation(opcode, desc) {
             Some(operation) => Action::Scratch(transfer, width(operation, name)),
             None => Action::Opaque(Opaque::Plain),
@@ -238,9 +302,10 @@ fn width(operation: &str, name: &str) -> Width {
         "DWORD" | "DWORDX2" | "DWORDX3" | "DWORDX4" if !name.contains("_LDS") => Width::Register,
         "SHORT" | "SHORT_D16" if name.ends_with("_t16") => Width::Register,
         "BLOCK" => Width::Block,
-        _ if data.contains("BYTE") => Width::Other(1),
-        _ if data.contains("SHORT") => Width::Other(2),
-        _ => Width::Other(DWORD),
+        _ if name.contains("_LDS") || name.contains("TFE") => Width::Unfollowed(DWORD),
+        _ if data.contains("BYTE") => Width::Narrow(1),
+        _ if data.contains("SHORT") => Width::Narrow(2),
+        _ => Width::Unfollowed(DWORD),
     }
 }
 
@@ -257,7 +322,7 @@ impl Action {
             |other: &RegOperand| !other.is_implicit() && other.reg.overlaps(def.reg);
         match self {
             Self::Opaque(_) => inst.is_inline_asm() || !inst.defs().any(is_explicit_part),
-            Self::Call => true,
+            Self::Call | Self::Branch | Self::Trap => true,
             _ => false,
         }
     }

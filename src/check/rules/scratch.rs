@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use super::action::{self, Action, Opaque, Transfer, Width};
-use super::arithmetic::Spot;
-use super::checker::Checker;
-use super::layout::extent;
-use super::places::{Class, DWORD, Place, bytes_moved};
-use super::store::{Cell, lanes_of};
-use super::value::Traits;
-use super::verdict::{Finding, Kind};
+use crate::check::checker::Checker;
+use crate::check::program::action::{self, Action, Opaque, Transfer, Width};
+use crate::check::program::layout::{extent, takes_room};
+use crate::check::state::places::{Class, DWORD, Place, bytes_moved};
+use crate::check::state::store::{Cell, lanes_of};
+use crate::check::values::arithmetic::Spot;
+use crate::check::values::value::Traits;
+use crate::check::verdict::{Finding, Kind};
 use crate::mir::{FrameIndex, Inst, MemBase, ObjectKind, Operand};
 use crate::target::{OpName, PhysReg, reg};
 
@@ -50,7 +50,9 @@ impl Checker<'_> {
             inst.memory.iter().any(|memory| matches!(memory.base, MemBase::Value(_)));
         let is_followed = is_frame_code || author == Author::Either && !names_variable;
         match access {
-            Some(access) if is_followed && self.follow(&access, author).is_some() => return,
+            Some(Access { data: Some(data), spot, .. }) if is_followed => {
+                return self.follow(transfer, data, spot, author);
+            }
             Some(access) if transfer == Transfer::Store && author != Author::BodyInObject => {
                 let hit: Vec<Place> =
                     self.world.places.overlapping(access.spot, access.bytes).collect();
@@ -90,7 +92,9 @@ impl Checker<'_> {
                     }),
                 )
             }
-            Width::Other(bytes) => (None, 0..if whole > DWORD { whole } else { bytes }),
+            Width::Narrow(bytes) | Width::Unfollowed(bytes) => {
+                (None, 0..if whole > DWORD { whole } else { bytes })
+            }
         };
         Access { inst, transfer, spot, data: reg.zip(moved), bytes }
     }
@@ -113,29 +117,39 @@ impl Checker<'_> {
         }) {
             return Some("this access misses the stack object that it names");
         }
-        if access.transfer == Transfer::Load || is_fixed && self.world.before.is_none() {
+        let is_load = access.transfer == Transfer::Load;
+        if (is_load || is_fixed) && self.world.before.is_none() {
             return None;
         }
-        let is_in_frame = object.is_some() || lies_in(&own, 0..frame.stack_size.cast_signed());
+        let is_in_frame = object.is_some_and(|object| takes_room(&frame[object]))
+            || lies_in(&own, 0..frame.stack_size.cast_signed());
         if !is_in_frame || !lies_in(&incoming, 0..i64::MAX) {
-            return Some("this store is outside the frame");
+            return Some("this access is outside the frame");
+        }
+        if is_load {
+            return None;
         }
         self.private
             .overlaps(&own?)
             .then_some("this store overwrites an object of the original function")
     }
 
-    /// Moves the data, unless the access is of a shape that cells cannot follow.
-    fn follow(&mut self, access: &Access, author: Author) -> Option<()> {
-        let (reg, moved) = access.data?;
+    /// Moves the dwords of `reg` that `moved` has a bit for.
+    fn follow(
+        &mut self,
+        transfer: Transfer,
+        (reg, moved): (PhysReg, u32),
+        start: Spot,
+        author: Author,
+    ) {
         for dword in
             lanes_of(moved.into()).map(|dword| dword as u32).filter(|&dword| dword < reg.dwords())
         {
-            let spot = access.spot.plus(DWORD * i64::from(dword));
+            let spot = start.plus(DWORD * i64::from(dword));
             let place = self.world.places.memory(spot, reg);
             let is_unwritten =
                 |class| *self.state.after.store.get(place.of(class)) == Cell::default();
-            if access.transfer == Transfer::Load
+            if transfer == Transfer::Load
                 && author == Author::Either
                 && Class::BOTH.into_iter().all(is_unwritten)
             {
@@ -143,8 +157,8 @@ impl Checker<'_> {
                 self.after().set(reg, dword, made);
                 continue;
             }
-            self.after().transfer(access.transfer, reg, dword, place);
-            if access.transfer == Transfer::Store && self.world.places.has_aliases() {
+            self.after().transfer(transfer, reg, dword, place);
+            if transfer == Transfer::Store && self.world.places.has_aliases() {
                 let aliases: Vec<Place> = self
                     .world
                     .places
@@ -154,7 +168,6 @@ impl Checker<'_> {
                 self.spoil(&aliases);
             }
         }
-        Some(())
     }
 
     fn spoil(&mut self, places: &[Place]) {

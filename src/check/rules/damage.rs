@@ -1,11 +1,14 @@
 //! From cells that differ to a counterexample.
 
-use super::checker::Checker;
-use super::machine::Active;
-use super::places::{Class, is_vector};
-use super::store::{Cell, LANES, StepId, lanes_of};
-use super::value::{Traits, Value};
-use super::verdict::{Finding, Kind, Lanes};
+use rustc_hash::FxHashSet;
+
+use crate::check::checker::Checker;
+use crate::check::state::history::Writer;
+use crate::check::state::machine::Active;
+use crate::check::state::places::{Class, is_vector};
+use crate::check::state::store::{Cell, LANES, StepId, lanes_of};
+use crate::check::values::value::{Traits, Value};
+use crate::check::verdict::{Finding, Kind, Lanes};
 use crate::diagnostic::Span;
 use crate::target::PhysReg;
 
@@ -13,8 +16,15 @@ pub struct Damage {
     lanes: Lanes,
     /// The values may be equal all the same.
     is_vague: bool,
-    writer: Option<StepId>,
-    source: Option<StepId>,
+    writer: Option<Writer>,
+    /// The first lane that is wrong.
+    lane: u8,
+}
+
+impl Damage {
+    pub fn has_idle_lanes(&self) -> bool {
+        self.lanes != Lanes::Active
+    }
 }
 
 impl Checker<'_> {
@@ -53,24 +63,25 @@ impl Checker<'_> {
         let wave = u64::MAX >> (LANES as u32 - self.world.cx.target.wave_size());
         let mask = if let Active::Numbered(mask) = active { mask } else { wave };
         let wrong = lanes_of(mask).filter(|&lane| differ(wanted.lane(lane), found.lane(lane)));
-        let lanes = match wrong.fold(0_u64, |wrong, lane| wrong | 1 << lane) {
+        let wrong = wrong.fold(0_u64, |wrong, lane| wrong | 1 << lane);
+        let lanes = match wrong {
             0 => return None,
             wrong if wrong.count_ones() <= wave.count_ones() / 2 => Lanes::Numbered(wrong),
             _ if class == Class::Running => Lanes::Active,
             _ => Lanes::Inactive,
         };
-        Some(Damage { lanes, is_vague, writer: found.writer, source: found.source })
+        Some(Damage { lanes, is_vague, writer: found.writer, lane: wrong.trailing_zeros() as u8 })
     }
 
     /// `describe` is given the words for what is wrong: `$sgpr4`, or `the inactive lanes of $vgpr1`.
-    pub fn report(
-        &mut self,
+    pub fn finding(
+        &self,
         kind: Kind,
         needed: Span,
         reg: PhysReg,
         damage: &Damage,
         describe: impl Fn(&str) -> String,
-    ) {
+    ) -> Finding {
         let lanes = Some(damage.lanes).filter(|_| is_vector(reg));
         let what = match lanes {
             None => reg.to_string(),
@@ -82,18 +93,30 @@ impl Checker<'_> {
         } else {
             Finding::new(kind, needed, describe(&what))
         };
-        let (lost, origin) = (self.span_of(damage.writer), self.span_of(damage.source));
-        let origin = origin.filter(|&origin| Some(origin) != lost && origin != needed);
-        self.findings.add(Finding {
-            register: Some(reg),
-            lanes,
-            lost: lost.filter(|&lost| lost != needed),
-            origin,
-            ..finding
-        });
+        let trail = self.trail(damage.writer, damage.lane, needed);
+        Finding { register: Some(reg), lanes, trail, ..finding }
     }
 
-    pub fn span_of(&self, step: Option<StepId>) -> Option<Span> {
-        Some(self.world.after[self.steps.get(step?.index())?.after()?].span)
+    /// Adds a finding about what `reg` now holds.
+    pub fn report(&mut self, finding: Finding, reg: impl Into<Option<PhysReg>>) {
+        let register = reg.into();
+        let trail = self.trail(register.and_then(|reg| self.writer_of(reg)), 0, finding.needed);
+        self.findings.add(Finding { register, trail, ..finding });
+    }
+
+    /// The last write to any part of `reg`.
+    pub fn writer_of(&self, reg: PhysReg) -> Option<Writer> {
+        let places = (0..reg.dwords()).filter_map(|dword| self.world.places.register(reg, dword));
+        places.filter_map(|place| self.state.after.store.get(place).writer).max()
+    }
+
+    fn trail(&self, writer: Option<Writer>, lane: u8, needed: Span) -> Vec<Span> {
+        let steps = self.world.history.trail(writer, lane).into_iter();
+        let mut seen = FxHashSet::from_iter([needed]);
+        steps.filter_map(|step| self.span_of(step)).filter(|&span| seen.insert(span)).collect()
+    }
+
+    pub fn span_of(&self, step: StepId) -> Option<Span> {
+        Some(self.world.after[self.steps[step.index()].after()?].span)
     }
 }

@@ -1,21 +1,23 @@
-//! The pointers that the stack is reached through: SP, FP, the buffer descriptor and `$flat_scr`.
+//! The pointers that the stack is reached through: SP and FP.
 
-use super::action;
-use super::arithmetic::Spot;
-use super::checker::Checker;
-use super::convention::{Role, passed_descriptor};
-use super::layout;
-use super::machine::{Machine, World};
-use super::places::{Class, Place};
 use super::scratch::Author;
-use super::store::{Cell, StepId};
-use super::value::{STACK_ALIGNMENT, Traits, Value};
-use super::verdict::{Finding, Kind};
-use crate::mir::{Inst, Operand, Preloaded};
-use crate::target::{InstKind, OpName, PhysReg, reg};
+use crate::check::checker::Checker;
+use crate::check::program::action;
+use crate::check::program::layout;
+use crate::check::state::machine::{Machine, World};
+use crate::check::state::places::{Class, Place};
+use crate::check::state::store::Cell;
+use crate::check::values::arithmetic::Spot;
+use crate::check::values::value::{STACK_ALIGNMENT, Traits, Value};
+use crate::check::verdict::{Finding, Kind};
+use crate::mir::{Inst, Operand};
+use crate::target::{OpName, PhysReg};
 
 /// The operands of a scratch access that make up its address.
 pub const ADDRESS: [OpName; 4] = [OpName::Vaddr, OpName::Saddr, OpName::Soffset, OpName::Offset];
+
+/// A finding has been added, and there is nothing to go on with.
+pub struct Refused;
 
 impl Machine<'_, '_> {
     /// The address of a scratch access, in bytes of one lane.
@@ -37,14 +39,11 @@ impl Machine<'_, '_> {
         address
     }
 
-    /// What SP or FP holds, and the address that this is in bytes of one lane.
-    fn pointer(&mut self, reg: PhysReg) -> (Cell, Value) {
-        let cell = self.read(reg, 0, Class::Running);
-        let address = self
-            .world
-            .terms
-            .shift_right(cell.value, Value::Const(self.world.cx.target.scratch_scale().ilog2()));
-        (cell, address)
+    /// The address in SP or FP, in bytes of one lane.
+    fn pointer(&mut self, reg: PhysReg) -> Value {
+        let scale = Value::Const(self.world.cx.target.scratch_scale().ilog2());
+        let value = self.read(reg, 0, Class::Running).value;
+        self.world.terms.shift_right(value, scale)
     }
 }
 
@@ -60,15 +59,13 @@ impl Checker<'_> {
                 .filter(|pointer| !pointer.is_undef())
                 .filter_map(|pointer| pointer.reg.phys())
             {
-                self.require_set(inst, pointer)?;
+                self.require_set(inst, pointer).ok()?;
             }
             match rsrc {
                 Some(rsrc) => self.require_descriptor(inst, rsrc, author),
-                None if desc.kind().contains(InstKind::FLAT_SCRATCH) => {
-                    self.require_flat_scratch(inst)
-                }
-                None => Some(()),
-            }?;
+                None => self.require_flat_base(inst),
+            }
+            .ok()?;
         }
         let address = self.after().address(inst);
         let spot = self.world.terms.spot(address).filter(|_| is_stack);
@@ -88,102 +85,36 @@ impl Checker<'_> {
         spot
     }
 
-    /// Reports a fault in `reg`, and gives nothing to go on with.
-    fn refuse<T>(
-        &mut self,
-        kind: Kind,
-        inst: &Inst,
-        (reg, writer): (PhysReg, Option<StepId>),
-        message: String,
-    ) -> Option<T> {
-        let finding = Finding::new(kind, inst.span, message);
-        self.findings.add(Finding { register: Some(reg), lost: self.span_of(writer), ..finding });
-        None
+    /// Reports a fault in `reg`.
+    pub fn refuse<T>(&mut self, finding: Finding, reg: PhysReg) -> Result<T, Refused> {
+        self.report(finding, reg);
+        Err(Refused)
     }
 
-    fn require_set(&mut self, inst: &Inst, pointer: PhysReg) -> Option<()> {
-        let class = *self.after().classes(pointer).first()?;
+    pub fn require_set(&mut self, inst: &Inst, pointer: PhysReg) -> Result<(), Refused> {
+        let class = self.after().classes(pointer)[0];
         let mut parts = (0..pointer.dwords()).map(|dword| self.after().read(pointer, dword, class));
-        let Some(unset) = parts.find(|cell| cell.value.is(Traits::UNSET)) else { return Some(()) };
+        let Some(unset) = parts.find(|cell| cell.value.is(Traits::UNSET)) else { return Ok(()) };
         let message = match unset.writer {
             Some(_) => format!("{pointer} comes from a pointer that was never set"),
             None => format!("{pointer} was never set"),
         };
-        self.refuse(Kind::UnsetPointer, inst, (pointer, unset.writer), message)
-    }
-
-    /// An entry function makes its own descriptor. Any other must keep the one that it was given.
-    fn require_descriptor(&mut self, inst: &Inst, rsrc: PhysReg, author: Author) -> Option<()> {
-        if self.world.convention.role == Role::Entry {
-            self.require_set(inst, rsrc)?;
-            return self.require_wave_offset(inst, rsrc);
-        }
-        let mut places =
-            (0..rsrc.dwords()).filter_map(|dword| self.world.places.register(rsrc, dword));
-        let (now, first) = (&self.state.after.store, &self.initial.after.store);
-        match places
-            .find(|&place| author == Author::FrameCode && now.get(place) != first.get(place))
-        {
-            Some(changed) => {
-                let message = format!("the stack's buffer descriptor {rsrc} has been overwritten");
-                self.refuse(Kind::WrongAddress, inst, (rsrc, now.get(changed).writer), message)
-            }
-            None => Some(()),
-        }
-    }
-
-    fn require_flat_scratch(&mut self, inst: &Inst) -> Option<()> {
-        if self.world.convention.role != Role::Entry
-            || self.world.cx.target.has_architected_flat_scratch()
-        {
-            return Some(());
-        }
-        self.require_set(inst, reg::FLAT_SCR)?;
-        self.require_wave_offset(inst, reg::FLAT_SCR)
-    }
-
-    /// Waves share one scratch buffer, so each must add its own offset to the base.
-    fn require_wave_offset(&mut self, inst: &Inst, base: PhysReg) -> Option<()> {
-        let low = self.after().read(base, 0, Class::Running);
-        let is_given = self
-            .world
-            .after
-            .info
-            .arguments
-            .register(Preloaded::PrivateSegmentWaveByteOffset)
-            .is_some();
-        if !is_given || low.value.traits().intersects(Traits::WAVE_OFFSET | Traits::VAGUE) {
-            return Some(());
-        }
-        self.refuse(
-            Kind::UnsetPointer,
-            inst,
-            (base, low.writer),
-            format!("{base} lacks the wave's scratch offset"),
-        )
-    }
-
-    /// An entry function hands its descriptor on to a callee.
-    pub fn require_passed_descriptor(&mut self, call: &Inst) -> Option<()> {
-        let passes =
-            |reg: &PhysReg| call.uses().any(|used| used.reg == (*reg).into() && !used.is_undef());
-        let passed = passed_descriptor(self.world.cx).filter(passes)?;
-        self.require_descriptor(call, passed, Author::Body)
+        self.refuse(Finding::new(Kind::UnsetPointer, inst.span, message), pointer)
     }
 
     /// Objects count from the frame pointer, if the prologue sets one up.
     pub fn notice_frame_pointer(&mut self, inst: &Inst) {
         let pointer = self.world.after.info.frame_pointer;
         if action::result(inst) == Some(pointer) && !self.is_settled {
-            self.world.base = Some(self.after().pointer(pointer).1);
+            self.world.base = Some(self.after().pointer(pointer));
         }
     }
 
     /// Everything from SP up is a callee's to overwrite, or an object's of variable size.
     pub fn require_stack_top(&mut self, inst: &Inst) -> Option<Spot> {
         let pointer = self.world.after.info.stack_pointer;
-        self.require_set(inst, pointer)?;
-        let (cell, address) = self.after().pointer(pointer);
+        self.require_set(inst, pointer).ok()?;
+        let address = self.after().pointer(pointer);
         let (spot, base) =
             (self.world.terms.spot(address), self.world.terms.spot(self.world.base()));
         let (kind, fault) = match spot.zip(base).map(|(spot, base)| (spot, spot.above(base))) {
@@ -197,19 +128,16 @@ impl Checker<'_> {
             }
             Some((spot, _)) => return Some(spot),
         };
-        self.refuse(
-            kind,
-            inst,
-            (pointer, cell.writer),
-            format!("the stack pointer {pointer} {fault}"),
-        )
+        let message = format!("the stack pointer {pointer} {fault}");
+        self.refuse(Finding::new(kind, inst.span, message), pointer).ok()
     }
 
     /// A callee's frame starts at `top`.
     pub fn give_up_stack(&mut self, top: Spot) {
         let above: Vec<Place> =
             self.world.places.overlapping(top, 0..i64::from(i32::MAX)).collect();
-        let junk = Cell { writer: Some(self.step), ..self.after().junk(Traits::empty()).into() };
+        let junk =
+            Cell { writer: Some(self.step.into()), ..self.after().junk(Traits::empty()).into() };
         for place in above.into_iter().flat_map(|place| Class::BOTH.map(|class| place.of(class))) {
             self.state.after.store.set(place, junk.clone());
         }

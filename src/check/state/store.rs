@@ -3,8 +3,9 @@
 use std::num::NonZeroU32;
 use std::rc::Rc;
 
+use super::history::Writer;
 use super::places::Place;
-use super::value::Value;
+use crate::check::values::value::Value;
 
 /// The lanes of the widest wave.
 pub const LANES: usize = 64;
@@ -16,9 +17,8 @@ pub struct Cell {
     pub value: Value,
     /// Every lane, if any was.
     pub lanes: Option<Rc<[Value; LANES]>>,
-    /// For messages: the step that wrote it last, and the one that wrote what that step copied.
-    pub writer: Option<StepId>,
-    pub source: Option<StepId>,
+    /// For messages. A write of this cell to another place counts as a copy of that one.
+    pub writer: Option<Writer>,
 }
 
 /// A step's place in the program.
@@ -62,11 +62,6 @@ impl Cell {
 
     fn simplify(&mut self) {
         self.lanes.take_if(|lanes| lanes.iter().all(|&lane| lane == self.value));
-    }
-
-    /// What a copy of it holds.
-    pub fn copied(&self) -> Self {
-        Self { source: self.writer, ..self.clone() }
     }
 
     /// Combines cells lane by lane.

@@ -4,10 +4,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::machine::{State, World};
-use super::places::Place;
-use super::store::Cell;
-use super::value::{Op, Traits, Value};
+use crate::check::state::machine::{State, World};
+use crate::check::state::places::Place;
+use crate::check::state::store::Cell;
+use crate::check::values::value::{Op, Traits, Value};
 
 /// What a merged value takes over from any of its cases.
 pub const CARRIED: Traits = Traits::PER_LANE.union(Traits::VAGUE);
@@ -76,7 +76,7 @@ impl Merges {
                 let suspect = std::cmp::max_by_key(ours, theirs, |cell| {
                     (!matches!(cell.value, Value::Entry(..)), cell.writer)
                 });
-                let cell = Cell { writer: suspect.writer, source: suspect.source, ..cell };
+                let cell = Cell { writer: suspect.writer, ..cell };
                 joined.store.set(place, cell);
             }
             if joined.running != edge.running {

@@ -1,0 +1,5 @@
+//! Symbolic values: stack addresses as linear sums, and lane masks as decision diagrams.
+
+pub mod arithmetic;
+pub mod masks;
+pub mod value;
