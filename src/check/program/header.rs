@@ -21,7 +21,7 @@ pub fn require_lowered(cx: &Context, func: &Function) -> Result<(), Finding> {
             || func.props.contains(Props::TRACKS_DEBUG_USER_VALUES)
             || func.blocks().iter().any(|&block| func[block].ir_block.is_some())
             || frame.stack_objects().any(|(_, object)| super::layout::takes_room(object))
-            || !func.info.wwm_reserved_regs.is_empty()
+            || !(func.info.wwm_reserved_regs.is_empty() || func.info.is_entry_function)
             || frame.has_calls && insts().any(|it| cx.desc(it).props().contains(InstProps::CALL))
     };
     if !shows_lowering && would_show() {

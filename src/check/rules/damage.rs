@@ -10,6 +10,7 @@ use crate::check::state::store::{Cell, LANES, StepId, lanes_of};
 use crate::check::values::value::{Traits, Value};
 use crate::check::verdict::{Finding, Kind, Lanes};
 use crate::diagnostic::Span;
+use crate::mir::Inst;
 use crate::target::PhysReg;
 
 pub struct Damage {
@@ -104,8 +105,12 @@ impl Checker<'_> {
         self.findings.add(Finding { register, trail, ..finding });
     }
 
-    /// The last write to any part of `reg`.
-    pub fn writer_of(&self, reg: PhysReg) -> Option<Writer> {
+    /// The last instruction to write any part of `reg`.
+    pub fn last_to_write(&self, reg: PhysReg) -> Option<&Inst> {
+        Some(&self.world.after[self.steps[self.writer_of(reg)?.step.index()].after()?])
+    }
+
+    fn writer_of(&self, reg: PhysReg) -> Option<Writer> {
         let places = (0..reg.dwords()).filter_map(|dword| self.world.places.register(reg, dword));
         places.filter_map(|place| self.state.after.store.get(place).writer).max()
     }

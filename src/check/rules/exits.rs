@@ -9,7 +9,7 @@ use crate::check::state::places::{Class, Place, is_vector};
 use crate::check::state::store::Cell;
 use crate::check::values::value::{Traits, Value};
 use crate::check::verdict::{Finding, Kind};
-use crate::mir::{Inst, Operand};
+use crate::mir::{Inst, Operand, RegOperand};
 use crate::target::{Bank, CallingConv, PhysReg, abi, op};
 
 impl Checker<'_> {
@@ -140,7 +140,8 @@ impl Checker<'_> {
         }
         let Some(written) = action::result(&func[copy]) else { return };
         let mut later = (at + 1..=exit).filter_map(|index| self.steps[index].after());
-        if !later.any(|inst| func[inst].uses().any(|used| used.reg.overlaps(written.into()))) {
+        let reads = |used: &RegOperand| used.reads() && used.reg.overlaps(written.into());
+        if !later.any(|inst| func[inst].uses().any(reads)) {
             let message = format!("machine-cp deletes this COPY, as nothing reads {reg} after it");
             let finding = Finding::new(Kind::UnknownValue, func[copy].span, message)
                 .help("restore it with a move, or give the exit an implicit use of it");

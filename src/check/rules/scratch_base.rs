@@ -50,10 +50,8 @@ impl Checker<'_> {
     /// For an instruction that does use `$flat_scr`.
     pub fn require_flat_base(&mut self, inst: &Inst) -> Result<(), Refused> {
         let target = self.world.cx.target;
-        let writer = self.writer_of(reg::FLAT_SCR);
-        let writer = writer.and_then(|writer| self.steps[writer.step.index()].after());
         // Inline assembly answers for what it declares that it clobbers.
-        if writer.is_some_and(|writer| self.world.after[writer].is_inline_asm()) {
+        if self.last_to_write(reg::FLAT_SCR).is_some_and(Inst::is_inline_asm) {
             return Ok(());
         }
         if self.world.convention.role != Role::Entry || target.has_architected_flat_scratch() {

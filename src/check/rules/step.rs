@@ -58,7 +58,7 @@ impl Checker<'_> {
             self.require_encodable(inst, encoding::operand_fault);
         }
         self.execute(inst, action, Author::Either);
-        self.heed_flags(inst, action);
+        self.heed_undef(inst, action);
         self.follow_shift();
     }
 
@@ -66,7 +66,7 @@ impl Checker<'_> {
         self.require_frame_code(inst, action);
         self.require_encodable(inst, encoding::operand_fault);
         self.execute(inst, action, Author::FrameCode);
-        self.heed_flags(inst, action);
+        self.heed_undef(inst, action);
     }
 
     fn run_paired(&mut self, before: &Function, old: &Inst, new: &Inst, action: Action) {
@@ -140,14 +140,11 @@ impl Checker<'_> {
         }
     }
 
-    /// Later passes may drop a result that is `dead`, or what feeds a source that is `undef`.
-    fn heed_flags(&mut self, inst: &Inst, action: Action) {
-        let is_dead = inst.regs().next().is_some_and(|def| def.is_dead() && !def.is_implicit());
-        let is_unfed = matches!(action, Action::Compute(_))
-            && inst
-                .uses()
-                .any(|used| used.is_undef() && !used.is_implicit() && used.tied.is_none());
-        if (is_dead || is_unfed) && matches!(action, Action::Compute(_) | Action::Scratch(..)) {
+    /// machine-cp may delete a COPY that only `undef` sources read.
+    fn heed_undef(&mut self, inst: &Inst, action: Action) {
+        let sources = inst.uses().filter(|it| it.is_undef() && !it.is_implicit() && it.tied.is_none());
+        let mut feeders = sources.filter_map(|source| self.last_to_write(source.reg.phys()?));
+        if matches!(action, Action::Compute(_)) && feeders.any(|feeder| feeder.opcode == op::COPY) {
             self.after().blur(inst, action);
         }
     }
