@@ -142,7 +142,8 @@ impl Checker<'_> {
 
     /// machine-cp may delete a COPY that only `undef` sources read.
     fn heed_undef(&mut self, inst: &Inst, action: Action) {
-        let sources = inst.uses().filter(|it| it.is_undef() && !it.is_implicit() && it.tied.is_none());
+        let sources =
+            inst.uses().filter(|it| it.is_undef() && !it.is_implicit() && it.tied.is_none());
         let mut feeders = sources.filter_map(|source| self.last_to_write(source.reg.phys()?));
         if matches!(action, Action::Compute(_)) && feeders.any(|feeder| feeder.opcode == op::COPY) {
             self.after().blur(inst, action);
