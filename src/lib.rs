@@ -2,8 +2,9 @@
 //! installed.
 //!
 //! [`run`] takes MIR text to MIR text as `llc -run-pass` does, under [`Options`] that may include a
-//! pass of the caller's own. [`run_captured`] runs any command of the `mirpass` program in process;
-//! with `--format=json`, that is how a program gets the answers of `check`, `report` and `diff`.
+//! pass of the caller's own, written against [`MachineFunction`]. [`run_captured`] runs any command
+//! of the `mirpass` program in process; with `--format=json`, that is how a program gets the
+//! answers of `check`, `report` and `diff`.
 //!
 //! ```
 //! use mirpass::{Color, Options, Source};
@@ -16,12 +17,16 @@
 //!   bb.0:
 //!     $vgpr40 = V_MOV_B32_e32 1, implicit $exec
 //!     SI_RETURN
-//! "; let source = Source::new("f.mir", mir); let outcome = mirpass::run(source,
-//! &Options::parse(["--llvm=22", "-mcpu=gfx1100", "-run-pass=prologepilog"])?); for diagnostic in
-//! outcome.diagnostics() {
+//! ";
+//! let source = Source::new("f.mir", mir);
+//! let options = Options::parse(["--llvm=22", "-mcpu=gfx1100", "-run-pass=prologepilog"])?;
+//! let outcome = mirpass::run(source, &options);
+//! for diagnostic in outcome.diagnostics() {
 //!     eprint!("{}", diagnostic.render(source, Color::Plain));
-//! } assert!(outcome.output().is_some_and(|text| text.contains("SCRATCH_STORE_DWORD_SADDR killed
-//! $vgpr40"))); # Ok::<(), mirpass::Diagnostic>(())
+//! }
+//! let save = "SCRATCH_STORE_DWORD_SADDR killed $vgpr40";
+//! assert!(outcome.output().is_some_and(|text| text.contains(save)));
+//! # Ok::<(), mirpass::Diagnostic>(())
 //! ```
 
 #![warn(missing_docs)]

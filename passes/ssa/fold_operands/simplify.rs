@@ -158,27 +158,30 @@ impl Folder<'_> {
 /// ones preserve it.
 #[rustfmt::skip]
 fn last_to_zero_high_half(opcode: Opcode) -> Option<Generation> {
-    use op::*;
     match opcode {
-        V_CVT_F16_F32_e32 | V_CVT_F16_F32_e64 | V_CVT_F16_U16_e32 | V_CVT_F16_U16_e64
-        | V_CVT_F16_I16_e32 | V_CVT_F16_I16_e64 | V_RCP_F16_e32 | V_RCP_F16_e64 | V_RSQ_F16_e32
-        | V_RSQ_F16_e64 | V_SQRT_F16_e32 | V_SQRT_F16_e64 | V_LOG_F16_e32 | V_LOG_F16_e64
-        | V_EXP_F16_e32 | V_EXP_F16_e64 | V_SIN_F16_e32 | V_SIN_F16_e64 | V_COS_F16_e32
-        | V_COS_F16_e64 | V_FLOOR_F16_e32 | V_FLOOR_F16_e64 | V_CEIL_F16_e32 | V_CEIL_F16_e64
-        | V_TRUNC_F16_e32 | V_TRUNC_F16_e64 | V_RNDNE_F16_e32 | V_RNDNE_F16_e64 | V_FRACT_F16_e32
-        | V_FRACT_F16_e64 | V_FREXP_MANT_F16_e32 | V_FREXP_MANT_F16_e64 | V_FREXP_EXP_I16_F16_e32
-        | V_FREXP_EXP_I16_F16_e64 | V_LDEXP_F16_e32 | V_LDEXP_F16_e64 | V_LSHLREV_B16_e32
-        | V_LSHLREV_B16_e64 | V_LSHRREV_B16_e32 | V_LSHRREV_B16_e64 | V_ASHRREV_I16_e32
-        | V_ASHRREV_I16_e64 | V_ADD_U16_e32 | V_ADD_U16_e64 | V_SUB_U16_e32 | V_SUB_U16_e64
-        | V_SUBREV_U16_e32 | V_SUBREV_U16_e64 | V_MUL_LO_U16_e32 | V_MUL_LO_U16_e64 | V_ADD_F16_e32
-        | V_ADD_F16_e64 | V_SUB_F16_e32 | V_SUB_F16_e64 | V_SUBREV_F16_e32 | V_SUBREV_F16_e64
-        | V_MUL_F16_e32 | V_MUL_F16_e64 | V_MAX_F16_e32 | V_MAX_F16_e64 | V_MIN_F16_e32
-        | V_MIN_F16_e64 | V_MAX_U16_e32 | V_MAX_U16_e64 | V_MIN_U16_e32 | V_MIN_U16_e64
-        | V_MAX_I16_e32 | V_MAX_I16_e64 | V_MIN_I16_e32 | V_MIN_I16_e64 | V_MAD_F16_e64
-        | V_MAD_U16_e64 | V_MAD_I16_e64 | V_FMA_F16_e64 | V_DIV_FIXUP_F16_e64
+        op::V_CVT_F16_F32_e32 | op::V_CVT_F16_F32_e64 | op::V_CVT_F16_U16_e32
+        | op::V_CVT_F16_U16_e64 | op::V_CVT_F16_I16_e32 | op::V_CVT_F16_I16_e64 | op::V_RCP_F16_e32
+        | op::V_RCP_F16_e64 | op::V_RSQ_F16_e32 | op::V_RSQ_F16_e64 | op::V_SQRT_F16_e32
+        | op::V_SQRT_F16_e64 | op::V_LOG_F16_e32 | op::V_LOG_F16_e64 | op::V_EXP_F16_e32
+        | op::V_EXP_F16_e64 | op::V_SIN_F16_e32 | op::V_SIN_F16_e64 | op::V_COS_F16_e32
+        | op::V_COS_F16_e64 | op::V_FLOOR_F16_e32 | op::V_FLOOR_F16_e64 | op::V_CEIL_F16_e32
+        | op::V_CEIL_F16_e64 | op::V_TRUNC_F16_e32 | op::V_TRUNC_F16_e64 | op::V_RNDNE_F16_e32
+        | op::V_RNDNE_F16_e64 | op::V_FRACT_F16_e32 | op::V_FRACT_F16_e64 | op::V_FREXP_MANT_F16_e32
+        | op::V_FREXP_MANT_F16_e64 | op::V_FREXP_EXP_I16_F16_e32 | op::V_FREXP_EXP_I16_F16_e64
+        | op::V_LDEXP_F16_e32 | op::V_LDEXP_F16_e64 | op::V_LSHLREV_B16_e32 | op::V_LSHLREV_B16_e64
+        | op::V_LSHRREV_B16_e32 | op::V_LSHRREV_B16_e64 | op::V_ASHRREV_I16_e32
+        | op::V_ASHRREV_I16_e64 | op::V_ADD_U16_e32 | op::V_ADD_U16_e64 | op::V_SUB_U16_e32
+        | op::V_SUB_U16_e64 | op::V_SUBREV_U16_e32 | op::V_SUBREV_U16_e64 | op::V_MUL_LO_U16_e32
+        | op::V_MUL_LO_U16_e64 | op::V_ADD_F16_e32 | op::V_ADD_F16_e64 | op::V_SUB_F16_e32
+        | op::V_SUB_F16_e64 | op::V_SUBREV_F16_e32 | op::V_SUBREV_F16_e64 | op::V_MUL_F16_e32
+        | op::V_MUL_F16_e64 | op::V_MAX_F16_e32 | op::V_MAX_F16_e64 | op::V_MIN_F16_e32
+        | op::V_MIN_F16_e64 | op::V_MAX_U16_e32 | op::V_MAX_U16_e64 | op::V_MIN_U16_e32
+        | op::V_MIN_U16_e64 | op::V_MAX_I16_e32 | op::V_MAX_I16_e64 | op::V_MIN_I16_e32
+        | op::V_MIN_I16_e64 | op::V_MAD_F16_e64 | op::V_MAD_U16_e64 | op::V_MAD_I16_e64
+        | op::V_FMA_F16_e64 | op::V_DIV_FIXUP_F16_e64
             => Some(Generation::Gfx9),
-        V_MADAK_F16 | V_MADMK_F16 | V_MAC_F16_e32 | V_MAC_F16_e64 | V_FMAAK_F16 | V_FMAMK_F16
-        | V_FMAC_F16_e32 | V_FMAC_F16_e64
+        op::V_MADAK_F16 | op::V_MADMK_F16 | op::V_MAC_F16_e32 | op::V_MAC_F16_e64 | op::V_FMAAK_F16
+        | op::V_FMAMK_F16 | op::V_FMAC_F16_e32 | op::V_FMAC_F16_e64
             => Some(Generation::Gfx8),
         _ => None,
     }
