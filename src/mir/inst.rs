@@ -58,6 +58,8 @@ bitflags! {
         const NO_UNSIGNED_SIGNED_WRAP = 1 << 20;
         const SAME_SIGN = 1 << 21;
         const IN_BOUNDS = 1 << 22;
+        /// A copy that splits a live range.
+        const LR_SPLIT = 1 << 23;
     }
 }
 
@@ -73,6 +75,10 @@ pub struct Attachments {
     pub debug_number: Option<u32>,
     /// A global, with its `@`.
     pub deactivation_symbol: Option<Symbol>,
+    /// The flags before its opcode that no known release has.
+    pub unknown_flags: Option<Symbol>,
+    /// Those of each operand that is [`RegFlags::UNKNOWN`], in order.
+    pub unknown_reg_flags: Vec<Symbol>,
 }
 
 impl Inst {
@@ -269,18 +275,19 @@ impl Inst {
         });
         let of_memory = self.memory.iter_mut().flat_map(MemOperand::symbols_mut);
         let attached = self.attachments.iter_mut().flat_map(|all| {
-            let Attachments {
-                pre_symbol,
-                post_symbol,
-                heap_alloc_marker,
-                pc_sections,
-                mmra,
-                deactivation_symbol,
-                ..
-            } = &mut **all;
-            [pre_symbol, post_symbol, heap_alloc_marker, pc_sections, mmra, deactivation_symbol]
-                .into_iter()
-                .flatten()
+            let all = &mut **all;
+            [
+                &mut all.pre_symbol,
+                &mut all.post_symbol,
+                &mut all.heap_alloc_marker,
+                &mut all.pc_sections,
+                &mut all.mmra,
+                &mut all.deactivation_symbol,
+                &mut all.unknown_flags,
+            ]
+            .into_iter()
+            .flatten()
+            .chain(&mut all.unknown_reg_flags)
         });
         of_operands.chain(of_memory).chain(attached).chain(&mut self.debug_location)
     }

@@ -19,6 +19,8 @@ pub struct MemOperand {
     pub failure_ordering: Option<Ordering>,
     /// Alias and range metadata, which passes do not look into.
     pub metadata: Option<Symbol>,
+    /// The flags that no known release has, as they are written.
+    pub unknown_flags: Option<Symbol>,
 }
 
 bitflags! {
@@ -33,6 +35,7 @@ bitflags! {
         const NO_CLOBBER = 1 << 6;
         const LAST_USE = 1 << 7;
         const COOPERATIVE = 1 << 8;
+        const THREAD_PRIVATE = 1 << 9;
     }
 }
 
@@ -84,6 +87,7 @@ impl MemOperand {
             ordering,
             failure_ordering,
             metadata,
+            unknown_flags: None,
         }
     }
 
@@ -95,7 +99,11 @@ impl MemOperand {
             MemBase::Constant(text) | MemBase::Other(text) => Some(text),
             _ => None,
         };
-        of_base.into_iter().chain(&mut self.scope).chain(&mut self.metadata)
+        of_base
+            .into_iter()
+            .chain(&mut self.scope)
+            .chain(&mut self.metadata)
+            .chain(&mut self.unknown_flags)
     }
 
     pub fn align(&self) -> Align {

@@ -97,6 +97,17 @@ impl Operand {
     pub fn is_implicit(&self) -> bool {
         self.as_reg().is_some_and(RegOperand::is_implicit)
     }
+
+    /// Whether it may follow the operands that an opcode lists, even if that is not variadic.
+    #[inline]
+    pub fn may_trail(&self) -> bool {
+        match self {
+            Self::Reg(reg) => reg.is_implicit(),
+            Self::RegMask(_) | Self::CustomRegMask(_) | Self::Metadata(_) => true,
+            Self::Address(address) => address.kind == AddressKind::McSymbol,
+            _ => false,
+        }
+    }
 }
 
 impl<R: Into<RegOperand>> From<R> for Operand {
@@ -161,6 +172,8 @@ bitflags! {
         const EARLY_CLOBBER = 1 << 6;
         const DEBUG = 1 << 7;
         const RENAMABLE = 1 << 8;
+        /// It has a flag that no known release has: see [`Attachments`](super::Attachments).
+        const UNKNOWN = 1 << 9;
     }
 }
 

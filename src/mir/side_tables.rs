@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::{Align, BlockId, DebugVariable, Symbol};
+use super::{Align, BlockId, Context, DebugVariable, Function, Symbol};
 use crate::target::PhysReg;
 
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,13 @@ pub struct SideTables {
     pub jump_tables: Option<JumpTables>,
     /// Metadata nodes that the function defines, each a whole `!N = ...`.
     pub metadata: Vec<Symbol>,
+    /// It has something that only a newer LLVM or a fork writes.
+    pub is_newer: bool,
+    /// What its header has that was not understood: a path such as `frameInfo.someKey`, and the
+    /// value on one line.
+    pub unknown_entries: Vec<(String, String)>,
+    /// The first unknown register or value under a key that is known.
+    pub unknown_value: Option<String>,
     reg_lists: Vec<Vec<PhysReg>>,
     shuffle_masks: Vec<Vec<Option<u32>>>,
 }
@@ -42,6 +49,16 @@ pub struct RegListId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ShuffleMaskId(u32);
+
+impl Context<'_> {
+    /// What keeps the function as a whole from having a known meaning, such as "the unknown
+    /// processor 'gfx1310'". An instruction's own is told by [`Opcode::unknown`](crate::target::Opcode::unknown).
+    pub fn unknown(&self, func: &Function) -> Option<String> {
+        let processor = self.target.is_unknown_processor().then(|| self.target.cpu());
+        let processor = processor.map(|name| format!("the unknown processor '{name}'"));
+        processor.or_else(|| func.side.unknown_value.clone())
+    }
+}
 
 impl SideTables {
     /// Whether any operand keeps its contents here.

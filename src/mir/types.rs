@@ -1,5 +1,7 @@
 //! The low-level types of generic registers and memory operands.
 
+use crate::target::UnknownName;
+
 /// `s32`, `p1` or `<4 x s16>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
@@ -14,6 +16,8 @@ pub enum Element {
     /// So many bits.
     Scalar(u32),
     Pointer(AddressSpace),
+    /// A scalar as newer LLVMs have them, such as `i32` or `bf16`: its spelling and its bits.
+    Named(UnknownName, u32),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -45,7 +49,7 @@ impl AddressSpace {
 impl Element {
     pub const fn bits(self) -> u32 {
         match self {
-            Self::Scalar(bits) => bits,
+            Self::Scalar(bits) | Self::Named(_, bits) => bits,
             Self::Pointer(space) => space.pointer_bits(),
         }
     }
@@ -86,7 +90,7 @@ impl Type {
     }
 
     pub const fn is_scalar(self) -> bool {
-        matches!(self, Self::Single(Element::Scalar(_)))
+        matches!(self, Self::Single(Element::Scalar(_) | Element::Named(..)))
     }
 
     pub const fn is_pointer(self) -> bool {

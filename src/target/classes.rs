@@ -4,11 +4,16 @@ use std::fmt;
 
 use super::data::{self, present};
 use super::layout::{ABSENT, Class, ClassSet, Part};
+use super::unknown::Registry;
 use super::{PhysReg, Release, SubReg, Target};
 
 /// A class by name. What it holds depends on the release: see [`ClassDesc`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RegClass(pub(super) u16);
+
+/// Each one's name, and the known class that describes it.
+static UNKNOWN: Registry<(String, Option<RegClass>)> = Registry::new();
+const FIRST_UNKNOWN: u16 = 1 << 15;
 
 data::constants! {
     /// Every class, as LLVM spells it: `VGPR_32`, `SReg_64_XEXEC`.
@@ -17,12 +22,27 @@ data::constants! {
 
 impl RegClass {
     pub fn name(self) -> &'static str {
-        data::CLASS_NAMES.get(self.0)
+        self.unknown().map_or_else(|| data::CLASS_NAMES.get(self.0), |(name, _)| name)
     }
 
     /// As MIR spells it.
     pub fn lower_name(self) -> &'static str {
-        data::LOWER_CLASS_NAMES.get(self.0)
+        self.unknown().map_or_else(|| data::LOWER_CLASS_NAMES.get(self.0), |(name, _)| name)
+    }
+
+    /// A class that no known release has. It is described as `like` is, or else as empty.
+    pub fn new_unknown(name: &str, like: Option<Self>) -> Option<Self> {
+        UNKNOWN.add((name.into(), like)).map(|index| Self(FIRST_UNKNOWN + index))
+    }
+
+    #[inline]
+    pub fn is_unknown(self) -> bool {
+        self.0 >= FIRST_UNKNOWN
+    }
+
+    #[inline]
+    fn unknown(self) -> Option<&'static (String, Option<Self>)> {
+        self.is_unknown().then(|| UNKNOWN.get(self.0 - FIRST_UNKNOWN))
     }
 }
 
@@ -41,6 +61,11 @@ pub struct ClassDesc {
 }
 
 impl ClassDesc {
+    /// As an `INLINEASM` operand's flags name it.
+    pub fn number(self) -> u32 {
+        self.number.into()
+    }
+
     pub fn bits(self) -> u32 {
         self.record.bits.into()
     }
@@ -170,7 +195,9 @@ impl Release {
     pub(crate) fn class(self, class: RegClass) -> ClassDesc {
         static LACKING: Class =
             Class { id: ABSENT, ..bytemuck::must_cast([0_u8; size_of::<Class>()]) };
-        let number = data::CLASS_NUMBERS[self.row()][usize::from(class.0)];
+        let known = class.unknown().map_or(Some(class), |&(_, like)| like);
+        let number =
+            known.map_or(ABSENT, |class| data::CLASS_NUMBERS[self.row()][usize::from(class.0)]);
         let record = data::CLASSES[self.row()].get(usize::from(number)).unwrap_or(&LACKING);
         ClassDesc { release: self, number, record }
     }

@@ -206,7 +206,7 @@ pub mod intrinsic {
 pub mod register {
     use std::ops::Range;
 
-    /// Slot 0 is `$noreg`'s.
+    /// Slot 0 is `$noreg`'s, and the last is for unknown registers.
     pub const SPECIALS: Range<u32> = 1..128;
     pub const TTMPS: Range<u32> = 128..144;
     pub const SGPRS: Range<u32> = 144..256;

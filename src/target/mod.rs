@@ -22,6 +22,8 @@ mod sub_registers;
 mod subtarget;
 #[cfg(test)]
 mod tests;
+mod triple;
+mod unknown;
 mod words;
 
 pub use budget::{
@@ -37,5 +39,7 @@ pub use opcodes::{InstDesc, Opcode, OperandDesc, op};
 pub use registers::{Bank, PhysReg, RegUnit, reg};
 pub use release::{LlcFault, Release};
 pub use sub_registers::{SubReg, sub};
-pub use subtarget::{Generation, Os, Target, feature};
+pub use subtarget::{Generation, Os, Target, TargetError, feature};
+pub use triple::Triple;
+pub use unknown::{MAX_UNKNOWN_NAMES, UnknownName};
 pub use words::TargetFlags;

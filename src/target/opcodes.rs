@@ -5,12 +5,16 @@ use std::fmt;
 use super::data::{self, present};
 use super::layout::{ABSENT, Form, NO_INDEX, Operand, Shape, Traits};
 use super::subtarget::HardwareMode;
+use super::unknown::Registry;
 use super::{
     InstKind, InstProps, OpName, OpcodeMap, OperandType, PhysReg, RegClass, Release, Target,
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Opcode(u16);
+pub struct Opcode(u32);
+
+/// Each one's name, and why it is unknown. Their ids follow those that 16 bits hold.
+static UNKNOWN: Registry<(String, String)> = Registry::new();
 
 data::constants! {
     /// Every generic and pseudo opcode, as LLVM spells it: `COPY`, `G_ADD`, `V_MOV_B32_e32`.
@@ -20,12 +24,26 @@ data::constants! {
 impl Opcode {
     #[inline]
     pub fn name(self) -> &'static str {
-        data::OPCODES.get(self.0)
+        match u16::try_from(self.0) {
+            Ok(id) => data::OPCODES.get(id),
+            Err(_) => &UNKNOWN.get(self.0 as u16).0,
+        }
+    }
+
+    /// An opcode with no operands, flags or meaning, even if a known one has the same name.
+    pub fn new_unknown(name: &str, reason: &str) -> Option<Self> {
+        UNKNOWN.add((name.into(), reason.into())).map(|index| Self(1 << 16 | u32::from(index)))
+    }
+
+    /// What keeps its instruction from having a meaning, such as "the unknown register '$x'".
+    #[inline]
+    pub fn unknown(self) -> Option<&'static str> {
+        (self.0 > u16::MAX.into()).then(|| &*UNKNOWN.get(self.0 as u16).1)
     }
 
     /// A `G_*` opcode that every target has. [`InstProps::PRE_ISEL`] also takes in AMDGPU's own.
     pub fn is_generic(self) -> bool {
-        let name = self.name().strip_prefix("G_");
+        let name = self.name().strip_prefix("G_").filter(|_| self.unknown().is_none());
         name.is_some_and(|name| {
             !name.starts_with("AMDGPU_")
                 && !name.starts_with("SI_")
@@ -177,7 +195,7 @@ impl Release {
         data::PSEUDO_OPCODES
             .find(&name)
             .or_else(|| data::OPCODES.find(&name))
-            .map(Opcode)
+            .map(|id| Opcode(id.into()))
             .filter(|&opcode| self.has_opcode(opcode))
     }
 
@@ -189,14 +207,15 @@ impl Release {
     /// The opcode to which `map` leads from `opcode`.
     pub(crate) fn sibling(self, opcode: Opcode, map: OpcodeMap) -> Option<Opcode> {
         let siblings = &data::SIBLINGS[self.row()];
-        let found = siblings
-            .binary_search_by_key(&(opcode.0, map as u16), |sibling| (sibling.from, sibling.map));
-        found.ok().map(|index| Opcode(siblings[index].to))
+        let found = siblings.binary_search_by_key(&(opcode.0, map as u16), |sibling| {
+            (sibling.from.into(), sibling.map)
+        });
+        found.ok().map(|index| Opcode(siblings[index].to.into()))
     }
 
     #[inline]
     fn shape(self, opcode: Opcode) -> Option<&'static Shape> {
-        data::SHAPES.get(usize::from(data::SHAPE_OF[self.row()][usize::from(opcode.0)]))
+        data::SHAPES.get(usize::from(*data::SHAPE_OF[self.row()].get(opcode.0 as usize)?))
     }
 }
 

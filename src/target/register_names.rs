@@ -8,6 +8,9 @@ use super::{PhysReg, Release, data, reg};
 impl PhysReg {
     #[inline(always)]
     pub fn write_name(self, out: &mut String) {
+        if let Some((name, _)) = self.unknown() {
+            return out.push_str(name);
+        }
         let Spelling { start, len } = data::REGISTER_SPELLINGS[usize::from(self.0)];
         let (start, len) = (usize::from(start), usize::from(len));
         if len <= Spelling::WINDOW {

@@ -6,12 +6,17 @@ use bytemuck::{Pod, Zeroable};
 
 use super::layout::Register;
 use super::layout::register::{self, AGPRS, SGPRS, SPECIALS, TTMPS, VGPRS};
+use super::unknown::{Registry, numbered_run};
 use super::{Release, SubReg, data};
 
 /// A register, a tuple of them or a 16-bit half. The order is by bank, then first register, then width.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct PhysReg(pub(super) u16);
+
+/// Each one's name and units. Their ids follow those of the last slot.
+static UNKNOWN: Registry<(String, Range<u32>)> = Registry::new();
+const FIRST_UNKNOWN: u16 = (VGPRS.end << register::WIDTH_BITS) as u16;
 
 data::constants! {
     /// Every register outside the numbered banks: `EXEC`, `VCC_LO`, `SP_REG`.
@@ -92,9 +97,40 @@ impl PhysReg {
             .map(Self)
     }
 
+    /// A register that no known release has. One that is named like a tuple covers the registers
+    /// that it lists; all others share one slot, and so overlap each other and nothing else.
+    pub fn new_unknown(name: &str) -> Option<Self> {
+        let banks = [("sgpr", SGPRS), ("vgpr", VGPRS), ("agpr", AGPRS), ("ttmp", TTMPS)];
+        let listed = banks.into_iter().find_map(|(prefix, slots)| {
+            let run = numbered_run(name, prefix).filter(|run| run.len() <= 32)?;
+            Some(slots.start + run.start..slots.start + run.end).filter(|run| run.end <= slots.end)
+        });
+        let slots = listed.unwrap_or(SPECIALS.end - 1..SPECIALS.end);
+        let index = UNKNOWN.add((name.into(), 2 * slots.start..2 * slots.end))?;
+        Some(Self(FIRST_UNKNOWN + index))
+    }
+
+    #[inline(always)]
+    pub fn is_unknown(self) -> bool {
+        self.0 >= FIRST_UNKNOWN
+    }
+
+    #[inline(always)]
+    pub(super) fn unknown(self) -> Option<&'static (String, Range<u32>)> {
+        self.is_unknown().then(|| UNKNOWN.get(self.0 - FIRST_UNKNOWN))
+    }
+
+    #[inline]
+    fn summary(self) -> u8 {
+        data::REGISTER_SUMMARIES.get(usize::from(self.0)).copied().unwrap_or(0)
+    }
+
     #[inline]
     fn slot(self) -> u32 {
-        u32::from(self.0) >> register::WIDTH_BITS
+        match self.unknown() {
+            None => u32::from(self.0) >> register::WIDTH_BITS,
+            Some((_, units)) => units.start / 2,
+        }
     }
 
     #[inline]
@@ -128,19 +164,22 @@ impl PhysReg {
 
     /// Whether it always reads the same, so that it is never undefined.
     pub fn is_constant(self) -> bool {
-        data::REGISTER_SUMMARIES[usize::from(self.0)] & register::CONSTANT != 0
+        self.summary() & register::CONSTANT != 0
     }
 
     /// The indices of its units, which are consecutive.
     #[inline]
     pub fn unit_range(self) -> Range<usize> {
-        let units = register::units(self.0);
+        let units = self.unknown().map_or(register::units(self.0), |(_, units)| units.clone());
         units.start as usize..units.end as usize
     }
 
     /// Its first slot's first unit, and a bit for each of its own units, counted from there.
     #[inline(always)]
     pub fn unit_bits(self) -> (usize, u64) {
+        if let Some((_, units)) = self.unknown() {
+            return (units.start as usize, u64::MAX >> (u64::BITS as usize - units.len()));
+        }
         let bits = register::UNIT_BITS[usize::from(self.0) % register::UNIT_BITS.len()];
         (2 * self.slot() as usize, if self == Self::NONE { 0 } else { bits })
     }
@@ -176,8 +215,8 @@ impl PhysReg {
         if sub.is_none() {
             return Some(self);
         }
-        let units = register::units(self.0);
-        let part = Self::from_units(units.start + sub.first_half(), sub.halves())?;
+        let part =
+            Self::from_units(self.unit_range().start as u32 + sub.first_half(), sub.halves())?;
         (part != self && self.contains(part)).then_some(part)
     }
 
@@ -198,14 +237,15 @@ impl PhysReg {
     }
 
     pub(super) fn record(self, release: Release) -> &'static Register {
-        &data::REGISTERS[release.row()][usize::from(self.0)]
+        let records = &data::REGISTERS[release.row()];
+        records.get(usize::from(self.0)).unwrap_or(&records[0])
     }
 }
 
 impl Release {
     #[inline]
     pub(crate) fn has_register(self, reg: PhysReg) -> bool {
-        self.is_in(data::REGISTER_SUMMARIES[usize::from(reg.0)])
+        self.is_in(reg.summary())
     }
 
     /// LLVM's own number for `reg`, by which it sorts live-ins.

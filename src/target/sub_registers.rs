@@ -6,12 +6,17 @@ use bytemuck::{Pod, Zeroable};
 
 use super::layout::sub_register::{self, MAX_HALVES, OFFSET_BITS};
 use super::layout::{ABSENT, SubRegister};
+use super::unknown::{Registry, numbered_run};
 use super::{Release, data};
 
 /// A stretch of 16-bit halves within a register.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct SubReg(u16);
+
+/// Each one's name, and the id that its offset and size would have if the name tells them.
+static UNKNOWN: Registry<(String, u16)> = Registry::new();
+const FIRST_UNKNOWN: u16 = sub_register::id(0, MAX_HALVES + 1);
 
 data::constants! {
     /// Every sub-register index: `SUB0`, `SUB0_SUB1`, `LO16`.
@@ -34,12 +39,30 @@ impl SubReg {
         (data::SUB_REGISTER_NAME_OF[usize::from(id)] != ABSENT).then_some(Self(id))
     }
 
+    /// An index that no known release has.
+    pub fn new_unknown(name: &str) -> Option<Self> {
+        let dwords = numbered_run(name, "sub").filter(|run| 2 * run.end <= MAX_HALVES);
+        let place = dwords.map_or(0, |run| sub_register::id(2 * run.start, 2 * run.len() as u32));
+        UNKNOWN.add((name.into(), place)).map(|index| Self(FIRST_UNKNOWN + index))
+    }
+
+    pub fn is_unknown(self) -> bool {
+        self.0 >= FIRST_UNKNOWN
+    }
+
+    fn place(self) -> u32 {
+        if self.is_unknown() { UNKNOWN.get(self.0 - FIRST_UNKNOWN).1 } else { self.0 }.into()
+    }
+
     pub fn is_none(self) -> bool {
         self == Self::NONE
     }
 
     /// Empty for [`Self::NONE`].
     pub fn name(self) -> &'static str {
+        if self.is_unknown() {
+            return &UNKNOWN.get(self.0 - FIRST_UNKNOWN).0;
+        }
         data::SUB_REGISTER_NAMES.get(data::SUB_REGISTER_NAME_OF[usize::from(self.0)])
     }
 
@@ -53,11 +76,11 @@ impl SubReg {
     }
 
     pub(super) fn first_half(self) -> u32 {
-        u32::from(self.0) % MAX_HALVES
+        self.place() % MAX_HALVES
     }
 
     pub(super) fn halves(self) -> u32 {
-        u32::from(self.0) >> OFFSET_BITS
+        self.place() >> OFFSET_BITS
     }
 
     /// The index of the part `inner` of this part, if `inner` lies within it.
@@ -93,7 +116,7 @@ impl Release {
 
     /// The immediate that stands for `sub` in a `REG_SEQUENCE`.
     pub(crate) fn sub_register_number(self, sub: SubReg) -> i64 {
-        data::SUB_REGISTER_NUMBERS[self.row()][usize::from(sub.0)].into()
+        data::SUB_REGISTER_NUMBERS[self.row()].get(usize::from(sub.0)).map_or(0, |&n| n.into())
     }
 
     /// None for 0, which names no part.

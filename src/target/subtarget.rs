@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::layout::FeatureSet;
-use super::{Release, data};
+use super::{Release, Triple, UnknownName, data};
 
 /// Something that `-mattr` can turn on or off.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,9 +59,9 @@ pub(super) enum EncodingFamily {
 
 /// The name that was not understood.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[expect(clippy::enum_variant_names, reason = "the variants read well where they are matched")]
 pub enum TargetError {
     UnknownTriple(String),
+    NewerTriple(String),
     UnknownProcessor(String),
     UnknownFeature(String),
 }
@@ -70,6 +70,9 @@ impl fmt::Display for TargetError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::UnknownTriple(name) => write!(f, "the triple '{name}' is not amdgcn"),
+            Self::NewerTriple(name) => {
+                write!(f, "the triple '{name}' is of an LLVM newer than {}", Release::NEWEST)
+            }
             Self::UnknownProcessor(name) => write!(f, "unknown processor '{name}'"),
             Self::UnknownFeature(name) => write!(f, "unknown feature '{name}'"),
         }
@@ -81,6 +84,8 @@ pub struct Target {
     release: Release,
     os: Os,
     processor: u16,
+    /// The processor that was asked for, if `processor` only stands in for it.
+    unknown_processor: Option<UnknownName>,
     features: FeatureSet,
     generation: Generation,
     mode: HardwareMode,
@@ -97,6 +102,26 @@ impl Release {
         data::PROCESSORS.find_known(name, &data::PROCESSORS_KNOWN, self)
     }
 
+    /// The processor whose number is nearest to that of one such as `gfx1170`: within its
+    /// generation, if that is known.
+    fn nearest_processor(self, name: &str) -> &'static str {
+        let number = |name: &str| {
+            let digits = name.strip_prefix("gfx")?;
+            let mut family = digits.strip_suffix("-generic").map(|family| family.split('-'));
+            let digits = match &mut family {
+                Some(parts) => format!("{}{}0", parts.next()?, parts.next().unwrap_or("0")),
+                None => digits.to_owned(),
+            };
+            u16::from_str_radix(&digits, 16).ok()
+        };
+        let wanted = number(name).unwrap_or(u16::MAX);
+        let names = (0..data::PROCESSORS_KNOWN.len() as u16).map(|id| data::PROCESSORS.get(id));
+        let known = names.filter(|name| self.knows_processor(name) && !name.contains("generic"));
+        let distance = |own: u16| (own >> 8 != wanted >> 8, own.abs_diff(wanted));
+        let nearest = known.filter_map(|name| Some((distance(number(name)?), name))).min();
+        nearest.map_or("", |(_, name)| name)
+    }
+
     /// One item of a feature list, and whether it is turned on.
     fn feature_request(self, item: &str) -> Result<(Feature, bool), TargetError> {
         let name = item.strip_prefix(['+', '-']).unwrap_or(item);
@@ -108,19 +133,6 @@ impl Release {
     }
 }
 
-impl Os {
-    fn of_triple(triple: &str) -> Result<Self, TargetError> {
-        let mut parts = triple.split('-');
-        if parts.next() != Some("amdgcn") {
-            return Err(TargetError::UnknownTriple(triple.to_owned()));
-        }
-        let known = [("amdhsa", Self::AmdHsa), ("amdpal", Self::AmdPal), ("mesa3d", Self::Mesa3d)];
-        let named =
-            parts.find_map(|part| known.into_iter().find(|(name, _)| part.starts_with(name)));
-        Ok(named.map_or(Self::Unknown, |(_, os)| os))
-    }
-}
-
 impl Target {
     /// An empty `cpu` is LLVM's generic one. `features` is a list such as `+xnack,-cumode`; later items win.
     pub fn new(
@@ -129,7 +141,38 @@ impl Target {
         cpu: &str,
         features: &str,
     ) -> Result<Self, TargetError> {
-        let os = Os::of_triple(triple)?;
+        match Triple::parse(triple)? {
+            Triple { is_newer: true, .. } => Err(TargetError::NewerTriple(triple.to_owned())),
+            Triple { os, .. } => Self::for_os(release, os, cpu, features),
+        }
+    }
+
+    /// As `new`, for a command that only looks: it takes a newer triple, lets an unknown
+    /// processor's nearest relative stand in, and leaves out unknown features. `unknown` is told of
+    /// the last two.
+    pub fn nearest(
+        release: Release,
+        triple: &str,
+        cpu: &str,
+        features: &str,
+        mut unknown: impl FnMut(TargetError),
+    ) -> Result<Self, TargetError> {
+        let Triple { os, processor, .. } = Triple::parse(triple)?;
+        let cpu = processor.as_deref().filter(|_| cpu.is_empty()).unwrap_or(cpu);
+        let is_known = |item: &&str| release.feature_request(item).map_err(&mut unknown).is_ok();
+        let features = Vec::from_iter(feature_items(features).filter(is_known)).join(",");
+        match Self::for_os(release, os, cpu, &features) {
+            Err(error) if !Release::NEWEST.knows_processor(cpu) => {
+                let unknown_processor = Some(UnknownName::new(cpu).ok_or_else(|| error.clone())?);
+                let relative = Self::for_os(release, os, release.nearest_processor(cpu), &features);
+                unknown(error);
+                Ok(Self { unknown_processor, ..relative? })
+            }
+            known => known,
+        }
+    }
+
+    fn for_os(release: Release, os: Os, cpu: &str, features: &str) -> Result<Self, TargetError> {
         let cpu = match (cpu, os) {
             ("", Os::AmdHsa) => "generic-hsa",
             ("", _) => "generic",
@@ -137,14 +180,15 @@ impl Target {
         };
         let processor =
             release.processor(cpu).ok_or_else(|| TargetError::UnknownProcessor(cpu.to_owned()))?;
-        let items = features.split(',').map(str::trim).filter(|item| !item.is_empty());
-        let requests =
-            items.map(|item| release.feature_request(item)).collect::<Result<Vec<_>, _>>()?;
+        let requests = feature_items(features)
+            .map(|item| release.feature_request(item))
+            .collect::<Result<Vec<_>, _>>()?;
 
         let mut target = Self {
             release,
             os,
             processor,
+            unknown_processor: None,
             features: data::PROCESSOR_FEATURES[release.row()][usize::from(processor)],
             generation: Generation::Gfx6,
             mode: HardwareMode::Wave64,
@@ -246,7 +290,12 @@ impl Target {
     }
 
     pub fn cpu(&self) -> &'static str {
-        data::PROCESSORS.get(self.processor)
+        self.unknown_processor.map_or(data::PROCESSORS.get(self.processor), UnknownName::as_str)
+    }
+
+    /// If so, all but [`Self::cpu`] describes its nearest known relative.
+    pub fn is_unknown_processor(&self) -> bool {
+        self.unknown_processor.is_some()
     }
 
     #[inline]
@@ -298,6 +347,10 @@ impl Target {
             Generation::Gfx12 => EncodingFamily::Gfx12,
         }
     }
+}
+
+fn feature_items(list: &str) -> impl Iterator<Item = &str> {
+    list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
 fn last_request(requests: &[(Feature, bool)], feature: Feature) -> Option<bool> {

@@ -3,13 +3,18 @@
 //! Real files are not valid YAML streams: markers are doubled or missing. So any marker ends a document,
 //! and any text after it starts one.
 
+use super::Result;
 use super::bytes::{length_before, length_of, positions};
-use crate::diagnostic::Span;
+use crate::diagnostic::{Diagnostic, Span};
 
 pub struct Documents {
     /// The lines of the IR module.
     pub module: Option<Span>,
     pub functions: Vec<Span>,
+    /// The heading of the scheduling graph that Triton appends, from which on nothing is MIR.
+    pub appendix: Option<Span>,
+    /// The first line of the module that llc would not take for a part of it.
+    pub misindented: Option<Span>,
 }
 
 pub fn split(text: &str) -> Documents {
@@ -23,10 +28,14 @@ pub fn split(text: &str) -> Documents {
         .peekable();
 
     let module = documents.next_if(|first| first.trim_ascii_start().starts_with('|'));
+    let module = module.map(|document| block_scalar(after_line(document), 0, |_| {}));
+    let is_mir = |document: &&str| !document.starts_with("========== SCHEDULING DAG");
+    let functions = std::iter::from_fn(|| documents.next_if(is_mir));
     Documents {
-        module: module
-            .map(|document| Span::of(block_scalar(after_line(document), 0, |_| {}), text)),
-        functions: documents.map(|document| Span::of(document, text)).collect(),
+        module: module.map(|(block, _)| Span::of(block, text)),
+        misindented: module.and_then(|(_, line)| line).map(|line| Span::of(line, text)),
+        functions: functions.map(|document| Span::of(document, text)).collect(),
+        appendix: documents.next().and_then(|rest| rest.lines().next()).map(|l| Span::of(l, text)),
     }
 }
 
@@ -66,23 +75,34 @@ pub fn indentation(line: &str) -> usize {
     length_of(line.as_bytes(), *b" \t")
 }
 
-/// The lines at the start of `text` that are indented by more than `outer`. `visit` is told where each one's text starts.
-fn block_scalar(text: &str, outer: usize, mut visit: impl FnMut(usize)) -> &str {
-    let (bytes, mut start, mut first_indent) = (text.as_bytes(), 0, None);
+/// The lines at the start of `text` that are indented by more than `outer`, and the first of them
+/// that has fewer spaces than YAML asks. `visit` is told where each one's text starts.
+fn block_scalar(text: &str, outer: usize, mut visit: impl FnMut(usize)) -> (&str, Option<&str>) {
+    let (bytes, mut start, mut first_indent, mut misindented) = (text.as_bytes(), 0, None, None);
     while start < bytes.len() {
-        let indent = length_of(&bytes[start..], *b" \t");
+        let spaces = length_of(&bytes[start..], *b" ");
+        let has_tab = bytes.get(start + spaces) == Some(&b'\t');
+        let indent = if has_tab { indentation(&text[start..]) } else { spaces };
         match bytes.get(start + indent) {
             None | Some(b'\r' | b'\n') => {}
             Some(b'#') if first_indent.is_some_and(|first| indent < first) => break,
             Some(_) if indent <= outer => break,
             Some(_) => {
-                first_indent.get_or_insert(indent);
+                if spaces < *first_indent.get_or_insert(spaces.max(outer + 1)) {
+                    misindented.get_or_insert(&text[start..start + indent]);
+                }
                 visit(start + indent);
             }
         }
         start += length_before(&bytes[start..], *b"\n") + 1;
     }
-    &text[..start.min(text.len())]
+    (&text[..start.min(text.len())], misindented)
+}
+
+/// Refuses a line that [`block_scalar`] found misindented, as llc does.
+pub fn refuse_misindented(line: Option<Span>) -> Result<()> {
+    let error = || Diagnostic::error("llc needs this line indented by as many spaces as the first");
+    line.map_or(Ok(()), |line| Err(error().at(line)))
 }
 
 /// The top-level entry with this key, from the start of its line to the end of the document.
@@ -109,6 +129,8 @@ pub struct Parts<'a> {
     /// Where in `body` a block's label starts a line.
     pub labels: Vec<usize>,
     pub line_count: usize,
+    /// The first line of the body that llc would not take for a part of it.
+    pub misindented: Option<&'a str>,
 }
 
 pub fn parts(document: &str) -> Parts<'_> {
@@ -124,7 +146,7 @@ pub fn parts(document: &str) -> Parts<'_> {
     };
     let (mut labels, mut line_count) = (Vec::new(), 0);
     let text = after_line(entry.split_once('|').map_or(entry, |(_, after)| after));
-    let body = block_scalar(text, indentation(document), |at| {
+    let (body, misindented) = block_scalar(text, indentation(document), |at| {
         line_count += 1;
         if text.as_bytes()[at..].starts_with(b"bb.") {
             labels.push(at);
@@ -134,5 +156,5 @@ pub fn parts(document: &str) -> Parts<'_> {
         &document[..document.len() - entry.len()],
         &document[Span::of(body, document).end as usize..],
     ];
-    Parts { header, body, labels, line_count }
+    Parts { header, body, labels, line_count, misindented }
 }

@@ -4,12 +4,12 @@ use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use super::ir::{self, Additions, IrModule};
+use super::novelties::{Novelties, who_reads_it};
 use super::spread::map_indices;
-use super::yaml::{self, Keys};
-use super::{Result, documents, not_mir, read, release_choice};
+use super::{Result, documents, not_mir, read, release_choice, yaml};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::mir::{CodegenOptions, Context, Function, Global, IrFunction};
-use crate::target::{Release, Target};
+use crate::mir::{CodegenOptions, Context, Function, Global};
+use crate::target::{Release, Target, TargetError, Triple};
 
 /// Several hundred times the largest real file, and small enough for 32-bit offsets.
 pub const MAX_INPUT_BYTES: usize = 1 << 30;
@@ -44,8 +44,10 @@ pub struct File<'a> {
     /// Never empty.
     releases: Vec<Release>,
     triple: String,
+    /// The processor of the functions that name none: the options', the triple's, or empty.
+    cpu: String,
     ir: IrModule<'a>,
-    keys: Keys,
+    novelties: Novelties,
     targets: Vec<Target>,
     entries: Vec<Entry>,
 }
@@ -80,59 +82,103 @@ impl<'a> File<'a> {
     fn index(source: Source<'a>, options: &ReadOptions) -> Result<Self> {
         let text = source.text;
         let documents = documents::split(text);
-        let mut ir = documents
-            .module
-            .map_or_else(|| Ok(IrModule::default()), |span| IrModule::scan(text, span))?;
-        let placed = place_documents(text, &documents.functions, &mut ir)?;
-        let definitions = || {
-            ir.module.functions.iter().enumerate().filter(|(_, function)| !function.is_declaration)
-        };
-
-        let releases = match options.release {
-            Some(release) => vec![release],
-            None => {
-                let mut processors: Vec<_> =
-                    definitions().map(|(_, function)| processor(function, options)).collect();
-                processors.dedup();
-                release_choice::fitting(text, &documents.functions, &processors, options)?
+        if options.strictness == Strictness::Llc && options.codegen.as_llc {
+            documents::refuse_misindented(documents.misindented)?;
+            if text.ends_with("\n...") || text.ends_with("\n---") {
+                let error = Diagnostic::error("llc needs a line break after this marker");
+                return Err(error.at(Span::new(text.len() - "...".len()..text.len())));
             }
-        };
-        let release = releases[0];
-
-        let triple =
-            options.triple.clone().or_else(|| ir.triple.as_ref().map(|(triple, _)| triple.clone()));
-        let triple = triple.unwrap_or_else(|| "amdgcn".into());
-        let target = |cpu: &str, features: &str| {
-            Target::new(release, &triple, cpu, features)
-                .map_err(|error| Diagnostic::error(error.to_string()))
-        };
-        let triple_span =
-            ir.triple.as_ref().filter(|_| options.triple.is_none()).map(|&(_, span)| span);
-        target("", "").map_err(|error| error.at(triple_span))?;
-        let mut targets = vec![target(options.cpu.as_deref().unwrap_or(""), &options.features)?];
-
-        let mut known = FxHashMap::from_iter([((options.cpu.as_deref().unwrap_or(""), ""), 0)]);
-        let mut entries = Vec::with_capacity(documents.functions.len());
-        for (index, function) in definitions() {
-            let (cpu, own) = (
-                processor(function, options),
-                function.attributes.get("target-features").unwrap_or(""),
-            );
-            let target = match known.get(&(cpu, own)) {
-                Some(&target) => target,
-                None => {
-                    let features = format!("{own},{}", options.features);
-                    targets.push(
-                        target(cpu, features.trim_matches(','))
-                            .map_err(|e| e.at(ir.places[index].name))?,
-                    );
-                    *known.entry((cpu, own)).or_insert(targets.len() - 1)
-                }
-            };
-            entries.push(Entry { function: index, target, document: placed.get(&index).copied() });
         }
-        let keys = Keys::new(release, options.strictness);
-        Ok(Self { source, options: options.clone(), releases, triple, ir, keys, targets, entries })
+        let scan = |span| IrModule::scan(text, span, options.strictness);
+        let mut ir = documents.module.map_or_else(|| Ok(IrModule::default()), scan)?;
+        let placed = place_documents(text, &documents.functions, &mut ir)?;
+        let functions = ir.module.functions.iter().enumerate();
+        let entries =
+            Vec::from_iter(functions.filter(|(_, ir)| !ir.is_declaration).map(|(function, _)| {
+                Entry { function, target: 0, document: placed.get(&function).copied() }
+            }));
+
+        let (triple, triple_span) = match (&options.triple, &ir.triple) {
+            (Some(triple), _) => (triple.clone(), None),
+            (None, Some((triple, span))) => (triple.clone(), Some(*span)),
+            (None, None) => ("amdgcn".to_owned(), None),
+        };
+        let Triple { is_newer, processor, .. } =
+            Triple::parse(&triple).map_err(|error| unsupported(error).at(triple_span))?;
+        let mut file = Self {
+            source,
+            options: options.clone(),
+            releases: vec![options.release.unwrap_or(Release::NEWEST)],
+            cpu: options.cpu.clone().or(processor).unwrap_or_default(),
+            novelties: Novelties::new(Release::NEWEST, options),
+            targets: Vec::new(),
+            triple,
+            ir,
+            entries,
+        };
+        if is_newer {
+            file.novelties.newer(format_args!("the triple '{}'", file.triple), triple_span)?;
+        } else if options.release.is_none() {
+            let mut processors = Vec::from_iter((0..file.len()).map(|index| file.processor(index)));
+            processors.dedup();
+            file.releases =
+                release_choice::fitting(text, &documents.functions, &processors, options)?;
+        }
+        if let Some(span) = documents.appendix.filter(|_| !file.novelties.are_kept()) {
+            let error = Diagnostic::unsupported("Triton's scheduling graph follows the MIR here");
+            return Err(error.at(span).help(who_reads_it()));
+        }
+        file.resolve_targets()?;
+        // A command that only looks must not take what a later release has for something unknown.
+        while file.novelties.are_kept() && file.releases.len() > 1 && !file.has_nothing_newer() {
+            file.releases.remove(0);
+            file.resolve_targets()?;
+        }
+        Ok(file)
+    }
+
+    fn resolve_targets(&mut self) -> Result<()> {
+        let (release, options) = (self.release(), &self.options);
+        let novelties = Novelties::new(release, options);
+        let target = |cpu: &str, own_features: &str, place: Option<Span>| {
+            let features = format!("{own_features},{}", options.features);
+            let warn = |error: TargetError| _ = novelties.unknown(&error.to_string(), place);
+            match options.strictness {
+                Strictness::Llc => Target::new(release, &self.triple, cpu, &features),
+                Strictness::Lenient => Target::nearest(release, &self.triple, cpu, &features, warn),
+            }
+            .map_err(|error| unsupported(error).at(place))
+        };
+        let mut targets = vec![target(&self.cpu, "", None)?];
+        let mut known = FxHashMap::from_iter([((&*self.cpu, ""), 0)]);
+        for entry in &mut self.entries {
+            let attributes = &self.ir.module.functions[entry.function].attributes;
+            let cpu = attributes.get("target-cpu").unwrap_or(&self.cpu);
+            let features = attributes.get("target-features").unwrap_or("");
+            entry.target = *known.entry((cpu, features)).or_insert(targets.len());
+            if entry.target == targets.len() {
+                targets.push(target(cpu, features, Some(self.ir.places[entry.function].name))?);
+            }
+        }
+        (self.targets, self.novelties) = (targets, novelties);
+        Ok(())
+    }
+
+    fn has_nothing_newer(&self) -> bool {
+        let is_known = |index| {
+            let novelties = Novelties::new(self.release(), &self.options);
+            self.read_noting(index, &novelties).is_ok_and(|(_, func)| !func.side.is_newer)
+        };
+        !self.novelties.found().is_newer && self.map(is_known).into_iter().all(|known| known)
+    }
+
+    /// As it is spelled, by the options or by the IR module.
+    pub fn triple(&self) -> &str {
+        &self.triple
+    }
+
+    pub fn options(&self) -> &ReadOptions {
+        &self.options
     }
 
     pub fn source(&self) -> Source<'a> {
@@ -155,11 +201,15 @@ impl<'a> File<'a> {
         Self::open(self.source, &ReadOptions { release: Some(release), ..self.options.clone() })
     }
 
-    /// Whether the function's attributes or the options name its processor. If not, its target is
+    /// Whether the function's attributes, the options or the triple name its processor. If not, its target is
     /// LLVM's generic one, on which no verdict or figure should rest.
     pub fn names_processor(&self, index: usize) -> bool {
+        !self.processor(index).is_empty()
+    }
+
+    fn processor(&self, index: usize) -> &str {
         let function = &self.ir.module.functions[self.entries[index].function];
-        !processor(function, &self.options).is_empty()
+        function.attributes.get("target-cpu").unwrap_or(&self.cpu)
     }
 
     /// The IR module as it is written.
@@ -181,7 +231,7 @@ impl<'a> File<'a> {
                 self.release()
             ))
         });
-        guess.into_iter().chain(self.keys.warnings()).collect()
+        guess.into_iter().chain(self.novelties.found().warnings()).collect()
     }
 
     /// How many machine functions it has. They are indexed in llc's order, which is the IR module's.
@@ -199,6 +249,15 @@ impl<'a> File<'a> {
     }
 
     pub fn read(&self, index: usize) -> Result<(Context<'_>, Function)> {
+        let novelties = Novelties::new(self.release(), &self.options);
+        let read = self.read_noting(index, &novelties)?;
+        if novelties.are_kept() {
+            self.novelties.found().take_warnings_of(&mut novelties.found());
+        }
+        Ok(read)
+    }
+
+    fn read_noting(&self, index: usize, novelties: &Novelties) -> Result<(Context<'_>, Function)> {
         let Entry { function, target, document } = self.entries[index];
         let cx = Context {
             release: self.release(),
@@ -207,9 +266,11 @@ impl<'a> File<'a> {
             ir: &self.ir.module.functions[function],
             options: &self.options.codegen,
         };
-        let Self { source: Source { text: file, .. }, ir, keys, .. } = self;
-        let input =
-            read::Input { cx, file, ir, function, keys, strictness: self.options.strictness };
+        let Self { source: Source { text: file, .. }, ir, .. } = self;
+        // Under an older release that is settled, operands that do not fit are simply a fault.
+        let may_be_newer = self.releases.len() > 1 || self.release() == Release::NEWEST;
+        let keeps_misfits = novelties.are_kept() && may_be_newer;
+        let input = read::Input { cx, file, ir, function, novelties, keeps_misfits };
         let explain = |error| not_mir::explain(error, file, document.unwrap_or_default());
         Ok((cx, read::function(input, document).map_err(explain)?))
     }
@@ -223,8 +284,8 @@ impl<'a> File<'a> {
     }
 }
 
-fn processor<'s>(function: &'s IrFunction, options: &'s ReadOptions) -> &'s str {
-    function.attributes.get("target-cpu").or(options.cpu.as_deref()).unwrap_or("")
+fn unsupported(error: TargetError) -> Diagnostic {
+    Diagnostic::unsupported(error.to_string())
 }
 
 /// Each document by the index of its IR function.

@@ -29,6 +29,34 @@ pub fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
     }
 }
 
+/// As `parse`, for the literals of newer LLVMs: `+inf`, `-qnan`, `f0x3F800001`, and the shortest
+/// decimal that rounds to the value.
+pub fn parse_newer(format: FloatFormat, literal: &str) -> Option<u64> {
+    let (exponent_bits, fraction_bits) = widths(format);
+    let sign = u64::from(literal.starts_with('-')) << (exponent_bits + fraction_bits);
+    let infinity = ((1 << exponent_bits) - 1) << fraction_bits;
+    match literal.strip_prefix(['+', '-']).unwrap_or(literal) {
+        "inf" => Some(sign | infinity),
+        "qnan" => Some(sign | infinity | 1 << (fraction_bits - 1)),
+        _ if let Some(digits) = literal.strip_prefix("f0x") => u64::from_str_radix(digits, 16)
+            .ok()
+            .filter(|encoding| encoding >> (exponent_bits + fraction_bits) <= 1),
+        digits if !digits.starts_with(|first: char| first.is_ascii_digit()) => None,
+        digits => {
+            let value = digits.parse::<f64>().ok()?;
+            let least_exponent = 2 - (1 << (exponent_bits - 1));
+            let exponent = ((value.to_bits() >> 52) as i32 - 1023).max(least_exponent);
+            let step = 2f64.powi(exponent - fraction_bits as i32);
+            let rounded = match format {
+                FloatFormat::Double => value,
+                FloatFormat::Single => digits.parse::<f32>().ok()?.into(),
+                FloatFormat::Half | FloatFormat::BFloat => (value / step).round_ties_even() * step,
+            };
+            Some(sign | narrow(format, rounded.to_bits())?)
+        }
+    }
+}
+
 /// Re-encodes a double, if no bit is lost. A NaN keeps its payload.
 fn narrow(format: FloatFormat, double: u64) -> Option<u64> {
     if format == FloatFormat::Double {
@@ -102,6 +130,15 @@ mod tests {
         ] {
             assert_eq!(reprinted(format, written).as_deref(), Some(printed));
         }
+    }
+
+    #[test]
+    fn a_newer_literal_is_rounded() {
+        assert_eq!(parse_newer(FloatFormat::Single, "1.000000e-01"), Some(0x3dcc_cccd));
+        assert_eq!(parse_newer(FloatFormat::Half, "-9.997550e-02"), Some(0xae66));
+        assert_eq!(parse_newer(FloatFormat::Half, "5.960460e-08"), Some(1));
+        assert_eq!(parse_newer(FloatFormat::BFloat, "-inf"), Some(0xff80));
+        assert_eq!(parse_newer(FloatFormat::Half, "f0x13C00"), None);
     }
 
     #[test]

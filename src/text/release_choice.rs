@@ -55,7 +55,8 @@ impl Header {
         let mut header = Self::default();
         let (parts, arena) = (documents::parts(&file[document.range()]), Bump::new());
         yaml::parse(&parts.header, file, &arena)?.visit_entries(
-            &mut |&yaml::Entry { key, .. }| {
+            None,
+            &mut |_, &yaml::Entry { key, .. }| {
                 header.full_keys += usize::from(KEYS_OF_A_FULL_HEADER.contains(&key));
                 let is_telling = !Release::ALL.iter().all(|release| release.knows_key(key));
                 if is_telling && !header.telling_keys.iter().any(|known| known == key) {

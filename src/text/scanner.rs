@@ -330,6 +330,25 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    /// Takes the text up to the next comma or closing bracket, or the end of the operands.
+    pub fn item_text(&mut self) -> Result<&'a str> {
+        let (start, mut depth) = (self.offset(), 0usize);
+        loop {
+            match self.rest() {
+                [] | [b'\n' | b';', ..] if depth > 0 => {
+                    return Err(self.expected("a closing bracket"));
+                }
+                [] | [b'\n' | b';' | b',' | b')' | b'{', ..] | [b':', b':', ..] if depth == 0 => {
+                    return Ok(self.text_since(start));
+                }
+                [b'(' | b'[' | b'{' | b'<', ..] => depth += 1,
+                [b')' | b']' | b'}' | b'>', ..] => depth = depth.saturating_sub(1),
+                _ => {}
+            }
+            self.skip_token()?;
+        }
+    }
+
     /// What has been scanned since the offset `start`, less the blanks at its end.
     pub fn text_since(&self, start: usize) -> &'a str {
         self.text[start - self.base..self.at].trim_ascii_end()

@@ -149,6 +149,7 @@ pub const INST_FLAGS: Words<InstFlags> = &[
     ("nusw", InstFlags::NO_UNSIGNED_SIGNED_WRAP),
     ("samesign", InstFlags::SAME_SIGN),
     ("inbounds", InstFlags::IN_BOUNDS),
+    ("lr-split", InstFlags::LR_SPLIT),
 ];
 
 /// The flags that follow `implicit`, `implicit-def` or `def`.
@@ -173,6 +174,7 @@ pub const TARGET_MEM_FLAGS: Words<MemFlags> = &[
     ("amdgpu-noclobber", MemFlags::NO_CLOBBER),
     ("amdgpu-last-use", MemFlags::LAST_USE),
     ("amdgpu-cooperative", MemFlags::COOPERATIVE),
+    ("amdgpu-thread-private", MemFlags::THREAD_PRIVATE),
 ];
 
 pub const MEM_BASES: Words<MemBase> = &[
@@ -199,6 +201,20 @@ pub const ORDERINGS: Words<Ordering> = &[
     ("release", Ordering::Release),
     ("acq_rel", Ordering::AcqRel),
     ("seq_cst", Ordering::SeqCst),
+];
+
+/// The bits of `INLINEASM`'s second operand, but for its dialect.
+pub const ASM_EXTRA_INFO: Words<i64> =
+    &[("sideeffect", 1), ("mayload", 8), ("maystore", 16), ("isconvergent", 32), ("alignstack", 2)];
+
+/// By the low bits of the flag word that leads a group of `INLINEASM`'s operands.
+pub const ASM_KINDS: [&str; 8] =
+    ["", "reguse", "regdef", "regdef-ec", "clobber", "imm", "mem", "mem"];
+
+#[rustfmt::skip]
+pub const ASM_MEMORY_CONSTRAINTS: [&str; 29] = [
+    "", "es", "i", "k", "m", "o", "v", "A", "Q", "R", "S", "T", "Um", "Un", "Uq", "Us", "Ut", "Uv",
+    "Uy", "X", "Z", "ZB", "ZC", "Zy", "p", "ZQ", "ZR", "ZS", "ZT",
 ];
 
 pub const FLOAT_FORMATS: Words<FloatFormat> = &[

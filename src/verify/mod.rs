@@ -33,8 +33,9 @@ use site::Site;
 
 /// Every fault in `func`, in the order of the input's lines.
 pub fn verify(cx: &Context, func: &Function) -> Vec<Diagnostic> {
-    // Selection leaves such a function half done, to be thrown away.
-    if func.props.contains(Props::FAILED_ISEL) {
+    // Selection leaves such a function half done, to be thrown away. And the rules of a newer LLVM
+    // are not known.
+    if func.props.contains(Props::FAILED_ISEL) || func.side.is_newer {
         return Vec::new();
     }
     let reserved = Reserved::of(cx, func);

@@ -3,7 +3,7 @@
 use super::fault::{Check, Fault, require};
 use super::site::Site;
 use crate::analysis::reserved::Reserved;
-use crate::mir::{AddressKind, Constraint, Operand, Props, Reg, RegFlags, RegOperand, VirtReg};
+use crate::mir::{Constraint, Operand, Props, Reg, RegFlags, RegOperand, VirtReg};
 use crate::target::constants::Takes;
 use crate::target::{
     ClassDesc, ClassFamily, InstKind, InstProps, OpName, OperandDesc, OperandType, PhysReg,
@@ -176,13 +176,7 @@ fn is_checked_source(site: &Site, ty: OperandType) -> bool {
 
 #[inline(always)]
 fn check_surplus(site: &Site, operand: &Operand) -> Check {
-    let may_trail = match operand {
-        Operand::Reg(reg) => reg.is_implicit(),
-        Operand::RegMask(_) | Operand::CustomRegMask(_) | Operand::Metadata(_) => true,
-        Operand::Address(address) => address.kind == AddressKind::McSymbol,
-        _ => false,
-    };
-    if may_trail || is_variadic(site) {
+    if operand.may_trail() || is_variadic(site) {
         return Ok(());
     }
     let cause =

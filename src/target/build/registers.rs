@@ -39,7 +39,7 @@ impl<'a> Registers<'a> {
             let (offset, halves) = span(line.fields[1]);
             let first = 2 * register::SPECIALS.start + offset;
             assert!(
-                first + halves <= 2 * register::SPECIALS.end,
+                first + halves <= 2 * (register::SPECIALS.end - 1),
                 "the named registers have outgrown their slots"
             );
             (line.fields[0], id(first, halves))

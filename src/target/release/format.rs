@@ -24,6 +24,11 @@ impl Release {
         }
     }
 
+    /// Whether this is one of the keys that LLVM is known to have added since [`Self::NEWEST`].
+    pub fn is_newer_key(key: &str) -> bool {
+        matches!(key, "framePointerPolicy" | "minNumAGPRs")
+    }
+
     /// `savePoint` and `restorePoint` are lists; before, each named one block.
     pub fn lists_save_points(self) -> bool {
         self.since(22)

@@ -23,6 +23,9 @@ impl Release {
 
     pub(crate) const LLVM_22: Self = Self(22);
 
+    /// What is newer still is read as this one.
+    pub(crate) const NEWEST: Self = Self::ALL[RELEASES - 1];
+
     /// The release with this major version, if mirpass knows it.
     pub fn from_number(number: u32) -> Option<Self> {
         Self::ALL.into_iter().find(|release| release.number() == number)

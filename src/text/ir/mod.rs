@@ -22,9 +22,9 @@ pub use pointer_constant::PointerConstant;
 use signature::{AttributeList, Signature};
 use types::NamedTypes;
 
-use super::Result;
 use super::bytes::positions;
 use super::scanner::Scanner;
+use super::{Result, Strictness};
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{AddressSpace, Attributes, Global, IrFunction, Module};
 
@@ -56,13 +56,13 @@ pub struct Places {
 }
 
 impl<'a> IrModule<'a> {
-    pub fn scan(file: &'a str, span: Span) -> Result<Self> {
+    pub fn scan(file: &'a str, span: Span, strictness: Strictness) -> Result<Self> {
         let mut scan =
             Scan { file, ir: Self { span: Some(span), ..Self::default() }, ..Scan::default() };
         let mut s = Scanner::within(file, span);
         s.skip_lines();
         while s.peek().is_some() {
-            scan.entity(&mut s)?;
+            scan.entity(&mut s, strictness)?;
             s.skip_lines();
         }
         scan.finish()
@@ -91,7 +91,7 @@ struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    fn entity(&mut self, s: &mut Scanner<'a>) -> Result<()> {
+    fn entity(&mut self, s: &mut Scanner<'a>, strictness: Strictness) -> Result<()> {
         let before = *s;
         match s.peek() {
             Some(b'@') => return self.variable(s),
@@ -133,6 +133,8 @@ impl<'a> Scan<'a> {
                 skip_statement(s)
             }
             Some(comdat) if comdat.starts_with('$') => skip_statement(s),
+            // A newer LLVM may have more kinds. A word alone is one that was cut off.
+            Some(_) if strictness == Strictness::Lenient && !s.at_line_end() => skip_statement(s),
             _ => Err(before.expected("a definition or a declaration in the IR module")),
         }
     }

@@ -121,7 +121,7 @@ impl<'a> NamedTypes<'a> {
             Some("fp128" | "ppc_fp128" | "x86_fp80") => Layout::natural(128),
             Some("void" | "opaque" | "metadata" | "label" | "token") => Layout::default(),
             Some("target") => skip_tree(s).map(|()| Layout::default())?,
-            word => match word.and_then(|word| word.strip_prefix('i')?.parse().ok()) {
+            word => match word.and_then(|word| word.strip_prefix(['i', 'b'])?.parse().ok()) {
                 Some(bits) => Layout::integer(bits),
                 None => return Err(before.expected("a type")),
             },

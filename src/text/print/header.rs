@@ -56,6 +56,9 @@ impl Printer<'_> {
         w.list_if_any("machineMetadataNodes", &func.side.metadata, |w, &node| {
             w.scalar(&func.names[node])
         });
+        for (path, value) in &func.side.unknown_entries {
+            w.in_every_release(path, value.as_str());
+        }
     }
 
     fn block_text(&self, block: BlockId) -> String {

@@ -4,15 +4,9 @@ use std::fmt::Write;
 
 use crate::mir::Inst;
 use crate::target::Release;
+use crate::text::spelling::{ASM_EXTRA_INFO, ASM_KINDS, ASM_MEMORY_CONSTRAINTS};
 
 const EXTRA_INFO: usize = 1;
-const KINDS: [&str; 8] = ["", "reguse", "regdef", "regdef-ec", "clobber", "imm", "mem", "mem"];
-
-#[rustfmt::skip]
-const MEMORY_CONSTRAINTS: [&str; 29] = [
-    "", "es", "i", "k", "m", "o", "v", "A", "Q", "R", "S", "T", "Um", "Un", "Uq", "Us", "Ut", "Uv", "Uy", "X", "Z",
-    "ZB", "ZC", "Zy", "p", "ZQ", "ZR", "ZS", "ZT",
-];
 
 /// After the text and the extra information, operands come in groups, each led by a flag word.
 pub struct Comments<'a> {
@@ -51,11 +45,11 @@ impl<'a> Comments<'a> {
     /// Gives the number of operands in its group.
     fn flag_word(&self, out: &mut String, word: u32) -> usize {
         let (kind, count, data) =
-            (KINDS[word as usize & 7], word >> 3 & 0x1fff, word >> 16 & 0x7fff);
+            (ASM_KINDS[word as usize & 7], word >> 3 & 0x1fff, word >> 16 & 0x7fff);
         let (class, may_fold, is_tied) = (data & 0x3fff, word >> 30 & 1 != 0, word >> 31 != 0);
         out.push_str(kind);
         if word & 7 == 6 {
-            out.extend([":", MEMORY_CONSTRAINTS.get(data as usize).unwrap_or(&"")]);
+            out.extend([":", ASM_MEMORY_CONSTRAINTS.get(data as usize).unwrap_or(&"")]);
         } else if kind != "imm" && !is_tied {
             let class = class
                 .checked_sub(1)
@@ -74,16 +68,8 @@ impl<'a> Comments<'a> {
 
 /// Gives the number of operands in its group, which is none.
 fn extra_info(out: &mut String, word: i64) -> usize {
-    for (bit, name) in [
-        (1, "sideeffect "),
-        (8, "mayload "),
-        (16, "maystore "),
-        (32, "isconvergent "),
-        (2, "alignstack "),
-    ] {
-        if word & bit != 0 {
-            out.push_str(name);
-        }
+    for (name, _) in ASM_EXTRA_INFO.iter().filter(|(_, bit)| word & bit != 0) {
+        out.extend([name, " "]);
     }
     out.push_str(if word & 4 == 0 { "attdialect" } else { "inteldialect" });
     0

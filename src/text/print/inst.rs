@@ -17,6 +17,9 @@ impl Printer<'_> {
             self.placed_operand(out, &mut place, index, def);
             if index + 1 < defs { out.push_str(", ") } else { out.push_str(" = ") }
         }
+        if let Some(words) = inst.attachments.as_ref().and_then(|all| all.unknown_flags) {
+            out.extend([&self.func.names[words], " "]);
+        }
         opcode(out, inst);
         let is_machine_opcode = !place.desc.props().contains(InstProps::COMMON);
         let mut comments = inline_asm::Comments::new(inst, self.numbering());

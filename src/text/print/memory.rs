@@ -52,6 +52,9 @@ impl Printer<'_> {
                 .filter(is_set)
                 .for_each(|(word, _)| out.extend(["\"", word, "\" "]));
         }
+        if let Some(words) = memory.unknown_flags {
+            out.extend([&self.func.names[words], " "]);
+        }
         if memory.flags.contains(MemFlags::LOAD) {
             out.push_str("load ");
         }

@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use super::Printer;
 use crate::mir::{
-    Address, AddressKind, Context, Element, FrameIndex, Inst, Operand, Predicate, Reg, RegFlags,
-    RegListId, RegOperand, Type,
+    Address, AddressKind, Context, Element, FrameIndex, Inst, Names, Operand, Predicate, Reg,
+    RegFlags, RegListId, RegOperand, Type,
 };
 use crate::target::{InstDesc, InstProps, SubReg, TargetFlags, op};
 use crate::text::spelling::{
@@ -107,7 +107,7 @@ impl Printer<'_> {
     fn reg_operand(&self, out: &mut String, place: &mut Place, index: usize, operand: &RegOperand) {
         let is_result = operand.flags == RegFlags::DEF && index < place.results;
         if !operand.flags.is_empty() && !is_result {
-            reg_flags(out, place, index, operand);
+            reg_flags(out, &self.func.names, place, index, operand);
         }
         self.reg(out, operand.reg);
         if operand.reg.virt().is_some() || operand.sub != SubReg::NONE || operand.tied.is_some() {
@@ -241,7 +241,7 @@ impl Printer<'_> {
 }
 
 #[inline(never)]
-fn reg_flags(out: &mut String, place: &Place, index: usize, operand: &RegOperand) {
+fn reg_flags(out: &mut String, names: &Names, place: &Place, index: usize, operand: &RegOperand) {
     match (operand.is_implicit(), operand.is_def()) {
         (true, true) => out.push_str("implicit-def "),
         (true, false) => out.push_str("implicit "),
@@ -257,6 +257,12 @@ fn reg_flags(out: &mut String, place: &Place, index: usize, operand: &RegOperand
             .iter()
             .filter(|(_, flag)| earlier.contains(*flag))
             .for_each(|(word, _)| out.extend([word, " "]));
+        let has_unknown = |reg: &&RegOperand| reg.flags.contains(RegFlags::UNKNOWN);
+        if let Some(all) = place.inst.attachments.as_ref().filter(|_| has_unknown(&operand)) {
+            let before = place.inst.operands[..index].iter().filter_map(Operand::as_reg);
+            let words = all.unknown_reg_flags.get(before.filter(has_unknown).count());
+            out.extend(words.into_iter().flat_map(|&words| [&names[words], " "]));
+        }
     }
     if operand.flags.contains(RegFlags::RENAMABLE) && place.may_rename(operand) {
         out.push_str("renamable ");
@@ -287,12 +293,17 @@ pub fn parenthesized_type(out: &mut String, ty: Type) {
         push_integer(out, ty.count());
         out.push_str(" x ");
     }
-    let (letter, number) = match ty.element() {
-        Element::Scalar(bits) => ('s', bits),
-        Element::Pointer(space) => ('p', space.0),
-    };
-    out.push(letter);
-    push_integer(out, number);
+    match ty.element() {
+        Element::Scalar(bits) => {
+            out.push('s');
+            push_integer(out, bits);
+        }
+        Element::Pointer(space) => {
+            out.push('p');
+            push_integer(out, space.0);
+        }
+        Element::Named(name, _) => out.push_str(name.as_str()),
+    }
     if ty.is_vector() {
         out.push('>');
     }

@@ -75,7 +75,12 @@ impl<'a> Reader<'a> {
             }
             Some("bb_id") => attributes.id = Some((s.integer()?, s.integer().unwrap_or(0))),
             Some("call-frame-size") => attributes.call_frame_size = s.integer()?,
-            Some(other) => return Err(before.error(format!("unknown block attribute '{other}'"))),
+            Some(other) => {
+                self.harmless("block attribute", other, s.span_since(before.offset()))?;
+                *s = before;
+                let path = format!("bb.{}.{other}", self.func.blocks().len());
+                self.func.side.unknown_entries.push((path, s.item_text()?.into()));
+            }
             None => *ir_block = Some(self.ir_block(s)?),
         }
         Ok(())

@@ -81,6 +81,8 @@ impl Reader<'_> {
                     Ok(())
                 })?;
             } else {
+                // An unknown register that is only live in harms no instruction.
+                self.unknowns.take();
                 return Ok(lists);
             }
         }

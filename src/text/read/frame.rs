@@ -15,16 +15,16 @@ const MAX_EXTENT: u64 = 1 << 40;
 
 impl Reader<'_> {
     pub(super) fn frame(&mut self, header: &mut Mapping) -> Result<()> {
-        let keys = self.input.keys;
+        let novelties = self.input.novelties;
         let info = header.take("frameInfo");
         for item in header.list("fixedStack")? {
-            Mapping::read(item, keys, |item| self.fixed_object(item))?;
+            Mapping::read(item, novelties, |item| self.fixed_object(item))?;
         }
         for item in header.list("stack")? {
-            Mapping::read(item, keys, |item| self.stack_object(item))?;
+            Mapping::read(item, novelties, |item| self.stack_object(item))?;
         }
         if let Some(info) = info {
-            Mapping::read(info, keys, |info| self.frame_info(info))?;
+            Mapping::read(info, novelties, |info| self.frame_info(info))?;
         }
         self.func.frame.is_callee_saved_info_valid |= !self.func.frame.callee_saved.is_empty();
         Ok(())
@@ -78,7 +78,7 @@ impl Reader<'_> {
                 };
                 list.items()?
                     .iter()
-                    .map(|item| Mapping::read(item, self.input.keys, point))
+                    .map(|item| Mapping::read(item, self.input.novelties, point))
                     .collect()
             }
             Some(point) if !point.text()?.is_empty() => Ok(vec![block(point)?]),
@@ -140,14 +140,24 @@ impl Reader<'_> {
         let id = item.require("id")?;
         let object = StackObject {
             declared: Some((u32::read(id)?, id.span)),
-            kind: word(item.take("type"), OBJECT_KINDS)?,
+            kind: self.word(item, "type", OBJECT_KINDS)?,
             offset: extent(item.take("offset"))?.unwrap_or(0),
             alignment: alignment(item.take("alignment"))?,
-            stack_id: word(item.take("stack-id"), STACK_IDS)?,
+            stack_id: self.word(item, "stack-id", STACK_IDS)?,
             debug_variable: self.debug_variable(item)?,
             ..StackObject::default()
         };
         Ok((id, object))
+    }
+
+    fn word<T: Copy + Default>(&self, item: &mut Mapping, key: &str, words: Words<T>) -> Result<T> {
+        let Some(node) = item.take(key) else { return Ok(T::default()) };
+        let value = value_of(words, node.text()?);
+        if value.is_none() {
+            self.unknown(key, node.text()?, node.span)?;
+            item.keep(key);
+        }
+        Ok(value.unwrap_or_default())
     }
 
     fn callee_saved(&mut self, item: &mut Mapping, slot: FrameIndex) -> Result<()> {
@@ -210,14 +220,6 @@ impl Reader<'_> {
 /// The alignment that the IR function asks of its stack, instead of 16 bytes.
 pub fn requested_alignment(cx: &Context) -> Option<Align> {
     Align::new(cx.ir.attributes.integer("alignstack")?.into())
-}
-
-fn word<T: Copy + Default>(node: Option<&Node>, words: Words<T>) -> Result<T> {
-    let Some(node) = node else { return Ok(T::default()) };
-    value_of(words, node.text()?).ok_or_else(|| {
-        let known: Vec<_> = words.iter().map(|(word, _)| *word).collect();
-        node.error(format!("expected one of {}", known.join(", ")))
-    })
 }
 
 fn extent<T: Value + Copy + Into<i128>>(node: Option<&Node>) -> Result<Option<T>> {

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Reader, register};
+use super::Reader;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Constraint, DebugSubstitution, JumpTables, Props};
 use crate::text::Result;
@@ -76,12 +76,12 @@ impl Reader<'_> {
     }
 
     pub(super) fn registers(&mut self, header: &mut Mapping) -> Result<()> {
-        let keys = self.input.keys;
+        let novelties = self.input.novelties;
         for item in header.list("registers")? {
-            Mapping::read(item, keys, |item| self.declare_register(item))?;
+            Mapping::read(item, novelties, |item| self.declare_register(item))?;
         }
         for item in header.list("liveins")? {
-            let live_in = Mapping::read(item, keys, |item| {
+            let live_in = Mapping::read(item, novelties, |item| {
                 let reg = self.phys_reg_in(item.require("reg")?)?;
                 let copy =
                     item.take_filled("virtual-reg").map(|node| node.scan(|s| self.virt_reg(s)));
@@ -104,7 +104,7 @@ impl Reader<'_> {
             );
         }
         let class = item.require("class")?;
-        let constraint = class.scan(|s| register::constraint(self.cx.release, s))?;
+        let constraint = class.scan(|s| self.constraint(s))?;
         self.vregs
             .constrain(reg, constraint, &mut self.func)
             .map_err(|error| error.at(class.span))?;
@@ -117,7 +117,9 @@ impl Reader<'_> {
         for flag in item.list("flags")? {
             match flag.text()? {
                 WHOLE_WAVE_FLAG => self.func.vregs[reg].is_whole_wave = true,
-                other => return Err(flag.error(format!("unknown register flag '{other}'"))),
+                other => {
+                    self.harmless("register flag", other, flag.span).map(|()| item.keep("flags"))?
+                }
             }
         }
         Ok(())
@@ -129,9 +131,9 @@ impl Reader<'_> {
     }
 
     pub(super) fn side_tables(&mut self, header: &mut Mapping) -> Result<()> {
-        let keys = self.input.keys;
+        let novelties = self.input.novelties;
         for item in header.list("entry_values")? {
-            Mapping::read(item, keys, |item| {
+            Mapping::read(item, novelties, |item| {
                 let reg = self.phys_reg_in(item.require("entry-value-register")?)?;
                 let variable = self.debug_variable(item)?;
                 self.func.side.entry_values.extend(variable.map(|variable| (reg, variable)));
@@ -141,7 +143,7 @@ impl Reader<'_> {
         self.require_empty(header, "callSites")?;
         self.require_empty(header, "calledGlobals")?;
         for item in header.list("debugValueSubstitutions")? {
-            self.func.side.substitutions.push(Mapping::read(item, keys, |item| {
+            self.func.side.substitutions.push(Mapping::read(item, novelties, |item| {
                 let from = (item.required("srcinst")?, item.required("srcop")?);
                 let to = (item.required("dstinst")?, item.required("dstop")?);
                 Ok(DebugSubstitution { from, to, sub_register: item.required("subreg")? })
@@ -149,7 +151,7 @@ impl Reader<'_> {
         }
         self.constant_pool(header)?;
         if let Some(tables) = header.take("jumpTable") {
-            Mapping::read(tables, keys, |tables| self.jump_tables(tables))?;
+            Mapping::read(tables, novelties, |tables| self.jump_tables(tables))?;
         }
         match header.take_filled("body") {
             Some(body) => Err(body.error("expected '|': the body must be a literal block")),
@@ -159,22 +161,26 @@ impl Reader<'_> {
 
     /// For the lists that llc fills only on other targets, or under options that we lack.
     pub(super) fn require_empty(&self, mapping: &mut Mapping, key: &str) -> Result<()> {
-        match mapping.list(key)?.first().filter(|_| !self.is_lenient()) {
+        match mapping.list(key)?.first() {
+            Some(_) if self.is_lenient() => mapping.keep(key),
             Some(first) => {
-                Err(Diagnostic::unsupported(format!("'{key}' must be empty")).at(first.span))
+                return Err(
+                    Diagnostic::unsupported(format!("'{key}' must be empty")).at(first.span)
+                );
             }
-            None => Ok(()),
+            None => {}
         }
+        Ok(())
     }
 
     fn jump_tables(&mut self, mapping: &mut Mapping) -> Result<()> {
         let kind = mapping.require("kind")?;
         if !JUMP_TABLE_KINDS.contains(&kind.text()?) {
-            return Err(kind.error("unknown kind of jump table"));
+            self.harmless("kind of jump table", kind.text()?, kind.span)?;
         }
         let mut tables = Vec::new();
         for item in mapping.list("entries")? {
-            tables.push(Mapping::read(item, self.input.keys, |item| {
+            tables.push(Mapping::read(item, self.input.novelties, |item| {
                 number_in_order(item, &mut self.jump_tables)?;
                 item.list("blocks")?
                     .iter()

@@ -16,7 +16,9 @@ impl Reader<'_> {
         let mut info =
             Info { arguments, vgpr_for_agpr_copy, dynamic_vgpr_block_size, ..Info::default() };
         if let Some(node) = header.take("machineFunctionInfo") {
-            Mapping::read(node, self.input.keys, |mapping| self.info_entries(mapping, &mut info))?;
+            Mapping::read(node, self.input.novelties, |mapping| {
+                self.info_entries(mapping, &mut info)
+            })?;
         }
         if !has_ieee_mode(&self.cx) {
             (info.mode.ieee, info.mode.dx10_clamp) = (mode.ieee, mode.dx10_clamp);
@@ -49,13 +51,13 @@ impl Reader<'_> {
         m.update("bytesInStackArgArea", &mut info.bytes_in_stack_arg_area)?;
         m.update("returnsVoid", &mut info.returns_void)?;
         if let Some(node) = m.take("argumentInfo") {
-            Mapping::read(node, self.input.keys, |arguments| self.arguments(arguments, info))?;
+            Mapping::read(node, self.input.novelties, |arguments| self.arguments(arguments, info))?;
         }
         m.update("psInputAddr", &mut info.ps_input_addr)?;
         m.update("psInputEnable", &mut info.ps_input_enable)?;
         m.update("maxMemoryClusterDWords", &mut info.max_memory_cluster_dwords)?;
         if let Some(node) = m.take("mode") {
-            Mapping::read(node, self.input.keys, |mode| read_mode(mode, &mut info.mode))?;
+            Mapping::read(node, self.input.novelties, |mode| read_mode(mode, &mut info.mode))?;
         }
         m.update("highBitsOf32BitAddress", &mut info.high_bits_of_32bit_address)?;
         m.update("occupancy", &mut info.occupancy)?;
@@ -67,6 +69,9 @@ impl Reader<'_> {
         }
         info.scavenge_slot =
             m.take("scavengeFI").map_or(Ok(None), |node| self.scavenge_slot(node))?;
+        if info.scavenge_slot.is_none() && self.is_lenient() {
+            m.keep("scavengeFI");
+        }
         let mut optional = |key| m.take_filled(key).map(|node| self.phys_reg_in(node)).transpose();
         info.vgpr_for_agpr_copy =
             optional("vgprForAGPRCopy")?.or(info.vgpr_for_agpr_copy).filter(is_register);
@@ -101,7 +106,7 @@ impl Reader<'_> {
 
     fn register_of_class(&self, node: &Node, class: RegClass) -> Result<PhysReg> {
         let reg = self.phys_reg_in(node)?;
-        if self.cx.target.class(class).contains(reg) {
+        if self.cx.target.class(class).contains(reg) || reg.is_unknown() {
             Ok(reg)
         } else {
             Err(node.error(format!("expected a register of class {}", class.lower_name())))
@@ -112,7 +117,7 @@ impl Reader<'_> {
         for &(key, value) in ARGUMENTS {
             let Some(node) = arguments.take(key) else { continue };
             let (class, user_sgprs, system_sgprs) = argument_registers(value);
-            info.arguments[value] = Some(Mapping::read(node, self.input.keys, |argument| {
+            info.arguments[value] = Some(Mapping::read(node, self.input.novelties, |argument| {
                 let place = match argument.take("reg") {
                     Some(reg) => ArgumentPlace::Register(self.register_of_class(reg, class)?),
                     None if value == Preloaded::FirstKernargPreload => {

@@ -1,14 +1,14 @@
 //! One instruction: definitions, flags, opcode, operands, attachments and memory operands.
 
 use super::register::Role;
+use super::unknown::registered;
 use super::{Reader, plain};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{Attachments, Inst, Operand, Reg, RegOperand};
-use crate::target::{InstDesc, InstProps, PhysReg, Release, reg};
+use crate::mir::{Attachments, Inst, InstFlags, Operand, Reg, RegOperand};
+use crate::target::{InstDesc, InstProps, Opcode, PhysReg, op, reg};
 use crate::text::Result;
-use crate::text::bytes::name_length;
 use crate::text::scanner::Scanner;
-use crate::text::spelling::INST_FLAGS;
+use crate::text::spelling::{INST_FLAGS, value_of};
 
 /// Ties are kept as 16-bit indices.
 const MAX_OPERANDS: usize = u16::MAX as usize;
@@ -59,7 +59,11 @@ impl Reader<'_> {
         self.implicit_operands(inst, desc).map_err(|error| {
             let end = operands_end.span_since(start).end;
             error.at(Span { start: end, end })
-        })
+        })?;
+        if self.unknowns.get_mut().reason.is_some() {
+            self.settle_unknowns(inst)?;
+        }
+        Ok(())
     }
 
     /// The results, the flags and the opcode.
@@ -78,14 +82,48 @@ impl Reader<'_> {
         if !inst.operands.is_empty() {
             s.expect(b'=')?;
         }
-        while let Some(flag) = s.keyword_in(INST_FLAGS) {
-            inst.flags |= flag;
+        let mut unknown_flags = Vec::new();
+        loop {
+            let (start, name) = (s.offset(), s.known("opcode", Some)?);
+            let span = s.span_since(start);
+            if let Some(opcode) = self.cx.release.opcode(name) {
+                inst.opcode = opcode;
+                break;
+            } else if let Some(flag) = value_of(INST_FLAGS, name) {
+                if flag == InstFlags::LR_SPLIT {
+                    self.input.novelties.newer(format_args!("the flag '{name}'"), span)?;
+                }
+                inst.flags |= flag;
+            } else if name.starts_with(char::is_lowercase)
+                && s.peek().is_some_and(|next| next.is_ascii_alphabetic())
+            {
+                self.unknown("instruction flag", name, span)?;
+                unknown_flags.push(name);
+            } else {
+                inst.opcode = self.unknown_opcode(name, span)?;
+                break;
+            }
         }
-        let (name, rest) = s.rest().split_at(name_length(s.rest()));
-        inst.opcode =
-            self.cx.release.opcode(name).ok_or_else(|| no_such_opcode(self.cx.release, *s))?;
-        s.advance_to(rest);
+        if !unknown_flags.is_empty() {
+            let words = self.func.names.intern(&unknown_flags.join(" "));
+            inst.attachments.get_or_insert_default().unknown_flags = Some(words);
+        }
         Ok(())
+    }
+
+    #[cold]
+    fn unknown_opcode(&self, name: &str, span: Span) -> Result<Opcode> {
+        let cause = || format!("unknown opcode '{name}'");
+        self.refuse_if_later(cause, span, |other| other.opcode(name).is_some())?;
+        // Every opcode starts in capitals, which tells one from stray prose.
+        let stem = name.split('_').next().unwrap_or(name);
+        if !name.starts_with(char::is_uppercase) || stem.contains(char::is_lowercase) {
+            return Err(Diagnostic::error(cause()).at(span));
+        }
+        // It is named before anything unknown among its results.
+        self.unknowns.borrow_mut().reason = None;
+        self.unknown("opcode", name, span)?;
+        registered(Opcode::new_unknown(name, &format!("the {}", cause())), span)
     }
 
     /// All from the first that is not plain.
@@ -94,13 +132,22 @@ impl Reader<'_> {
         let mut ties = Vec::new();
         while !at_operands_end(s) {
             let before = *s;
-            if let Some(reg) = self.reg_operand(s, Role::Operand)? {
+            if inst.opcode == op::CFI_INSTRUCTION && inst.operands.is_empty() {
+                inst.add(desc, Operand::Cfi(self.cfi_directive(s)?));
+            } else if let Some(reg) = self.reg_operand(s, Role::Operand)? {
                 let index = inst.add(desc, reg);
                 ties.extend(reg.tied.map(|def| (usize::from(def), index, before)));
             } else if let Some(attachment) = s.keyword_in(ATTACHMENTS) {
                 self.attachment(s, attachment, inst)?;
             } else {
-                inst.add(desc, self.other_operand(s, inst.opcode)?);
+                match self.other_operand(s, inst)? {
+                    Some(operand) => _ = inst.add(desc, operand),
+                    None => {
+                        *s = before;
+                        inst.operands
+                            .push(Operand::Unknown(self.func.names.intern(s.item_text()?)));
+                    }
+                }
             }
             limit_operands(inst, &before)?;
             if !s.eat(b',') && !at_operands_end(s) {
@@ -185,8 +232,11 @@ impl Reader<'_> {
         if has_only_listed_operands(inst, desc) {
             return Ok(());
         }
-        if !desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) {
-            self.require_implicit_operands(inst, desc)?;
+        if !self.input.keeps_misfits
+            && self.unknowns.borrow().reason.is_none()
+            && let Some((keyword, reg)) = self.missing_implicit_operand(inst, desc)
+        {
+            return Err(Diagnostic::error(format!("missing operand '{keyword} {reg}'")));
         }
         if self.cx.target.is_wave32()
             && self.cx.release.narrows_implicit_vcc_on_reading()
@@ -205,23 +255,27 @@ impl Reader<'_> {
     }
 
     #[inline(never)]
-    fn require_implicit_operands(&self, inst: &Inst, desc: InstDesc) -> Result<()> {
-        let require = |needed: PhysReg, keyword: &str, role: fn(&RegOperand) -> bool| {
-            let halved =
-                needed == reg::VCC && self.cx.target.is_wave32() && self.input.takes_llcs_output();
-            let stands_for_it =
-                |reg: Reg| reg == needed.into() || halved && reg == reg::VCC_LO.into();
-            match inst.regs().rev().any(|operand| stands_for_it(operand.reg) && role(operand)) {
-                true => Ok(()),
-                false => Err(Diagnostic::error(format!("missing operand '{keyword} {needed}'"))),
-            }
+    pub(super) fn missing_implicit_operand(
+        &self,
+        inst: &Inst,
+        desc: InstDesc,
+    ) -> Option<(&str, PhysReg)> {
+        if desc.props().intersects(InstProps::VARIADIC | InstProps::CALL) {
+            return None;
+        }
+        let takes_half = self.cx.target.is_wave32() && self.input.takes_llcs_output();
+        let missing = |needed: &[PhysReg], role: fn(&RegOperand) -> bool| {
+            needed.iter().copied().find(|&needed| {
+                let half = if needed == reg::VCC && takes_half { reg::VCC_LO } else { needed };
+                !inst
+                    .regs()
+                    .rev()
+                    .any(|r| (r.reg == needed.into() || r.reg == half.into()) && role(r))
+            })
         };
-        desc.implicit_defs()
-            .iter()
-            .try_for_each(|&reg| require(reg, "implicit-def", RegOperand::is_def))?;
-        desc.implicit_uses()
-            .iter()
-            .try_for_each(|&reg| require(reg, "implicit", RegOperand::is_use))
+        let def =
+            missing(desc.implicit_defs(), RegOperand::is_def).map(|reg| ("implicit-def", reg));
+        def.or_else(|| Some(("implicit", missing(desc.implicit_uses(), RegOperand::is_use)?)))
     }
 }
 
@@ -236,18 +290,6 @@ fn limit_operands(inst: &Inst, place: &Scanner) -> Result<()> {
         _ => {
             Err(place.error(format!("an instruction must have fewer than {MAX_OPERANDS} operands")))
         }
-    }
-}
-
-#[cold]
-fn no_such_opcode(release: Release, place: Scanner) -> Diagnostic {
-    let Some(name) = place.clone().word() else { return place.expected("the name of the opcode") };
-    let error = place.error(format!("unknown opcode '{name}'"));
-    match Release::ALL.into_iter().find(|other| other.opcode(name).is_some()) {
-        Some(other) => {
-            error.help(format!("this is LLVM {release}; --llvm={other} has that opcode"))
-        }
-        None => error,
     }
 }
 

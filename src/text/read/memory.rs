@@ -1,7 +1,6 @@
 //! Memory operands, such as `(volatile load (s32) from %ir.p + 4, align 2, addrspace 1)`.
 
 use super::blocks::alignment;
-use super::register::low_level_type;
 use super::{Reader, operand};
 use crate::mir::{AddressSpace, Align, Global, IrName, MemBase, MemFlags, MemOperand, Type};
 use crate::text::Result;
@@ -24,15 +23,21 @@ enum Pointee<'s> {
 impl Reader<'_> {
     pub(super) fn memory_operand(&mut self, s: &mut Scanner) -> Result<MemOperand> {
         s.expect(b'(')?;
-        let mut memory =
-            MemOperand::new(flags(s)?, None, MemBase::Unknown, Align::BYTE, AddressSpace::FLAT);
+        let mut memory = MemOperand::new(
+            MemFlags::empty(),
+            None,
+            MemBase::Unknown,
+            Align::BYTE,
+            AddressSpace::FLAT,
+        );
+        self.memory_flags(s, &mut memory)?;
         if s.keyword("syncscope") {
             let scope = s.parenthesized(Scanner::string)?;
             memory.scope = (!scope.is_empty()).then(|| self.func.names.intern(&scope));
         }
         (memory.ordering, memory.failure_ordering) =
             (s.keyword_in(ORDERINGS), s.keyword_in(ORDERINGS));
-        memory.ty = size(s)?;
+        memory.ty = self.memory_size(s)?;
         memory.base_align = memory.ty.map_or(Align::BYTE, |ty| Align::covering(ty.bytes().into()));
 
         let mut pointee = Pointee::In(AddressSpace::FLAT);
@@ -42,6 +47,7 @@ impl Reader<'_> {
             memory.offset = operand::offset(s)?;
         }
         let mut metadata: [Option<String>; METADATA_KINDS.len()] = Default::default();
+        let mut unknown = String::new();
         while s.eat(b',') {
             let before = *s;
             if s.keyword("addrspace") {
@@ -53,28 +59,35 @@ impl Reader<'_> {
                 if memory.align() != memory.base_align {
                     return Err(before.error("the offset is less aligned than this says"));
                 }
-            } else if s.eat(b'!') {
-                let kind = s.known("kind of metadata", |kind| {
-                    METADATA_KINDS.iter().position(|&known| known == kind)
-                })?;
+            } else if let Some(kind) = metadata_kind(s) {
                 let node = self.metadata_node(s, |metadata, s| match METADATA_KINDS[kind] {
                     "range" => metadata.reference(s),
                     _ => metadata.alias_reference(s),
                 })?;
                 metadata[kind] = Some(format!(", !{} {node}", METADATA_KINDS[kind]));
             } else {
-                return Err(s.expected("'align', 'basealign', 'addrspace' or metadata"));
+                _ = s.eat(b'!');
+                let word = s.word().filter(|word| word.starts_with(char::is_alphabetic));
+                let word = word.ok_or_else(|| {
+                    before.expected("'align', 'basealign', 'addrspace' or metadata")
+                })?;
+                self.harmless("memory attribute", word, s.span_since(before.offset()))?;
+                *s = before;
+                unknown.extend([", ", s.item_text()?]);
             }
         }
         s.expect(b')')?;
-        if metadata.iter().any(Option::is_some) {
-            memory.metadata =
-                Some(self.func.names.intern(&metadata.into_iter().flatten().collect::<String>()));
+        if metadata.iter().any(Option::is_some) || !unknown.is_empty() {
+            let text = String::from_iter(metadata.into_iter().flatten().chain([unknown]));
+            memory.metadata = Some(self.func.names.intern(&text));
         }
         memory.space = match pointee {
             Pointee::In(space) => space,
             Pointee::Like(name, place) => {
-                self.locals()?.space(&name).ok_or_else(|| place.expected("a pointer"))?
+                // A newer LLVM may make pointers in new ways, and would have named any other space.
+                let space = self.locals()?.space(&name);
+                let space = space.or(self.is_lenient().then_some(AddressSpace::FLAT));
+                space.ok_or_else(|| place.expected("a pointer"))?
             }
         };
         Ok(memory)
@@ -98,13 +111,14 @@ impl Reader<'_> {
                 };
                 (base, constant.space)
             }
-            _ if s.keyword("custom") => match &*s.string()? {
-                "GWSResource" => (
-                    MemBase::Other(self.func.names.intern("custom \"GWSResource\"")),
-                    AddressSpace::FLAT,
-                ),
-                other => return Err(before.error(format!("unknown custom address '{other}'"))),
-            },
+            _ if s.keyword("custom") => {
+                let name = s.string()?;
+                if name != "GWSResource" {
+                    self.harmless("custom address", &name, s.span_since(before.offset()))?;
+                }
+                let text = self.func.names.intern(&format!("custom {name:?}"));
+                (MemBase::Other(text), AddressSpace::FLAT)
+            }
             _ if s.keyword("call-entry") => {
                 if s.eat(b'&') {
                     s.name().map(drop)?
@@ -154,46 +168,58 @@ impl Reader<'_> {
             if let Some(Global::Alias(other)) = global { globals.get(other) } else { global };
         if let Some(&Global::Variable(space)) = global { space } else { AddressSpace::FLAT }
     }
-}
 
-fn flags(s: &mut Scanner) -> Result<MemFlags> {
-    let mut flags = MemFlags::empty();
-    loop {
+    fn memory_flags(&mut self, s: &mut Scanner, memory: &mut MemOperand) -> Result<()> {
+        let (flags, mut unknown) = (&mut memory.flags, Vec::new());
+        loop {
+            let before = *s;
+            let flag = match s.peek() {
+                Some(b'"') => value_of(TARGET_MEM_FLAGS, &s.string()?),
+                Some(b'a'..=b'z') if !s.clone().keyword("load") && !s.clone().keyword("store") => {
+                    s.word().and_then(|word| value_of(MEM_FLAGS, word))
+                }
+                _ => break,
+            };
+            let (text, span) = (s.text_since(before.offset()), s.span_since(before.offset()));
+            match flag {
+                Some(flag) if flags.contains(flag) => {
+                    return Err(before.error("this memory operand has the same flag twice"));
+                }
+                Some(MemFlags::THREAD_PRIVATE) => self.input.novelties.newer(text, span)?,
+                Some(_) => {}
+                None => self.harmless("memory flag", text, span).map(|()| unknown.push(text))?,
+            }
+            *flags |= flag.unwrap_or_default();
+        }
+        flags.set(MemFlags::LOAD, s.keyword("load"));
+        flags.set(MemFlags::STORE, s.keyword("store"));
+        if !flags.intersects(MemFlags::LOAD | MemFlags::STORE) {
+            return Err(s.expected("'load' or 'store'"));
+        }
+        memory.unknown_flags =
+            (!unknown.is_empty()).then(|| self.func.names.intern(&unknown.join(" ")));
+        Ok(())
+    }
+
+    fn memory_size(&self, s: &mut Scanner) -> Result<Option<Type>> {
         let before = *s;
-        let flag = match s.peek() {
-            Some(b'"') => value_of(TARGET_MEM_FLAGS, &s.string()?)
-                .ok_or_else(|| before.error("unknown memory flag"))?,
-            _ => match s.keyword_in(MEM_FLAGS) {
-                Some(flag) => flag,
-                None => break,
-            },
-        };
-        if flags.contains(flag) {
-            return Err(before.error("this memory operand has the same flag twice"));
+        match s.peek() {
+            Some(b'(') => s.parenthesized(|s| self.low_level_type(s)).map(Some),
+            Some(b'0'..=b'9') => {
+                let bits = s
+                    .integer::<u32>()?
+                    .checked_mul(8)
+                    .ok_or_else(|| before.error("this size is too large"))?;
+                Ok(Some(Type::scalar(bits)))
+            }
+            _ if s.keyword("unknown-size") => Ok(None),
+            _ => Err(s.expected("an ordering, a type in parentheses or 'unknown-size'")),
         }
-        flags |= flag;
-    }
-    flags.set(MemFlags::LOAD, s.keyword("load"));
-    flags.set(MemFlags::STORE, s.keyword("store"));
-    if flags.intersects(MemFlags::LOAD | MemFlags::STORE) {
-        Ok(flags)
-    } else {
-        Err(s.expected("'load' or 'store'"))
     }
 }
 
-fn size(s: &mut Scanner) -> Result<Option<Type>> {
-    let before = *s;
-    match s.peek() {
-        Some(b'(') => s.parenthesized(low_level_type).map(Some),
-        Some(b'0'..=b'9') => {
-            let bits = s
-                .integer::<u32>()?
-                .checked_mul(8)
-                .ok_or_else(|| before.error("this size is too large"))?;
-            Ok(Some(Type::scalar(bits)))
-        }
-        _ if s.keyword("unknown-size") => Ok(None),
-        _ => Err(s.expected("an ordering, a type in parentheses or 'unknown-size'")),
-    }
+fn metadata_kind(s: &mut Scanner) -> Option<usize> {
+    let mut ahead = *s;
+    let kind = ahead.eat(b'!').then(|| ahead.word())??;
+    METADATA_KINDS.iter().position(|&known| known == kind).inspect(|_| *s = ahead)
 }

@@ -3,6 +3,7 @@
 mod blocks;
 mod bodies;
 mod constants;
+mod fit;
 mod frame;
 mod header;
 mod implied;
@@ -14,15 +15,17 @@ mod parallel;
 mod plain;
 mod pool;
 mod register;
+mod unknown;
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
 use super::ir::{FunctionMetadata, IrModule, Locals};
-use super::yaml::{self, Keys, Mapping};
-use super::{Result, Strictness, documents};
+use super::novelties::Novelties;
+use super::yaml::{self, Mapping};
+use super::{Result, documents};
 use crate::diagnostic::Span;
 use crate::mir::{BlockId, Context, FrameIndex, Function, Props};
 
@@ -34,14 +37,15 @@ pub struct Input<'a> {
     pub ir: &'a IrModule<'a>,
     /// Its index among the module's functions.
     pub function: usize,
-    pub keys: &'a Keys,
-    pub strictness: Strictness,
+    pub novelties: &'a Novelties,
+    /// Operands that do not fit their opcode make it unknown, as a newer LLVM may have changed it.
+    pub keeps_misfits: bool,
 }
 
 impl Input<'_> {
     /// Whether to take what llc writes but cannot read back.
     fn takes_llcs_output(&self) -> bool {
-        self.strictness == Strictness::Lenient || !self.cx.options.as_llc
+        self.novelties.are_kept() || !self.cx.options.as_llc
     }
 }
 
@@ -72,6 +76,7 @@ struct Reader<'a> {
     metadata: FunctionMetadata<'a>,
     locals: OnceCell<Result<Locals<'a>>>,
     facts: header::BodyFacts,
+    unknowns: RefCell<unknown::Unknowns>,
 }
 
 impl<'a> Reader<'a> {
@@ -92,6 +97,7 @@ impl<'a> Reader<'a> {
             metadata: FunctionMetadata::new(&input.ir.metadata),
             locals: OnceCell::new(),
             facts: header::BodyFacts::default(),
+            unknowns: RefCell::default(),
         }
     }
 
@@ -100,9 +106,12 @@ impl<'a> Reader<'a> {
     fn document(&mut self, document: Span) -> Result<()> {
         let file = self.input.file;
         let parts = documents::parts(&file[document.range()]);
+        if !self.input.takes_llcs_output() {
+            documents::refuse_misindented(parts.misindented.map(|line| Span::of(line, file)))?;
+        }
         let arena = Bump::with_capacity(yaml::USUAL_ARENA_BYTES);
         let header = yaml::parse(&parts.header, file, &arena)?;
-        Mapping::read(&header, self.input.keys, |header| {
+        Mapping::read(&header, self.input.novelties, |header| {
             self.func.span = header.require("name")?.span;
             header.update("alignment", &mut self.func.alignment)?;
             let claims = self.props(header)?;
@@ -112,9 +121,11 @@ impl<'a> Reader<'a> {
             self.frame(header)?;
             self.side_tables(header)?;
             self.info(header)?;
+            self.func.side.unknown_value = self.unknowns.take().reason;
             self.bodies(&contents, parts.line_count)?;
             self.finish(&claims)
-        })
+        })?;
+        self.keep_novelties(&header)
     }
 
     fn locals(&self) -> Result<&Locals<'a>> {
@@ -123,6 +134,6 @@ impl<'a> Reader<'a> {
     }
 
     fn is_lenient(&self) -> bool {
-        self.input.strictness == Strictness::Lenient
+        self.input.novelties.are_kept()
     }
 }

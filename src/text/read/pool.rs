@@ -27,7 +27,7 @@ impl Reader<'_> {
         let mut entries = FxHashMap::default();
         for item in header.list("constants")? {
             let (constant, alignment) =
-                Mapping::read(item, self.input.keys, |item| self.pool_item(item))?;
+                Mapping::read(item, self.input.novelties, |item| self.pool_item(item))?;
             let value = self.func.names.intern(&format!("{} {}", constant.ty, constant.value));
             let pool = &mut self.func.side.constants;
             let index = *entries.entry(constant.bytes.ok_or(value)).or_insert(pool.len());

@@ -5,12 +5,13 @@ use std::num::NonZeroU16;
 use rustc_hash::FxHashMap;
 
 use super::Reader;
+use super::unknown::registered;
 use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{
     AddressSpace, Constraint, Context, Element, Function, Reg, RegFlags, RegOperand, Symbol, Type,
     VirtReg, VirtRegInfo,
 };
-use crate::target::{PhysReg, RegBank, Release, SubReg};
+use crate::target::{PhysReg, RegBank, RegClass, Release, SubReg, UnknownName};
 use crate::text::Result;
 use crate::text::bytes::{continues_register, is_name_byte, leading_number};
 use crate::text::scanner::Scanner;
@@ -76,7 +77,7 @@ impl VirtRegTable {
         for ((_, info), state) in func.vregs.iter().zip(&self.states) {
             let message = match info.class() {
                 _ if !state.is_constrained => "this virtual register has no class or bank".into(),
-                Some(class) if !cx.target.class(class).is_allocatable() => {
+                Some(class) if !class.is_unknown() && !cx.target.class(class).is_allocatable() => {
                     format!(
                         "a virtual register cannot be of class {}, which is not allocatable",
                         class.lower_name()
@@ -136,6 +137,18 @@ fn reg_flag(s: &mut Scanner) -> Option<RegFlags> {
     }
 }
 
+/// Takes a word in lower case, if only a few like it stand between it and a register.
+fn unknown_flag<'s>(s: &mut Scanner<'s>) -> Option<&'s str> {
+    let mut ahead = *s;
+    for _ in 0..8 {
+        ahead.peek().filter(u8::is_ascii_lowercase).and_then(|_| ahead.word())?;
+        if at_register(&ahead) {
+            return s.word();
+        }
+    }
+    None
+}
+
 impl Reader<'_> {
     /// A register operand, if one comes next. Its `tied` is the index that the text gives.
     pub(super) fn reg_operand(
@@ -145,11 +158,23 @@ impl Reader<'_> {
     ) -> Result<Option<RegOperand>> {
         let before = *s;
         let mut flags = RegFlags::empty();
-        while let Some(flag) = reg_flag(s) {
-            if flags.contains(flag) {
-                return Err(before.error("this operand has the same flag twice"));
+        let mut unknown = Vec::new();
+        loop {
+            if let Some(flag) = reg_flag(s) {
+                if flags.contains(flag) {
+                    return Err(before.error("this operand has the same flag twice"));
+                }
+                flags |= flag;
+            } else if let Some(word) = unknown_flag(s) {
+                self.unknown("register flag", word, s.span_since(before.offset()))?;
+                unknown.push(word);
+            } else {
+                break;
             }
-            flags |= flag;
+        }
+        if !unknown.is_empty() {
+            flags |= RegFlags::UNKNOWN;
+            self.unknowns.get_mut().reg_flags.push(self.func.names.intern(&unknown.join(" ")));
         }
         if flags.is_empty() && !at_register(s) {
             return Ok(None);
@@ -182,14 +207,13 @@ impl Reader<'_> {
         reg: VirtReg,
         operand: &mut RegOperand,
     ) -> Result<()> {
-        let release = self.cx.release;
         if s.eat(b'.') {
-            operand.sub = s.known("sub-register index", |name| release.sub_register(name))?;
+            operand.sub = self.sub_register(s)?;
         }
         if s.peek() == Some(b':') && !s.rest().starts_with(b"::") {
             s.advance(1);
             let before = *s;
-            let constraint = constraint(release, s)?;
+            let constraint = self.constraint(s)?;
             self.vregs
                 .constrain(reg, constraint, &mut self.func)
                 .map_err(|error| before.error(error.message()))?;
@@ -198,13 +222,12 @@ impl Reader<'_> {
             operand.tied = Some(tie(s)?);
         }
         let (before, is_constrained) = (*s, self.vregs.is_constrained(reg));
-        let info = &mut self.func.vregs[reg];
         if s.peek() == Some(b'(') {
-            let ty = s.parenthesized(low_level_type)?;
-            if info.ty.replace(ty).is_some_and(|earlier| earlier != ty) {
+            let ty = s.parenthesized(|s| self.low_level_type(s))?;
+            if self.func.vregs[reg].ty.replace(ty).is_some_and(|earlier| earlier != ty) {
                 return Err(before.error("this register had another type before"));
             }
-        } else if operand.is_def() && is_constrained && info.class().is_none() {
+        } else if operand.is_def() && is_constrained && self.func.vregs[reg].class().is_none() {
             return Err(s.expected("a type, such as '(s32)', after a generic register"));
         }
         if operand.is_def() {
@@ -230,9 +253,54 @@ impl Reader<'_> {
             s.rest().strip_prefix(b"$").and_then(|name| self.cx.release.leading_register(name));
         let found =
             found.filter(|(_, rest)| !rest.first().copied().is_some_and(continues_register));
-        let (reg, rest) = found.ok_or_else(|| no_such_register(*s))?;
+        let Some((reg, rest)) = found else { return self.unknown_register(s) };
         s.advance_to(rest);
         Ok(reg)
+    }
+
+    #[cold]
+    fn unknown_register(&self, s: &mut Scanner) -> Result<PhysReg> {
+        let before = *s;
+        let name = s.prefix("$").then(|| s.register_name()).flatten();
+        let name = name.ok_or_else(|| before.expected("a physical register, such as '$vgpr0'"))?;
+        let (span, has) = (s.span_since(before.offset()), |other: Release| other.register(name));
+        self.refuse_if_later(|| format!("unknown register '${name}'"), span, |r| has(r).is_some())?;
+        self.unknown("register", &format!("${name}"), span)?;
+        registered(PhysReg::new_unknown(name), span)
+    }
+
+    pub(super) fn sub_register(&self, s: &mut Scanner) -> Result<SubReg> {
+        let (start, name) = (s.offset(), s.known("sub-register index", Some)?);
+        self.cx.release.sub_register(name).map(Ok).unwrap_or_else(|| {
+            self.unknown("sub-register index", name, s.span_since(start))?;
+            registered(SubReg::new_unknown(name), s.span_since(start))
+        })
+    }
+
+    /// A class, a bank or `_`.
+    pub(super) fn constraint(&self, s: &mut Scanner) -> Result<Constraint> {
+        const KIND: &str = "register class or bank";
+        let (release, start, name) = (self.cx.release, s.offset(), s.known(KIND, Some)?);
+        if let Some(class) = release.register_class(name) {
+            return Ok(Constraint::Class(class));
+        }
+        match RegBank::from_name(name) {
+            Some(bank) => Ok(Constraint::Bank(bank)),
+            None if name == "_" => Ok(Constraint::None),
+            None => {
+                let (span, has) = (s.span_since(start), |r: Release| r.register_class(name));
+                self.refuse_if_later(
+                    || format!("unknown {KIND} '{name}'"),
+                    span,
+                    |r| has(r).is_some(),
+                )?;
+                self.harmless(KIND, name, span)?;
+                // LLVM names a subclass by adding to the name of its class.
+                let mut stems = name.rmatch_indices('_').map(|(end, _)| &name[..end]);
+                let like = stems.find_map(|stem| release.register_class(stem));
+                registered(RegClass::new_unknown(name, like), span).map(Constraint::Class)
+            }
+        }
     }
 
     pub(super) fn phys_reg_in(&self, node: &Node) -> Result<PhysReg> {
@@ -262,60 +330,62 @@ impl Reader<'_> {
     }
 }
 
-#[cold]
-fn no_such_register(place: Scanner) -> Diagnostic {
-    let mut s = place;
-    match s.prefix("$").then(|| s.register_name()).flatten() {
-        Some(name) => place.error(format!("unknown register '${name}'")),
-        None => place.expected("a physical register, such as '$vgpr0'"),
-    }
-}
-
 fn tie(s: &mut Scanner) -> Result<u16> {
     s.parenthesized(|s| s.expect_keyword("tied-def").and_then(|()| s.integer()))
 }
 
-/// A class, a bank or `_`.
-pub fn constraint(release: Release, s: &mut Scanner) -> Result<Constraint> {
-    s.known("register class or bank", |name| match name {
-        "_" => Some(Constraint::None),
-        _ => release
-            .register_class(name)
-            .map(Constraint::Class)
-            .or(RegBank::from_name(name).map(Constraint::Bank)),
-    })
-}
-
-pub fn low_level_type(s: &mut Scanner) -> Result<Type> {
-    if !s.eat(b'<') {
-        return element(s).map(Type::Single);
-    }
-    let is_scalable = s.keyword("vscale") && s.expect_keyword("x").map(|()| true)?;
-    let before = *s;
-    let count = NonZeroU16::new(s.integer()?)
-        .ok_or_else(|| before.error("the integer 0 is out of range here"))?;
-    s.expect_keyword("x")?;
-    let before = *s;
-    let element = element(s).and_then(|element| s.expect(b'>').map(|()| element))?;
-    if element.bits() == 0 {
-        return Err(before.error("a vector's elements cannot be empty"));
-    }
-    Ok(if is_scalable { Type::Scalable } else { Type::Vector }(count.get(), element))
-}
-
-fn element(s: &mut Scanner) -> Result<Element> {
-    const MAX_BITS: u32 = u16::MAX as u32;
-    const ADDRESS_SPACES: u32 = 1 << 24;
-    let element = s.rest().split_first().and_then(|(letter, digits)| {
-        let (number, rest) = leading_number(digits)
-            .filter(|(_, rest)| !rest.first().copied().is_some_and(is_name_byte))?;
-        match (letter, u32::try_from(number).ok()?) {
-            (b's', bits @ ..=MAX_BITS) => Some((Element::Scalar(bits), rest)),
-            (b'p', space @ ..ADDRESS_SPACES) => Some((Element::Pointer(AddressSpace(space)), rest)),
-            _ => None,
+impl Reader<'_> {
+    pub(super) fn low_level_type(&self, s: &mut Scanner) -> Result<Type> {
+        if !s.eat(b'<') {
+            return self.element(s).map(Type::Single);
         }
-    });
-    let Some((element, rest)) = element else { return s.known("type", |_| None) };
-    s.advance_to(rest);
-    Ok(element)
+        let is_scalable = s.keyword("vscale") && s.expect_keyword("x").map(|()| true)?;
+        let before = *s;
+        let count = NonZeroU16::new(s.integer()?)
+            .ok_or_else(|| before.error("the integer 0 is out of range here"))?;
+        s.expect_keyword("x")?;
+        let before = *s;
+        let element = self.element(s).and_then(|element| s.expect(b'>').map(|()| element))?;
+        if element.bits() == 0 {
+            return Err(before.error("a vector's elements cannot be empty"));
+        }
+        Ok(if is_scalable { Type::Scalable } else { Type::Vector }(count.get(), element))
+    }
+
+    fn element(&self, s: &mut Scanner) -> Result<Element> {
+        const MAX_BITS: u32 = u16::MAX as u32;
+        const ADDRESS_SPACES: u32 = 1 << 24;
+        let element = s.rest().split_first().and_then(|(letter, digits)| {
+            let (number, rest) = leading_number(digits)
+                .filter(|(_, rest)| !rest.first().copied().is_some_and(is_name_byte))?;
+            match (letter, u32::try_from(number).ok()?) {
+                (b's', bits @ ..=MAX_BITS) => Some((Element::Scalar(bits), rest)),
+                (b'p', space @ ..ADDRESS_SPACES) => {
+                    Some((Element::Pointer(AddressSpace(space)), rest))
+                }
+                _ => None,
+            }
+        });
+        let Some((element, rest)) = element else { return self.named_element(s) };
+        s.advance_to(rest);
+        Ok(element)
+    }
+
+    /// Letters, then its bits: `i32`, `bf16`.
+    #[cold]
+    fn named_element(&self, s: &mut Scanner) -> Result<Element> {
+        let (before, name) = (*s, s.known("type", Some)?);
+        let (kind, digits) = name.split_at(name.find(|c: char| c.is_ascii_digit()).unwrap_or(0));
+        let bits = leading_number(digits.as_bytes()).and_then(|(bits, _)| u16::try_from(bits).ok());
+        let bits = bits.filter(|_| !matches!(kind, "" | "s" | "p"));
+        let bits = bits.ok_or_else(|| before.error(format!("unknown type '{name}'")))?;
+        let span = s.span_since(before.offset());
+        match kind {
+            "i" | "f" | "bf" => {
+                self.input.novelties.newer(format_args!("the type '{name}'"), span)?
+            }
+            _ => self.harmless("type", name, span)?,
+        }
+        Ok(Element::Named(registered(UnknownName::new(name), span)?, bits.into()))
+    }
 }

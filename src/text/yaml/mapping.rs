@@ -1,58 +1,10 @@
 //! Takes typed values out of a YAML mapping, and notices the keys that nobody asked for.
 
-use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
-
 use super::{Entry, Kind, Node};
-use crate::diagnostic::{Diagnostic, Span};
+use crate::diagnostic::Diagnostic;
 use crate::mir::{Align, unsigned};
-use crate::target::Release;
-use crate::text::{Result, Strictness};
-
-/// Which keys a file may have, and what becomes of the others.
-pub struct Keys {
-    release: Release,
-    strictness: Strictness,
-    /// Where each key that was let pass first stands.
-    ignored: Mutex<BTreeMap<String, Span>>,
-}
-
-impl Keys {
-    pub fn new(release: Release, strictness: Strictness) -> Self {
-        Self { release, strictness, ignored: Mutex::default() }
-    }
-
-    /// A warning for each key that has been let pass so far.
-    pub fn warnings(&self) -> Vec<Diagnostic> {
-        let ignored = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
-        ignored
-            .iter()
-            .map(|(key, &span)| {
-                Diagnostic::warning(format!("ignoring unknown key '{key}'")).at(span)
-            })
-            .collect()
-    }
-
-    fn unknown(&self, Entry { key, key_span, .. }: &Entry) -> Result<()> {
-        if self.strictness == Strictness::Lenient {
-            let mut ignored = self.ignored.lock().unwrap_or_else(PoisonError::into_inner);
-            let first = ignored.entry(key.to_string()).or_insert(*key_span);
-            *first = (*first).min(*key_span);
-            return Ok(());
-        }
-        let error = Diagnostic::error(format!("unknown key '{key}'")).at(*key_span);
-        Err(
-            match Release::ALL
-                .into_iter()
-                .find(|other| other.knows_key(key) && !self.release.knows_key(key))
-            {
-                Some(other) => error
-                    .help(format!("this is LLVM {}; --llvm={other} has that key", self.release)),
-                None => error,
-            },
-        )
-    }
-}
+use crate::text::Result;
+use crate::text::novelties::Novelties;
 
 /// No mapping of the format has nearly so many keys.
 const MAX_KEYS: usize = 128;
@@ -60,7 +12,7 @@ const MAX_KEYS: usize = 128;
 pub struct Mapping<'n> {
     node: &'n Node<'n>,
     entries: &'n [Entry<'n>],
-    keys: &'n Keys,
+    novelties: &'n Novelties,
     /// Which entries have been asked for. All before `next` have.
     taken: [bool; MAX_KEYS],
     next: usize,
@@ -70,7 +22,7 @@ impl<'n> Mapping<'n> {
     /// Lets `read` take what it knows from `node`, then accounts for the rest.
     pub fn read<T>(
         node: &'n Node<'n>,
-        keys: &'n Keys,
+        novelties: &'n Novelties,
         read: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let entries = match &node.kind {
@@ -81,13 +33,13 @@ impl<'n> Mapping<'n> {
             Kind::Empty => &[],
             Kind::Scalar(_) | Kind::List(_) => return Err(node.error("expected a mapping")),
         };
-        let mut mapping = Self { node, entries, keys, taken: [false; MAX_KEYS], next: 0 };
+        let mut mapping = Self { node, entries, novelties, taken: [false; MAX_KEYS], next: 0 };
         let value = read(&mut mapping)?;
         mapping.refuse_the_rest().map(|()| value)
     }
 
     fn refuse_the_rest(&self) -> Result<()> {
-        let Self { entries, keys, .. } = *self;
+        let Self { entries, novelties, .. } = *self;
         for index in (self.next..entries.len()).filter(|&index| !self.taken[index]) {
             let entry = &entries[index];
             match entries[..index].iter().find(|earlier| earlier.key == entry.key) {
@@ -96,7 +48,7 @@ impl<'n> Mapping<'n> {
                         Diagnostic::error(format!("the key '{}' is given twice", entry.key));
                     return Err(error.at(entry.key_span).related(first.key_span, "first here"));
                 }
-                None => keys.unknown(entry)?,
+                None => novelties.unknown_key(entry.key, entry.key_span)?,
             }
         }
         Ok(())
@@ -104,7 +56,7 @@ impl<'n> Mapping<'n> {
 
     #[inline(always)]
     pub fn take(&mut self, key: &str) -> Option<&'n Node<'n>> {
-        if self.keys.release.knows_key(key) { self.find(key) } else { None }
+        if self.novelties.release.knows_key(key) { self.find(key) } else { None }
     }
 
     /// Asked in llc's order, the first entry tried is the right one.
@@ -117,6 +69,12 @@ impl<'n> Mapping<'n> {
             self.next += 1;
         }
         Some(&self.entries[index].value)
+    }
+
+    /// Keeps an entry as it is written, because not all of its value was understood.
+    pub fn keep(&self, key: &str) {
+        let entry = self.entries.iter().find(|entry| entry.key == key);
+        self.novelties.found().kept_keys.extend(entry.map(|entry| entry.key_span));
     }
 
     /// Like [`Self::take`], but `''` counts as absent.

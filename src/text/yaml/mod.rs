@@ -8,11 +8,14 @@ mod mapping;
 mod plain;
 mod writer;
 
+use std::fmt;
+
 use bumpalo::Bump;
-pub use mapping::{Keys, Mapping, Value};
+pub use mapping::{Mapping, Value};
 pub use writer::{Word, Writer};
 
 use super::Result;
+use super::bytes::name_length;
 use super::scanner::Scanner;
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -102,15 +105,53 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// Calls `visit` with every entry at any depth.
-    pub fn visit_entries(&self, visit: &mut impl FnMut(&Entry)) {
+    /// Calls `visit` with every entry at any depth, and the way to it.
+    pub fn visit_entries(&self, path: Option<&Path>, visit: &mut impl FnMut(&Path, &Entry)) {
         match &self.kind {
-            Kind::List(items) => items.iter().for_each(|item| item.visit_entries(visit)),
+            Kind::List(items) => items.iter().enumerate().for_each(|(index, item)| {
+                item.visit_entries(Some(&Path::Item(path, index)), visit);
+            }),
             Kind::Map(entries) => entries.iter().for_each(|entry| {
-                visit(entry);
-                entry.value.visit_entries(visit);
+                let path = Path::Key(path, entry.key);
+                visit(&path, entry);
+                entry.value.visit_entries(Some(&path), visit);
             }),
             Kind::Empty | Kind::Scalar(_) => {}
+        }
+    }
+}
+
+/// On one line, in flow style.
+impl fmt::Display for Node<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.kind {
+            Kind::Empty => Ok(()),
+            Kind::Scalar(text) if name_length(text.as_bytes()) == text.len() => f.write_str(text),
+            Kind::Scalar(text) => write!(f, "{text:?}"),
+            Kind::List(items) => {
+                write!(f, "[ {} ]", Vec::from_iter(items.iter().map(Node::to_string)).join(", "))
+            }
+            Kind::Map(entries) => {
+                let entries = entries.iter().map(|entry| format!("{}: {}", entry.key, entry.value));
+                write!(f, "{{ {} }}", Vec::from_iter(entries).join(", "))
+            }
+        }
+    }
+}
+
+/// The last step of a way such as `stack[0].size`, and the way before it.
+pub enum Path<'p> {
+    Key(Option<&'p Path<'p>>, &'p str),
+    Item(Option<&'p Path<'p>>, usize),
+}
+
+impl fmt::Display for Path<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Key(Some(outer), key) => write!(f, "{outer}.{key}"),
+            Self::Key(None, key) => f.write_str(key),
+            Self::Item(Some(outer), index) => write!(f, "{outer}[{index}]"),
+            Self::Item(None, index) => write!(f, "[{index}]"),
         }
     }
 }

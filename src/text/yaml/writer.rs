@@ -115,9 +115,14 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     pub fn always(&mut self, key: &str, value: impl Scalar) {
         if self.release.knows_key(key) {
-            self.key(key);
-            value.write(self.out);
+            self.in_every_release(key, value);
         }
+    }
+
+    #[inline(always)]
+    pub fn in_every_release(&mut self, key: &str, value: impl Scalar) {
+        self.key(key);
+        value.write(self.out);
     }
 
     /// An entry that `-simplify-mir` leaves out when it has its default value.
