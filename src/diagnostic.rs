@@ -1,9 +1,14 @@
 //! One kind of message for the reader, the verifier, the passes and the checker.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+
+/// How much of a message, or of a line from the start of its marker, is shown. One instruction may
+/// be a megabyte long, and have a fault at each operand.
+const MAX_BYTES_SHOWN: usize = 1000;
 
 /// A range of bytes in the input file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -68,10 +73,12 @@ impl<'a> Source<'a> {
         &self,
         span: Span,
         kind: AnnotationKind,
-        label: Option<&'a str>,
+        label: Option<Cow<'a, str>>,
     ) -> Snippet<'a, Marker<'a>> {
         let line = self.line(span);
         let offset = Span::of(line, self.text).start as usize;
+        let end = (span.start as usize).saturating_sub(offset) + MAX_BYTES_SHOWN;
+        let line = &line[..line.floor_char_boundary(end)];
         let within = |at: u32| self.clamp(at as usize).saturating_sub(offset).min(line.len());
         let marker = kind.span(within(span.start)..within(span.end.max(span.start))).label(label);
         Snippet::source(line).path(self.name).line_start(self.position(span).0).annotation(marker)
@@ -119,6 +126,9 @@ struct Parts {
 }
 
 impl Diagnostic {
+    /// For one file. Finding a message's line takes a pass over it, and nobody reads more.
+    pub(crate) const MAX_SHOWN: usize = 200;
+
     /// An error that has no place in the input yet.
     pub fn error(message: impl Into<String>) -> Self {
         Self::new(Severity::Error, message)
@@ -200,20 +210,65 @@ impl Diagnostic {
         };
         let primary = self.0.span.map(|span| source.snippet(span, AnnotationKind::Primary, None));
         let related = self.0.related.iter();
-        let group =
-            Group::with_title(level.primary_title(self.message()))
-                .elements(primary)
-                .elements(related.map(|(span, label)| {
-                    source.snippet(*span, AnnotationKind::Context, Some(label))
-                }))
-                .elements(self.0.remarks.iter().map(|remark| Level::NOTE.message(remark)))
-                .elements(self.0.help.as_deref().map(|help| Level::HELP.message(help)));
+        let group = Group::with_title(level.primary_title(shown(self.message())))
+            .elements(primary)
+            .elements(related.map(|(span, label)| {
+                source.snippet(*span, AnnotationKind::Context, Some(shown(label)))
+            }))
+            .elements(self.0.remarks.iter().map(|remark| Level::NOTE.message(shown(remark))))
+            .elements(self.0.help.as_deref().map(|help| Level::HELP.message(shown(help))));
         let renderer = match color {
             Color::Plain => Renderer::plain(),
             Color::Ansi => Renderer::styled(),
         };
         renderer.render(&[group]) + "\n"
     }
+}
+
+fn shown(text: &str) -> Cow<'_, str> {
+    match text.split_at(text.floor_char_boundary(MAX_BYTES_SHOWN)) {
+        (whole, "") => printable(whole, Color::Plain),
+        (start, _) => printable(start, Color::Plain) + "...",
+    }
+}
+
+/// `text` with a visible sign for each character that a terminal would obey or XML refuse. With
+/// `color`, the codes that only set a colour or a weight stay.
+pub(crate) fn printable(text: &str, color: Color) -> Cow<'_, str> {
+    let is_unsafe = |c: char| match c {
+        '\n' | '\t' => false,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}' => true,
+        _ => c.is_control(),
+    };
+    let is_style = |rest: &str| {
+        let Some(codes) = rest.strip_prefix("\x1b[") else { return false };
+        let end = codes.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        // 8 hides text.
+        end.starts_with('m') && codes[..codes.len() - end.len()].split(';').all(|code| code != "8")
+    };
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let sign = |(at, c): (usize, char)| match c {
+        _ if !is_unsafe(c) || (color == Color::Ansi && is_style(&text[at..])) => c,
+        '\0'..' ' => char::from_u32(u32::from('␀') + u32::from(c)).unwrap_or_default(),
+        _ => char::REPLACEMENT_CHARACTER,
+    };
+    text.char_indices().map(sign).collect()
+}
+
+/// The text of the file called `name`, or where it stops being UTF-8.
+pub(crate) fn decode(name: impl fmt::Display, bytes: Vec<u8>) -> Result<String, Diagnostic> {
+    String::from_utf8(bytes).map_err(|error| {
+        let (valid, rest) = error.as_bytes().split_at(error.utf8_error().valid_up_to());
+        let valid = String::from_utf8_lossy(valid);
+        let (line, column) = Source::new("", &valid).position(Span::new(valid.len()..valid.len()));
+        Diagnostic::error(format!(
+            "{name}:{line}:{column}: the text is not UTF-8: it has the byte {:#04x}",
+            rest[0]
+        ))
+        .help("save the file as UTF-8")
+    })
 }
 
 impl fmt::Display for Diagnostic {

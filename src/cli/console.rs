@@ -1,13 +1,15 @@
-//! The standard streams, real or captured, and the files that commands read and write.
+//! The standard streams, real or captured, and the files that commands read.
 
 use std::fs;
-use std::io::{self, IoSlice, IsTerminal, Read, Write};
+use std::io::{self, IsTerminal, Read, Write};
 use std::path::Path;
 
 use anstream::{AutoStream, ColorChoice};
 
+pub use super::output::write_file;
+use super::output::write_pieces;
 use super::{Captured, mapped};
-use crate::diagnostic::{Color, Diagnostic, Severity, Source};
+use crate::diagnostic::{Color, Diagnostic, Severity, Source, decode, printable};
 use crate::target::Release;
 use crate::text::MAX_INPUT_BYTES;
 
@@ -36,7 +38,7 @@ impl Input {
     }
 }
 
-fn io_failure(verb: &str, name: impl std::fmt::Display, error: &io::Error) -> Failure {
+pub(super) fn io_failure(verb: &str, name: impl std::fmt::Display, error: &io::Error) -> Failure {
     Diagnostic::error(format!("cannot {verb} {name}: {error}"))
 }
 
@@ -53,12 +55,12 @@ impl Console {
     /// Reads a file, or standard input for `-`.
     pub fn read(&mut self, path: &Path) -> Result<Input, Failure> {
         let name = if path == "-" { "<stdin>".into() } else { path.display().to_string() };
-        let text = match &mut self.captured {
-            Some((stdin, _)) if path == "-" => Ok(std::mem::take(stdin)),
+        let bytes = match &mut self.captured {
+            Some((stdin, _)) if path == "-" => Ok(std::mem::take(stdin).into_bytes()),
             None if path == "-" => read_limited(io::stdin(), 0),
             _ => fs::File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len())),
         };
-        let text = text.map_err(|error| io_failure("read", &name, &error))?;
+        let text = decode(&name, bytes.map_err(|error| io_failure("read", &name, &error))?)?;
         Ok(Input { name, text })
     }
 
@@ -66,9 +68,10 @@ impl Console {
     pub fn with_source<T>(
         &mut self,
         path: &Path,
+        output: Option<&Path>,
         work: impl FnOnce(&mut Self, Source) -> T,
     ) -> Result<T, Failure> {
-        let map = if !self.is_captured() && path != "-" { mapped::map(path) } else { None };
+        let map = if !self.is_captured() && path != "-" { mapped::map(path, output) } else { None };
         match map.as_deref().map(str::from_utf8) {
             Some(Ok(text)) => Ok(work(self, Source::new(&path.display().to_string(), text))),
             _ => self.read(path).map(|input| work(self, input.source())),
@@ -79,8 +82,22 @@ impl Console {
         self.print_pieces(&[text])
     }
 
-    /// Writes to standard output. A reader that has gone away is no failure.
+    /// Writes text for people to standard output.
     pub fn print_pieces(&mut self, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
+        let color = self.stdout_color();
+        self.write(&pieces.iter().map(|it| printable(it.as_ref(), color)).collect::<Vec<_>>())
+    }
+
+    /// Writes MIR, every byte of which counts unless it goes to a terminal.
+    pub fn print_mir(&mut self, pieces: &[String]) -> Result<(), Failure> {
+        if self.is_captured() || !io::stdout().is_terminal() {
+            return self.write(pieces);
+        }
+        self.write(&[printable(&pieces.concat(), Color::Plain)])
+    }
+
+    /// A reader that has gone away is no failure.
+    fn write(&mut self, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
         if let Some((_, captured)) = &mut self.captured {
             captured.stdout.extend(pieces.iter().map(AsRef::as_ref));
             return Ok(());
@@ -95,8 +112,9 @@ impl Console {
 
     /// Writes to standard error. If that fails there is nowhere left to say so.
     pub fn eprint(&mut self, text: &str) {
+        let text = printable(text, self.color_of(&io::stderr()));
         match &mut self.captured {
-            Some((_, captured)) => captured.stderr.push_str(text),
+            Some((_, captured)) => captured.stderr.push_str(&text),
             None => _ = io::stderr().write_all(text.as_bytes()),
         }
     }
@@ -107,10 +125,8 @@ impl Console {
         source: Source,
         diagnostics: impl IntoIterator<Item = &'d Diagnostic>,
     ) {
-        /// Finding a message's line takes a pass over the file, and nobody reads more than these.
-        const MAX_SHOWN: usize = 200;
         let mut diagnostics = diagnostics.into_iter();
-        for diagnostic in diagnostics.by_ref().take(MAX_SHOWN) {
+        for diagnostic in diagnostics.by_ref().take(Diagnostic::MAX_SHOWN) {
             if let (Some((_, captured)), Severity::Unsupported) =
                 (&mut self.captured, diagnostic.severity())
             {
@@ -150,56 +166,14 @@ impl Console {
     }
 }
 
-fn read_limited(reader: impl Read, expected: u64) -> io::Result<String> {
+fn read_limited(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
     let limit = MAX_INPUT_BYTES as u64;
-    let mut text = String::new();
+    let mut bytes = Vec::new();
     if expected <= limit {
-        text.try_reserve_exact(expected as usize)?;
-        if reader.take(limit + 1).read_to_string(&mut text)? <= MAX_INPUT_BYTES {
-            return Ok(text);
+        bytes.try_reserve_exact(expected as usize)?;
+        if reader.take(limit + 1).read_to_end(&mut bytes)? <= MAX_INPUT_BYTES {
+            return Ok(bytes);
         }
     }
     Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)))
-}
-
-pub fn write_pieces(writer: &mut impl Write, pieces: &[impl AsRef<str>]) -> io::Result<()> {
-    let bytes = pieces.iter().map(|piece| piece.as_ref().as_bytes());
-    let mut slices: Vec<_> = bytes.filter(|bytes| !bytes.is_empty()).map(IoSlice::new).collect();
-    let mut left = &mut slices[..];
-    while !left.is_empty() {
-        match writer.write_vectored(left)? {
-            0 => return Err(io::ErrorKind::WriteZero.into()),
-            written => IoSlice::advance_slices(&mut left, written),
-        }
-    }
-    writer.flush()
-}
-
-/// Replaces a file in one step, so that a failure leaves it as it was. A device or a pipe is just written to.
-pub fn replace_file(
-    path: &Path,
-    fill: impl FnOnce(&mut fs::File) -> io::Result<()>,
-) -> Result<(), Failure> {
-    let write = || {
-        let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            return fill(&mut fs::File::create(path)?);
-        }
-        // Through a symbolic link, its target is the file to replace.
-        let path =
-            if existing.is_some() { fs::canonicalize(path)? } else { std::path::absolute(path)? };
-        let create = |temporary: &Path| fs::File::create_new(temporary);
-        let mut temporary =
-            tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), create)?;
-        fill(temporary.as_file_mut())?;
-        if let Some(existing) = existing {
-            temporary.as_file().set_permissions(existing.permissions())?;
-        }
-        temporary.persist(&path).map(drop).map_err(|failed| failed.error)
-    };
-    write().map_err(|error| io_failure("write", path.display(), &error))
-}
-
-pub fn write_file(path: &Path, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
-    replace_file(path, |file| write_pieces(file, pieces))
 }

@@ -3,10 +3,10 @@
 mod check;
 mod console;
 mod diff;
-#[allow(dead_code, reason = "until the commands take it")]
 mod filter;
 #[expect(unsafe_code, reason = "mapping a file has no safe interface")]
 mod mapped;
+mod output;
 mod passes;
 mod report;
 mod test;
@@ -84,8 +84,8 @@ pub fn main() -> ExitCode {
     execute(std::env::args_os().collect(), &mut Console::new(None)).into()
 }
 
-/// Runs a `mirpass` command line in process. It starts with the program's name, which may name a release,
-/// as `llc-22` does.
+/// Runs a `mirpass` command line in process. It starts with the program's name: `llc` implies
+/// `--as-llc`, and `llc-22` also names the release.
 ///
 /// ```
 /// let command = ["llc-22", "-mcpu=gfx1100", "-run-pass=none"].map(String::from);
@@ -99,6 +99,15 @@ pub fn run_captured(command: &[String], stdin: &str) -> Captured {
     Captured { status, ..console.into_captured() }
 }
 
+/// `mirpass` in a RUN line, where the runner's release stands in for the environment's.
+fn run_in_test(arguments: &[String], stdin: &str, release: Option<Release>) -> Captured {
+    let mut console = Console::new(Some(stdin));
+    console.default_release = release;
+    let words = ["mirpass".into()].into_iter().chain(arguments.iter().map(OsString::from));
+    let status = execute(words.collect(), &mut console);
+    Captured { status, ..console.into_captured() }
+}
+
 fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
     let root = Cli::command();
     let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
@@ -106,7 +115,7 @@ fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
     console.is_llc =
         program_name(&words).is_some_and(|name| name == "llc" || name.starts_with("llc-"));
     let result = default_release(program_name(&words)).and_then(|release| {
-        console.default_release = release;
+        console.default_release = console.default_release.or(release);
         match parse(root, words)? {
             Ok(cli) => dispatch(cli, console),
             Err(message) => show_usage(&message, failure_status, console),
@@ -151,7 +160,7 @@ fn program_name(words: &[OsString]) -> Option<&str> {
     Path::new(words.first()?).file_stem()?.to_str()
 }
 
-/// lit drops environment variables that it does not know, so a link's name can choose the release too.
+/// lit drops environment variables that it does not know, so a link's name can choose the release.
 fn default_release(name: Option<&str>) -> Result<Option<Release>, Failure> {
     let named = name
         .and_then(|name| name.strip_prefix("llc-"))

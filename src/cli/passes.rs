@@ -1,8 +1,9 @@
 //! The command with no name, which runs passes as llc does.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::console::{Console, Failure, replace_file, write_pieces};
+use super::console::{Console, Failure};
+use super::output::{fill_file, is_stdout, write_pieces};
 use super::{FAILED, SUCCESS, Status};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::driver::{self, LlcArgs, Options};
@@ -16,9 +17,18 @@ pub struct Args {
     list_passes: bool,
     #[command(flatten)]
     llc: LlcArgs,
+    /// Taken only to be refused by name.
+    #[arg(hide = true)]
+    more_inputs: Vec<PathBuf>,
 }
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
+    if let (Some(first), [second, ..]) = (&args.llc.input, &args.more_inputs[..]) {
+        let (first, second) = (first.display(), second.display());
+        let error = format!("there are two input files, '{first}' and '{second}'; a run takes one");
+        return Err(Diagnostic::error(error)
+            .help("-o names the output, and a command such as `check` comes before all options"));
+    }
     if args.list_passes {
         console.print(&pass_list()).map(|()| SUCCESS)
     } else {
@@ -31,7 +41,8 @@ fn run_passes(mut args: LlcArgs, console: &mut Console) -> Result<Status, Failur
     let mut options = Options::from_args(&args)?;
     options.read.release = options.read.release.or(console.default_release);
     let (input, output) = (args.input.as_deref().unwrap_or(Path::new("-")), args.output.as_deref());
-    console.with_source(input, |console, source| run_source(source, &options, output, console))
+    console
+        .with_source(input, output, |console, source| run_source(source, &options, output, console))
 }
 
 fn run_source(
@@ -44,11 +55,11 @@ fn run_source(
         join_workers(source.text);
     }
     let outcome =
-        driver::run_into(source, options, |output| match path.filter(|&path| path != "-") {
+        driver::run_into(source, options, |output| match path.filter(|path| !is_stdout(path)) {
             Some(path) => {
-                replace_file(path, |file| output.write(&mut |pieces| write_pieces(file, pieces)))
+                fill_file(path, |file| output.write(&mut |pieces| write_pieces(file, pieces)))
             }
-            None => output.write(&mut |pieces| console.print_pieces(pieces)),
+            None => output.write(&mut |pieces| console.print_mir(pieces)),
         });
     console.eprint(&outcome.log);
     console.report(source, &outcome.diagnostics);

@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 
 use crate::diagnostic::Diagnostic;
@@ -59,19 +58,26 @@ impl TargetArgs {
 }
 
 /// A switch as llc has them: alone it means true, and it may be given `=0` or `=false`.
-trait Switch {
+pub trait Switch {
     fn switch(self, default: &'static str) -> Self;
 }
 
 impl Switch for Arg {
     fn switch(self, default: &'static str) -> Self {
-        let valued =
-            self.action(ArgAction::Set).value_parser(BoolishValueParser::new()).value_name("BOOL");
+        let valued = self.action(ArgAction::Set).value_parser(truth).value_name("BOOL");
         let optional = valued.num_args(0..=1).require_equals(true).default_missing_value("true");
         optional
             .default_value(default)
             .hide_possible_values(true)
             .hide_default_value(default == "false")
+    }
+}
+
+fn truth(value: &str) -> Result<bool, &'static str> {
+    match value {
+        "" | "1" | "true" | "True" | "TRUE" => Ok(true),
+        "0" | "false" | "False" | "FALSE" => Ok(false),
+        _ => Err("expected 0, 1, true or false"),
     }
 }
 
@@ -140,7 +146,7 @@ pub struct LlcArgs {
 }
 
 impl LlcArgs {
-    pub(super) fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, Diagnostic> {
+    pub fn parse(arguments: impl IntoIterator<Item = OsString>) -> Result<Self, Diagnostic> {
         let command = Self::augment_args(Command::new("mirpass").no_binary_name(true));
         let arguments = llc_spelling_to_clap(&command, arguments)?;
         let parsed = command
@@ -155,8 +161,8 @@ impl LlcArgs {
     }
 }
 
-/// Respells options as clap wants them: llc takes one dash for two, and a value that starts with a dash.
-/// An option that `command` lacks is refused by name.
+/// Respells options as clap wants them: LLVM's tools take one dash for two, and a value that starts
+/// with a dash. An option that `command` lacks is refused by name.
 pub fn llc_spelling_to_clap(
     command: &Command,
     arguments: impl IntoIterator<Item = OsString>,
@@ -164,13 +170,20 @@ pub fn llc_spelling_to_clap(
     let (mut arguments, mut respelled) = (arguments.into_iter(), Vec::new());
     while let Some(argument) = arguments.next() {
         let option = argument.to_str().filter(|word| word.starts_with('-') && *word != "-");
-        let Some(option) = option.map(|word| word.trim_start_matches('-')) else {
+        let Some(option) = option.map(|word| word.strip_prefix("--").unwrap_or(&word[1..])) else {
             respelled.push(argument);
             continue;
         };
         if option.is_empty() {
             respelled.extend([argument].into_iter().chain(arguments.by_ref()));
             break;
+        }
+        // FileCheck's, whose value follows with nothing between.
+        if let Some(value) = option.strip_prefix('D')
+            && command.get_arguments().any(|known| known.get_short() == Some('D'))
+        {
+            respelled.push(format!("-D={value}").into());
+            continue;
         }
         let (name, value) =
             option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value)));

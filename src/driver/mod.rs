@@ -7,8 +7,8 @@ mod output;
 use std::fmt::Write;
 use std::time::Duration;
 
-pub use arguments::{LlcArgs, TargetArgs, llc_spelling_to_clap, release};
-pub use options::Options;
+pub use arguments::{LlcArgs, Switch, TargetArgs, llc_spelling_to_clap, release};
+pub use options::{NEW_FRAME_LOWERING, Options};
 use output::Document;
 pub use output::Output;
 use rustc_hash::FxHashSet;

@@ -11,6 +11,9 @@ use crate::passes::{FRAME_LOWERING, PASSES};
 use crate::pipeline::{Audit, ExternalPass, MachineFunction, Pass, Pipeline, Selection, Step};
 use crate::text::{Detail, File, ReadOptions, Strictness};
 
+/// What `-passes` calls frame lowering, and newer LLVMs do everywhere.
+pub const NEW_FRAME_LOWERING: &str = "prolog-epilog";
+
 /// The target, the release and the passes of a [`run`](crate::run).
 #[derive(Clone)]
 pub struct Options {
@@ -158,8 +161,7 @@ fn passes(args: &LlcArgs) -> Result<Vec<&'static Pass>, Diagnostic> {
 }
 
 fn pass(name: &str) -> Result<&'static Pass, Diagnostic> {
-    // `-passes` spells this one with a hyphen.
-    let name = if name == "prolog-epilog" { FRAME_LOWERING } else { name };
+    let name = if name == NEW_FRAME_LOWERING { FRAME_LOWERING } else { name };
     PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| {
         let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
         Diagnostic::unsupported(format!("mirpass has no pass '{name}'"))

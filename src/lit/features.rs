@@ -1,75 +1,118 @@
-//! The conditions of `REQUIRES:`, `UNSUPPORTED:` and `XFAIL:` lines.
+//! The conditions of `REQUIRES:`, `UNSUPPORTED:`, `XFAIL:` and `%if`.
 
+use regex::Regex;
+
+use super::UserLlc;
 use crate::diagnostic::Diagnostic;
 
 const MAX_NESTING: usize = 64;
 
-/// mirpass stands in for a release build of llc with the one target.
-fn is_available(feature: &str) -> bool {
-    matches!(feature, "true" | "mirpass" | "amdgpu-registered-target")
-        || feature.strip_prefix("system-") == Some(std::env::consts::OS)
+/// What a plain release build lacks, and `false`, which no build has.
+const ABSENT: &str = "false asserts expensive_checks reverse_iteration asan hwasan msan tsan ubsan";
+
+/// Those of the user's llc or, with none, of a release build with the AMDGPU target.
+#[derive(Clone, Copy)]
+pub struct Features<'a>(Option<&'a UserLlc>);
+
+/// In this order, "and" is the minimum and "or" the maximum.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Truth {
+    No,
+    /// It depends on how lit is configured.
+    Unknown,
+    Yes,
 }
 
-/// Evaluates features joined by `!`, `&&`, `||` and parentheses.
-pub fn holds(condition: &str) -> Result<bool, Diagnostic> {
-    let mut reader = Reader { rest: condition, is_too_deep: false };
-    let value = reader.any(0).filter(|_| reader.rest.trim().is_empty());
-    if reader.is_too_deep {
-        return Err(Diagnostic::error(format!("the condition nests more than {MAX_NESTING} deep")));
+impl<'a> Features<'a> {
+    pub fn of(llc: Option<&'a UserLlc>) -> Self {
+        Self(llc)
     }
-    value.ok_or_else(|| Diagnostic::error(format!("`{condition}` is not a condition on features")))
+
+    /// Evaluates features joined by `!`, `&&`, `||` and parentheses.
+    pub fn holds(self, condition: &str) -> Result<bool, Diagnostic> {
+        let condition = condition.trim();
+        let mut reader = Reader { features: self, rest: condition, is_too_deep: false };
+        match reader.any(0).filter(|_| reader.rest.trim().is_empty()) {
+            Some(Truth::Unknown) => Err(Diagnostic::unsupported(format!(
+                "needs lit's configuration, to decide `{condition}`"
+            ))),
+            Some(truth) => Ok(truth == Truth::Yes),
+            None if reader.is_too_deep => {
+                Err(Diagnostic::error(format!("the condition nests more than {MAX_NESTING} deep")))
+            }
+            None => Err(Diagnostic::error(format!("`{condition}` is not a condition on features"))),
+        }
+    }
+
+    /// `name` is as written, and `pattern` matches the features that it stands for.
+    fn truth(self, name: &str, pattern: &Regex) -> Truth {
+        let system = format!("system-{}", std::env::consts::OS.replace("macos", "darwin"));
+        let of_llc = self.0.iter().flat_map(|llc| &llc.features).map(String::as_str);
+        let mut present = of_llc.chain(["true", "mirpass", "amdgpu-registered-target", &system]);
+        if present.any(|feature| pattern.is_match(feature)) {
+            Truth::Yes
+        } else if name.starts_with("system-")
+            || ABSENT.split(' ').any(|absent| absent == name)
+            || (self.0.is_some() && name.starts_with("target="))
+        {
+            Truth::No
+        } else {
+            Truth::Unknown
+        }
+    }
 }
 
 struct Reader<'a> {
+    features: Features<'a>,
     rest: &'a str,
     is_too_deep: bool,
 }
 
 impl Reader<'_> {
-    fn any(&mut self, depth: usize) -> Option<bool> {
-        let mut value = self.all(depth)?;
+    fn any(&mut self, depth: usize) -> Option<Truth> {
+        let mut truth = self.all(depth)?;
         while self.eat("||") {
-            value |= self.all(depth)?;
+            truth = truth.max(self.all(depth)?);
         }
-        Some(value)
+        Some(truth)
     }
 
-    fn all(&mut self, depth: usize) -> Option<bool> {
-        let mut value = self.one(depth)?;
+    fn all(&mut self, depth: usize) -> Option<Truth> {
+        let mut truth = self.one(depth)?;
         while self.eat("&&") {
-            value &= self.one(depth)?;
+            truth = truth.min(self.one(depth)?);
         }
-        Some(value)
+        Some(truth)
     }
 
-    fn one(&mut self, depth: usize) -> Option<bool> {
+    fn one(&mut self, depth: usize) -> Option<Truth> {
         if depth > MAX_NESTING {
             self.is_too_deep = true;
             None
         } else if self.eat("!") {
-            self.one(depth + 1).map(|value| !value)
+            self.one(depth + 1).map(|truth| [Truth::Yes, Truth::Unknown, Truth::No][truth as usize])
         } else if self.eat("(") {
             self.any(depth + 1).filter(|_| self.eat(")"))
         } else {
-            self.feature().map(is_available)
+            self.feature()
         }
     }
 
-    /// A name, which may hold `{{regex}}` parts. Those serve to match the host's triple, which is no feature here.
-    fn feature(&mut self) -> Option<&str> {
-        let start = self.rest;
+    /// A name, which may hold `{{regex}}` parts.
+    fn feature(&mut self) -> Option<Truth> {
+        let (start, mut pattern) = (self.rest, String::new());
         loop {
-            self.rest = self
-                .rest
-                .trim_start_matches(|c: char| c.is_ascii_alphanumeric() || "-+=._".contains(c));
-            match self.rest.strip_prefix("{{") {
-                Some(regex) => self.rest = regex.split_once("}}")?.1,
-                None => {
-                    return Some(&start[..start.len() - self.rest.len()])
-                        .filter(|name| !name.is_empty());
-                }
-            }
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "-+=._".contains(c);
+            let rest = self.rest.trim_start_matches(is_plain);
+            pattern += &regex::escape(&self.rest[..self.rest.len() - rest.len()]);
+            self.rest = rest;
+            let Some(rest) = rest.strip_prefix("{{") else { break };
+            let (regex, rest) = rest.split_once("}}")?;
+            pattern += &format!("(?:{regex})");
+            self.rest = rest;
         }
+        let name = Some(&start[..start.len() - self.rest.len()]).filter(|name| !name.is_empty())?;
+        Some(self.features.truth(name, &Regex::new(&format!("^{pattern}$")).ok()?))
     }
 
     fn eat(&mut self, token: &str) -> bool {
@@ -80,13 +123,14 @@ impl Reader<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::holds;
+    use super::Features;
 
     #[test]
     fn and_binds_tighter_than_or() {
+        let holds = |condition| Features::of(None).holds(condition);
         assert_eq!(holds("mirpass || asserts && asserts"), Ok(true));
         assert_eq!(holds("(mirpass || asserts) && asserts"), Ok(false));
-        assert_eq!(holds("!target={{(x86|arm).*}}"), Ok(true));
+        assert_eq!(holds("!mir{{pa.*}} && zlib"), Ok(false));
         assert!(holds("mirpass &&").is_err());
     }
 }

@@ -1,32 +1,42 @@
-//! Runs a test's RUN and CHECK lines in this process, as lit and FileCheck would.
+//! Runs a test's RUN and CHECK lines, as lit and FileCheck would.
+//!
+//! A pass is earned: where lit, its shell or the real llc might do something other than what is
+//! modelled here, the test is unsupported.
 
-mod definitions;
 mod execute;
 mod expected;
+mod external;
 mod features;
 mod filecheck;
+mod files;
+mod frames;
 mod program;
+mod releases;
 mod script;
 mod shell;
+mod stand_in;
+mod substitute;
 mod update;
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 pub use expected::{checked_functions, prefixes};
+pub use external::UserLlc;
+pub use frames::{FrameCheck, Frames};
+pub use update::Update;
 
 use execute::Shell;
-use program::Call;
+use features::Features;
+use program::{Call, Program};
 use script::Script;
+use substitute::Paths;
 
 use crate::diagnostic::{Color, Diagnostic, Severity, Source};
-
-/// The most that a command may read from a file, join with `cat` or leave in the log. Each could double a text.
-const MAX_TEXT_BYTES: usize = 1 << 28;
+use crate::driver::{self, TargetArgs};
+use crate::target::Release;
 
 /// What a command that ran in process gave.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -42,22 +52,17 @@ pub struct Captured {
     pub unsupported: Option<String>,
 }
 
-impl Captured {
-    fn success(stdout: impl Into<String>) -> Self {
-        Self { stdout: stdout.into(), ..Self::default() }
-    }
-
-    fn failure(status: u8, stderr: impl Into<String>) -> Self {
-        Self { status, stderr: stderr.into(), ..Self::default() }
-    }
-
-    fn lacking(reason: &str) -> Self {
-        Self { unsupported: Some(reason.to_owned()), ..Self::failure(1, "") }
-    }
+/// How tests are run.
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    /// Runs mirpass with these arguments, standard input and default release.
+    pub mirpass: fn(&[String], &str, Option<Release>) -> Captured,
+    /// The release and the target of the RUN lines that name none.
+    pub release: Option<Release>,
+    pub target: &'a TargetArgs,
+    pub llc: Option<&'a UserLlc>,
+    pub frame_check: FrameCheck,
 }
-
-/// Runs a command line of `llc` or `mirpass`, program name first, on a standard input.
-pub type Tool<'a> = dyn Fn(&[String], &str) -> Captured + 'a;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Verdict {
@@ -70,103 +75,126 @@ pub enum Verdict {
     Failed(String),
 }
 
-/// Runs the test at `path`.
-pub fn run(path: &Path, tool: &Tool) -> Verdict {
-    let verdict = with_test(path, tool, |_, script, shell| {
-        let failure = first_failure(script, shell)?;
-        match (failure, script.expected_failure) {
-            (None, None) => Ok(Verdict::Passed),
-            (Some(_), Some(_)) => Ok(Verdict::ExpectedFailure),
-            (Some(failure), None) => Err(failure),
-            (None, Some(span)) => {
-                Err(Diagnostic::error("the test passed, but is expected to fail").at(span))
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub verdict: Verdict,
+    /// What the verdict alone would hide.
+    pub notes: Vec<String>,
+    pub frames: Frames,
+}
+
+impl From<Verdict> for Outcome {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, notes: Vec::new(), frames: Frames::default() }
+    }
+}
+
+pub struct Test {
+    path: PathBuf,
+    text: String,
+    /// The text is not yet that of the file.
+    is_draft: bool,
+}
+
+impl Test {
+    pub fn read(path: &Path) -> Result<Self, Verdict> {
+        let text = files::read_text(path).map_err(|error| Verdict::Failed(message(&error)))?;
+        Ok(Self { path: path.to_owned(), text, is_draft: false })
+    }
+}
+
+impl Runner<'_> {
+    pub fn run(&self, test: &Test) -> Outcome {
+        releases::run(self, test)
+    }
+
+    /// The test with its CHECK lines written anew, under which it passes. None if they are up to
+    /// date, or if it is expected to fail: its checks then say what should be, not what is.
+    pub fn update(&self, test: &Test) -> Result<Option<Update>, Verdict> {
+        let runner = Self { frame_check: FrameCheck::Off, ..*self };
+        let update = releases::agreed(&runner, test, |runner| {
+            runner.with_script(test, |script, shell| match script.expected_failure {
+                Some(_) => Ok(None),
+                None => update::rewrite(&test.text, script, shell).map(Some),
+            })
+        })?;
+        let Some(update) = update.filter(|update| update.text != test.text) else {
+            return Ok(None);
+        };
+        let draft = Test { path: test.path.clone(), text: update.text.clone(), is_draft: true };
+        match runner.run(&draft).verdict {
+            Verdict::Passed | Verdict::ExpectedFailure => Ok(Some(update)),
+            Verdict::Failed(report) => Err(Verdict::Failed(format!(
+                "error: not updated, since it would then fail as below; a directive outside the \
+                 functions, or one that another RUN line shares, may be in the way\n{report}"
+            ))),
+            unsupported => Err(unsupported),
+        }
+    }
+
+    /// The release of the llc or mirpass that `call` runs, if it is one of ours.
+    fn release_of(&self, call: &Call) -> Option<Release> {
+        match self.llc.filter(|llc| call.program == Program::Llc && llc.serves(call)) {
+            Some(llc) => llc.release(),
+            None => call.version().map_or(self.release, |number| driver::release(number).ok()),
+        }
+    }
+
+    /// Runs the test under `self.release`, whether or not there is one.
+    fn run_once(&self, test: &Test) -> Outcome {
+        let outcome = self.with_script(test, |script, shell| {
+            let verdict = match (shell.first_failure(script)?, script.expected_failure) {
+                (Some(failure), None) => return Err(failure),
+                (None, Some(span)) => {
+                    let error = Diagnostic::error("the test passed, but is expected to fail");
+                    return Err(error.at(span));
+                }
+                (None, None) => Verdict::Passed,
+                (Some(_), Some(_)) => Verdict::ExpectedFailure,
+            };
+            match shell.doubt.take() {
+                Some(reason) => Err(Diagnostic::unsupported(reason)),
+                None => Ok(Outcome { frames: shell.frames.clone(), ..verdict.into() }),
             }
-        }
-    });
-    verdict.unwrap_or_else(|verdict| verdict)
-}
-
-/// The text of the test at `path` with its CHECK lines written anew. None if they are up to date, or if it is
-/// expected to fail: its checks then say what should be, not what is.
-pub fn updated(path: &Path, tool: &Tool) -> Result<Option<String>, Verdict> {
-    with_test(path, tool, |text, script, shell| match script.expected_failure {
-        Some(_) => Ok(None),
-        None => Ok(Some(update::rewrite(text, script, shell)?).filter(|updated| updated != text)),
-    })
-}
-
-fn first_failure(script: &Script, shell: &mut Shell) -> Result<Option<Diagnostic>, Diagnostic> {
-    for run in &script.runs {
-        shell.log.clear();
-        if let Some(failure) = shell.run_line(&run.pipelines).map_err(|error| error.at(run.span))? {
-            let error = Diagnostic::error(failure).at(run.span);
-            let mut calls = run.commands().flat_map(|command| Call::of(&command.words));
-            return Ok(Some(match calls.any(|call| call.runs_passes() && call.negations > 0) {
-                true => error.remark(
-                    "this line expects an error, and mirpass does not word its errors as llc does",
-                ),
-                false => error,
-            }));
-        }
+        });
+        outcome.unwrap_or_else(Outcome::from)
     }
-    Ok(None)
-}
 
-/// Reads a test and lends it to `work`. An error or a panic becomes a verdict, and so spares the other tests.
-fn with_test<T>(
-    path: &Path,
-    tool: &Tool,
-    work: impl FnOnce(&str, &Script, &mut Shell) -> Result<T, Diagnostic>,
-) -> Result<T, Verdict> {
-    let name = path.display().to_string();
-    let text = read_file(path).map_err(|error| Verdict::Failed(format!("error: {error}\n")))?;
-    let source = Source::new(&name, &text);
-    let mut shell = Shell::new(tool);
-    let attempt = AssertUnwindSafe(|| {
-        let (script, _scratch) = prepare(path, source.text)?;
-        work(&text, &script, &mut shell)
-    });
-    let result = catch_unwind(attempt).unwrap_or_else(|panic| {
-        let cause = panic
-            .downcast_ref::<String>()
-            .map(String::as_str)
-            .or(panic.downcast_ref::<&str>().copied());
-        Err(Diagnostic::error(format!("mirpass panicked: {}", cause.unwrap_or("no message"))))
-    });
-    result.map_err(|error| match error.severity() {
-        Severity::Unsupported => Verdict::Unsupported(error.message().to_owned()),
-        _ => Verdict::Failed(error.render(source, Color::Plain) + &shell.log),
-    })
-}
-
-/// The test's script, ready to run, and the folder that holds its `%t`.
-fn prepare(path: &Path, text: &str) -> Result<(Script, TempDir), Diagnostic> {
-    let mut script = Script::read(text)?;
-    // Before anything runs, so that a line which leans on a missing program cannot fail the test first.
-    script.commands().try_for_each(|command| Call::of(&command.words).map(drop))?;
-    let scratch = TempDir::new()
-        .map_err(|error| Diagnostic::error(format!("cannot make a folder for %t: {error}")))?;
-    script.substitute(path, scratch.path());
-    Ok((script, scratch))
-}
-
-fn read_file(path: impl AsRef<Path>) -> Result<String, Diagnostic> {
-    let path = path.as_ref();
-    let text =
-        File::open(path).and_then(|file| io::read_to_string(file.take(MAX_TEXT_BYTES as u64 + 1)));
-    let text = text
-        .map_err(|error| Diagnostic::error(format!("cannot read {}: {error}", path.display())))?;
-    within_limit(text, path.display())
-}
-
-fn within_limit(text: String, name: impl std::fmt::Display) -> Result<String, Diagnostic> {
-    if text.len() > MAX_TEXT_BYTES {
-        return Err(Diagnostic::error(format!(
-            "{name} is larger than {} MiB",
-            MAX_TEXT_BYTES >> 20
-        )));
+    /// Lends `work` the test's script, ready to run. An error or a panic becomes a verdict, and so
+    /// spares the other tests.
+    fn with_script<T>(
+        &self,
+        test: &Test,
+        work: impl FnOnce(&Script, &mut Shell) -> Result<T, Diagnostic>,
+    ) -> Result<T, Verdict> {
+        let name = test.path.display().to_string();
+        let source = Source::new(&name, &test.text);
+        let scratch = TempDir::new().map_err(|error| {
+            Verdict::Failed(format!("error: cannot make a folder for %t: {error}\n"))
+        })?;
+        let mut shell = Shell::new(self, scratch.path());
+        let attempt = AssertUnwindSafe(|| {
+            let mut script = Script::read(source.text, Features::of(self.llc))?;
+            script.substitute(&Paths::of(test, scratch.path())?)?;
+            // First, so that a line which leans on a missing program cannot fail the test.
+            script.commands().try_for_each(|command| shell.require(command))?;
+            work(&script, &mut shell)
+        });
+        let result = catch_unwind(attempt).unwrap_or_else(|panic| {
+            let cause = panic.downcast_ref::<String>().map(String::as_str);
+            let cause = cause.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
+            Err(Diagnostic::error(format!("mirpass panicked: {cause}")))
+        });
+        result.map_err(|error| match error.severity() {
+            Severity::Unsupported => Verdict::Unsupported(error.message().to_owned()),
+            _ => Verdict::Failed(error.render(source, Color::Plain) + &shell.log),
+        })
     }
-    Ok(text)
+}
+
+/// An error that has no place in a file, as it is shown.
+fn message(error: &Diagnostic) -> String {
+    error.render(Source::new("", ""), Color::Plain)
 }
 
 #[cfg(test)]
@@ -175,9 +203,15 @@ mod tests {
 
     #[test]
     fn a_panic_fails_its_test_even_under_not_and_xfail() {
-        let test = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(&test, "# XFAIL: *\n# RUN: not llc %s\n").unwrap();
-        let verdict = run(test.path(), &|_, _| panic!("out of lanes"));
+        let text = "# XFAIL: *\n# RUN: not mirpass %s\n".to_owned();
+        let runner = Runner {
+            mirpass: |_, _, _| panic!("out of lanes"),
+            release: None,
+            target: &TargetArgs::default(),
+            llc: None,
+            frame_check: FrameCheck::Off,
+        };
+        let verdict = runner.run(&Test { path: "a.mir".into(), text, is_draft: false }).verdict;
         assert_eq!(verdict, Verdict::Failed("error: mirpass panicked: out of lanes\n".to_owned()));
     }
 }

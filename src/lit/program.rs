@@ -1,15 +1,14 @@
-//! The programs that a RUN line may name. All of them run in this process.
+//! The programs that a RUN line may name, and the small ones among them.
 
-use std::path::Path;
-
-use super::{Captured, Tool, filecheck, read_file, within_limit};
-use crate::diagnostic::Diagnostic;
+use super::{Captured, files, message};
+use crate::diagnostic::{Diagnostic, Severity};
 use crate::diff::{self, Sides};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
-    /// `llc`, `llc-N` or `mirpass`.
-    Tool,
+    /// `llc` or `llc-N`.
+    Llc,
+    Mirpass,
     FileCheck,
     Cat,
     Count,
@@ -18,122 +17,183 @@ pub enum Program {
     Echo,
     True,
     False,
+    /// Any other, or one of these with an option that it lacks here.
+    External,
 }
 
-/// A command's words, with the `not`s before its program counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Exit {
+    #[default]
+    Success,
+    Error(i32),
+    /// Killed by a signal, as llc is when it aborts.
+    Crash,
+}
+
+/// What a program gave.
+#[derive(Default)]
+pub struct Ran {
+    pub exit: Exit,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    /// Why the program that it stands in for may not have failed as it did.
+    pub doubt: Option<String>,
+    /// That program would have written other messages.
+    pub has_own_wording: bool,
+}
+
+impl Ran {
+    pub fn success(stdout: impl Into<Vec<u8>>) -> Self {
+        Self { stdout: stdout.into(), ..Self::default() }
+    }
+
+    pub fn failure(exit: Exit, stderr: String) -> Self {
+        Self { exit, has_own_wording: true, stderr: stderr.into(), ..Self::default() }
+    }
+
+    /// An error is the program's failure. What is unsupported stays so, whatever `not` may say.
+    pub fn or_failure(result: Result<Self, Diagnostic>) -> Result<Self, Diagnostic> {
+        result.or_else(|error| match error.severity() {
+            Severity::Unsupported => Err(error),
+            _ => Ok(Self::failure(Exit::Error(1), message(&error))),
+        })
+    }
+
+    pub fn of(captured: Captured) -> Result<Self, Diagnostic> {
+        let Captured { status, stdout, stderr, unsupported } = captured;
+        let exit = if status == 0 { Exit::Success } else { Exit::Error(status.into()) };
+        match unsupported {
+            Some(reason) => Err(Diagnostic::unsupported(reason)),
+            None => Ok(Self { exit, stderr: stderr.into(), ..Self::success(stdout) }),
+        }
+    }
+}
+
+/// A command's words: any number of `not` and `not --crash`, a program and its arguments.
+#[derive(Clone, Copy)]
 pub struct Call<'a> {
     pub program: Program,
-    pub negations: usize,
-    /// The program's name, then its arguments.
-    words: &'a [String],
+    pub name: &'a str,
+    negations: &'a [String],
+    args: &'a [String],
 }
 
 impl<'a> Call<'a> {
-    pub fn of(mut words: &'a [String]) -> Result<Self, Diagnostic> {
-        let mut negations = 0;
-        while let [not, rest @ ..] = words
-            && not == "not"
-        {
-            negations += 1;
-            // Where llc aborts, mirpass reports an error, so a crash is expected as any failure is.
-            words = rest
-                .split_first()
-                .filter(|(flag, _)| *flag == "--crash")
-                .map_or(rest, |(_, rest)| rest);
-        }
-        let (name, args) =
-            words.split_first().ok_or_else(|| Diagnostic::error("`not` has no command"))?;
-        let (unversioned, _) = name
-            .split_once('-')
-            .filter(|(stem, n)| *stem != "mirpass" && n.parse::<u32>().is_ok())
-            .unwrap_or((name, ""));
-        let program = match unversioned {
-            "mirpass" if args.first().is_some_and(|command| command == "test") => {
-                return Err(Diagnostic::unsupported(
-                    "needs `mirpass test`, which cannot run inside itself",
-                ));
-            }
-            "llc" | "mirpass" => Program::Tool,
-            "FileCheck" => Program::FileCheck,
-            "cat" => Program::Cat,
-            "count" => Program::Count,
-            "diff" | "cmp" => Program::Compare,
-            "echo" => Program::Echo,
-            "true" | ":" => Program::True,
-            "false" => Program::False,
-            _ => return Err(Diagnostic::unsupported(format!("needs `{name}`"))),
+    pub fn of(words: &'a [String]) -> Result<Self, Diagnostic> {
+        let is_not = |at: usize| unversioned(&words[at]).0 == "not";
+        let is_negation = |at| is_not(at) || (words[at] == "--crash" && at > 0 && is_not(at - 1));
+        let at = (0..words.len()).find(|&at| !is_negation(at));
+        let at = at.ok_or_else(|| Diagnostic::error("`not` has no command"))?;
+        let (negations, name, args) = (&words[..at], words[at].as_str(), &words[at + 1..]);
+        let mut options = args.iter().filter(|arg| arg.len() > 1 && arg.starts_with('-'));
+        let program = match (unversioned(name).0, name) {
+            ("llc", _) => Program::Llc,
+            ("FileCheck", _) => Program::FileCheck,
+            ("count", _) => Program::Count,
+            (_, "mirpass") => Program::Mirpass,
+            (_, "cat" | "cmp") if options.next().is_some() => Program::External,
+            (_, "cat") => Program::Cat,
+            (_, "diff" | "cmp") if options.all(|option| option == "-u") => Program::Compare,
+            (_, "echo") if args.first().is_none_or(|arg| !arg.starts_with('-')) => Program::Echo,
+            (_, "true") => Program::True,
+            (_, ":") if negations.is_empty() => Program::True,
+            (_, "false") => Program::False,
+            _ => Program::External,
         };
-        let is_option = |arg: &&String| arg.len() > 1 && arg.starts_with('-');
-        let lacked = match program {
-            Program::Cat | Program::Count => args.iter().find(is_option),
-            Program::Compare => args.iter().filter(is_option).find(|option| *option != "-u"),
-            Program::Echo => args.first().filter(is_option),
-            Program::Tool | Program::FileCheck | Program::True | Program::False => None,
-        };
-        match lacked {
-            Some(option) => Err(Diagnostic::unsupported(format!("needs `{name} {option}`"))),
-            None => Ok(Self { program, negations, words }),
-        }
+        Ok(Self { program, name, negations, args })
     }
 
     pub fn args(&self) -> &'a [String] {
-        self.words.get(1..).unwrap_or_default()
+        self.args
     }
 
-    /// Whether it is llc, or mirpass standing in for llc.
+    /// Whether it is llc, or mirpass in llc's role.
     pub fn runs_passes(&self) -> bool {
-        let is_command = |word: &String| ["check", "report", "diff"].contains(&word.as_str());
-        self.program == Program::Tool && !self.args().first().is_some_and(is_command)
+        let is_command = |word: &String| word.bytes().all(|byte| byte.is_ascii_lowercase());
+        self.program == Program::Llc
+            || (self.program == Program::Mirpass && !self.args.first().is_some_and(is_command))
     }
 
-    pub fn run(&self, stdin: &str, tool: &Tool) -> Captured {
-        let args = self.args();
-        let mut captured = match self.program {
-            Program::Tool => Ok(tool(self.words, stdin)),
-            Program::FileCheck => Ok(filecheck::run(args, stdin)),
-            Program::Cat if args.is_empty() => Ok(Captured::success(stdin)),
-            Program::Cat => concatenate(args, stdin),
-            Program::Count => count(args, stdin),
-            Program::Compare => compare(args, stdin),
-            Program::Echo => Ok(Captured::success(args.join(" ") + "\n")),
-            Program::True => Ok(Captured::success("")),
-            Program::False => Ok(Captured::failure(1, "")),
+    /// The release that it names, as `llc-22` and `mirpass --llvm=22` do.
+    pub fn version(&self) -> Option<&'a str> {
+        match self.program {
+            Program::Mirpass => option_values(self.args, "llvm").last(),
+            _ => unversioned(self.name).1,
         }
-        .unwrap_or_else(|error| Captured::failure(2, format!("error: {error}\n")));
-        for _ in 0..self.negations {
-            captured.status = u8::from(captured.status == 0);
-        }
-        captured
+    }
+
+    pub fn is_negated(&self) -> bool {
+        !self.negations.is_empty()
+    }
+
+    /// The command's status, given the program's. `not` wants an error and `not --crash` a crash:
+    /// neither takes the other.
+    pub fn status(&self, exit: Exit) -> Exit {
+        let nots = self.negations.chunk_by(|_, next| next == "--crash");
+        nots.rev().fold(exit, |exit, not| match (not, exit) {
+            ([_], Exit::Error(_)) | ([_, _], Exit::Crash) => Exit::Success,
+            _ => Exit::Error(1),
+        })
     }
 }
 
-fn read(path: &str, stdin: &str) -> Result<String, Diagnostic> {
-    if path == "-" { Ok(stdin.to_owned()) } else { read_file(Path::new(path)) }
+/// Splits `llc-22`.
+fn unversioned(name: &str) -> (&str, Option<&str>) {
+    let split = name.split_once('-').filter(|(_, number)| number.parse::<u32>().is_ok());
+    split.map_or((name, None), |(stem, number)| (stem, Some(number)))
 }
 
-fn concatenate(paths: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
-    let append = |text: String, path: &String| {
-        within_limit(text + &read(path, stdin)?, "the output of `cat`")
-    };
-    paths.iter().try_fold(String::new(), append).map(Captured::success)
+/// The name of an option spelled as LLVM's tools take it, and the value after its `=`.
+pub fn option(word: &str) -> Option<(&str, Option<&str>)> {
+    let option = word.strip_prefix("--").or(word.strip_prefix('-'))?;
+    Some(option.split_once('=').map_or((option, None), |(name, value)| (name, Some(value))))
 }
 
-fn count(args: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
-    let expected = if let [number] = args { number.parse::<usize>().ok() } else { None };
-    let expected = expected.ok_or_else(|| Diagnostic::error("`count` takes a number of lines"))?;
-    Ok(match stdin.matches('\n').count() {
-        lines if lines == expected => Captured::success(""),
-        lines => Captured::failure(1, format!("error: expected {expected} lines, found {lines}\n")),
+pub fn has_option(args: &[String], name: &str) -> bool {
+    args.iter().filter_map(|word| option(word)).any(|(given, _)| given == name)
+}
+
+/// Each value that `args` give to an option that needs one.
+pub fn option_values<'a>(args: &'a [String], name: &str) -> impl Iterator<Item = &'a str> {
+    args.iter().enumerate().filter_map(move |(at, word)| {
+        let (_, value) = option(word).filter(|(given, _)| *given == name)?;
+        value.or(args.get(at + 1).map(String::as_str))
     })
 }
 
-fn compare(args: &[String], stdin: &str) -> Result<Captured, Diagnostic> {
+pub fn concatenate(paths: &[String], mut stdin: &[u8]) -> Result<Ran, Diagnostic> {
+    let mut bytes = if paths.is_empty() { stdin.to_vec() } else { Vec::new() };
+    for path in paths {
+        bytes
+            .extend(files::read(path, if path == "-" { std::mem::take(&mut stdin) } else { &[] })?);
+        files::require_within_limit(bytes.len(), "the output of `cat`")?;
+    }
+    Ok(Ran::success(bytes))
+}
+
+pub fn count(args: &[String], stdin: &[u8]) -> Result<Ran, Diagnostic> {
+    let expected = if let [number] = args { number.parse::<usize>().ok() } else { None };
+    let expected = expected.ok_or_else(|| Diagnostic::unsupported("`count` needs one number"))?;
+    match memchr::memchr_iter(b'\n', stdin).count() {
+        lines if lines == expected => Ok(Ran::default()),
+        lines => Err(Diagnostic::error(format!("expected {expected} lines, found {lines}"))),
+    }
+}
+
+pub fn compare(args: &[String], stdin: &[u8]) -> Result<Ran, Diagnostic> {
     let paths: Vec<_> = args.iter().filter(|arg| *arg != "-u").collect();
     let [old_path, new_path] = paths[..] else {
-        return Err(Diagnostic::error("a comparison takes two files"));
+        return Err(Diagnostic::unsupported("a comparison needs two files"));
     };
-    let (old, new) = (read(old_path, stdin)?, read(new_path, stdin)?);
+    if [old_path, new_path].iter().any(|path| std::path::Path::new(path).is_dir()) {
+        return Err(Diagnostic::unsupported("needs a comparison of folders"));
+    }
+    let (old, new) = (files::read(old_path, stdin)?, files::read(new_path, stdin)?);
+    if old == new {
+        return Ok(Ran::default());
+    }
+    let (old, new) = (String::from_utf8_lossy(&old), String::from_utf8_lossy(&new));
     let changes =
         diff::unified(Sides { old: old_path, new: new_path }, Sides { old: &old, new: &new });
-    Ok(Captured { status: u8::from(old != new), ..Captured::success(changes) })
+    Ok(Ran { stdout: changes.into(), ..Ran::failure(Exit::Error(1), String::new()) })
 }

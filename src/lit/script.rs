@@ -1,25 +1,21 @@
-//! Reads what a test asks of its runner: RUN lines, conditions and substitutions.
+//! Reads what a test asks of its runner: RUN lines, conditions and definitions.
 
-use std::path::Path;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use super::definitions::Definitions;
-use super::features;
+use super::features::Features;
 use super::shell::{self, Command, Pipeline};
+use super::substitute::{Definitions, Paths, choose_branches};
 use crate::diagnostic::{Diagnostic, Span};
 
 static KEYWORD: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(RUN:|XFAIL:|REQUIRES:|UNSUPPORTED:|REDEFINE:|DEFINE:|END\.)(.*)")
+    Regex::new(r"(RUN:|XFAIL:|REQUIRES:|UNSUPPORTED:|ALLOW_RETRIES:|REDEFINE:|DEFINE:|END\.)(.*)")
         .expect("the pattern is valid")
 });
 
-static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new("%%|%basename_t|%/?[sSptT]").expect("the pattern is valid"));
-
 static LINE_NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"%\(line *(?:([+-]) *([0-9]{1,9}))?\)").expect("the pattern is valid")
+    Regex::new(r"%\(line(?: *([+-]) *([0-9]{1,9}))?\)").expect("the pattern is valid")
 });
 
 pub struct RunLine {
@@ -39,28 +35,18 @@ pub struct Script {
     pub runs: Vec<RunLine>,
     /// The `XFAIL:` that applies.
     pub expected_failure: Option<Span>,
+    definitions: Definitions,
+    allows_retries: bool,
 }
 
 impl Script {
     /// A test whose conditions rule it out is an error of severity `Unsupported`.
-    pub fn read(text: &str) -> Result<Self, Diagnostic> {
-        Self::of(statements(text)?)
-    }
-
-    /// Reads the test as if it had no conditions.
-    pub fn read_runs(text: &str) -> Result<Self, Diagnostic> {
-        Self::of(
-            statements(text)?
-                .into_iter()
-                .filter(|statement| !matches!(statement.keyword, "REQUIRES:" | "UNSUPPORTED:")),
-        )
-    }
-
-    fn of<'a>(statements: impl IntoIterator<Item = Statement<'a>>) -> Result<Self, Diagnostic> {
+    pub fn read(text: &str, features: Features) -> Result<Self, Diagnostic> {
+        let mut statements = statements(text)?;
+        statements.sort_by_key(Statement::is_in_order);
         let mut script = Self::default();
-        let mut definitions = Definitions::default();
-        for Statement { keyword, value, span } in statements {
-            script.take(keyword, &value, span, &mut definitions).map_err(|error| error.at(span))?;
+        for statement in &statements {
+            script.take(statement, features).map_err(|error| error.at(statement.span))?;
         }
         if script.runs.is_empty() {
             return Err(Diagnostic::error("the test has no RUN line")
@@ -69,36 +55,42 @@ impl Script {
         Ok(script)
     }
 
-    fn take(
-        &mut self,
-        keyword: &str,
-        value: &str,
-        span: Span,
-        definitions: &mut Definitions,
-    ) -> Result<(), Diagnostic> {
-        match keyword {
-            "RUN:" if value.contains("%if ") => {
-                return Err(Diagnostic::unsupported("needs lit's `%if`"));
+    /// Those of its RUN lines that can be read, whatever its conditions.
+    pub fn read_runs(text: &str) -> Result<Self, Diagnostic> {
+        let mut script = Self::default();
+        for statement in statements(text)?.iter().filter(|statement| statement.is_in_order()) {
+            _ = script.take(statement, Features::of(None));
+        }
+        Ok(script)
+    }
+
+    fn take(&mut self, statement: &Statement, features: Features) -> Result<(), Diagnostic> {
+        let (value, span) = (statement.value.trim(), statement.span);
+        match statement.keyword {
+            "RUN:" => {
+                let line = self.definitions.expand(choose_branches(value, features)?)?;
+                self.runs.push(RunLine { pipelines: shell::parse(line.trim())?, span });
             }
-            "RUN:" if value.is_empty() => {}
-            "RUN:" => self
-                .runs
-                .push(RunLine { pipelines: shell::parse(&definitions.expand(value)?)?, span }),
-            "DEFINE:" | "REDEFINE:" => definitions.set(value)?,
-            _ => {
-                for condition in
-                    value.split(',').map(str::trim).filter(|condition| !condition.is_empty())
+            "DEFINE:" => self.definitions.define(value)?,
+            "REDEFINE:" => self.definitions.redefine(value)?,
+            // Nothing here is flaky, but lit refuses a test that gets this wrong.
+            "ALLOW_RETRIES:" => {
+                if std::mem::replace(&mut self.allows_retries, true)
+                    || value.parse::<u32>().is_err()
                 {
-                    match (keyword, condition == "*" || features::holds(condition)?) {
+                    return Err(Diagnostic::error("a test may give one number of retries"));
+                }
+            }
+            keyword => {
+                for condition in value.split(',').map(str::trim).filter(|it| !it.is_empty()) {
+                    let holds =
+                        (keyword, condition) == ("XFAIL:", "*") || features.holds(condition)?;
+                    let ruled_out =
+                        |how| Err(Diagnostic::unsupported(format!("{how} `{condition}`")));
+                    match (keyword, holds) {
                         ("XFAIL:", true) => self.expected_failure = Some(span),
-                        ("REQUIRES:", false) => {
-                            return Err(Diagnostic::unsupported(format!("requires `{condition}`")));
-                        }
-                        ("UNSUPPORTED:", true) => {
-                            return Err(Diagnostic::unsupported(format!(
-                                "rules out `{condition}`"
-                            )));
-                        }
+                        ("REQUIRES:", false) => return ruled_out("requires"),
+                        ("UNSUPPORTED:", true) => return ruled_out("rules out"),
                         _ => {}
                     }
                 }
@@ -111,27 +103,12 @@ impl Script {
         self.runs.iter().flat_map(RunLine::commands)
     }
 
-    /// Fills in `%s`, `%t` and their like. The words are already split, so a path may hold any character.
-    pub fn substitute(&mut self, test: &Path, scratch: &Path) {
-        let name = test.file_name().unwrap_or_default().to_string_lossy();
-        let folder =
-            test.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let value = |found: &Captures| match found[0].trim_start_matches(['%', '/']) {
-            "s" => test.display().to_string(),
-            "S" | "p" => folder.display().to_string(),
-            "t" => scratch.join(format!("{name}.tmp")).display().to_string(),
-            "T" => scratch.display().to_string(),
-            "basename_t" => name.to_string(),
-            _ => "%".to_owned(),
-        };
-        let commands = self
-            .runs
-            .iter_mut()
-            .flat_map(|run| &mut run.pipelines)
-            .flat_map(|pipeline| &mut pipeline.commands);
-        for text in commands.flat_map(Command::texts_mut) {
-            *text = PLACEHOLDER.replace_all(text, value).into_owned();
+    pub fn substitute(&mut self, paths: &Paths) -> Result<(), Diagnostic> {
+        let pipelines = self.runs.iter_mut().flat_map(|run| &mut run.pipelines);
+        for text in pipelines.flat_map(|it| &mut it.commands).flat_map(Command::texts_mut) {
+            *text = paths.fill(text)?;
         }
+        Ok(())
     }
 }
 
@@ -140,6 +117,18 @@ struct Statement<'a> {
     keyword: &'a str,
     value: String,
     span: Span,
+}
+
+impl Statement<'_> {
+    /// Whether its place among its like matters. The others hold for the whole test.
+    fn is_in_order(&self) -> bool {
+        matches!(self.keyword, "RUN:" | "DEFINE:" | "REDEFINE:")
+    }
+
+    /// Only the next in order can continue a statement that is in order.
+    fn follows(&self, earlier: &Self) -> bool {
+        earlier.keyword == self.keyword || (earlier.is_in_order() && self.is_in_order())
+    }
 }
 
 fn statements(text: &str) -> Result<Vec<Statement<'_>>, Diagnostic> {
@@ -160,21 +149,22 @@ fn statements(text: &str) -> Result<Vec<Statement<'_>>, Diagnostic> {
         }
         line += text[counted..span.range().start].matches('\n').count() as i64;
         counted = span.range().start;
-        let value = LINE_NUMBER.replace_all(value.trim(), |found: &Captures| {
+        let value = LINE_NUMBER.replace_all(value.trim_end(), |found: &Captures| {
             let offset: String = found.iter().skip(1).flatten().map(|part| part.as_str()).collect();
             (line + offset.parse().unwrap_or(0)).to_string()
         });
-        match statements
-            .iter_mut()
-            .rfind(|open| open.keyword == keyword)
-            .filter(|open| open.value.ends_with('\\'))
-        {
+        let statement = Statement { keyword, value: value.into_owned(), span };
+        let last = statements.iter_mut().rfind(|earlier| statement.follows(earlier));
+        match last.filter(|open| open.keyword == keyword && open.value.ends_with('\\')) {
             Some(open) => {
                 open.value.pop();
-                open.value.push(' ');
-                open.value.push_str(&value);
+                if keyword.ends_with("DEFINE:") {
+                    open.value = format!("{} {}", open.value.trim_end(), statement.value.trim());
+                } else {
+                    open.value += &statement.value;
+                }
             }
-            None => statements.push(Statement { keyword, value: value.into_owned(), span }),
+            None => statements.push(statement),
         }
     }
     match statements.iter().find(|statement| statement.value.ends_with('\\')) {

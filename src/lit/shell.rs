@@ -1,4 +1,7 @@
-//! The part of the shell's language that RUN lines use: words, quotes, pipes, redirections, `&&`, `||` and `;`.
+//! The part of the shell's language that RUN lines use: words, quotes, pipes, redirections, `&&`,
+//! `||` and `;`.
+
+use std::sync::LazyLock;
 
 use nom::branch::alt;
 use nom::bytes::complete::{is_not, tag, take, take_till};
@@ -7,8 +10,23 @@ use nom::combinator::{opt, recognize, value};
 use nom::multi::{many0, many1, separated_list1};
 use nom::sequence::{delimited, preceded, terminated};
 use nom::{IResult, Parser};
+use regex::{Captures, Regex};
 
 use crate::diagnostic::Diagnostic;
+
+static QUOTED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"\\.|'[^']*'|"(?:\\.|[^"\\])*""#).expect("the pattern is valid"));
+
+/// What a real shell would act on, outside quotes.
+static UNREAD: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x)
+          \$[\w{(\[@*\#?$!-] | [`()]                   # variables and subshells
+        | (^|[\s|;&<>]) [\#~!]                         # comments, home folders, negation
+        | (^|[\s|;&<>]) ([^\s|;&<>-]\S*)? [*?\[]       # globs, unless in an option
+        | \{\S*(,|\.\.)\S*\}                           # brace expansion
+        | <[<>&] | \|& | &>> | >\| | (^|\s)([0-9]+<|([03-9]|[0-9]{2,})>)";
+    Regex::new(pattern).expect("the pattern is valid")
+});
 
 /// When a pipeline runs, going by the status of what came before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,29 +78,45 @@ impl Command {
 }
 
 pub fn parse(line: &str) -> Result<Vec<Pipeline>, Diagnostic> {
+    if let Some(found) = UNREAD.find(&outside_quotes(line)) {
+        let reason = format!("needs a full shell, for `{}`", found.as_str().trim());
+        return Err(Diagnostic::unsupported(reason));
+    }
+    if line.is_empty() {
+        return Ok(Vec::new());
+    }
     let condition = alt((
         value(Condition::AfterSuccess, tag("&&")),
         value(Condition::AfterFailure, tag("||")),
         value(Condition::Always, tag(";")),
     ));
     let commands = || separated_list1(char('|'), command);
-    let (rest, (first, others)) =
-        terminated((commands(), many0((condition, commands()))), opt(char(';')))
-            .parse(line)
-            .unwrap_or((line, Default::default()));
+    let (rest, (first, others)) = (commands(), many0((condition, commands())))
+        .parse(line)
+        .unwrap_or((line, Default::default()));
     match rest.chars().next() {
         None => {
             let pipelines = std::iter::once((Condition::Always, first)).chain(others);
             Ok(pipelines.map(|(condition, commands)| Pipeline { condition, commands }).collect())
         }
         Some('\'' | '"') => Err(Diagnostic::error("a quote is not closed")),
-        Some('(' | '`' | '&') if !rest.starts_with("&&") => {
+        Some('&') if !rest.starts_with("&&") => {
             Err(Diagnostic::unsupported(format!("needs a full shell, for `{rest}`")))
         }
         Some(_) => {
             Err(Diagnostic::error(format!("a command or a file name is missing at `{rest}`")))
         }
     }
+}
+
+/// `line` with a filler for each quoted part, but for what double quotes leave to the shell.
+fn outside_quotes(line: &str) -> String {
+    let filler = |found: &Captures| {
+        let inside = found[0].strip_prefix('"').unwrap_or_default().replace("\\\\", "_");
+        let inside = inside.replace("\\$", "_").replace("\\`", "_");
+        inside.find(['$', '`']).map_or("_".to_owned(), |at| inside[at..].to_owned())
+    };
+    QUOTED.replace_all(line, filler).into_owned()
 }
 
 fn command(input: &str) -> IResult<&str, Command> {
@@ -140,10 +174,10 @@ mod tests {
 
     #[test]
     fn broken_lines_differ_from_those_that_need_a_shell() {
-        for line in ["a |", "a 'b", "a >", "| a", "a &&"] {
+        for line in ["a |", "a 'b", "a >", "| a", "a &&", "a;"] {
             assert_eq!(parse(line).unwrap_err().severity(), Severity::Error, "{line}");
         }
-        for line in ["a $(b)", "a `b`", "a & b"] {
+        for line in ["a $(b)", "a `b`", "a & b", "a %t.*", "a \"$b\"", "a {b,c}", "a #b"] {
             assert_eq!(parse(line).unwrap_err().severity(), Severity::Unsupported, "{line}");
         }
     }

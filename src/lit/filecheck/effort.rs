@@ -28,7 +28,7 @@ impl Effort {
     pub fn spend(&mut self, steps: usize) -> Result<(), Diagnostic> {
         self.0 = self.0.saturating_sub(steps);
         if self.is_spent() {
-            let error = Diagnostic::error("the patterns can match in too many ways");
+            let error = Diagnostic::unsupported("the patterns can match in too many ways");
             return Err(error.help(
                 "narrow their `.*` parts and repetitions, or split a long run of `-DAG` lines",
             ));

@@ -18,37 +18,39 @@ use matcher::{Check, Matcher};
 use pattern::PatternReader;
 use search::{Searcher, Variables};
 
-use super::{Captured, read_file};
+use super::files;
+use super::program::{Exit, Ran};
+use super::stand_in::IrModule;
 use crate::diagnostic::{Color, Diagnostic, Severity, Source, Span};
 
-const MISMATCH: u8 = 1;
-const TROUBLE: u8 = 2;
+const MISMATCH: Exit = Exit::Error(1);
+const TROUBLE: Exit = Exit::Error(2);
 
 /// More would bury the first, and each costs a walk of the file to place.
 const MAX_MISMATCHES_SHOWN: usize = 10;
 
 /// Runs `FileCheck` with the words that follow it on a command line.
-pub fn run(words: &[String], stdin: &str) -> Captured {
-    let start = || {
-        let options = Options::from_words(words)?;
-        let checks = read_file(&options.check_file)?;
-        let file = options.input_file.as_deref().filter(|&path| path != "-");
-        let text = file.map(read_file).transpose()?;
-        let checks = Source::new(&options.check_file, &checks);
-        let input = Source::new(file.unwrap_or("<stdin>"), text.as_deref().unwrap_or(stdin));
-        Ok(check(&options, checks, input).unwrap_or_else(|error| trouble(&error, checks)))
+pub fn run(words: &[String], stdin: &[u8], module: IrModule) -> Result<Ran, Diagnostic> {
+    let options = Options::from_words(words)?;
+    let checks = files::read_utf8(&options.check_file, stdin)?;
+    let checks = Source::new(&options.check_file, &checks);
+    let name = options.input_file.as_deref().unwrap_or("-");
+    let text = String::from_utf8_lossy(&files::read(name, stdin)?).into_owned();
+    let check_text = |text: &str| {
+        let input = Source::new(if name == "-" { "<stdin>" } else { name }, text);
+        check(&options, checks, input).or_else(|error| match error.severity() {
+            Severity::Unsupported => Err(error),
+            _ => Ok(Ran::failure(TROUBLE, error.render(checks, Color::Plain))),
+        })
     };
-    start().unwrap_or_else(|error| trouble(&error, Source::new("", "")))
-}
-
-fn trouble(error: &Diagnostic, source: Source) -> Captured {
-    match error.severity() {
-        Severity::Unsupported => Captured::lacking(error.message()),
-        _ => Captured::failure(TROUBLE, error.render(source, Color::Plain)),
+    let ran = check_text(&text)?;
+    match module.other_printing(&text) {
+        Some(other) if check_text(&other)?.exit != ran.exit => Err(IrModule::unsupported()),
+        _ => Ok(ran),
     }
 }
 
-fn check(options: &Options, file: Source, input: Source) -> Result<Captured, Diagnostic> {
+fn check(options: &Options, file: Source, input: Source) -> Result<Ran, Diagnostic> {
     let mut reader = PatternReader::new(options);
     let variables = defined_variables(options, &mut reader)?;
     let implicit_nots = implicit_nots(options, &mut reader)?;
@@ -83,11 +85,8 @@ fn check(options: &Options, file: Source, input: Source) -> Result<Captured, Dia
             mismatches.len() - MAX_MISMATCHES_SHOWN
         );
     }
-    Ok(if mismatches.is_empty() {
-        Captured::success("")
-    } else {
-        Captured::failure(MISMATCH, report)
-    })
+    let passed = Ran { has_own_wording: options.reports_success(), ..Ran::default() };
+    Ok(if mismatches.is_empty() { passed } else { Ran::failure(MISMATCH, report) })
 }
 
 /// The values given with `-D`.

@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
-use clap::Parser;
 use clap::error::{ContextKind, ErrorKind};
+use clap::{CommandFactory, Parser};
 
 use crate::diagnostic::Diagnostic;
+use crate::driver::{Switch, llc_spelling_to_clap};
 
 /// Each word of the check file is compared with each prefix.
 const MAX_PREFIXES: usize = 256;
@@ -22,33 +23,41 @@ pub struct Options {
     pub check_file: String,
     #[arg(long)]
     pub input_file: Option<String>,
-    #[arg(long, alias = "check-prefix", value_delimiter = ',')]
+    #[arg(long)]
+    check_prefix: Vec<String>,
+    #[arg(long, value_delimiter = ',')]
     check_prefixes: Vec<String>,
     #[arg(long, value_delimiter = ',')]
     comment_prefixes: Vec<String>,
     #[arg(short = 'D')]
     pub defines: Vec<String>,
-    #[arg(long, allow_hyphen_values = true)]
+    #[arg(long)]
     pub implicit_check_not: Vec<String>,
-    #[arg(long)]
+    #[arg(long, switch = "false")]
     pub allow_deprecated_dag_overlap: bool,
-    #[arg(long)]
+    #[arg(long, switch = "false")]
     pub allow_empty: bool,
-    #[arg(long)]
+    #[arg(long, switch = "false")]
     pub allow_unused_prefixes: bool,
-    #[arg(long)]
+    #[arg(long, switch = "false")]
     pub enable_var_scope: bool,
-    #[arg(long)]
+    #[arg(long, switch = "false")]
     ignore_case: bool,
-    #[arg(long)]
+    #[arg(long, switch = "false")]
     pub match_full_lines: bool,
-    #[arg(long)]
+    #[arg(long, switch = "false")]
     pub strict_whitespace: bool,
-    /// These, and the next, shape only FileCheck's own report of a failure.
-    #[arg(long = "dump-input", aliases = ["dump-input-context", "dump-input-filter"])]
-    _dump: Vec<String>,
-    #[arg(long = "v", aliases = ["vv", "color"])]
-    _verbose: bool,
+    /// The rest shape only FileCheck's own report.
+    #[arg(long = "v", visible_alias = "vv", switch = "false")]
+    is_verbose: bool,
+    #[arg(long = "color", switch = "false")]
+    _color: bool,
+    #[arg(long = "dump-input", value_parser = ["fail", "never", "always"])]
+    dump_input: Vec<String>,
+    #[arg(long = "dump-input-filter", value_parser = ["all", "annotation-full", "annotation", "error"])]
+    _dump_filter: Vec<String>,
+    #[arg(long = "dump-input-context")]
+    _dump_context: Vec<u32>,
 }
 
 impl Options {
@@ -56,24 +65,20 @@ impl Options {
 
     /// Reads the words after `FileCheck`.
     pub fn from_words(words: &[String]) -> Result<Self, Diagnostic> {
-        let words = std::iter::once("FileCheck".to_owned())
-            .chain(words.iter().filter_map(|word| respell(word)));
-        let options = Self::try_parse_from(words).map_err(|error| {
-            match error.get(ContextKind::InvalidArg) {
-                Some(option) if error.kind() == ErrorKind::UnknownArgument => {
-                    Diagnostic::unsupported(format!(
-                        "FileCheck's argument `{option}` is not supported"
-                    ))
-                }
-                Some(option) => {
-                    Diagnostic::error(format!("FileCheck needs a value for `{option}`"))
-                }
-                None => Diagnostic::error(format!("FileCheck: {}", error.kind())),
+        let words = llc_spelling_to_clap(&Self::command(), words.iter().map(Into::into))
+            .map_err(|error| Diagnostic::unsupported(format!("for FileCheck, {error}")))?;
+        let options = Self::try_parse_from(["FileCheck".into()].into_iter().chain(words));
+        let options = options.map_err(|error| {
+            let argument = error.get(ContextKind::InvalidArg).map(ToString::to_string);
+            let message = format!("FileCheck: {}: {}", error.kind(), argument.unwrap_or_default());
+            match error.kind() {
+                ErrorKind::InvalidValue => Diagnostic::unsupported(message),
+                _ => Diagnostic::error(message),
             }
         })?;
         let prefixes = [options.check_prefixes(), options.comment_prefixes()].concat();
         if prefixes.len() > MAX_PREFIXES {
-            return Err(Diagnostic::error(format!(
+            return Err(Diagnostic::unsupported(format!(
                 "FileCheck takes at most {MAX_PREFIXES} prefixes"
             )));
         }
@@ -91,15 +96,20 @@ impl Options {
     }
 
     pub fn check_prefixes(&self) -> Vec<&str> {
-        or_default(&self.check_prefixes, &["CHECK"])
+        or_default(self.check_prefix.iter().chain(&self.check_prefixes), &["CHECK"])
     }
 
     pub fn comment_prefixes(&self) -> Vec<&str> {
-        or_default(&self.comment_prefixes, &Self::DEFAULT_COMMENT_PREFIXES)
+        or_default(self.comment_prefixes.iter(), &Self::DEFAULT_COMMENT_PREFIXES)
     }
 
     pub fn names_prefixes(&self) -> bool {
-        !self.check_prefixes.is_empty()
+        !(self.check_prefix.is_empty() && self.check_prefixes.is_empty())
+    }
+
+    /// Whether FileCheck would write messages even if all is well.
+    pub fn reports_success(&self) -> bool {
+        self.is_verbose || self.dump_input.iter().any(|when| when == "always")
     }
 
     pub fn case(&self) -> Case {
@@ -130,24 +140,7 @@ pub fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_'
 }
 
-fn or_default<'a>(given: &'a [String], default: &[&'a str]) -> Vec<&'a str> {
-    if given.is_empty() { default.to_vec() } else { given.iter().map(String::as_str).collect() }
-}
-
-/// LLVM's tools take a long option after one dash or two, and a switch may carry its truth value.
-fn respell(word: &str) -> Option<String> {
-    let Some(option) =
-        word.strip_prefix('-').filter(|option| !option.is_empty() && !option.starts_with('D'))
-    else {
-        return Some(word.to_owned());
-    };
-    let option = option.trim_start_matches('-');
-    let is_switch = |name: &str| {
-        ["allow-", "enable-", "ignore-", "match-", "strict-"].iter().any(|p| name.starts_with(p))
-    };
-    match option.split_once('=') {
-        Some((name, "false" | "0")) if is_switch(name) => None,
-        Some((name, "true" | "1")) if is_switch(name) => Some(format!("--{name}")),
-        _ => Some(format!("--{option}")),
-    }
+fn or_default<'a>(given: impl Iterator<Item = &'a String>, default: &[&'a str]) -> Vec<&'a str> {
+    let given: Vec<&str> = given.map(String::as_str).collect();
+    if given.is_empty() { default.to_vec() } else { given }
 }

@@ -13,7 +13,7 @@ const MAX_NESTING: usize = 50;
 /// Parsing takes some hundred bytes for each of a regex's own.
 const MAX_BYTES: usize = 1 << 16;
 
-pub fn invalid(why: &str) -> Diagnostic {
+fn invalid(why: &str) -> Diagnostic {
     Diagnostic::error(format!("invalid regex: {why}"))
 }
 
@@ -29,7 +29,7 @@ enum Last {
 /// Respells `posix` for `regex_automata`, where escapes and brackets mean other things.
 pub fn translate(posix: &str) -> Result<String, Diagnostic> {
     if posix.len() > MAX_BYTES {
-        return Err(invalid(&format!("it is longer than {MAX_BYTES} bytes")));
+        return Err(Diagnostic::unsupported(format!("a regex is longer than {MAX_BYTES} bytes")));
     }
     let mut out = String::new();
     let mut rest = posix.as_bytes();
@@ -51,7 +51,9 @@ pub fn translate(posix: &str) -> Result<String, Diagnostic> {
             b'|' if last == Last::GroupStart => return Err(invalid("an alternative is empty")),
             b'|' | b')' if last == Last::Nothing => return Err(invalid("an alternative is empty")),
             b'(' if depth == MAX_NESTING => {
-                return Err(invalid(&format!("groups nest more than {MAX_NESTING} deep")));
+                return Err(Diagnostic::unsupported(format!(
+                    "a regex's groups nest more than {MAX_NESTING} deep"
+                )));
             }
             b'(' => {
                 depth += 1;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::effort::Effort;
 use super::options::Case;
-use super::posix::{invalid, translate};
+use super::posix::translate;
 use crate::diagnostic::Diagnostic;
 
 /// Counted repetitions multiply, so a short pattern could ask for any amount of memory.
@@ -56,12 +56,12 @@ impl Regexes {
             .syntax(syntax.case_insensitive(self.case == Case::Ignored))
             .thompson(thompson::Config::new().utf8(false).nfa_size_limit(Some(MAX_MIB_EACH * MIB)))
             .build(&translate(posix)?)
-            .map_err(|_| invalid("it is malformed or too large"))?;
+            .map_err(|_| Diagnostic::unsupported("a regex is malformed or too large"))?;
         let (id, mut cache) = (RegexId(self.compiled.len()), dfa.create_cache());
         let can_start = std::array::from_fn(|byte| can_start(&dfa, &mut cache, byte as u8));
         self.bytes += dfa.get_nfa().memory_usage() + cache.memory_usage();
         if self.bytes > MAX_MIB_IN_ALL * MIB {
-            return Err(Diagnostic::error(format!(
+            return Err(Diagnostic::unsupported(format!(
                 "the regexes up to here take more than {MAX_MIB_IN_ALL} MiB"
             )));
         }

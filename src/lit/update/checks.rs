@@ -7,11 +7,13 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use rustc_hash::FxHashMap;
 
-/// The virtual registers that an instruction defines, and its opcode.
+use crate::target::Release;
+
+/// The virtual registers that an instruction defines, its flags and its opcode.
 static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
     let register =
         r"(?:dead |undef )*%[0-9]+(?:\.[a-z0-9_]+)?(?::[a-z0-9_]+)?(?:\([<>a-z0-9 ]+\))?";
-    Regex::new(&format!("^( *{register}(?:, {register})*) = (?:[a-z-]+ )*([A-Z][A-Za-z0-9_]+)"))
+    Regex::new(&format!("^( *{register}(?:, {register})*) = ((?:[a-z-]+ )*)([A-Z][A-Za-z0-9_]+)"))
         .expect("the pattern is valid")
 });
 
@@ -19,14 +21,17 @@ static DEFINITION: LazyLock<Regex> = LazyLock::new(|| {
 static SPECIAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"%[0-9]+(?-u:\b)|\[\[+|\{\{+").expect("the pattern is valid"));
 
-/// `body` with each virtual register as a FileCheck variable, named after the opcode that defines it.
-pub fn patterns(body: &[&str]) -> Vec<String> {
+/// `body` with each virtual register as a FileCheck variable, named after the opcode that defines
+/// it. No `release` stands for one newer than ours.
+pub fn patterns(body: &[&str], release: Option<Release>) -> Vec<String> {
+    let is_known =
+        |flag: &str| release.is_none_or(|release| release.update_script_knows_flag(flag));
     let mut variables: FxHashMap<String, String> = FxHashMap::default();
     let mut counts: FxHashMap<String, usize> = FxHashMap::default();
     let pattern = |line: &&str| {
         let (defined, opcode) = DEFINITION.captures(line).map_or(("", ""), |found| {
-            let (_, [defined, opcode]) = found.extract();
-            (defined, opcode)
+            let (_, [defined, flags, opcode]) = found.extract();
+            (if flags.split_whitespace().all(is_known) { defined } else { "" }, opcode)
         });
         let replace = |found: &Captures| {
             let (text, start) =

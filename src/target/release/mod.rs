@@ -5,6 +5,7 @@ mod faults;
 mod format;
 mod frame;
 mod resources;
+mod testing;
 mod verify;
 
 use std::fmt;
