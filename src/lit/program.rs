@@ -91,8 +91,9 @@ impl<'a> Call<'a> {
             ("FileCheck", _) => Program::FileCheck,
             ("count", _) => Program::Count,
             (_, "mirpass") => Program::Mirpass,
-            (_, "cat" | "cmp") if options.next().is_some() => Program::External,
-            (_, "cat") => Program::Cat,
+            // lit's own `cat` does not take even `-`.
+            (_, "cat") if !args.iter().any(|arg| arg.starts_with('-')) => Program::Cat,
+            (_, "cmp") if options.next().is_some() => Program::External,
             (_, "diff" | "cmp") if options.all(|option| option == "-u") => Program::Compare,
             (_, "echo") if args.first().is_none_or(|arg| !arg.starts_with('-')) => Program::Echo,
             (_, "true") => Program::True,
@@ -161,11 +162,11 @@ pub fn option_values<'a>(args: &'a [String], name: &str) -> impl Iterator<Item =
     })
 }
 
-pub fn concatenate(paths: &[String], mut stdin: &[u8]) -> Result<Ran, Diagnostic> {
+pub fn concatenate(paths: &[String], stdin: &[u8]) -> Result<Ran, Diagnostic> {
     let mut bytes = if paths.is_empty() { stdin.to_vec() } else { Vec::new() };
     for path in paths {
         bytes
-            .extend(files::read(path, if path == "-" { std::mem::take(&mut stdin) } else { &[] })?);
+            .extend(files::read(path, &[])?);
         files::require_within_limit(bytes.len(), "the output of `cat`")?;
     }
     Ok(Ran::success(bytes))
