@@ -64,7 +64,8 @@ LLC_PARTS = [
         "-run-pass=none -passes=prolog-epilog",
     ],
     ["%s", "< %s", "-x mir < %s", "-x=mir - < %s", "%s.missing", "%s %s", "%/s", "@%s"],
-    ["-o -", "", "-o /dev/stdout", "-o /dev/null", "-o %t", "-o=-", "-o /dev/stderr", "-o %t/a/b"],
+    # Never /dev/stdout: an llc that fails removes its output, even if that is a link.
+    ["-o -", "", "-o /dev/null", "-o %t", "-o=-", "-o %t/a/b"],
     [
         "",
         "-simplify-mir",

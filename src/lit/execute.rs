@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::external::Streams;
 use super::files::{self, NULL_DEVICE};
-use super::program::{self, Call, Exit, Program, Ran, has_option};
+use super::program::{self, Call, Exit, Program, Ran, has_option, option_values};
 use super::script::Script;
 use super::shell::{Command, Condition, Pipeline, Redirect, Stream};
 use super::stand_in::{self, IrModule};
@@ -92,6 +92,7 @@ impl<'a> Shell<'a> {
     }
 
     pub fn run_pipeline(&mut self, commands: &[Command]) -> Result<Ending, Diagnostic> {
+        require_no_race(commands)?;
         commands.iter().zip(1..).try_fold(Ending::default(), |before, (command, number)| {
             let stdout = if number == commands.len() { Sink::End } else { Sink::Pipe };
             let ending = self.run_command(command, before.stdout, stdout)?;
@@ -241,4 +242,23 @@ impl<'a> Shell<'a> {
         }
         Ok(whole)
     }
+}
+
+/// A pipeline's commands run one after another here, but all at once under lit.
+fn require_no_race(commands: &[Command]) -> Result<(), Diagnostic> {
+    for (at, writer) in commands.iter().enumerate() {
+        let redirected = writer.redirects.iter().filter_map(|redirect| match redirect {
+            Redirect::Write(_, path) | Redirect::Append(_, path) => Some(path.as_str()),
+            Redirect::Read(_) | Redirect::Join(..) => None,
+        });
+        let written = redirected.chain(option_values(&writer.words, "o"));
+        for path in written.filter(|path| !["-", NULL_DEVICE].contains(path)) {
+            let mut others = commands[..at].iter().chain(&commands[at + 1..]);
+            if others.any(|other| other.texts().any(|text| text.ends_with(path))) {
+                let reason = format!("needs `{path}` in a pipeline that is still writing it");
+                return Err(Diagnostic::unsupported(reason));
+            }
+        }
+    }
+    Ok(())
 }

@@ -165,8 +165,7 @@ pub fn option_values<'a>(args: &'a [String], name: &str) -> impl Iterator<Item =
 pub fn concatenate(paths: &[String], stdin: &[u8]) -> Result<Ran, Diagnostic> {
     let mut bytes = if paths.is_empty() { stdin.to_vec() } else { Vec::new() };
     for path in paths {
-        bytes
-            .extend(files::read(path, &[])?);
+        bytes.extend(files::read(path, &[])?);
         files::require_within_limit(bytes.len(), "the output of `cat`")?;
     }
     Ok(Ran::success(bytes))

@@ -65,6 +65,15 @@ pub enum Redirect {
 
 impl Command {
     /// Its words and file names.
+    pub fn texts(&self) -> impl Iterator<Item = &String> {
+        self.words.iter().chain(self.redirects.iter().filter_map(|redirect| match redirect {
+            Redirect::Read(path) | Redirect::Write(_, path) | Redirect::Append(_, path) => {
+                Some(path)
+            }
+            Redirect::Join(..) => None,
+        }))
+    }
+
     pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
         self.words.iter_mut().chain(self.redirects.iter_mut().filter_map(
             |redirect| match redirect {
