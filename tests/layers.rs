@@ -1,31 +1,27 @@
 //! Holds the code to the layers of docs/architecture.md.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// Each row may use only itself and the rows before it.
-const LAYERS: &[&[&str]] = &[
-    &["diagnostic"],
-    &["target"],
-    &["mir"],
-    &["text"],
-    &["analysis", "verify"],
-    &["edit"],
-    &["pipeline"],
-    &["passes"],
-    &["semantics"],
-    &["check", "report", "diff"],
-    &["driver"],
-    &["lit"],
-    &["cli"],
-];
+/// The modules of each row of the table.
+fn layers() -> Vec<Vec<&'static str>> {
+    let rows =
+        include_str!("../docs/architecture.md").lines().skip_while(|it| !it.starts_with("| `"));
+    let module = |path: &'static str| {
+        path.trim_start_matches("src/").trim_end_matches('/').trim_end_matches(".rs")
+    };
+    let places = rows.map_while(|row| row.split('|').nth(1));
+    places.map(|cell| cell.split('`').skip(1).step_by(2).map(module).collect()).collect()
+}
 
 /// What a module must not use although it comes earlier.
 const BARRED: &[(&str, &[&str])] = &[
     ("passes", &["text"]),
     ("edit", &["text"]),
-    ("check", &["passes", "edit"]),
     ("semantics", &["passes", "edit"]),
+    ("run", &["passes", "edit"]),
+    ("check", &["passes", "edit"]),
 ];
 
 /// The path and text of each of a module's files, less its unit tests.
@@ -63,12 +59,21 @@ fn files_matching(module: &str, pattern: &str) -> Vec<PathBuf> {
 const NONE: [PathBuf; 0] = [];
 
 #[test]
+fn the_table_has_every_module() {
+    let declared = include_str!("../src/lib.rs")
+        .lines()
+        .filter_map(|line| line.trim_start_matches("pub ").strip_prefix("mod ")?.strip_suffix(';'));
+    assert_eq!(BTreeSet::from_iter(declared), BTreeSet::from_iter(layers().concat()));
+}
+
+#[test]
 fn each_layer_uses_only_those_before_it() {
-    for (row, modules) in LAYERS.iter().enumerate() {
-        for &module in *modules {
+    let layers = layers();
+    for (row, modules) in layers.iter().enumerate() {
+        for &module in modules {
             let barred =
                 BARRED.iter().filter(|(user, _)| *user == module).flat_map(|(_, barred)| *barred);
-            for later in LAYERS[row + 1..].concat().iter().chain(barred) {
+            for later in layers[row + 1..].concat().iter().chain(barred) {
                 let users = files_matching(module, &format!(r"crate::(\{{[^}}]*\b)?{later}\b"));
                 assert_eq!(users, NONE, "{module} must not use {later}");
             }
@@ -79,11 +84,18 @@ fn each_layer_uses_only_those_before_it() {
 #[test]
 fn passes_do_not_know_each_other() {
     assert_eq!(files_matching("passes", r"crate::passes\b"), NONE);
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("passes");
+    for (path, text) in sources("passes") {
+        // `stage/pass/mod.rs` may not climb at all, and `stage/pass/part.rs` one level.
+        let depth = path.strip_prefix(&root).unwrap().iter().count();
+        let levels = depth.saturating_sub(2 + usize::from(path.ends_with("mod.rs")));
+        assert!(!text.contains(&"super::".repeat(levels + 1)), "{path:?} reaches out of its pass");
+    }
 }
 
 #[test]
 fn only_the_test_runner_and_the_command_line_touch_the_outside() {
-    for module in LAYERS.concat().into_iter().filter(|module| !["lit", "cli"].contains(module)) {
+    for module in layers().concat().into_iter().filter(|module| !["lit", "cli"].contains(module)) {
         assert_eq!(
             files_matching(module, r"std::(fs|env|process)\b|\be?print(ln)?!|std(out|err|in)\(\)"),
             NONE
@@ -93,7 +105,7 @@ fn only_the_test_runner_and_the_command_line_touch_the_outside() {
 
 #[test]
 fn only_the_release_module_compares_releases() {
-    for module in LAYERS.concat() {
+    for module in layers().concat() {
         let comparisons =
             files_matching(module, r"release(\(\))?(\.number\(\) *[<>=!]| *[=!]= *Release::)");
         let is_in_its_place =
