@@ -51,7 +51,7 @@ enum Legalized {
     Legal,
     /// It was changed in place, and the rules must see it again.
     Changed,
-    /// Ty1 instructions do its work.
+    /// Other instructions do its work.
     Replaced,
 }
 

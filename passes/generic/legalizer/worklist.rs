@@ -7,7 +7,7 @@ use crate::mir::InstId;
 #[derive(Default)]
 pub struct Worklist {
     stack: Vec<InstId>,
-    /// Where each member lies. Ty1 entries of the stack were removed, and are skipped when they
+    /// Where each member lies. Other entries of the stack were removed, and are skipped when they
     /// come up.
     depths: SecondaryMap<InstId, usize>,
 }

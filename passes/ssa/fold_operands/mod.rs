@@ -43,7 +43,7 @@ use crate::target::{InstProps, LlcFault, Opcode, PhysReg, Release, op, reg};
 
 pub const PASS: Pass = Pass {
     name: "si-fold-operands",
-    summary: "FoldCandidate constants and copies into the instructions that use them",
+    summary: "Fold constants and copies into the instructions that use them",
     stage: Stage::Ssa,
     follows: Some(Release::LLVM_22),
     needs: Props::empty(),

@@ -22,7 +22,7 @@ const MOST_USERS_REVISITED: usize = 256;
 
 /// What became of an artifact that was combined.
 enum Combined {
-    /// Ty1 instructions define its results, or nothing uses them any more.
+    /// Other instructions define its results, or nothing uses them any more.
     Replaced,
     /// It is still needed, with another source.
     Shortened,
