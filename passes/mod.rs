@@ -1,12 +1,12 @@
 //! The passes, one module each, and the table that lists them in the order of llc's pipeline.
 
+mod frame;
 mod generic;
-mod prologepilog;
 mod ssa;
 
 use crate::pipeline::Pass;
 
-pub const FRAME_LOWERING: &str = prologepilog::PASS.name;
+pub const FRAME_LOWERING: &str = frame::prologepilog::PASS.name;
 
 pub const PASSES: &[Pass] = &[
     generic::legalizer::PASS,
@@ -14,5 +14,5 @@ pub const PASSES: &[Pass] = &[
     generic::instruction_select::PASS,
     ssa::fold_operands::PASS,
     ssa::dead_mi_elimination::PASS,
-    prologepilog::PASS,
+    frame::prologepilog::PASS,
 ];

@@ -92,6 +92,11 @@ impl Usage {
         reserved.allocatable_outside(class, taken).filter(|&reg| !self.is_clobbered(reg))
     }
 
+    /// Whether an operand writes a part of `reg`. What calls clobber does not count.
+    pub fn is_written(&self, reg: PhysReg) -> bool {
+        self.written.overlaps(reg)
+    }
+
     #[inline]
     pub fn is_modified(&self, reg: PhysReg) -> bool {
         self.written.overlaps(reg) || self.is_clobbered(reg)

@@ -135,6 +135,10 @@ impl<'a> Scavenger<'a> {
         between.chain([from]).for_each(|inst| units.accumulate(self.cx.release, func, inst));
     }
 
+    pub fn free_slots(&self) -> impl Iterator<Item = FrameIndex> {
+        self.slots.iter().filter(|slot| slot.state == SlotState::Free).map(|slot| slot.index)
+    }
+
     /// Takes the smallest free slot that can hold one dword.
     pub fn claim_slot(&mut self, frame: &Frame) -> Option<FrameIndex> {
         let fits = |slot: &Slot| {

@@ -26,12 +26,53 @@ macro_rules! faults {
 }
 
 faults! {
-    // prologepilog
-    ChainReloadThroughSp in 18..=19 => "reloads a chain function's saves through SP, which it has not set",
+    // prologepilog: saves
+    UnlistedLaneVgpr in 20..=22 => "does not save a lane-spill VGPR that the header does not list",
+    Writelane in 18..=22 => "does not save a lane that V_WRITELANE writes while it is inactive",
+    WholeWaveWrite in 18..=22 => "does not save the inactive lanes of a whole-wave write",
+    WholeWaveReload in 18..=22 => "does not save the inactive lanes of a whole-wave reload",
+    WholeWaveCall in 18..=22 => "does not save the inactive lanes that a whole-wave call clobbers",
+    WholeWaveSpillToAgpr in 18..=22 => "spills all lanes to a register that it does not save",
+    WholeWaveTemporary in 18..=22 => "overwrites the inactive lanes of a temporary VGPR",
+    CalleeSavedRelay in 18..=22 => "spills AGPRs through a callee-saved VGPR that it does not save",
+    ResultOverwritten in 18..=22 => "restores a register that carries a result or an argument",
+    ResultOfOneExit in 18..=22 => "does not save a register that only some exits pass on",
+    UnsavedExecCopy in 18..=18 => "keeps EXEC in a callee-saved SGPR that it does not save",
+    UnsavedFp in 18..=19 => "sets FP without saving it",
+    ExecInSavedSgpr in 22..=22 => "keeps the caller's EXEC in an SGPR that the body also needs",
+    FpUnderExecCopy in 22..=22 => "keeps the caller's FP and EXEC in one SGPR",
+    ExecInverted in 22..=22 => "inverts EXEC where a whole-wave function must fill it",
+
+    // prologepilog: pointers
+    ChainReloadThroughSp in 18..=19 => "reloads a chain function's saves through an unrelated SP",
+    ChainFpFromUnsetSp in 18..=22 => "takes a chain function's FP from an SP that it has not set",
+    ChainAddressWithoutFp in 18..=22 => "leaves FP out of an address in a chain function",
+    UnsetStackPointer in 18..=22 => "does not set SP although the body reads it",
+    StackPointerNotRestored in 18..=22 => "returns with SP where the body has moved it",
+    MisalignedStackPointer in 18..=22 => "leaves SP misaligned above the frame",
+    BasePointerAcrossCall in 18..=22 => "reads BP after a callee that need not keep it",
+    PointerClobberedByAsm in 18..=22 => "relies on a stack register that inline assembly overwrites",
+    ScavengedDescriptor in 18..=18 => "takes a part of the scratch descriptor as a temporary",
+
+    // prologepilog: addresses
+    LiveScc in 18..=19 => "overwrites a live SCC to form an address",
+    SccOfReader in 18..=22 => "overwrites SCC to form an address for an instruction that reads it",
+    VccOfReader in 18..=22 => "overwrites VCC to form an address for an instruction that reads it",
+    OddOffsetOverScc in 18..=22 => "loses SCC and an odd offset's lowest bit in one addition",
+    VectorOperand in 20..=22 => "mixes up scalar and vector registers in an address while SCC is live",
+    BasePutBackEarly in 18..=22 => "forms an address in SP or FP and undoes it before its use",
+    BaseMovedInPlace in 18..=22 => "moves SP or FP around an instruction that reads it or sets SCC",
+    SharedEmergencySlot in 18..=22 => "puts an SGPR and a VGPR aside in one emergency slot",
+    CarryOfSplitAdd in 20..=22 => "changes the carry of an add that it folds a frame index into",
+    BaseLostInVectorAdd in 20..=22 => "leaves the base out of an add whose constants cancel",
+    BaseLostInScalarAdd in 20..=22 => "leaves the base out of an add when no SGPR is free",
+    OffsetPastItsField in 18..=22 => "gives a spill's last piece an offset that does not fit",
+    OwnOffsetDropped in 22..=22 => "drops the offset of an access that it gives a vector address",
+    FrameIndexLeft in 18..=18 => "leaves the frame index in a scratch access to address 0",
 
     // si-fold-operands
     OrWithAllOnes in 22..=22 => "turns an `or` with -1 into a move of the other source",
-    FalseConstant in 22..=22 => "takes the operand of S_CMOV or S_MOVK for its result",
+    FalseConstant in 22..=22 => "takes the operand of S_CMOV for its result",
     FoldOutOfDivergentLoop in 22..=22 => "reads a scalar after a loop that lanes leave in turn",
     CommutedDpp in 22..=22 => "swaps the sources of a DPP instruction, which permutes only one",
     CommutedAsymmetric in 22..=22 => "swaps two sources whose order matters",
@@ -51,6 +92,12 @@ faults! {
 impl LlcFault {
     pub fn is_in(self, release: Release) -> bool {
         self.facts().0.contains(&release.number())
+    }
+
+    /// Tells the user that our code has the fault too.
+    pub fn warning(self, release: Release) -> Diagnostic {
+        let message = format!("this code is wrong: as llc {release} does, it {}", self.facts().1);
+        Diagnostic::warning(message).help("it is mended for --llvm=19 and later")
     }
 
     /// Tells the user that our code is not llc's, and why.

@@ -16,6 +16,12 @@ impl Release {
         !self.since(19)
     }
 
+    /// A chain function with flat scratch reloads through SP even by default. That is wrong, but it
+    /// is the expected output of this release's own test of chain functions.
+    pub(crate) fn pins_chain_reload_through_sp(self) -> bool {
+        !self.since(19)
+    }
+
     /// Wave32 code never gets `$vcc_hi` as a temporary.
     pub(crate) fn reserves_vcc_hi(self) -> bool {
         !self.since(19)
@@ -71,11 +77,6 @@ impl Release {
         self.since(20)
     }
 
-    /// A chain function reloads from the absolute address at which it stored; before, relative to SP.
-    pub(crate) fn reloads_chain_saves_without_sp(self) -> bool {
-        self.since(20)
-    }
-
     /// A frame index in `S_ADD_I32` or a vector add becomes part of the sum.
     pub(crate) fn folds_frame_indices_into_adds(self) -> bool {
         self.since(20)
@@ -103,7 +104,7 @@ impl Release {
     }
 
     /// A `DBG_VALUE_LIST` loses a location that moved to a spare register, as a `DBG_VALUE` does.
-    pub(crate) fn forgets_parked_debug_lists(self) -> bool {
+    pub(crate) fn forgets_moved_debug_lists(self) -> bool {
         self.since(20)
     }
 
@@ -163,7 +164,7 @@ impl Release {
         self.since(22)
     }
 
-    /// The load of a tuple that is partly parked in registers also reads the tuple.
+    /// The load of a tuple that is partly in registers of the other bank also reads the tuple.
     pub(crate) fn keeps_partly_reloaded_tuple_live(self) -> bool {
         self.since(22)
     }

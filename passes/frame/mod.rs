@@ -1,0 +1,3 @@
+//! The passes that lower the stack frame.
+
+pub mod prologepilog;
