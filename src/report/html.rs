@@ -4,7 +4,7 @@ use askama::Template;
 
 use super::live::Live;
 use super::plot::{self, Plot};
-use super::wording::{Group, release_list};
+use super::wording::Group;
 use super::{FramePicture, Report};
 
 /// Styles [`FramePicture::html`]. The page defines `--muted` and `--line`.

@@ -25,6 +25,9 @@ pub struct Report {
     /// None if several releases fit.
     llvm: Option<u32>,
     releases: Vec<u32>,
+    /// The file is from an LLVM newer than the release whose rules were used.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    newer: bool,
     functions: Vec<FunctionReport>,
     /// What the figures leave out.
     #[serde(skip)]
@@ -58,10 +61,11 @@ impl Report {
         }
         let Some(newest) = readings.last_mut() else { return Err(errors) };
         let mut warnings = std::mem::take(&mut newest.warnings);
+        let newer = newest.functions.iter().any(|function| function.is_newer);
         let releases: Vec<u32> = readings.iter().map(|reading| reading.llvm).collect();
         let functions = FunctionReport::gather(readings);
         warnings.extend(functions.iter().find_map(FunctionReport::disagreement));
         let llvm = releases.first().copied().filter(|_| releases.len() == 1);
-        Ok(Self { llvm, releases, functions, warnings })
+        Ok(Self { llvm, releases, newer, functions, warnings })
     }
 }

@@ -190,7 +190,7 @@ impl Painter<'_> {
         match stored {
             [(value, Lanes::Inactive), ..] if is_caller(value) => Reason::WwmInactiveLanes,
             [(value, Lanes::All), ..] if is_caller(value) => Reason::WwmAllLanes,
-            [(value, _)] if value.reg.bank() == Bank::Sgpr => self.reason_to_keep(*value),
+            [(value, _)] => self.reason_to_keep(*value),
             _ => Reason::Spill,
         }
     }

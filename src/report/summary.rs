@@ -11,12 +11,12 @@ type Figure = fn(&Findings) -> Option<u64>;
 const COLUMNS: [(&str, Figure); 8] = [
     ("SGPRs", |it| Some(it.usage.allocated()?.sgprs.into())),
     ("VGPRs", |it| match &it.usage {
-        Usage::Portable { vgprs, .. } => Some((*vgprs).into()),
+        Usage::Portable(figures) => Some(figures.vgprs.into()),
         other => Some(other.allocated()?.vgprs.into()),
     }),
     ("AGPRs", |it| it.usage.allocated()?.agprs.map(u64::from)),
     ("scratch", |it| match &it.usage {
-        Usage::Portable { scratch_size, .. } => Some(*scratch_size),
+        Usage::Portable(figures) => Some(figures.scratch_size),
         other => Some(other.allocated()?.scratch_size),
     }),
     ("live SGPRs", |it| Some(it.usage.live()?.max_live_sgprs.into())),

@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use super::live::Peak;
 use super::picture::{FramePicture, Reason};
 use super::summary::Table;
-use super::wording::{Group, release_list};
+use super::wording::Group;
 use super::{FunctionReport, Report};
 use crate::diagnostic::Color;
 
@@ -22,7 +22,7 @@ const QUOTED: usize = 72;
 
 impl Report {
     pub fn text(&self, color: Color) -> String {
-        let llvm = &release_list(&self.releases);
+        let llvm = &self.release();
         let describe = |function| Text { function, llvm, color }.to_string();
         let summary = self.summary().map(|table| table.to_string());
         summary

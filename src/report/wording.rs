@@ -2,8 +2,9 @@
 
 use std::fmt;
 
+use super::Report;
 use super::agreement::FunctionReport;
-use super::findings::{Findings, Usage};
+use super::findings::{Findings, Portable, Usage};
 use super::live::{Live, LiveReg, Peak};
 use super::picture::{FramePicture, Lane, Pointer, PointerReason, Reason};
 use crate::analysis::pressure::Kind;
@@ -98,12 +99,19 @@ pub fn release_list(releases: &[u32]) -> String {
     }
 }
 
+impl Report {
+    pub(super) fn release(&self) -> String {
+        let known = release_list(&self.releases);
+        if self.newer { format!("newer than {known}") } else { known }
+    }
+}
+
 impl FunctionReport {
     pub(super) fn target(&self) -> String {
-        match self.agreed(|findings| findings.processor.zip(findings.wave_size)).flatten() {
-            Some((processor, wave_size)) => format!("{processor}, wave{wave_size}"),
-            None => "unknown processor".to_owned(),
-        }
+        let processor = self.agreed(|findings| findings.processor).flatten();
+        let wave_size = self.agreed(|findings| findings.wave_size).flatten();
+        let wave = wave_size.map(|size| format!(", wave{size}")).unwrap_or_default();
+        format!("{}{wave}", processor.unwrap_or("unknown processor"))
     }
 }
 
@@ -114,9 +122,7 @@ impl Findings {
     pub(super) fn rows(&self) -> Vec<Row> {
         let mut rows = match &self.usage {
             Usage::Allocated(figures) => allocated_rows(figures),
-            &Usage::Portable { vgprs, scratch_size, dynamic_stack } => {
-                vec![("VGPRs", vgprs.to_string()), scratch_row(scratch_size, dynamic_stack)]
-            }
+            Usage::Portable(figures) => portable_rows(figures),
             Usage::Live(live) => live_rows(live),
             Usage::Uncounted {} => Vec::new(),
         };
@@ -163,6 +169,14 @@ fn allocated_rows(figures: &Figures) -> Vec<Row> {
             format!("SGPR blocks {sgpr_blocks}, VGPR blocks {vgpr_blocks} (for {vgprs} VGPRs)");
         rows.push(("descriptor", blocks));
     }
+    rows
+}
+
+fn portable_rows(figures: &Portable) -> Vec<Row> {
+    let sgprs = format!("{}, and those behind $vcc and its like", figures.numbered_sgprs);
+    let mut rows = vec![("SGPRs", sgprs), ("VGPRs", figures.vgprs.to_string())];
+    rows.extend(figures.agprs.map(|count| ("AGPRs", count.to_string())));
+    rows.push(scratch_row(figures.scratch_size, figures.dynamic_stack));
     rows
 }
 

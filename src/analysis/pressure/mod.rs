@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::diagnostic::Span;
 use crate::mir::{BlockId, Context, Function, InstId, VirtReg};
+use crate::target::SubReg;
 use live_lanes::{Lanes, LiveLanes};
 
 #[derive(Clone, Debug)]
@@ -63,12 +64,17 @@ pub struct Mention {
     pub span: Span,
 }
 
-/// A register whose kind and size cannot be told, because it has no class that we know.
+/// What keeps a register from being counted.
 #[derive(Clone, Copy, Debug)]
-pub struct Unclassed(pub Mention);
+pub enum Uncountable {
+    /// It is generic, or of a class whose width or kind cannot be told.
+    Class(Mention),
+    /// Which lanes the index names cannot be told.
+    SubReg(Mention, SubReg),
+}
 
 impl Pressure {
-    pub fn of(cx: &Context, func: &Function) -> Result<Self, Unclassed> {
+    pub fn of(cx: &Context, func: &Function) -> Result<Self, Uncountable> {
         let shapes = shapes(cx, func)?;
         let kind_of = |reg: VirtReg| shapes[reg.index()].0;
         let liveness = LiveLanes::of(func, |reg| shapes[reg.index()].1);
@@ -106,18 +112,22 @@ impl Pressure {
 }
 
 /// Each virtual register's kind and lanes. One that no instruction names has none.
-fn shapes(cx: &Context, func: &Function) -> Result<Vec<(Kind, Lanes)>, Unclassed> {
+fn shapes(cx: &Context, func: &Function) -> Result<Vec<(Kind, Lanes)>, Uncountable> {
     let mut shapes = vec![(Kind::Vgpr, Lanes::NONE); func.vregs.len()];
     for inst in func.all_insts().map(|inst| &func[inst]).filter(|inst| !inst.is_debug()) {
-        for reg in inst.regs().filter_map(|operand| operand.reg.virt()) {
-            let class =
-                func.vregs[reg].class().ok_or(Unclassed(Mention { reg, span: inst.span }))?;
-            let kind = match cx.target.class(class) {
-                class if class.is_sgpr() => Kind::Sgpr,
-                class if class.is_agpr() => Kind::Agpr,
+        for (reg, sub) in inst.regs().filter_map(|it| Some((it.reg.virt()?, it.sub))) {
+            let mention = Mention { reg, span: inst.span };
+            let class = func.vregs[reg].class().map(|class| cx.target.class(class));
+            let class = class.filter(|it| it.bits() > 0).ok_or(Uncountable::Class(mention))?;
+            if !sub.is_none() && sub.bits() == 0 {
+                return Err(Uncountable::SubReg(mention, sub));
+            }
+            let kind = match class {
+                _ if class.is_sgpr() => Kind::Sgpr,
+                _ if class.is_agpr() => Kind::Agpr,
                 _ => Kind::Vgpr,
             };
-            shapes[reg.index()] = (kind, Lanes::of_bits(0, cx.target.class(class).bits()));
+            shapes[reg.index()] = (kind, Lanes::of_bits(0, class.bits()));
         }
     }
     Ok(shapes)

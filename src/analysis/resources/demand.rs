@@ -3,9 +3,7 @@
 use crate::analysis::effects::CallMask;
 use crate::analysis::stack::StackRules;
 use crate::mir::{AddressKind, Context, Function, Inst, Operand, Preloaded, RegOperand};
-use crate::target::{
-    Bank, Generation, InstKind, InstProps, OpName, Os, PhysReg, Target, feature, reg,
-};
+use crate::target::{Bank, Generation, InstKind, InstProps, Os, PhysReg, Target, feature, reg};
 
 /// The stack that llc assumes of what it cannot see, where the runtime cannot be told that the stack is dynamic.
 const UNKNOWN_CALL_BYTES: u64 = 16384;
@@ -24,6 +22,8 @@ pub struct Demand {
     pub uses_flat_scratch: bool,
     pub stack: u64,
     pub dynamic_stack: bool,
+    /// One that may be of any kind, so that no count can be trusted.
+    pub unknown_register: Option<PhysReg>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -86,6 +86,7 @@ impl Demand {
         self.sgprs = self.sgprs.max(other.sgprs);
         self.vgprs = self.vgprs.max(other.vgprs);
         self.agprs = self.agprs.max(other.agprs);
+        self.unknown_register = self.unknown_register.or(other.unknown_register);
     }
 
     /// Takes on all that a callee needs, but for its stack.
@@ -125,7 +126,7 @@ pub fn measure(cx: &Context, func: &Function) -> (Demand, Calls) {
         func.frame.stack_size.saturating_add(for_allocas).saturating_add(for_realignment);
 
     if !is_leaf(func) {
-        for call in code(func).filter(|inst| cx.desc(inst).props().contains(InstProps::CALL)) {
+        for call in code(func).filter(|inst| is_call(cx, func, inst)) {
             calls.note(cx, func, call);
         }
     }
@@ -145,6 +146,13 @@ fn is_leaf(func: &Function) -> bool {
     !func.frame.has_calls && !func.frame.has_tail_call
 }
 
+/// An opcode that we do not know calls if it has a register mask.
+fn is_call(cx: &Context, func: &Function, inst: &Inst) -> bool {
+    let is_mask = |operand| CallMask::of(cx.release, func, operand).is_some();
+    cx.desc(inst).props().contains(InstProps::CALL)
+        || inst.opcode.unknown().is_some() && inst.operands.iter().any(is_mask)
+}
+
 fn is_vgpr(operand: &RegOperand) -> bool {
     operand.reg.phys().is_some_and(|reg| reg.bank() == Bank::Vgpr)
 }
@@ -157,13 +165,14 @@ impl Demand {
         let mut demand = Self { uses_flat_scratch, ..Self::default() };
         for inst in code(func) {
             let desc = cx.desc(inst);
-            let passes_through = desc.props().intersects(InstProps::CALL | InstProps::META);
+            let passes_through = is_call(cx, func, inst) || desc.props().contains(InstProps::META);
+            let may_be_flat =
+                desc.kind().contains(InstKind::FLAT) || inst.opcode.unknown().is_some();
             let skips_vgprs =
                 passes_through && !is_leaf(func) && cx.release.skips_vgprs_passed_through();
             for operand in inst.regs().filter(|operand| !(skips_vgprs && is_vgpr(operand))) {
-                // Every flat instruction names `$flat_scr`, which matters only if something has set it up.
-                let is_formality =
-                    operand.is_implicit() && desc.kind().contains(InstKind::FLAT) && !has_base;
+                // Every flat instruction names `$flat_scr`, which matters only once it is set up.
+                let is_formality = operand.is_implicit() && may_be_flat && !has_base;
                 if !(is_formality && operand.reg.overlaps(reg::FLAT_SCR.into())) {
                     demand.note(operand);
                 }
@@ -186,6 +195,7 @@ impl Demand {
             Bank::Sgpr => &mut self.sgprs,
             Bank::Vgpr => &mut self.vgprs,
             Bank::Agpr => &mut self.agprs,
+            Bank::Special if reg.is_unknown() => return self.unknown_register = Some(reg),
             Bank::Ttmp | Bank::Special => {
                 self.uses_vcc |= reg.overlaps(reg::VCC);
                 self.uses_flat_scratch |= reg.overlaps(reg::FLAT_SCR);
@@ -198,7 +208,7 @@ impl Demand {
 
 impl Calls {
     fn note(&mut self, cx: &Context, func: &Function, call: &Inst) {
-        let name = called_name(cx, func, call);
+        let name = called_name(func, call);
         let callee = name.and_then(|name| cx.module.function(name));
         let may_recurse = callee.is_none_or(|callee| !callee.attributes.has("norecurse"));
         let is_tail_call = cx.desc(call).props().contains(InstProps::RETURN);
@@ -215,13 +225,13 @@ impl Calls {
     }
 }
 
-fn called_name<'f>(cx: &Context, func: &'f Function, call: &Inst) -> Option<&'f str> {
-    match call.named(cx.desc(call), OpName::Callee)? {
+fn called_name<'f>(func: &'f Function, call: &Inst) -> Option<&'f str> {
+    call.operands.iter().find_map(|operand| match operand {
         Operand::Address(address)
             if matches!(address.kind, AddressKind::Global | AddressKind::NumberedGlobal) =>
         {
             Some(&func.names[address.name])
         }
         _ => None,
-    }
+    })
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::pressure::Counts;
 use crate::mir::{AGPR_ALIGNMENT, Context, Function, InstId, Props};
-use crate::target::Target;
+use crate::target::{PhysReg, Target};
 use demand::{Calls, Demand, Xnack};
 pub use launch::KernelFigures;
 use launch::Launch;
@@ -62,6 +62,9 @@ pub fn is_allocated(func: &Function) -> bool {
 pub struct Figures {
     /// With those behind `$vcc`, `$flat_scr` and `$xnack_mask`.
     pub sgprs: u32,
+    /// Without them.
+    #[serde(skip)]
+    pub numbered_sgprs: u32,
     pub vgprs: u32,
     /// None on a processor that has none, as is `total_vgprs`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -77,24 +80,28 @@ pub struct Figures {
     pub kernel: Option<KernelFigures>,
 }
 
-/// The figures of each function of one module. None for one that still has virtual registers.
+/// The figures of each function of one module. None for one that still has virtual registers, or
+/// that reaches a register of an unknown kind.
 pub fn figures(summaries: &[Summary]) -> Vec<Option<Figures>> {
-    let demands = call_graph::propagate(summaries);
-    summaries
-        .iter()
-        .zip(demands)
-        .map(|(summary, demand)| summary.is_allocated.then(|| summary.settle(demand)))
-        .collect()
+    let settle = |(summary, demand): (&Summary, Demand)| {
+        (summary.is_allocated && demand.unknown_register.is_none()).then(|| summary.settle(demand))
+    };
+    summaries.iter().zip(call_graph::propagate(summaries)).map(settle).collect()
 }
 
 /// The waves that would fit if register allocation needed no more than `live`.
 pub fn occupancy_at(cx: &Context, func: &Function, live: Counts) -> Occupancy {
     let Counts { sgprs, vgprs, agprs } = live;
     let demand = Demand { sgprs, vgprs, agprs, ..demand::measure(cx, func).0 };
-    Occupancy::of(cx.target, &Launch::of(cx, func), &demand)
+    Occupancy { llc_occupancy: None, ..Occupancy::of(cx.target, &Launch::of(cx, func), &demand) }
 }
 
 impl Summary {
+    /// A register of its own that keeps it and its callers from having figures.
+    pub fn unknown_register(&self) -> Option<PhysReg> {
+        self.own.unknown_register
+    }
+
     fn settle(&self, demand: Demand) -> Figures {
         let target = &self.target;
         let (sgprs, vgprs) = match &self.launch {
@@ -104,6 +111,7 @@ impl Summary {
         let total = total_vgprs(target, vgprs, demand.agprs);
         Figures {
             sgprs,
+            numbered_sgprs: demand.sgprs,
             vgprs,
             agprs: target.has_mai().then_some(demand.agprs),
             total_vgprs: target.has_mai().then_some(total),
