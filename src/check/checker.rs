@@ -66,10 +66,20 @@ impl<'a> Checker<'a> {
     }
 
     pub fn after(&mut self) -> Machine<'_, 'a> {
-        Machine { world: &mut self.world, side: &mut self.state.after, step: self.step }
+        Machine {
+            world: &mut self.world,
+            side: &mut self.state.after,
+            step: self.step,
+            is_original: false,
+        }
     }
 
     pub fn before(&mut self) -> Machine<'_, 'a> {
-        Machine { world: &mut self.world, side: &mut self.state.before, step: self.step }
+        Machine {
+            world: &mut self.world,
+            side: &mut self.state.before,
+            step: self.step,
+            is_original: true,
+        }
     }
 }

@@ -1,11 +1,13 @@
-//! What the checker knows an opcode to do.
+//! How the checker follows an instruction, given the operation that it decodes to.
 
 use rustc_hash::FxHashMap;
 
-use crate::check::state::places::DWORD;
-use crate::check::values::masks::Logic;
 use crate::mir::{Context, FrameIndex, Inst, Operand, RegOperand};
-use crate::target::{InstDesc, InstKind, InstProps, Opcode, OperandType, PhysReg, abi, op};
+use crate::semantics::{
+    Access, Alu, BufferAddress, Control, Flag, Formula, Indexed, Lane, Lanes, Memory, Op,
+    Operation, Packing, Saved, Segment, Spilled, Transfer, Unit, decode,
+};
+use crate::target::{InstDesc, InstKind, InstProps, Opcode, PhysReg, abi, op, reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
@@ -15,52 +17,28 @@ pub enum Action {
     Compute(Computation),
     /// Its results are new values.
     Opaque(Opaque),
-    Scratch(Transfer, Width),
+    /// An access that can reach the stack, whatever its addressing mode.
+    Scratch(Memory),
     Branch,
     /// A branch to an address in registers.
     Jump,
     Call,
     Trap,
     Exit(Exit),
-    /// It moves control or data in some way that its operands do not tell.
-    Unknown,
     /// A pseudo instruction that frame lowering replaces.
     Pseudo(Pseudo),
+    /// It moves control or data in some way that its operands do not tell.
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Computation {
     Move,
-    Arithmetic(Arithmetic),
-    Bitwise(Bitwise),
-    /// Copies EXEC to its result, and then combines its source with EXEC.
-    SaveExec(Bitwise),
+    Alu(Alu),
+    SaveExec(Alu, Saved),
     WriteLane,
     ReadLane,
     ReadFirstLane,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Arithmetic {
-    Add,
-    SignedAdd,
-    AddWithCarry,
-    Multiply,
-    MultiplyAdd24,
-    ShiftLeft,
-    ShiftRight,
-    /// The count comes first.
-    ShiftRightReversed,
-    TestBit,
-    ClearBit,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bitwise {
-    Plain(Logic),
-    /// The second operand is inverted first.
-    Inverted(Logic),
-    Not,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,28 +51,12 @@ pub enum Opaque {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Transfer {
-    Load,
-    Store,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
-    /// It moves its data register as it is.
-    Register,
-    /// It moves the dwords that M0 has a bit for.
-    Block,
-    /// It moves this many bytes to or from a part of its data register.
-    Narrow(i64),
-    /// It converts or combines this many bytes, or as many as a wider data register has.
-    Unfollowed(i64),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Return,
     TailCall,
     Chain,
+    /// A shader runs on into code that the driver appends.
+    Epilogue,
     /// Nothing runs afterwards that the function owes anything to.
     End,
 }
@@ -105,42 +67,137 @@ pub enum Pseudo {
     CallFrameSetup,
     CallFrameDestroy,
     WholeWaveSetup,
-    WholeWaveExit,
+    /// It gives EXEC back, and becomes this exit.
+    WholeWaveExit(Exit),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Spilled {
-    Scalar,
-    ActiveLanes,
-    WholeWave,
-}
-
-/// Remembers each opcode's action, as many are told by their names.
+/// Remembers each opcode's operation, as decoding is slow.
 #[derive(Default)]
-pub struct Actions(FxHashMap<Opcode, Action>);
+pub struct Actions(FxHashMap<Opcode, Option<Operation>>);
 
 impl Actions {
     pub fn of(&mut self, cx: &Context, inst: &Inst) -> Action {
-        let action = *self.0.entry(inst.opcode).or_insert_with(|| {
-            computation(inst.opcode)
-                .map_or_else(|| classify(inst.opcode, cx.desc(inst)), Action::Compute)
-        });
-        let has_target = || inst.operands.iter().any(|operand| operand.block().is_some());
-        match action {
-            _ if inst.opcode == op::COPY && is_dropped(inst) => Action::Nothing,
-            Action::Branch if !has_target() => Action::Unknown,
-            Action::Jump if names_return_address(inst) => Action::Exit(Exit::Return),
-            // Only an implicit definition tells which registers the index can reach.
-            Action::Unknown
-                if inst.defs().any(|def| {
-                    def.is_implicit() && def.reg.phys().is_some_and(|reg| reg.dwords() > 1)
-                }) && inst.opcode.name().contains("MOVREL") =>
+        let desc = cx.desc(inst);
+        let operation = *self.0.entry(inst.opcode).or_insert_with(|| decode(inst.opcode));
+        match operation {
+            _ if desc.props().contains(InstProps::TERMINATOR)
+                && inst.operands.iter().any(|operand| operand.block().is_some()) =>
             {
-                Action::Opaque(Opaque::Plain)
+                Action::Branch
             }
-            _ => action,
+            Some(operation) => action(operation, inst, desc),
+            None if is_erratic(inst.opcode, desc) => Action::Unknown,
+            None if desc.kind().contains(InstKind::VOPC) => Action::Opaque(Opaque::Compare),
+            None => Action::Opaque(Opaque::Plain),
         }
     }
+}
+
+fn action(operation: Operation, inst: &Inst, desc: InstDesc) -> Action {
+    let reaches_tuple = |def: &RegOperand| def.reg.phys().is_some_and(|reg| reg.dwords() > 1);
+    Action::Compute(match operation {
+        Operation::Undefined | Operation::Kill => return Action::Nothing,
+        Operation::Nop if matches!(inst.opcode, op::ENTER_PSEUDO_WM | op::EXIT_PSEUDO_WM) => {
+            return Action::Nothing;
+        }
+        Operation::Copy(_) if inst.opcode == op::COPY && is_dropped(inst) => {
+            return Action::Nothing;
+        }
+        Operation::Copy(Lanes::Active) => Computation::Move,
+        Operation::Copy(Lanes::All) | Operation::StrictWwm | Operation::Lane(Lane::SetInactive) => {
+            return Action::Opaque(Opaque::WholeWave);
+        }
+        Operation::Alu(Alu { unit: Unit::Vector, flag: Flag::Result, .. })
+        | Operation::CompareExec(_) => return Action::Opaque(Opaque::Compare),
+        Operation::Alu(alu) if is_followed(alu, desc) => Computation::Alu(alu),
+        Operation::SaveExec(alu, saved) => Computation::SaveExec(alu, saved),
+        Operation::Lane(Lane::Write) => Computation::WriteLane,
+        Operation::Lane(Lane::Read) => Computation::ReadLane,
+        Operation::Lane(Lane::ReadFirst) => Computation::ReadFirstLane,
+        // Only an implicit definition tells which registers the index can reach.
+        Operation::Indexed(
+            Indexed::Relative(Transfer::Store) | Indexed::InIndexMode(Transfer::Store),
+        ) if !inst.defs().any(reaches_tuple) => {
+            return Action::Unknown;
+        }
+        Operation::Memory(memory, BufferAddress::None | BufferAddress::Offset)
+            if matches!(memory.segment, Segment::Scratch | Segment::Buffer) =>
+        {
+            return Action::Scratch(memory);
+        }
+        Operation::Spill(transfer, what) => return Action::Pseudo(Pseudo::Spill(transfer, what)),
+        Operation::Control(operation) => return control(operation, inst),
+        Operation::Generic | Operation::Phi | Operation::Subregisters(_) => return Action::Unknown,
+        _ => return Action::Opaque(Opaque::Plain),
+    })
+}
+
+fn control(control: Control, inst: &Inst) -> Action {
+    let target = inst.operands.first().and_then(Operand::phys);
+    let is_to_caller = || target.is_some_and(|reg| reg.dword_parts().eq(abi::RETURN_ADDRESS));
+    match control {
+        Control::Branch(_) => Action::Unknown,
+        Control::IndirectBranch if is_to_caller() => Action::Exit(Exit::Return),
+        Control::IndirectBranch => Action::Jump,
+        Control::Call => Action::Call,
+        Control::Return => Action::Exit(Exit::Return),
+        Control::TailCall => Action::Exit(Exit::TailCall),
+        Control::ChainCall => Action::Exit(Exit::Chain),
+        Control::End if inst.opcode == op::SI_RETURN_TO_EPILOG => Action::Exit(Exit::Epilogue),
+        Control::End => Action::Exit(Exit::End),
+        Control::Trap => Action::Trap,
+        Control::Structured(_) | Control::Barrier(_) => Action::Opaque(Opaque::Plain),
+        Control::CallFrameSetup => Action::Pseudo(Pseudo::CallFrameSetup),
+        Control::CallFrameDestroy => Action::Pseudo(Pseudo::CallFrameDestroy),
+        Control::WholeWaveSetup => Action::Pseudo(Pseudo::WholeWaveSetup),
+        Control::WholeWaveReturn => Action::Pseudo(Pseudo::WholeWaveExit(Exit::Return)),
+        Control::WholeWaveTailCall => Action::Pseudo(Pseudo::WholeWaveExit(Exit::TailCall)),
+    }
+}
+
+/// Whether addresses, masks or saved flags can come out of it. The rest is not worth its time.
+fn is_followed(alu: Alu, desc: InstDesc) -> bool {
+    use Op::{Add, And, Compare, Or, Reverse, Shl, Shr, Sub, Xor};
+    let is_scalar = alu.unit == Unit::Scalar;
+    let fits = match alu.formula {
+        Formula::Move => true,
+        Formula::Not | Formula::Inverted(..) | Formula::Apply(And | Or | Xor) => {
+            alu.result.bits >= 32
+        }
+        Formula::Select => is_scalar,
+        Formula::WithCarry(_) => is_scalar && desc.kind().contains(InstKind::SOP2),
+        Formula::Apply(Add | Sub | Shl | Shr | Reverse | Compare(_))
+        | Formula::Nested(Add | Shl, Add | Shl)
+        | Formula::Multiply
+        | Formula::MultiplyAdd
+        | Formula::ShiftAdd(_)
+        | Formula::Mask
+        | Formula::TestBit(_)
+        | Formula::SetBit(_) => alu.result.bits == 32,
+        _ => false,
+    };
+    let moves_lanes = desc.kind().intersects(InstKind::SDWA | InstKind::DPP);
+    fits && alu.packing == Packing::Single && !alu.source.is_float() && !moves_lanes
+}
+
+/// Whether an opcode with no meaning may do more than to write the registers that it defines.
+fn is_erratic(opcode: Opcode, desc: InstDesc) -> bool {
+    let (props, kind) = (desc.props(), desc.kind());
+    props.intersects(InstProps::BRANCH | InstProps::CALL | InstProps::RETURN)
+        || kind.contains(InstKind::SALU) && !props.contains(InstProps::PSEUDO)
+        || kind.contains(InstKind::VOP1) && desc.implicit_uses().contains(&reg::M0)
+        || matches!(
+            opcode,
+            op::S_RFE_B64
+                | op::S_RFE_RESTORE_B64
+                | op::S_ADD_PC_I64
+                | op::S_CBRANCH_G_FORK
+                | op::S_CBRANCH_I_FORK
+                | op::S_CBRANCH_JOIN
+                | op::S_SUBVECTOR_LOOP_BEGIN
+                | op::S_SUBVECTOR_LOOP_END
+                | op::S_MOVRELSD_2_B32
+        )
 }
 
 /// Whether a COPY becomes no code at all.
@@ -148,169 +205,18 @@ fn is_dropped(copy: &Inst) -> bool {
     copy.defs().all(RegOperand::is_dead) || copy.uses().next().is_some_and(RegOperand::is_undef)
 }
 
-fn names_return_address(jump: &Inst) -> bool {
-    let target = jump.operands.first().and_then(Operand::phys);
-    target.is_some_and(|target| target.dword_parts().eq(abi::RETURN_ADDRESS))
-}
-
-/// Whether an exit runs on into code that the driver appends.
-pub fn runs_on(exit: &Inst) -> bool {
-    exit.opcode == op::SI_RETURN_TO_EPILOG
-}
-
-fn computation(opcode: Opcode) -> Option<Computation> {
-    use Computation::{Bitwise as Bits, SaveExec};
-    let arithmetic = Computation::Arithmetic;
-    Some(match opcode {
-        op::COPY
-        | op::S_MOV_B32
-        | op::S_MOV_B32_term
-        | op::S_MOV_B64
-        | op::S_MOV_B64_term
-        | op::S_MOV_B64_IMM_PSEUDO
-        | op::V_MOV_B32_e32
-        | op::V_MOV_B32_e64
-        | op::V_ACCVGPR_READ_B32_e64
-        | op::V_ACCVGPR_WRITE_B32_e64
-        | op::V_ACCVGPR_MOV_B32
-        | op::EXIT_STRICT_WWM
-        | op::EXIT_STRICT_WQM => Computation::Move,
-        op::S_ADD_U32
-        | op::V_ADD_U32_e32
-        | op::V_ADD_U32_e64
-        | op::V_ADD_CO_U32_e32
-        | op::V_ADD_CO_U32_e64 => arithmetic(Arithmetic::Add),
-        op::S_ADD_I32 => arithmetic(Arithmetic::SignedAdd),
-        op::S_ADDC_U32 => arithmetic(Arithmetic::AddWithCarry),
-        op::S_MUL_I32 => arithmetic(Arithmetic::Multiply),
-        op::V_MAD_U32_U24_e64 => arithmetic(Arithmetic::MultiplyAdd24),
-        op::S_LSHL_B32 => arithmetic(Arithmetic::ShiftLeft),
-        op::S_LSHR_B32 => arithmetic(Arithmetic::ShiftRight),
-        op::V_LSHRREV_B32_e32 | op::V_LSHRREV_B32_e64 => arithmetic(Arithmetic::ShiftRightReversed),
-        op::S_BITCMP1_B32 => arithmetic(Arithmetic::TestBit),
-        op::S_BITSET0_B32 => arithmetic(Arithmetic::ClearBit),
-        op::S_AND_B32 | op::S_AND_B64 | op::S_AND_B32_term | op::S_AND_B64_term => {
-            Bits(Bitwise::Plain(Logic::And))
-        }
-        op::S_OR_B32 | op::S_OR_B64 | op::S_OR_B32_term | op::S_OR_B64_term => {
-            Bits(Bitwise::Plain(Logic::Or))
-        }
-        op::S_XOR_B32 | op::S_XOR_B64 | op::S_XOR_B32_term | op::S_XOR_B64_term => {
-            Bits(Bitwise::Plain(Logic::Xor))
-        }
-        op::S_ANDN2_B32 | op::S_ANDN2_B64 | op::S_ANDN2_B32_term | op::S_ANDN2_B64_term => {
-            Bits(Bitwise::Inverted(Logic::And))
-        }
-        op::S_ORN2_B32 | op::S_ORN2_B64 => Bits(Bitwise::Inverted(Logic::Or)),
-        op::S_NOT_B32 | op::S_NOT_B64 => Bits(Bitwise::Not),
-        op::S_AND_SAVEEXEC_B32
-        | op::S_AND_SAVEEXEC_B64
-        | op::S_AND_SAVEEXEC_B32_term
-        | op::S_AND_SAVEEXEC_B64_term => SaveExec(Bitwise::Plain(Logic::And)),
-        op::S_OR_SAVEEXEC_B32 | op::S_OR_SAVEEXEC_B64 | op::ENTER_STRICT_WWM => {
-            SaveExec(Bitwise::Plain(Logic::Or))
-        }
-        op::S_XOR_SAVEEXEC_B32 | op::S_XOR_SAVEEXEC_B64 => SaveExec(Bitwise::Plain(Logic::Xor)),
-        op::S_ANDN2_SAVEEXEC_B32 | op::S_ANDN2_SAVEEXEC_B64 => {
-            SaveExec(Bitwise::Inverted(Logic::And))
-        }
-        op::S_ORN2_SAVEEXEC_B32 | op::S_ORN2_SAVEEXEC_B64 => SaveExec(Bitwise::Inverted(Logic::Or)),
-        op::SI_SPILL_S32_TO_VGPR | op::V_WRITELANE_B32 => Computation::WriteLane,
-        op::SI_RESTORE_S32_FROM_VGPR | op::V_READLANE_B32 => Computation::ReadLane,
-        op::V_READFIRSTLANE_B32 => Computation::ReadFirstLane,
-        _ => return None,
-    })
-}
-
-fn classify(opcode: Opcode, desc: InstDesc) -> Action {
-    let (name, props) = (opcode.name(), desc.props());
-    let transfer =
-        if props.contains(InstProps::MAY_STORE) { Transfer::Store } else { Transfer::Load };
-    let spill = |spilled| Action::Pseudo(Pseudo::Spill(transfer, spilled));
-    match opcode {
-        op::IMPLICIT_DEF | op::KILL | op::ENTER_PSEUDO_WM | op::EXIT_PSEUDO_WM => Action::Nothing,
-        op::ADJCALLSTACKUP => Action::Pseudo(Pseudo::CallFrameSetup),
-        op::ADJCALLSTACKDOWN => Action::Pseudo(Pseudo::CallFrameDestroy),
-        op::SI_WHOLE_WAVE_FUNC_SETUP => Action::Pseudo(Pseudo::WholeWaveSetup),
-        op::SI_WHOLE_WAVE_FUNC_RETURN | op::SI_TCRETURN_GFX_WholeWave => {
-            Action::Pseudo(Pseudo::WholeWaveExit)
-        }
-        op::V_SET_INACTIVE_B32 | op::V_SET_INACTIVE_B64 | op::WWM_COPY => {
-            Action::Opaque(Opaque::WholeWave)
-        }
-        op::SI_RETURN | op::S_SETPC_B64_return | op::SI_RETURN_TO_EPILOG => {
-            Action::Exit(Exit::Return)
-        }
-        op::SI_TCRETURN | op::SI_TCRETURN_GFX => Action::Exit(Exit::TailCall),
-        op::S_ENDPGM | op::S_ENDPGM_SAVED | op::S_ENDPGM_ORDERED_PS_DONE | op::ENDPGM_TRAP => {
-            Action::Exit(Exit::End)
-        }
-        op::S_TRAP | op::SIMULATED_TRAP => Action::Trap,
-        op::S_SETPC_B64 => Action::Jump,
-        op::SI_CALL | op::SI_CALL_ISEL => Action::Call,
-        op::INLINEASM_BR => Action::Branch,
-        _ if [
-            "S_RFE",
-            "S_CBRANCH_G_FORK",
-            "S_CBRANCH_I_FORK",
-            "S_CBRANCH_JOIN",
-            "S_ADD_PC",
-            "S_SUBVECTOR",
-            "V_MOVRELD",
-            "V_MOVRELSD",
-            "S_MOVRELD",
-            "S_MOVRELSD",
-            "V_SWAPREL",
-        ]
-        .iter()
-        .any(|it| name.starts_with(it)) =>
-        {
-            Action::Unknown
-        }
-        op::SI_TCRETURN_CHAIN => Action::Exit(Exit::Chain),
-        _ if name.starts_with("SI_CS_CHAIN_TC") => Action::Exit(Exit::Chain),
-        _ if name.starts_with("SI_SPILL_WWM") => spill(Spilled::WholeWave),
-        _ if name.starts_with("SI_SPILL_S") => spill(Spilled::Scalar),
-        _ if name.starts_with("SI_SPILL_") => spill(Spilled::ActiveLanes),
-        _ if name.starts_with("V_CMP") => Action::Opaque(Opaque::Compare),
-        _ if props.contains(InstProps::BRANCH) => Action::Branch,
-        _ if props.intersects(InstProps::RETURN | InstProps::CALL) => Action::Unknown,
-        _ => match scratch_operation(opcode, desc) {
-            Some(operation) => Action::Scratch(transfer, width(operation, name)),
-            None => Action::Opaque(Opaque::Plain),
-        },
-    }
-}
-
-/// The name of an opcode that can reach the stack, less its addressing mode: `BUFFER_LOAD_DWORD`.
-pub fn scratch_operation(opcode: Opcode, desc: InstDesc) -> Option<&'static str> {
-    let name = opcode.name();
-    if desc.kind().contains(InstKind::MUBUF) {
-        return ["_OFFEN", "_OFFSET"].into_iter().find_map(|mode| Some(name.split_once(mode)?.0));
-    }
-    let name = name.trim_end_matches("_t16");
-    let stem = ["_SADDR", "_SVS", "_ST"].into_iter().find_map(|mode| name.strip_suffix(mode));
-    desc.kind().contains(InstKind::FLAT_SCRATCH).then(|| stem.unwrap_or(name))
-}
-
-fn width(operation: &str, name: &str) -> Width {
-    let data = operation
-        .split_once("_LOAD_")
-        .or_else(|| operation.split_once("_STORE_"))
-        .map_or("", |(_, data)| data);
-    match data {
-        "DWORD" | "DWORDX2" | "DWORDX3" | "DWORDX4" if !name.contains("_LDS") => Width::Register,
-        "SHORT" | "SHORT_D16" if name.ends_with("_t16") => Width::Register,
-        "BLOCK" => Width::Block,
-        _ if name.contains("_LDS") || name.contains("TFE") => Width::Unfollowed(DWORD),
-        _ if data.contains("BYTE") => Width::Narrow(1),
-        _ if data.contains("SHORT") => Width::Narrow(2),
-        _ => Width::Unfollowed(DWORD),
+/// Whether an access changes memory, or a register.
+pub fn transfer(memory: Memory) -> Transfer {
+    match memory.access {
+        Access::Move(transfer, _) | Access::ByLane(transfer) | Access::Other(transfer) => transfer,
+        Access::LoadToLds(_) => Transfer::Load,
+        _ => Transfer::Store,
     }
 }
 
 impl Action {
-    /// Whether the instruction changes the register of `def`. Some definitions only tell liveness about a tuple.
+    /// Whether the instruction changes the register of `def`. Some definitions only tell liveness
+    /// about a tuple.
     #[inline]
     pub fn writes(self, cx: &Context, inst: &Inst, def: &RegOperand) -> bool {
         let Some(reg) = def.reg.phys().filter(|_| self != Self::Nothing) else { return false };
@@ -330,17 +236,12 @@ impl Action {
 
 /// The register of an instruction's first explicit definition.
 pub fn result(inst: &Inst) -> Option<PhysReg> {
-    inst.regs().next().filter(|reg| reg.is_def() && !reg.is_implicit())?.reg.phys()
+    inst.operands.first()?.as_reg().filter(|reg| reg.is_def() && !reg.is_implicit())?.reg.phys()
 }
 
-/// The explicit operands that are not definitions, less any modifiers.
-pub fn sources(inst: &Inst, desc: InstDesc) -> impl Iterator<Item = &Operand> {
-    let is_modifier =
-        move |index| desc.operand(index).is_some_and(|slot| slot.ty() == OperandType::InputMods);
-    let explicit = inst.operands.iter().enumerate().skip(inst.leading_defs());
-    explicit
-        .filter(move |&(index, operand)| !operand.is_implicit() && !is_modifier(index))
-        .map(|(_, operand)| operand)
+/// The explicit operands that are not definitions.
+pub fn sources(inst: &Inst) -> impl DoubleEndedIterator<Item = &Operand> {
+    inst.operands[inst.leading_defs()..].iter().filter(|operand| !operand.is_implicit())
 }
 
 pub fn frame_index(inst: &Inst) -> Option<FrameIndex> {

@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::action::{self, Action, Arithmetic, Computation, Exit, Pseudo};
+use super::action::{self, Action, Computation, Pseudo};
 use super::layout::{Objects, takes_room};
 use super::{Line, Step};
 use crate::check::verdict::{Finding, Kind};
 use crate::mir::{BlockId, Context, FrameIndex, Function, Inst, MemBase, MemOperand, Operand};
-use crate::target::{OpName, PhysReg, op};
+use crate::semantics::{Access, Alu, Formula, Op};
+use crate::target::{OpName, PhysReg};
 
 /// The registers that the pass renumbered.
 #[derive(Default)]
@@ -162,10 +163,10 @@ impl<'a> Pairer<'a> {
     /// Whether an original instruction is still one instruction afterwards.
     fn survives(&self, (inst, action): Line) -> bool {
         match action {
-            Action::Pseudo(pseudo) => pseudo == Pseudo::WholeWaveExit,
+            Action::Pseudo(pseudo) => matches!(pseudo, Pseudo::WholeWaveExit(_)),
             Action::Compute(
                 Computation::Move
-                | Computation::Arithmetic(Arithmetic::Add | Arithmetic::SignedAdd),
+                | Computation::Alu(Alu { formula: Formula::Move | Formula::Apply(Op::Add), .. }),
             ) => action::frame_index(&self.before[inst]).is_none(),
             _ => true,
         }
@@ -173,12 +174,7 @@ impl<'a> Pairer<'a> {
 
     fn corresponds(&mut self, (old, old_action): Line, (new, new_action): Line) -> bool {
         let (old, new) = (&self.before[old], &self.after[new]);
-        if old_action == Action::Pseudo(Pseudo::WholeWaveExit) {
-            let exit = if old.opcode == op::SI_WHOLE_WAVE_FUNC_RETURN {
-                Exit::Return
-            } else {
-                Exit::TailCall
-            };
+        if let Action::Pseudo(Pseudo::WholeWaveExit(exit)) = old_action {
             return new_action == Action::Exit(exit);
         }
         if old_action != new_action {
@@ -186,9 +182,11 @@ impl<'a> Pairer<'a> {
         }
         let known = self.renames.0.len();
         let is_access = matches!(old_action, Action::Scratch(..));
+        let is_move =
+            matches!(old_action, Action::Scratch(it) if matches!(it.access, Access::Move(..)));
         let corresponds = (!is_access || self.same_object(old, new))
             && old.memory.iter().map(ordering).eq(new.memory.iter().map(ordering))
-            && if is_access && action::frame_index(old).is_some() {
+            && if is_move && action::frame_index(old).is_some() {
                 self.same_access(old, new)
             } else {
                 old.opcode == new.opcode
@@ -211,14 +209,12 @@ impl<'a> Pairer<'a> {
     /// An access to a stack object may change its addressing mode.
     fn same_access(&mut self, old: &Inst, new: &Inst) -> bool {
         let (old_desc, new_desc) = (self.cx.desc(old), self.cx.desc(new));
-        action::scratch_operation(old.opcode, old_desc)
-            == action::scratch_operation(new.opcode, new_desc)
-            && [OpName::Vdata, OpName::Vdst, OpName::Srsrc, OpName::Cpol, OpName::Swz]
-                .into_iter()
-                .all(|name| match (old.named(old_desc, name), new.named(new_desc, name)) {
-                    (Some(old), Some(new)) => self.same_operand(old, new),
-                    (old, new) => old.is_none() && new.is_none(),
-                })
+        [OpName::Vdata, OpName::Vdst, OpName::Srsrc, OpName::Cpol, OpName::Swz].into_iter().all(
+            |name| match (old.named(old_desc, name), new.named(new_desc, name)) {
+                (Some(old), Some(new)) => self.same_operand(old, new),
+                (old, new) => old.is_none() && new.is_none(),
+            },
+        )
     }
 
     /// Memory operands tell an original access from a spill of the same register.

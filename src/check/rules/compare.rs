@@ -63,10 +63,8 @@ impl Checker<'_> {
     /// Arguments and results are in registers that the convention fixes, so no renumbering applies to them.
     fn compare_outgoing(&mut self, before: &Function, old: &Inst, new: &Inst, action: Action) {
         let active = self.state.after.active;
-        let explicit =
-            |inst| action::sources(inst, self.world.cx.desc(inst)).collect::<SmallVec<[_; 6]>>();
         // The exit of a whole-wave function has lost its first operand.
-        for (old, now) in explicit(old).into_iter().rev().zip(explicit(new).into_iter().rev()) {
+        for (old, now) in action::sources(old).rev().zip(action::sources(new).rev()) {
             self.compare_operand(old, now, new.span);
         }
         for reg in old.uses().filter(|used| used.is_implicit()).filter_map(read_register) {
@@ -101,7 +99,7 @@ impl Checker<'_> {
 
     /// Only the one lane counts, if the checker can tell which it is.
     fn compare_lane(&mut self, old: &Inst, new: &Inst) {
-        let lane = self.lane_of(new);
+        let lane = self.after().lane_number(new);
         for (operand, now) in old.operands.iter().zip(&new.operands) {
             match operand
                 .as_reg()
@@ -118,11 +116,6 @@ impl Checker<'_> {
                 None => self.compare_operand(operand, now, new.span),
             }
         }
-    }
-
-    pub fn lane_of(&mut self, inst: &Inst) -> Option<usize> {
-        let lane = action::sources(inst, self.world.cx.desc(inst)).nth(1)?;
-        self.after().lane_number(lane)
     }
 
     fn require_address(

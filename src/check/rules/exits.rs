@@ -66,7 +66,7 @@ impl Checker<'_> {
 
     /// With no original, only the header says that nobody called the function.
     fn require_entry_may_leave(&mut self, inst: &Inst, exit: Exit) {
-        let returns = matches!(exit, Exit::Return | Exit::TailCall) && !action::runs_on(inst);
+        let returns = matches!(exit, Exit::Return | Exit::TailCall);
         let is_entry = self.world.cx.ir.calling_conv.is_entry();
         if returns && !is_entry && self.world.before.is_none() {
             let message = "it returns to a caller, but its header says `isEntryFunction`";

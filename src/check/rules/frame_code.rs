@@ -3,10 +3,12 @@
 
 use super::convention::{Role, is_allocatable};
 use crate::check::checker::Checker;
-use crate::check::program::action::{Action, Transfer, Width};
+use crate::check::program::action::Action;
+use crate::check::state::execute::flat_scratch_half;
 use crate::check::verdict::{Finding, Kind};
 use crate::mir::{Inst, Operand};
-use crate::target::abi::hardware_field::{FLAT_SCRATCH_HIGH, FLAT_SCRATCH_LOW, REPLAY_MODE};
+use crate::semantics::{Access, Memory, Transfer};
+use crate::target::abi::hardware_field::REPLAY_MODE;
 use crate::target::{InstProps, OpName, PhysReg, op, reg};
 
 /// The cache policy of a reload after which the slot is dead, and the bit for private memory.
@@ -39,14 +41,12 @@ impl Checker<'_> {
         let modifier = |name| inst.named(desc, name).and_then(Operand::imm).unwrap_or(0);
         match action {
             Action::Nothing | Action::Compute(_) => !desc.props().contains(InstProps::TERMINATOR),
-            Action::Scratch(transfer, width) => {
+            Action::Scratch(Memory { access: Access::Move(transfer, _), .. }) => {
                 let policy = modifier(OpName::Cpol) & !NON_VOLATILE;
                 let is_plain = policy == 0 || policy == LAST_USE && transfer == Transfer::Load;
-                is_plain && modifier(OpName::Swz) == 0 && !matches!(width, Width::Unfollowed(_))
+                is_plain && modifier(OpName::Swz) == 0
             }
-            _ => {
-                matches!(inst.opcode, op::S_CMP_LG_U32 | op::S_CSELECT_B32 | op::V_MOV_B16_t16_e64)
-            }
+            _ => matches!(inst.opcode, op::S_NOP | op::S_WAITCNT) && inst.defs().next().is_none(),
         }
     }
 }
@@ -56,9 +56,9 @@ fn is_wave_setup(inst: &Inst) -> bool {
     // The field may be printed with a sign or without.
     let field = inst.operands.get(1).and_then(Operand::imm).map(|field| field as i16);
     match inst.opcode {
-        op::S_GETPC_B64 | op::S_GETPC_B64_pseudo | op::S_GETREG_B32 | op::S_CMOVK_I32 => true,
+        op::S_GETPC_B64 | op::S_GETPC_B64_pseudo | op::S_GETREG_B32 => true,
         op::S_LOAD_DWORDX2_IMM | op::S_LOAD_DWORDX4_IMM => true,
-        op::S_SETREG_B32 => matches!(field, Some(FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH)),
+        op::S_SETREG_B32 => flat_scratch_half(inst).is_some(),
         op::S_SETREG_IMM32_B32 => field == Some(REPLAY_MODE) && inst.operands[0].imm() == Some(1),
         _ => false,
     }

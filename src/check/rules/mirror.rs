@@ -3,7 +3,7 @@
 use super::compare::{Twins, read_register};
 use super::convention::{Registers, is_allocatable, reserved};
 use crate::check::checker::Checker;
-use crate::check::program::action::{Action, Computation, Opaque, Pseudo, Transfer};
+use crate::check::program::action::{Action, Computation, Opaque, Pseudo};
 use crate::check::program::pairing::whole_wave_registers;
 use crate::check::state::machine::Active;
 use crate::check::state::places::{Class, Place, half_of};
@@ -11,6 +11,7 @@ use crate::check::state::store::Cell;
 use crate::check::values::value::{Op, Traits, Value};
 use crate::check::verdict::{Finding, Kind};
 use crate::mir::{Block, Function, Inst, LiveIn, Props, RegOperand};
+use crate::semantics::Transfer;
 use crate::target::reg;
 
 impl Checker<'_> {
@@ -51,7 +52,8 @@ impl Checker<'_> {
 
     /// The lane that `inst` is about to write, if it writes just one.
     pub fn written_lane(&mut self, inst: &Inst, action: Action) -> Option<usize> {
-        (action == Action::Compute(Computation::WriteLane)).then(|| self.lane_of(inst))?
+        (action == Action::Compute(Computation::WriteLane))
+            .then(|| self.after().lane_number(inst))?
     }
 
     #[inline]
@@ -87,9 +89,7 @@ impl Checker<'_> {
     /// Runs an original instruction that has no counterpart.
     pub fn run_replaced(&mut self, before: &Function, inst: &Inst, action: Action) {
         match action {
-            Action::Compute(Computation::Move | Computation::Arithmetic(_))
-                if reads_undefined(inst) =>
-            {
+            Action::Compute(Computation::Move | Computation::Alu(_)) if reads_undefined(inst) => {
                 for reg in inst.defs().filter_map(|def| def.reg.phys()) {
                     (0..reg.dwords())
                         .for_each(|dword| self.before().set(reg, dword, Value::Undefined));
@@ -101,7 +101,7 @@ impl Checker<'_> {
             {
                 self.mirror_slot(inst);
             }
-            Action::Pseudo(pseudo) if self.before().pseudo(before, inst, pseudo).is_some() => {}
+            Action::Pseudo(pseudo) if self.before().pseudo(before, inst, pseudo).is_ok() => {}
             _ => {
                 let message = format!(
                     "the checker does not know this form of the original's {}",
@@ -117,8 +117,8 @@ impl Checker<'_> {
     }
 
     /// After a spill of an undefined register, the slot may hold anything.
-    fn mirror_slot(&mut self, inst: &Inst) -> Option<()> {
-        let spill = self.before().spill_of(inst)?;
+    fn mirror_slot(&mut self, inst: &Inst) {
+        let Some(spill) = self.before().spill_of(inst) else { return };
         let address = self.world.address_of(spill.object);
         for offset in (0..spill.reg.dwords()).map(|dword| spill.offset_of(dword)) {
             let ours = self.world.places.spill_slot(spill.object, offset, spill.reg);
@@ -132,7 +132,6 @@ impl Checker<'_> {
                 None => self.state.before.store.set(ours, Cell::default()),
             }
         }
-        Some(())
     }
 
     /// After the prologue, what the original has no value for (SP and FP among it) is what the prologue left.

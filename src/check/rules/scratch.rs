@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::check::checker::Checker;
-use crate::check::program::action::{self, Action, Opaque, Transfer, Width};
+use crate::check::program::action::{self, Action, Opaque};
 use crate::check::program::layout::{extent, takes_room};
 use crate::check::state::places::{Class, DWORD, Place, bytes_moved};
 use crate::check::state::store::{Cell, lanes_of};
@@ -11,6 +11,7 @@ use crate::check::values::arithmetic::Spot;
 use crate::check::values::value::Traits;
 use crate::check::verdict::{Finding, Kind};
 use crate::mir::{FrameIndex, Inst, MemBase, ObjectKind, Operand};
+use crate::semantics::{self, Data, Half, Memory, Transfer};
 use crate::target::{OpName, PhysReg, reg};
 
 /// Who an access is by, as far as the checker can tell.
@@ -35,13 +36,14 @@ struct Access<'i> {
 }
 
 impl Checker<'_> {
-    pub fn access(&mut self, inst: &Inst, transfer: Transfer, width: Width, author: Author) {
+    pub fn access(&mut self, inst: &Inst, memory: Memory, author: Author) {
+        let transfer = action::transfer(memory);
         let names_spill_slot = named_object(inst)
             .is_some_and(|at| self.world.after.frame[at].kind == ObjectKind::SpillSlot);
         let is_frame_code =
             author == Author::FrameCode || author == Author::Either && names_spill_slot;
         let spot = self.locate(inst, if is_frame_code { Author::FrameCode } else { author });
-        let access = spot.map(|spot| self.measure(inst, transfer, width, spot));
+        let access = spot.map(|spot| self.measure(inst, memory, spot));
         if is_frame_code && let Some(fault) = access.as_ref().and_then(|access| self.stray(access))
         {
             self.findings.add(Finding::new(Kind::StrayAccess, inst.span, fault));
@@ -61,41 +63,37 @@ impl Checker<'_> {
             _ => {}
         }
         let traits = if is_frame_code { Traits::VAGUE } else { Traits::empty() };
-        self.after().renew(inst, Action::Scratch(transfer, width), Opaque::Plain, traits);
+        self.after().renew(inst, Action::Scratch(memory), Opaque::Plain, traits);
     }
 
-    fn measure<'i>(
-        &mut self,
-        inst: &'i Inst,
-        transfer: Transfer,
-        width: Width,
-        spot: Spot,
-    ) -> Access<'i> {
+    fn measure<'i>(&mut self, inst: &'i Inst, memory: Memory, spot: Spot) -> Access<'i> {
         let desc = self.world.cx.desc(inst);
         let reg = inst
             .named(desc, OpName::Vdata)
             .or_else(|| inst.named(desc, OpName::Vdst))
             .and_then(Operand::phys);
         let whole = reg.map_or(0, |reg| i64::from(reg.bits() / u8::BITS));
-        let (moved, bytes) = match width {
-            Width::Register => (
-                reg.and_then(|reg| u32::MAX.checked_shr(u32::BITS.checked_sub(reg.dwords())?)),
-                0..whole,
-            ),
-            Width::Block => {
+        let all = || reg.and_then(|reg| u32::MAX.checked_shr(u32::BITS.checked_sub(reg.dwords())?));
+        let data =
+            if let semantics::Access::Move(_, data) = memory.access { Some(data) } else { None };
+        let (moved, bytes) = match data {
+            Some(Data::Dwords(_)) => (all(), 0..whole),
+            Some(Data::Narrow(ty) | Data::D16(ty, _)) => {
+                let bytes = i64::from(ty.bits / 8);
+                let is_low = !matches!(data, Some(Data::D16(_, Half::High)));
+                (all().filter(|_| bytes == whole && is_low), 0..bytes)
+            }
+            Some(Data::Block) => {
                 let mask = self.after().read(reg::M0, 0, Class::Running).value.constant();
-                let ends = |mask: u32| (mask.trailing_zeros(), u32::BITS - mask.leading_zeros());
-                (
-                    mask,
-                    mask.map(ends).map_or(0..whole, |(first, end)| {
-                        DWORD * i64::from(first)..DWORD * i64::from(end)
-                    }),
-                )
+                let ends =
+                    mask.map(|mask| [mask.trailing_zeros(), u32::BITS - mask.leading_zeros()]);
+                let [first, end] =
+                    ends.map_or([0, whole], |ends| ends.map(|at| DWORD * i64::from(at)));
+                (mask, first..end)
             }
-            Width::Narrow(bytes) | Width::Unfollowed(bytes) => {
-                (None, 0..if whole > DWORD { whole } else { bytes })
-            }
+            None => (None, 0..whole.max(DWORD)),
         };
+        let transfer = action::transfer(memory);
         Access { inst, transfer, spot, data: reg.zip(moved), bytes }
     }
 

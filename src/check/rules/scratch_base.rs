@@ -6,7 +6,7 @@ use super::pointers::Refused;
 use super::scratch::Author;
 use crate::check::checker::Checker;
 use crate::check::state::places::Class;
-use crate::check::values::value::{Op, Traits, Value};
+use crate::check::values::value::{Traits, Value};
 use crate::check::verdict::{Finding, Kind};
 use crate::mir::{AddressSpace, Inst, MemOperand, Preloaded};
 use crate::target::{Generation, InstKind, PhysReg, reg};
@@ -131,7 +131,7 @@ impl Checker<'_> {
 
     fn add_64(&mut self, [low, high]: [Value; 2], addend: Value) -> [Value; 2] {
         let terms = &mut self.world.terms;
-        let carry = terms.add_flag(Op::Carry, low, addend);
+        let carry = terms.carry(low, addend);
         let carry = terms.bit(carry);
         [terms.add(low, addend), terms.add(high, carry)]
     }

@@ -4,13 +4,14 @@ use super::encoding;
 use super::scratch::Author;
 use crate::check::checker::Checker;
 use crate::check::program::Step;
-use crate::check::program::action::{self, Action, Opaque, Pseudo, Transfer};
+use crate::check::program::action::{self, Action, Opaque, Pseudo};
 use crate::check::state::machine::Shift;
 use crate::check::state::places::Class;
 use crate::check::state::store::StepId;
 use crate::check::values::value::{Op, Traits, Value};
 use crate::check::verdict::{Finding, Kind};
 use crate::mir::{BlockId, Context, Function, Inst, InstFlags};
+use crate::semantics::Transfer;
 use crate::target::{InstProps, op};
 
 impl Checker<'_> {
@@ -74,14 +75,16 @@ impl Checker<'_> {
         if action::frame_index(old).is_some() {
             author = Author::BodyInObject;
             self.require_encodable(new, encoding::operand_fault);
-            if matches!(action, Action::Scratch(Transfer::Store, _)) {
+            if matches!(action, Action::Scratch(it) if action::transfer(it) == Transfer::Store) {
                 self.forget_slot(old);
             }
         } else {
             self.end_prologue();
         }
-        if old.opcode != new.opcode && matches!(action, Action::Exit(_)) {
-            self.before().pseudo(before, old, Pseudo::WholeWaveExit);
+        if let Action::Exit(exit) = action
+            && old.opcode != new.opcode
+        {
+            self.run_replaced(before, old, Action::Pseudo(Pseudo::WholeWaveExit(exit)));
         }
         if action::result(new) == Some(self.world.after.info.stack_pointer)
             && self.world.has_dynamic_stack
@@ -120,9 +123,9 @@ impl Checker<'_> {
                 self.notice_flat_access(inst);
                 self.after().renew(inst, action, opaque, traits);
             }
-            Action::Scratch(transfer, width) => {
+            Action::Scratch(memory) => {
                 self.require_encodable(inst, encoding::offset_fault);
-                self.access(inst, transfer, width, author);
+                self.access(inst, memory, author);
             }
             Action::Call => {
                 if let Some(top) = self.require_stack_top(inst) {

@@ -3,51 +3,48 @@
 use smallvec::SmallVec;
 
 use super::history::Link;
-use super::machine::{Active, Machine, Mask};
-use super::places::{Class, half_of, is_vector};
+use super::machine::{Active, Machine};
+use super::places::{Class, Place, half_of, is_vector};
 use super::store::Cell;
-use crate::check::program::action::{self, Action, Arithmetic, Bitwise, Computation, Opaque};
+use crate::check::program::action::{self, Action, Computation, Opaque};
 use crate::check::values::masks::Logic;
-use crate::check::values::value::{Op, Terms, Traits, Value};
-use crate::mir::{Inst, Operand};
+use crate::check::values::primitives::Dwords;
+use crate::check::values::value::{Op, Traits, Value};
+use crate::mir::{Inst, Operand, RegOperand};
+use crate::semantics::{Alu, Flag, Formula, Overflow, Saved, Ty};
 use crate::target::abi::hardware_field;
 use crate::target::{OpName, PhysReg, op, reg};
 
-type Sources<'i> = SmallVec<[&'i Operand; 4]>;
+/// An operand is of a sort that the checker does not compute with. Nothing has been written.
+pub struct Unusual;
+
+type Computed = Result<(), Unusual>;
 
 impl Machine<'_, '_> {
-    /// `traits` go to results that it cannot compute, as where a helper below gives None for an unusual operand.
+    /// `traits` go to the results that it cannot work out.
     pub fn compute(&mut self, inst: &Inst, computation: Computation, traits: Traits) {
-        let sources: Sources = action::sources(inst, self.world.cx.desc(inst)).collect();
-        let result = action::result(inst);
-        let done = match (computation, result, &sources[..]) {
-            (Computation::Move, Some(result), &[source]) => self.copy(result, source),
-            (Computation::Arithmetic(arithmetic), _, _) => {
-                self.arithmetic(inst, arithmetic, &sources)
+        let mut sources = action::sources(inst);
+        let computed = match (computation, action::result(inst), sources.next()) {
+            (Computation::Alu(alu), ..) => self.alu(inst, alu, traits),
+            (Computation::SaveExec(alu, saved), Some(result), Some(source)) => {
+                self.save_exec(inst, (alu, saved), result, source)
             }
-            (Computation::Bitwise(bitwise), Some(result), _) => {
-                self.bitwise(inst, bitwise, result, &sources)
+            (Computation::Move, Some(result), Some(source)) => self.copy(result, source),
+            (Computation::WriteLane, Some(result), Some(source)) => {
+                self.write_lane(inst, result, source)
             }
-            (Computation::SaveExec(bitwise), Some(result), &[source]) => {
-                self.save_exec(inst, bitwise, result, source)
+            (Computation::ReadLane, Some(result), Some(source)) => {
+                self.read_lane(inst, result, source)
             }
-            (Computation::WriteLane, Some(result), &[source, lane, ..]) => {
-                self.write_lane(result, source, lane)
+            (Computation::ReadFirstLane, Some(result), Some(source)) => {
+                self.read_first_lane(result, source);
+                Ok(())
             }
-            (Computation::ReadLane, Some(result), &[source, lane]) => {
-                self.read_lane(result, source, lane)
-            }
-            (Computation::ReadFirstLane, Some(result), &[source]) => {
-                self.read_first_lane(result, source)
-            }
-            _ => None,
+            _ => Err(Unusual),
         };
-        if done.is_none() {
-            let opaque = if computation == Computation::WriteLane {
-                Opaque::WholeWave
-            } else {
-                Opaque::Plain
-            };
+        if computed.is_err() {
+            let is_any_lane = computation == Computation::WriteLane;
+            let opaque = if is_any_lane { Opaque::WholeWave } else { Opaque::Plain };
             self.renew(inst, Action::Compute(computation), opaque, traits);
         }
     }
@@ -57,7 +54,7 @@ impl Machine<'_, '_> {
         let cx = self.world.cx;
         let mut writes_exec = false;
         for def in inst.defs().filter(|def| action.writes(cx, inst, def)) {
-            // Frame code sets modes that the body does not depend on.
+            // The one mode that frame code sets does not bear on any value.
             let Some(reg) = def.reg.phys().filter(|&reg| reg != reg::MODE) else { continue };
             let traits = if reg == reg::SCC { Traits::empty() } else { traits };
             match opaque {
@@ -65,13 +62,11 @@ impl Machine<'_, '_> {
                 Opaque::WholeWave => self.in_whole_wave(|machine| machine.fill(reg, traits)),
                 Opaque::Compare => {
                     for (dword, exec) in (0..reg.dwords()).zip(self.side.exec(self.world)) {
-                        let made = self.made(reg, dword, traits);
-                        let bounded = if exec.is(Traits::MASK) {
-                            self.terms().logic(Logic::And, exec, made)
-                        } else {
-                            made
-                        };
-                        self.set(reg, dword, bounded);
+                        let mut made = self.made(reg, dword, traits);
+                        if exec.is(Traits::MASK) {
+                            made = self.world.terms.logic(Logic::And, exec, made);
+                        }
+                        self.set(reg, dword, made);
                     }
                 }
             }
@@ -80,37 +75,22 @@ impl Machine<'_, '_> {
         if writes_exec {
             self.notice_exec();
         }
-        if matches!(inst.opcode, op::S_SETREG_B32 | op::S_SETREG_IMM32_B32) {
-            self.set_hardware_register(inst);
+        if let Some(half) = flat_scratch_half(inst) {
+            let value = self.value(&inst.operands[0], 0);
+            self.set(half, 0, value);
         }
     }
 
     /// Loses track of what `inst` has just written: of one lane, if that is all that it wrote.
     pub fn blur(&mut self, inst: &Inst, action: Action) {
         let Some(result) = action::result(inst) else { return };
-        let lane = action::sources(inst, self.world.cx.desc(inst)).nth(1);
-        let lane = lane.filter(|_| action == Action::Compute(Computation::WriteLane));
-        match lane
-            .and_then(|lane| self.lane_number(lane))
-            .zip(self.world.places.register(result, 0))
-        {
-            Some((lane, place)) => self.set_lane(place, lane, &self.junk(Traits::VAGUE).into()),
-            None => self.fill(result, Traits::VAGUE),
+        match self.lane_place(inst, result) {
+            Ok((place, lane)) if action == Action::Compute(Computation::WriteLane) => {
+                self.set_lane(place, lane, &self.junk(Traits::VAGUE).into());
+            }
+            _ => self.fill(result, Traits::VAGUE),
         }
         self.notice_write(result);
-    }
-
-    /// gfx10 sets `$flat_scr` by way of two hardware registers.
-    fn set_hardware_register(&mut self, inst: &Inst) -> Option<()> {
-        // The field may be printed with a sign or without.
-        let reg = match inst.operands.iter().find_map(Operand::imm)? as i16 {
-            hardware_field::FLAT_SCRATCH_LOW => reg::FLAT_SCR_LO,
-            hardware_field::FLAT_SCRATCH_HIGH => reg::FLAT_SCR_HI,
-            _ => return None,
-        };
-        let value = self.value(inst.operands.first()?, 0);
-        self.set(reg, 0, value);
-        Some(())
     }
 
     #[inline]
@@ -118,218 +98,164 @@ impl Machine<'_, '_> {
         (0..reg.dwords()).for_each(|dword| self.set(reg, dword, self.made(reg, dword, traits)));
     }
 
-    fn terms(&mut self) -> &mut Terms {
-        &mut self.world.terms
-    }
-
-    fn copy(&mut self, result: PhysReg, source: &Operand) -> Option<()> {
+    /// Unlike a formula, a copy keeps each lane and class apart.
+    fn copy(&mut self, result: PhysReg, source: &Operand) -> Computed {
         let is_plain = source.phys().is_none_or(|from| {
             from.bits() == result.bits()
                 && (is_vector(result) || !is_vector(from))
                 && ![from, result].contains(&reg::SCC)
         });
         if !is_plain {
-            return None;
+            return Err(Unusual);
         }
         let classes = self.classes(result);
-        let parts = || {
-            (0..result.dwords()).flat_map(|dword| classes.iter().map(move |&class| (dword, class)))
-        };
+        let parts =
+            (0..result.dwords()).flat_map(|dword| classes.iter().map(move |&it| (dword, it)));
         // The two may overlap.
         let cells: SmallVec<[Cell; 4]> =
-            parts().map(|(dword, class)| self.operand(source, dword, class)).collect();
-        parts()
-            .zip(cells)
-            .for_each(|((dword, class), cell)| self.write(result, dword, class, cell));
+            parts.clone().map(|(dword, class)| self.operand(source, dword, class)).collect();
+        parts.zip(cells).for_each(|((dword, class), cell)| self.write(result, dword, class, cell));
         self.notice_write(result);
-        Some(())
+        Ok(())
     }
 
-    fn arithmetic(&mut self, inst: &Inst, arithmetic: Arithmetic, sources: &Sources) -> Option<()> {
-        let (left, right) = (self.value(sources.first()?, 0), self.value(sources.get(1)?, 0));
-        let clamp = inst.named(self.world.cx.desc(inst), OpName::Clamp);
-        let is_clamped = clamp.and_then(Operand::imm).is_some_and(|clamp| clamp != 0);
-        let addend = match arithmetic {
-            Arithmetic::AddWithCarry => self.read(reg::SCC, 0, Class::Running).value,
-            Arithmetic::MultiplyAdd24 => self.value(sources.get(2).filter(|_| !is_clamped)?, 0),
-            _ => Value::ZERO,
-        };
-        let terms = self.terms();
-        let value = match arithmetic {
-            Arithmetic::Add if is_clamped => terms.saturating_add(left, right),
-            Arithmetic::Add | Arithmetic::SignedAdd => terms.add(left, right),
-            Arithmetic::AddWithCarry => {
-                let (sum, carry) = (terms.add(left, right), terms.bit(addend));
-                terms.add(sum, carry)
-            }
-            Arithmetic::Multiply => terms.multiply(left, right),
-            Arithmetic::MultiplyAdd24 => {
-                let product = terms.multiply_24(left, right);
-                terms.add(product, addend)
-            }
-            Arithmetic::ShiftLeft => terms.shift_left(left, right),
-            Arithmetic::ShiftRight => terms.shift_right(left, right),
-            Arithmetic::ShiftRightReversed => terms.shift_right(right, left),
-            Arithmetic::TestBit => terms.test_bit(left, right),
-            Arithmetic::ClearBit => terms.clear_bit(right, left),
-        };
-        self.set_flags(inst, |terms| match arithmetic {
-            Arithmetic::Add => terms.add_flag(Op::Carry, left, right),
-            Arithmetic::SignedAdd => terms.add_flag(Op::Overflow, left, right),
-            Arithmetic::AddWithCarry => {
-                let without = terms.apply_commuting(Op::Carry, left, right);
-                terms.apply(Op::Carry, without, addend)
-            }
-            Arithmetic::TestBit => value,
-            _ => terms.apply(Op::NonZero, value, Value::ZERO),
-        });
-        if let Some(result) = action::result(inst) {
-            self.set(result, 0, value);
-            self.notice_write(result);
-        }
-        Some(())
-    }
-
-    /// Writes SCC, or the lanes' carries. A dead one is not worth computing.
-    fn set_flags(&mut self, inst: &Inst, flag: impl Fn(&mut Terms) -> Value) {
-        let (cx, action) = (self.world.cx, Action::Compute(Computation::Move));
-        let others = inst.defs().skip(usize::from(action::result(inst).is_some()));
-        for def in others.filter(|def| action.writes(cx, inst, def)) {
-            match def.reg.phys() {
-                Some(reg) if reg.overlaps(reg::EXEC) => {}
-                Some(reg) if def.is_dead() => self.fill(reg, Traits::empty()),
-                Some(reg::SCC) => {
-                    let flag = flag(self.terms());
-                    self.set(reg::SCC, 0, flag);
-                }
-                Some(reg) => {
-                    let flag = flag(self.terms());
-                    for (dword, exec) in (0..reg.dwords()).zip(self.side.exec(self.world)) {
-                        let ballot = self.terms().apply(Op::Ballot, flag, exec);
-                        self.set(reg, dword, ballot);
-                    }
-                }
-                None => {}
-            }
-        }
-    }
-
-    fn mask(&mut self, operand: &Operand, like: PhysReg) -> Mask {
-        [0, 1].map(
-            |dword| if dword < like.dwords() { self.value(operand, dword) } else { Value::ZERO },
-        )
-    }
-
-    fn combine(
-        &mut self,
-        inst: &Inst,
-        bitwise: Bitwise,
-        like: PhysReg,
-        left: Mask,
-        right: Mask,
-    ) -> Mask {
-        let mut combined = [Value::ZERO; 2];
-        let frozen = |mask: Mask, first: u32| {
-            [0_u32, 1].map(|at| self.frozen(mask[at as usize], first + at))
-        };
-        let (left, right) = (frozen(left, 0), frozen(right, 2));
-        let terms = self.terms();
-        for ((value, left), right) in
-            combined.iter_mut().zip(left).zip(right).take(like.dwords() as usize)
+    fn alu(&mut self, inst: &Inst, alu: Alu, traits: Traits) -> Computed {
+        let (desc, result) = (self.world.cx.desc(inst), action::result(inst));
+        let is_set = |name| inst.named(desc, name).is_some_and(|bits| bits.imm() != Some(0));
+        let sources = alu.sources(inst, desc);
+        if sources.iter().any(|source| source.modifiers.is_some_and(|bits| bits != 0))
+            || is_set(OpName::OpSel)
+            || result.is_some_and(|result| result.bits() != u32::from(alu.result.bits))
         {
-            *value = match bitwise {
-                Bitwise::Plain(logic) => terms.logic(logic, left, right),
-                Bitwise::Inverted(logic) => {
-                    let right = terms.not(right);
-                    terms.logic(logic, left, right)
-                }
-                Bitwise::Not => terms.not(left),
-            };
+            return Err(Unusual);
         }
-        let [low, high] = combined;
-        self.set_flags(inst, |terms| terms.apply(Op::NonZero, low, high));
-        combined
-    }
-
-    fn set_mask(&mut self, reg: PhysReg, mask: Mask) {
-        (0..reg.dwords()).zip(mask).for_each(|(dword, value)| self.set(reg, dword, value));
-        self.notice_write(reg);
-    }
-
-    fn bitwise(
-        &mut self,
-        inst: &Inst,
-        bitwise: Bitwise,
-        result: PhysReg,
-        sources: &Sources,
-    ) -> Option<()> {
-        let (left, right) =
-            (self.mask(sources.first()?, result), self.mask(sources.last()?, result));
-        let combined = self.combine(inst, bitwise, result, left, right);
-        self.set_mask(result, combined);
-        Some(())
+        if let (Formula::Move, Some(result), [source]) = (alu.formula, result, &sources[..]) {
+            return self.copy(result, &source.operand);
+        }
+        let mut values: SmallVec<[Dwords; 4]> = (sources.iter().enumerate())
+            .map(|(index, source)| self.source(&source.operand, alu.source_ty(index), index))
+            .collect();
+        if alu.formula.takes_flag() {
+            values.push(self.source(&reg::SCC.into(), Ty::BOOL, values.len()));
+        }
+        let overflow = if is_set(OpName::Clamp) { Overflow::Saturate } else { Overflow::Wrap };
+        let value = self.evaluate(inst, alu, &values, overflow, traits)?;
+        result.into_iter().for_each(|result| self.set_dwords(result, value));
+        Ok(())
     }
 
     fn save_exec(
         &mut self,
         inst: &Inst,
-        bitwise: Bitwise,
+        (alu, saved): (Alu, Saved),
         result: PhysReg,
         source: &Operand,
-    ) -> Option<()> {
+    ) -> Computed {
         let exec = self.world.cx.target.exec();
         if result.bits() != exec.bits() {
-            return None;
+            return Err(Unusual);
         }
-        let (old, source) = (self.side.exec(self.world), self.mask(source, exec));
-        let new = self.combine(inst, bitwise, exec, source, old);
-        self.set_mask(result, old);
-        self.set_exec(new);
-        Some(())
+        // A pseudo instruction serves both sizes of wave.
+        let ty = Ty::unsigned(exec.bits() as u8);
+        let sources = [self.source(source, ty, 0), self.source(&exec.into(), ty, 1)];
+        let alu = Alu { result: ty, source: ty, ..alu };
+        let new = self.evaluate(inst, alu, &sources, Overflow::Wrap, Traits::empty())?;
+        self.set_dwords(result, if saved == Saved::Old { sources[1] } else { new });
+        self.set_dwords(exec, new);
+        Ok(())
     }
 
-    /// The lane that an operand names, if it is a constant.
-    pub fn lane_number(&mut self, operand: &Operand) -> Option<usize> {
-        Some((self.value(operand, 0).constant()? % self.world.cx.target.wave_size()) as usize)
+    fn source(&mut self, operand: &Operand, ty: Ty, index: usize) -> Dwords {
+        [0, 1].map(|dword| match dword * u32::BITS < u32::from(ty.bits) {
+            true => {
+                let value = self.value(operand, dword);
+                self.frozen(value, 2 * index as u32 + dword)
+            }
+            false => Value::ZERO,
+        })
     }
 
-    fn write_lane(&mut self, result: PhysReg, source: &Operand, lane: &Operand) -> Option<()> {
-        let (value, lane) = (self.operand(source, 0, Class::Running), self.lane_number(lane)?);
-        let place = self
-            .world
-            .places
-            .register(result, 0)
-            .filter(|_| is_vector(result) && half_of(result).is_none())?;
+    /// Gives the result, and writes SCC or the lanes' carries.
+    fn evaluate(
+        &mut self,
+        inst: &Inst,
+        mut alu: Alu,
+        sources: &[Dwords],
+        overflow: Overflow,
+        traits: Traits,
+    ) -> Result<Dwords, Unusual> {
+        let (cx, action) = (self.world.cx, Action::Compute(Computation::Move));
+        let flags = (inst.defs().skip(usize::from(action::result(inst).is_some())))
+            .filter(|def| action.writes(cx, inst, def) && !def.reg.overlaps(reg::EXEC.into()));
+        if flags.clone().all(RegOperand::is_dead) {
+            alu.flag = Flag::None;
+        }
+        let (value, flag) =
+            self.world.terms.evaluate(alu, sources, overflow, traits).ok_or(Unusual)?;
+        for reg in flags.filter_map(|def| def.reg.phys()) {
+            match flag {
+                None => self.fill(reg, Traits::empty()),
+                Some(flag) if reg == reg::SCC => self.set(reg, 0, flag),
+                Some(flag) => {
+                    let exec = self.side.exec(self.world);
+                    let ballot = exec.map(|exec| self.world.terms.apply(Op::Ballot, flag, exec));
+                    self.set_dwords(reg, ballot);
+                }
+            }
+        }
+        Ok(value)
+    }
+
+    /// The lane that a read or a write of one lane names, if it is a constant.
+    pub fn lane_number(&mut self, inst: &Inst) -> Option<usize> {
+        let lane = self.value(action::sources(inst).nth(1)?, 0).constant()?;
+        Some((lane % self.world.cx.target.wave_size()) as usize)
+    }
+
+    fn lane_place(&mut self, inst: &Inst, reg: PhysReg) -> Result<(Place, usize), Unusual> {
+        let place = self.world.places.register(reg, 0);
+        let place = place.filter(|_| is_vector(reg) && half_of(reg).is_none());
+        place.zip(self.lane_number(inst)).ok_or(Unusual)
+    }
+
+    fn write_lane(&mut self, inst: &Inst, result: PhysReg, source: &Operand) -> Computed {
+        let (place, lane) = self.lane_place(inst, result)?;
+        let value = self.operand(source, 0, Class::Running);
         self.set_lane(place, lane, &value);
-        Some(())
+        Ok(())
     }
 
-    fn read_lane(&mut self, result: PhysReg, source: &Operand, lane: &Operand) -> Option<()> {
-        let place = self.world.places.register(source.phys().filter(|&reg| is_vector(reg))?, 0)?;
-        let lane = self.lane_number(lane)?;
-        let value = self.lane(place, lane);
-        self.set(result, 0, value);
-        let cells = Class::BOTH.map(|class| self.side.store.get(place.of(class)).writer);
-        let link = Link {
-            copied: cells[0].max(cells[1]),
-            copied_lane: Some(lane as u8),
-            ..Link::default()
-        };
-        let scalar = self.world.places.register(result, 0)?;
-        self.side.store.get_mut(scalar).writer = Some(self.world.history.record(self.step, link));
+    fn read_lane(&mut self, inst: &Inst, result: PhysReg, source: &Operand) -> Computed {
+        let (place, lane) = self.lane_place(inst, source.phys().ok_or(Unusual)?)?;
+        let [running, resting] =
+            Class::BOTH.map(|class| self.side.store.get(place.of(class)).writer);
+        let link =
+            Link { copied: running.max(resting), copied_lane: Some(lane as u8), ..Link::default() };
+        let writer = Some(self.world.history.record(self.step, link));
+        let cell = Cell { writer, ..self.lane(place, lane).into() };
+        self.write(result, 0, Class::Running, cell);
         self.notice_write(result);
-        Some(())
+        Ok(())
     }
 
-    fn read_first_lane(&mut self, result: PhysReg, source: &Operand) -> Option<()> {
+    fn read_first_lane(&mut self, result: PhysReg, source: &Operand) {
         let mut value = self.value(source, 0);
         if value.is(Traits::PER_LANE) || self.side.active == Active::Numbered(0) {
             let [low, high] = self.side.exec(self.world);
-            let exec = self.terms().apply(Op::Pack, low, high);
-            value = self.terms().apply(Op::FirstLane, value, exec);
+            let exec = self.world.terms.apply(Op::Pack, low, high);
+            value = self.world.terms.apply(Op::FirstLane, value, exec);
         }
-        self.set(result, 0, value);
-        self.notice_write(result);
-        Some(())
+        self.set_dwords(result, [value, Value::ZERO]);
+    }
+}
+
+/// gfx10 sets `$flat_scr` by way of two hardware registers.
+pub fn flat_scratch_half(inst: &Inst) -> Option<PhysReg> {
+    let sets = matches!(inst.opcode, op::S_SETREG_B32 | op::S_SETREG_IMM32_B32);
+    // The field may be printed with a sign or without.
+    match inst.operands.get(1).filter(|_| sets)?.imm()? as i16 {
+        hardware_field::FLAT_SCRATCH_LOW => Some(reg::FLAT_SCR_LO),
+        hardware_field::FLAT_SCRATCH_HIGH => Some(reg::FLAT_SCR_HI),
+        _ => None,
     }
 }

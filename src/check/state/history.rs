@@ -36,11 +36,15 @@ impl History {
 
     #[inline]
     pub fn record(&mut self, step: StepId, link: Link) -> Writer {
-        if link.copied.is_none() && link.spared == 0 {
-            return step.into();
+        match (link.copied, link.spared, link.copied_lane) {
+            (None, 0, _) => step.into(),
+            // The step has been recorded already, with the lane that it reads.
+            (Some(own), 0, None) if own.step == step => own,
+            _ => {
+                self.0.push(link);
+                Writer { step, link: self.0.len() as u32 }
+            }
         }
-        self.0.push(link);
-        Writer { step, link: self.0.len() as u32 }
     }
 
     /// The steps that brought `lane` of a place its value, from the last back to the first.

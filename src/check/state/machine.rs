@@ -15,7 +15,7 @@ pub type Mask = [Value; 2];
 /// The [`Value::Made`] parts that are no register's: of junk, of undefined sources, and of the first dword of an operand such as `@g`.
 const JUNK_PART: u16 = (RegUnit::COUNT / 2) as u16;
 const FROZEN_PART: u16 = JUNK_PART + 1;
-const SYMBOL_PART: u16 = FROZEN_PART + 4;
+const SYMBOL_PART: u16 = FROZEN_PART + 8;
 
 /// What both functions share.
 pub struct World<'a> {
@@ -125,6 +125,7 @@ pub struct Machine<'m, 'a> {
     pub world: &'m mut World<'a>,
     pub side: &'m mut Side,
     pub step: StepId,
+    pub is_original: bool,
 }
 
 impl Machine<'_, '_> {
@@ -139,9 +140,10 @@ impl Machine<'_, '_> {
     }
 
     /// `value`, or if that is undefined, whatever source `index` of this step happens to hold.
-    /// Logic on masks can make a result that is of use out of a source that is not.
+    /// Logic on masks can make a result that is of use out of a source that is not. Only where
+    /// the original computes on its own is anything as good as its result.
     pub fn frozen(&self, value: Value, index: u32) -> Value {
-        if value != Value::Undefined {
+        if value != Value::Undefined || self.is_original {
             return value;
         }
         Value::Made { step: self.step, part: FROZEN_PART + index as u16, traits: Traits::empty() }
@@ -288,10 +290,10 @@ impl Machine<'_, '_> {
         self.side.active = active;
     }
 
-    pub fn set_exec(&mut self, mask: Mask) {
-        let exec = self.world.cx.target.exec();
-        (0..exec.dwords()).zip(mask).for_each(|(dword, value)| self.set(exec, dword, value));
-        self.notice_exec();
+    /// Writes a register of at most 64 bits.
+    pub fn set_dwords(&mut self, reg: PhysReg, dwords: [Value; 2]) {
+        (0..reg.dwords()).zip(dwords).for_each(|(dword, value)| self.set(reg, dword, value));
+        self.notice_write(reg);
     }
 
     #[inline]

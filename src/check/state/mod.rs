@@ -1,6 +1,6 @@
 //! What registers and scratch memory hold at one point, and how an instruction changes that.
 
-mod execute;
+pub mod execute;
 pub mod history;
 pub mod machine;
 mod original;

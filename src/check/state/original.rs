@@ -1,10 +1,12 @@
 //! What the pseudo instructions of the original function mean.
 
+use super::execute::Unusual;
 use super::machine::Machine;
 use super::places::{Class, DWORD, Place};
-use crate::check::program::action::{self, Pseudo, Spilled, Transfer};
+use crate::check::program::action::{self, Pseudo};
 use crate::check::values::value::{STACK_ALIGNMENT, Value};
 use crate::mir::{FrameIndex, Function, Inst, Operand};
+use crate::semantics::{Lanes, Spilled, Transfer};
 use crate::target::{OpName, PhysReg};
 
 /// A spill or a reload, as the original function has it.
@@ -33,36 +35,34 @@ impl Machine<'_, '_> {
         })
     }
 
-    pub fn pseudo(&mut self, func: &Function, inst: &Inst, pseudo: Pseudo) -> Option<()> {
+    pub fn pseudo(&mut self, func: &Function, inst: &Inst, pseudo: Pseudo) -> Result<(), Unusual> {
+        let exec = self.world.cx.target.exec();
         match pseudo {
-            Pseudo::Spill(transfer, Spilled::Scalar) => {
-                self.spill_scalars(&self.spill_of(inst)?, transfer)
+            Pseudo::Spill(transfer, spilled) => {
+                let spill = self.spill_of(inst).ok_or(Unusual)?;
+                match spilled {
+                    Spilled::Scalar => self.spill_scalars(&spill, transfer),
+                    Spilled::Vector(Lanes::Active) => self.spill_vectors(&spill, transfer),
+                    Spilled::Vector(Lanes::All) => {
+                        self.in_whole_wave(|machine| machine.spill_vectors(&spill, transfer));
+                    }
+                }
             }
-            Pseudo::Spill(transfer, Spilled::ActiveLanes) => {
-                self.spill_vectors(&self.spill_of(inst)?, transfer)
-            }
-            Pseudo::Spill(transfer, Spilled::WholeWave) => {
-                let spill = self.spill_of(inst)?;
-                self.in_whole_wave(|machine| machine.spill_vectors(&spill, transfer));
-            }
-            Pseudo::CallFrameSetup => self.move_stack(func, call_frame_size(inst)?),
+            Pseudo::CallFrameSetup => self.move_stack(func, call_frame_size(inst).ok_or(Unusual)?),
             Pseudo::CallFrameDestroy => {
-                self.move_stack(func, call_frame_size(inst)?.wrapping_neg())
+                self.move_stack(func, call_frame_size(inst).ok_or(Unusual)?.wrapping_neg());
             }
             Pseudo::WholeWaveSetup => {
-                let saved = action::result(inst)?;
-                (0..saved.dwords())
-                    .zip(self.side.exec(self.world))
-                    .for_each(|(dword, exec)| self.set(saved, dword, exec));
-                self.set_exec([Value::ONES; 2]);
+                self.set_dwords(action::result(inst).ok_or(Unusual)?, self.side.exec(self.world));
+                self.set_dwords(exec, [Value::ONES; 2]);
             }
-            Pseudo::WholeWaveExit => {
-                let saved = inst.operands.first()?;
-                let exec = [0, 1].map(|dword| self.value(saved, dword));
-                self.set_exec(exec);
+            Pseudo::WholeWaveExit(_) => {
+                let saved = inst.operands.first().ok_or(Unusual)?;
+                let saved = [0, 1].map(|dword| self.value(saved, dword));
+                self.set_dwords(exec, saved);
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// Room for outgoing arguments is part of the frame, unless objects of variable size come between.

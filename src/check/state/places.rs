@@ -7,8 +7,9 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::check::values::arithmetic::Spot;
-use crate::check::values::value::{Anchor, Half};
+use crate::check::values::value::Anchor;
 use crate::mir::FrameIndex;
+use crate::semantics::Half;
 use crate::target::{Bank, PhysReg, RegUnit};
 
 pub const DWORD: i64 = 4;

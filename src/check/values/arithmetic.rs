@@ -93,7 +93,7 @@ impl Terms {
     }
 
     /// Whether both are small enough that their sum fits in 31 bits.
-    fn sum_is_small(&self, left: Value, right: Value) -> bool {
+    pub fn sum_is_small(&self, left: Value, right: Value) -> bool {
         const SMALL: i64 = 1 << 29;
         left == Value::ZERO
             || right == Value::ZERO
@@ -102,48 +102,35 @@ impl Terms {
                 .all(|value| self.spot(value).is_some_and(|at| (0..SMALL).contains(&at.offset)))
     }
 
-    /// The `Carry` or the `Overflow` of an add.
-    pub fn add_flag(&mut self, flag: Op, left: Value, right: Value) -> Value {
-        if self.sum_is_small(left, right) {
-            Value::ZERO
-        } else {
-            self.apply_commuting(flag, left, right)
-        }
+    pub fn carry(&mut self, left: Value, right: Value) -> Value {
+        self.apply_commuting(Op::Carry, left, right)
     }
 
-    pub fn saturating_add(&mut self, left: Value, right: Value) -> Value {
-        if self.sum_is_small(left, right) {
-            self.add(left, right)
-        } else {
-            self.apply_commuting(Op::SaturatingAdd, left, right)
-        }
+    /// The difference, where it is a sum again.
+    pub fn subtract(&mut self, left: Value, right: Value) -> Option<Value> {
+        let (one, other) = (self.parts(left), self.parts(right));
+        let rest = match self.operands(Op::Add, one.rest) {
+            _ if other.rest == Value::ZERO => one.rest,
+            _ if other.rest == one.rest => Value::ZERO,
+            Some((same, kept) | (kept, same)) if same == other.rest => kept,
+            _ => return None,
+        };
+        let (scale, offset) =
+            (one.scale.wrapping_sub(other.scale), one.offset.wrapping_sub(other.offset));
+        let is_related = other.anchor.is_none() || other.anchor == one.anchor;
+        is_related.then(|| self.total(Sum { anchor: one.anchor, scale, rest, offset }))
     }
 
     pub fn multiply(&mut self, left: Value, right: Value) -> Value {
         let by_constant = |value, factor: Value| Some((self.parts(value), factor.constant()?));
         match by_constant(left, right).or_else(|| by_constant(right, left)) {
+            Some((sum, 1)) => self.total(sum),
             Some((sum @ Sum { rest: Value::ZERO, .. }, factor)) => self.total(Sum {
                 scale: sum.scale.wrapping_mul(factor),
                 offset: sum.offset.wrapping_mul(factor),
                 ..sum
             }),
             _ => self.apply_commuting(Op::Multiply, left, right),
-        }
-    }
-
-    /// The product of the low 24 bits of each.
-    pub fn multiply_24(&mut self, left: Value, right: Value) -> Value {
-        const LOW_24: u32 = (1 << 24) - 1;
-        match left.constant().zip(right.constant()) {
-            Some((left, right)) => Value::Const((left & LOW_24).wrapping_mul(right & LOW_24)),
-            None => self.apply_commuting(Op::Multiply24, left, right),
-        }
-    }
-
-    pub fn shift_left(&mut self, value: Value, count: Value) -> Value {
-        match count.constant() {
-            Some(count) => self.multiply(value, Value::Const(1_u32.wrapping_shl(count))),
-            None => self.apply(Op::ShiftLeft, value, count),
         }
     }
 
@@ -182,7 +169,7 @@ impl Terms {
     }
 
     /// `value` without its lowest bit, and that bit. An add with carry can park SCC there.
-    fn split_lowest_bit(&mut self, value: Value) -> Option<(Value, Value)> {
+    pub fn split_lowest_bit(&mut self, value: Value) -> Option<(Value, Value)> {
         let sum = self.parts(value);
         let lowest = match (sum.rest, sum.offset & 1) {
             (Value::ZERO, bit) => Value::Const(bit),
@@ -192,17 +179,15 @@ impl Terms {
         Some((self.total(Sum { rest: Value::ZERO, offset: sum.offset & !1, ..sum }), lowest))
     }
 
-    pub fn test_bit(&mut self, value: Value, bit: Value) -> Value {
-        match self.split_lowest_bit(value) {
-            Some((_, lowest)) if bit == Value::ZERO => lowest,
-            _ => self.apply(Op::TestBit, value, bit),
-        }
-    }
-
-    pub fn clear_bit(&mut self, value: Value, bit: Value) -> Value {
-        match self.split_lowest_bit(value) {
-            Some((cleared, _)) if bit == Value::ZERO => cleared,
-            _ => self.apply(Op::ClearBit, value, bit),
-        }
+    /// Whether `value` is not zero, where that is a constant or a flag that was parked in it.
+    pub fn is_nonzero(&self, value: Value) -> Option<Value> {
+        let flag = match self.operands(Op::Multiply, value) {
+            _ if matches!(value, Value::Const(_)) => {
+                return Some(Value::Const((value != Value::ZERO).into()));
+            }
+            Some((Value::Const(1..), flag)) => flag,
+            _ => value,
+        };
+        Some(self.operands(Op::Bit, flag)?.0)
     }
 }

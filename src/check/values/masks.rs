@@ -16,14 +16,6 @@ pub enum Logic {
 }
 
 impl Logic {
-    fn op(self) -> Op {
-        match self {
-            Self::And => Op::And,
-            Self::Or => Op::Or,
-            Self::Xor => Op::Xor,
-        }
-    }
-
     /// The result, where it is plain without looking into either operand.
     fn at_sight(self, left: Value, right: Value) -> Option<Value> {
         Some(match (self, left, right) {
@@ -89,14 +81,17 @@ impl Terms {
     /// Constants sort first, so `left` is the one if there is one.
     fn logic_on_data(&mut self, logic: Logic, left: Value, right: Value) -> Value {
         let simpler = match (logic, left) {
+            (Logic::And, Value::Const(mask)) if mask == !1 => {
+                self.split_lowest_bit(right).map(|(cleared, _)| cleared)
+            }
             (Logic::And, Value::Const(mask)) => self.round_down(right, mask),
             (Logic::Xor, _) => self
-                .operands(Op::Xor, right)
+                .operands(Op::Logic(logic), right)
                 .filter(|&(same, _)| same == left)
                 .map(|(_, kept)| kept),
             _ => None,
         };
-        simpler.unwrap_or_else(|| match self.apply(logic.op(), left, right) {
+        simpler.unwrap_or_else(|| match self.apply(Op::Logic(logic), left, right) {
             // It may well be a stack address too.
             Value::Term(id, traits) if self.is_on_stack(left) || self.is_on_stack(right) => {
                 Value::Term(id, traits | Traits::VAGUE)
@@ -111,7 +106,7 @@ impl Terms {
             Logic::And => left.traits() | right.traits(),
             Logic::Or | Logic::Xor => left.traits() & right.traits(),
         };
-        let mut result = self.apply(logic.op(), left, right);
+        let mut result = self.apply(Op::Logic(logic), left, right);
         let within = bounds & (Traits::WITHIN_LOW | Traits::WITHIN_HIGH);
         // The dwords of the entry's EXEC are the first variables.
         let mut entry = self.diagrams.variables.iter().take(Traits::WITHIN.len());

@@ -2,4 +2,5 @@
 
 pub mod arithmetic;
 pub mod masks;
+pub mod primitives;
 pub mod value;

@@ -3,9 +3,10 @@
 use bitflags::bitflags;
 use rustc_hash::FxHashMap;
 
-use super::masks::Diagrams;
+use super::masks::{Diagrams, Logic};
 use crate::check::state::places::Place;
 use crate::check::state::store::StepId;
+use crate::semantics::{self, Half, Ty};
 
 /// What callers keep the stack pointer aligned to, in bytes of one lane.
 pub const STACK_ALIGNMENT: u32 = 16;
@@ -90,21 +91,16 @@ impl Value {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Add,
-    SaturatingAdd,
     Multiply,
-    Multiply24,
-    ShiftLeft,
     ShiftRight,
-    And,
-    Or,
-    Xor,
+    Logic(Logic),
     Carry,
-    Overflow,
-    NonZero,
     /// A flag as the number 0 or 1.
     Bit,
-    TestBit,
-    ClearBit,
+    /// Any other primitive, of its arguments and the number of a dword of its result.
+    Primitive(semantics::Op, Ty),
+    /// A list of such arguments, and one more.
+    Pair,
     LowHalf,
     HighHalf,
     /// Two 16-bit halves, the low one first.
@@ -257,11 +253,4 @@ impl Terms {
                 .all(|(part, half)| part == Value::Undefined || part == self.half(found, half))
         })
     }
-}
-
-/// A 16-bit half of a dword.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Half {
-    Low,
-    High,
 }
