@@ -63,9 +63,13 @@ impl Folder<'_> {
         }
     }
 
-    fn put_immediate(&mut self, site: Site, constant: i64) -> Option<Folded> {
-        let constant = Operand::Imm(constant);
+    fn put_immediate(&mut self, site: Site, value: i64) -> Option<Folded> {
+        let constant = Operand::Imm(value);
         require!(self.legality().accepts(&self.func[site.inst], site.index, &constant));
+        require!(
+            !(self.loses_high_half(site, value)
+                && self.avoids(LlcFault::FoldDropsSubRegister, site.inst))
+        );
         self.func.set_operand(site, constant);
         Some(Folded)
     }

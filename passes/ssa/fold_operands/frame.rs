@@ -84,11 +84,10 @@ impl Folder<'_> {
             op::S_MUL_I32 => [op::V_MUL_LO_U32_e64; 2],
             _ => return None,
         };
-        let opcode = if other.imm().is_some_and(|value| !target.is_inline(value, Format::Word)) {
-            short
-        } else {
-            long
-        };
+        let has_literal = other.imm().is_some_and(|value| !target.is_inline(value, Format::Word));
+        let opcode = if has_literal { short } else { long };
+        let lacks_field = has_literal && short == long && !target.has_vop3_literal();
+        require!(!(lacks_field && self.avoids(LlcFault::IllegalFold, add)));
         require!(opcode != op::V_ADD_CO_U32_e32 || self.is_vcc_free_before(add));
         // The vector add takes the place of the scalar one, where other lanes may be on.
         let (from, to) = (self.func.block_of(add), self.func.block_of(copy));

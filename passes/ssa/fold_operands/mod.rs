@@ -59,6 +59,7 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
         func,
         next: None,
         m0: None,
+        is_m0_stale: false,
         physical_reads: None,
         last_phis: FxHashMap::default(),
         exec_writes: FxHashMap::default(),
@@ -80,6 +81,8 @@ struct Folder<'a> {
     next: Option<InstId>,
     /// What this block last moved into `$m0`, while that still holds.
     m0: Option<Operand>,
+    /// Whether a move to another register has written `$m0` since, which llc overlooks.
+    is_m0_stale: bool,
     /// The physical registers that the function reads, once someone has asked.
     physical_reads: Option<FxHashSet<PhysReg>>,
     /// Each block's last PHI, once someone has asked.

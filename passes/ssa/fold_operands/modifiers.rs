@@ -6,7 +6,7 @@ use super::lookup::{follow, input_site};
 use super::moves::is_same_value;
 use super::{Folded, Folder};
 use crate::analysis::legality::select;
-use crate::mir::{InstFlags, InstId, Operand, Reg, RegOperand, VirtReg};
+use crate::mir::{InstFlags, InstId, Operand, Reg, RegOperand, Site, VirtReg};
 use crate::target::{InstKind, LlcFault, OpName, Opcode, op};
 
 /// The source modifiers `neg` and `abs` together.
@@ -195,6 +195,15 @@ impl Folder<'_> {
             self.modifies_alike(def, inst)
                 || !self.avoids(LlcFault::OutputModifierMisapplied, inst)
         );
+
+        let refuses_value = |reader: Site| {
+            let read = RegOperand { reg: value.into(), ..self.reg_at(reader)? };
+            self.slot(reader)?.class()?;
+            Some(!self.legality().accepts(&self.func[reader.inst], reader.index, &read.into()))
+        };
+        let needs_vgpr = self.legality().is_sgpr(value)
+            && self.func.uses_of(result).any(|reader| refuses_value(reader) == Some(true));
+        require!(!(needs_vgpr && self.avoids(LlcFault::IllegalFold, inst)));
 
         self.func.set_operand(omod, Operand::Imm(scale as i64));
         self.func.replace_reg(result, value);

@@ -42,11 +42,14 @@ pub fn is_same_value(one: Operand, other: Operand) -> bool {
 
 impl Folder<'_> {
     pub fn visit_move(&mut self, inst: InstId) {
-        match self.reg_at(result_site(inst)).map(|result| result.reg) {
-            Some(Reg::Virt(result)) => self.fold_move(inst, result),
-            Some(Reg::Phys(reg::M0)) => self.drop_repeated_m0(inst),
-            _ => None,
-        };
+        if self.operand(result_site(inst)).and_then(|result| result.phys()) == Some(reg::M0) {
+            self.drop_repeated_m0(inst);
+            return;
+        }
+        self.is_m0_stale |= self.func[inst].writes(reg::M0);
+        if let Some(result) = self.result(inst) {
+            self.fold_move(inst, result);
+        }
     }
 
     /// Where a move keeps what it moves.
@@ -62,7 +65,8 @@ impl Folder<'_> {
         let is_repeat = self.m0.is_some_and(|known| is_same_value(known, source));
         // A physical register may change before the next write.
         self.m0 = source.phys().is_none().then_some(source);
-        require!(is_repeat);
+        let is_stale = std::mem::take(&mut self.is_m0_stale);
+        require!(is_repeat && !(is_stale && self.avoids(LlcFault::StaleM0, inst)));
         self.erase(inst);
         Some(Folded)
     }

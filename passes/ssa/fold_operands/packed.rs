@@ -5,7 +5,7 @@ use super::{Folded, Folder};
 use crate::analysis::legality::{modifiers_of, select};
 use crate::mir::{Operand, Site};
 use crate::target::constants::Format;
-use crate::target::{InstKind, OpName, OperandType, Target, feature, op};
+use crate::target::{InstKind, OpName, OperandDesc, OperandType, Target, feature, op};
 
 /// The values that the two halves of an instruction read.
 #[derive(Clone, Copy)]
@@ -63,6 +63,25 @@ impl Folder<'_> {
                         | Format::LiteralHalves
                 )
             )
+    }
+
+    /// Whether a 16-bit operand reads more of a register than is left of `constant` once it is encoded
+    /// there: the high half by `op_sel`, or the whole as the `f32` of a mix instruction.
+    pub fn loses_high_half(&self, site: Site, constant: i64) -> bool {
+        let is_16_bit = |slot: &OperandDesc| {
+            matches!(slot.ty().format(), Some(Format::Half | Format::BFloat | Format::Int16))
+        };
+        let modifiers = || {
+            self.named(site.inst, modifiers_of(self.slot(site).filter(is_16_bit)?.name()?)?)?.imm()
+        };
+        let Some(modifiers) = modifiers() else { return false };
+        if self.desc(site.inst).kind().contains(InstKind::VOP3P)
+            && modifiers & select::HIGH_READS_HIGH == 0
+        {
+            return !self.cx.target.is_inline(constant, Format::Int16);
+        }
+        let is_kept = constant >> 16 == 0 || self.cx.target.is_inline(constant, Format::Int16);
+        modifiers & select::LOW_READS_HIGH != 0 && !is_kept
     }
 
     pub fn put_inline_halves(&mut self, site: Site, constant: i64) -> Option<Folded> {

@@ -130,11 +130,15 @@ impl Folder<'_> {
         let (first, second) = (self.operand(source)?, self.named(inst, OpName::Src1)?);
         require!(is_same_value(first, second) || self.constant(first)? == self.constant(second)?);
         require!(!self.sets_any(inst, &[OpName::Src0Modifiers, OpName::Src1Modifiers]));
-        self.mutate(
-            inst,
-            if first.as_reg().is_some() { op::COPY } else { op::V_MOV_B32_e32 },
-            &[source],
-        );
+        let opcode = self.func[inst].opcode;
+        let mov = match opcode {
+            _ if first.as_reg().is_some() => op::COPY,
+            op::V_CNDMASK_B64_PSEUDO if self.avoids(LlcFault::IllegalFold, inst) => {
+                op::V_MOV_B64_PSEUDO
+            }
+            _ => op::V_MOV_B32_e32,
+        };
+        self.mutate(inst, mov, &[source]);
         Some(Folded)
     }
 

@@ -84,6 +84,8 @@ faults! {
     ClampOfSharedValue in 22..=22 => "clamps a value that other instructions read too",
     OutputModifierMisapplied in 22..=22 => "moves a clamp or omod to where it has another effect",
     FrameAddUnderOtherExec in 22..=22 => "computes a frame address for fewer lanes than read it",
+    IllegalFold in 22..=22 => "folds to an instruction that its own verifier rejects",
+    StaleM0 in 22..=22 => "drops a write to M0 though a move in between has changed it",
 
     // instruction-select
     ScalarHighHalf in 22..=22 => "reads the low half of a scalar register for its high half",
