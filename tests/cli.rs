@@ -203,12 +203,96 @@ fn a_file_can_be_replaced_by_its_own_result() {
 }
 
 #[test]
+#[cfg(unix)]
+fn the_output_goes_through_links() {
+    let folder = tempfile::tempdir().unwrap();
+    let [file, hard, soft, new, dangling] =
+        ["file", "hard", "soft", "new", "dangling"].map(|name| folder.path().join(name));
+    fs::write(&file, example()).unwrap();
+    fs::hard_link(&file, &hard).unwrap();
+    std::os::unix::fs::symlink("hard", &soft).unwrap();
+    std::os::unix::fs::symlink("new", &dangling).unwrap();
+    for link in [&soft, &dangling] {
+        refusal(mirpass(&LOWER).arg("-o").arg(link).write_stdin("name: ["));
+    }
+    assert!(fs::read_to_string(&file).unwrap() == example() && !new.exists());
+
+    let expected = stdout(mirpass(&LOWER).arg(&file));
+    for (link, target) in [(&dangling, &new), (&soft, &file)] {
+        stdout(mirpass(&LOWER).arg(&file).arg("-o").arg(link));
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_to_string(target).unwrap(), expected);
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn standard_output_by_name_is_neither_emptied_nor_replaced() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&log, "before\n").unwrap();
+    let appending = fs::File::options().append(true).open(&log).unwrap();
+    let mut command = std::process::Command::new(cargo_bin!());
+    command.args(LOWER).args([EXAMPLE, "-o", "/dev/stdout"]).stdout(appending);
+    assert!(command.status().unwrap().success());
+    let expected = "before\n".to_owned() + &stdout(mirpass(&LOWER).arg(EXAMPLE));
+    assert_eq!(fs::read_to_string(&log).unwrap(), expected);
+}
+
+#[test]
+fn only_the_name_llc_implies_as_llc() {
+    // llc refuses a last `...` with no line ending.
+    let status = |words: &[&str]| {
+        let words = [words, &["-run-pass=none"]].concat();
+        let words: Vec<String> = words.into_iter().map(String::from).collect();
+        mirpass::run_captured(&words, example().trim_end()).status
+    };
+    assert_eq!(status(&["mirpass", "--llvm=22"]), 0);
+    for words in [&["mirpass", "--llvm=22", "--as-llc"][..], &["bin/llc-22"], &["llc"]] {
+        assert_eq!(status(words), 1, "{words:?}");
+    }
+}
+
+#[test]
+fn two_inputs_are_refused_as_such() {
+    assert!(refusal(mirpass(&LOWER).args([EXAMPLE, "b.mir"])).contains("two input files"));
+}
+
+#[test]
+fn no_command_shows_a_control_character() {
+    let text = "name: \"f\\e[2J\\a\"\nbody: |\n  bb.0:\n    SI_RETURN\n";
+    let broken = text.replace("SI_RETURN", "SI_RETURN \x1b]0;title\x07");
+    let other = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&other, "name: g\n").unwrap();
+    for (words, text) in [
+        (&["-run-pass=none"][..], &broken[..]),
+        (&["check"], text),
+        (&["report"], text),
+        (&["diff", "-", other.path().to_str().unwrap()], text),
+    ] {
+        let mut command = mirpass(words);
+        let output =
+            command.args(["--llvm=22", "-mcpu=gfx900"]).write_stdin(text).output().unwrap();
+        let shown = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert!(!shown.is_empty() && !shown.contains(['\x1b', '\x07']), "{words:?}: {shown:?}");
+    }
+}
+
+#[test]
+fn one_long_instruction_gets_a_short_answer() {
+    let operands = ", implicit $vgpr1".repeat(3000);
+    let text =
+        format!("name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n    S_NOP 0{operands}\n");
+    let message = refusal(mirpass(&LOWER).write_stdin(text));
+    assert!(message.contains("$vgpr1 is read") && message.len() < 30_000, "{}", message.len());
+}
+
+#[test]
 fn a_path_need_not_name_a_file_of_text() {
     let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     let warning = format!("warning: {} has no machine functions\n", file.display());
     mirpass(&LOWER).arg(&file).assert().success().stderr(warning);
     fs::write(&file, b"name: \xff\n").unwrap();
-    assert!(refusal(mirpass(&LOWER).arg(&file)).contains("UTF-8"));
+    assert!(refusal(mirpass(&LOWER).arg(&file)).contains(":1:7: the text is not UTF-8"));
     if cfg!(unix) {
         let piped = stdout(mirpass(&LOWER).arg("/dev/stdin").write_stdin(example()));
         assert_eq!(piped, stdout(mirpass(&LOWER).arg(EXAMPLE)));

@@ -66,41 +66,228 @@ fn with_checks(checks: &str) -> String {
     )
 }
 
+impl Suite {
+    /// The first word of the report on one test.
+    fn verdict(test: &str, options: &[&str]) -> String {
+        let result = Self::of(&[("a.mir", test)]).run(options);
+        let verdict = result.stdout.split(' ').next().unwrap();
+        assert_eq!(result.status, u8::from(verdict == "FAIL"), "{test}\n{}", result.stdout);
+        verdict.to_owned()
+    }
+}
+
+/// `script` with each line made a comment.
+fn comments(script: &str) -> String {
+    script.lines().map(|line| format!("# {line}\n")).collect()
+}
+
 #[test]
 fn run_lines_give_lits_verdicts() {
-    let cases = [
-        ("PASS", "RUN: echo a | \\\nRUN: count 1"),
-        ("PASS", "RUN: not false && not not true"),
-        ("PASS", "RUN: false || true"),
-        ("PASS", "RUN: echo a > %t; echo b >> %t\nRUN: count 2 < %t"),
-        ("PASS", "RUN: echo 'a | b' > %t.1\nRUN: echo \"a | b\" | diff - %t.1"),
-        ("PASS", "RUN: not cat %t.missing 2>&1 | count 1"),
-        ("PASS", "RUN: not cat %t.missing 2>&1 >/dev/null | count 1"),
-        ("PASS", "RUN: not cat %t.missing >/dev/null 2>&1 | count 0"),
-        ("PASS", "RUN: echo x | not --crash llc -run-pass=none 2> %t\nRUN: not count 0 < %t"),
-        ("PASS", "DEFINE: %{do} = false\nREDEFINE: %{do} = true\nRUN: %{do}\nEND.\nRUN: false"),
-        ("PASS", "REQUIRES: amdgpu-registered-target\nXFAIL: asserts\nRUN: true"),
-        ("XFAIL", "XFAIL: *\nRUN: false"),
-        ("FAIL", "XFAIL: *\nRUN: true"),
-        ("FAIL", "RUN: false | true"),
-        ("FAIL", "RUN: false\nRUN: true"),
-        ("FAIL", "RUN: false && true"),
-        ("FAIL", "RUN: true \\"),
-        ("FAIL", "RUN: true\r(with old line endings)"),
-        ("FAIL", "no line says what to run"),
-        ("UNSUPPORTED", "REQUIRES: asserts\nRUN: true"),
-        ("UNSUPPORTED", "UNSUPPORTED: !asserts\nRUN: true"),
-        ("UNSUPPORTED", "RUN: false\nRUN: opt -S %s"),
-        ("UNSUPPORTED", "RUN: not llc -run-pass=greedy %s"),
-        ("UNSUPPORTED", "XFAIL: *\nRUN: llc -run-pass=none -stress-regalloc=2 %s"),
-        ("UNSUPPORTED", "RUN: not FileCheck --no-such-option %s"),
-        ("UNSUPPORTED", "RUN: mirpass test %s"),
+    let passing = [
+        "RUN: echo a | \\\nRUN: count 1",
+        "RUN: tr\\\nRUN:ue",
+        "RUN:",
+        "RUN: not false && not not true",
+        "RUN: false || true",
+        "RUN: echo a > %t; echo b >> %t\nRUN: count 2 < %t",
+        "RUN: echo 'a | *' > %t.1\nRUN: echo \"a | *\" | diff - %t.1",
+        "RUN: not mirpass %t.missing 2>&1 >/dev/null | not count 0",
+        "RUN: not mirpass %t.missing >/dev/null 2>&1 | count 0",
+        "RUN: echo a%{fs-sep}b %%{pathsep} | FileCheck %s\nCHECK: a{{.}}b %{pathsep}",
+        "RUN: %if asserts %{ false %} %else %{ %if true %{ true %} %}",
+        "DEFINE: %{do} = false\nREDEFINE: %{do} = true\nRUN: %{do}\nEND.\nRUN: false",
+        "REQUIRES: amdgpu-{{.*}}\nXFAIL: asserts\nRUN: true",
     ];
-    for (verdict, script) in cases {
-        let result = Suite::of(&[("a.mir", script)]).run(&[]);
-        assert_eq!(result.stdout.split(' ').next(), Some(verdict), "{script}\n{}", result.stdout);
-        assert_eq!(result.status, u8::from(verdict == "FAIL"), "{script}");
+    let failing = [
+        "XFAIL: *\nRUN: true",
+        "XFAIL: system-{{.+}}\nRUN: true",
+        "REQUIRES: *\nRUN: true",
+        "ALLOW_RETRIES: twice\nRUN: true",
+        "RUN: false | true",
+        "RUN: false\nRUN: true",
+        "RUN: false && true",
+        "RUN: not --crash false",
+        "RUN: true;",
+        "RUN: true \\",
+        "RUN: true \\\nDEFINE: %{a} = b\nRUN: true",
+        "RUN: true\r(with old line endings)",
+        "DEFINE: %{a} = false\nDEFINE: %{a} = true\nRUN: %{a}",
+        "REDEFINE: %{a} = true\nRUN: %{a}",
+        "DEFINE: %{1} = true\nRUN: %{1}",
+        "RUN: echo a -1 | FileCheck %s --implicit-check-not -1\nCHECK: a",
+        "RUN: echo a | FileCheck %s --check-prefix=A,B\nA: a\nB-NOT: b",
+        "RUN: echo a | FileCheck %s --allow-empty=yes\nCHECK: a",
+        "RUN: echo a | FileCheck %s -D X=a\nCHECK: a",
+        "no line says what to run",
+    ];
+    let unsupported = [
+        "REQUIRES: asserts\nRUN: true",
+        "UNSUPPORTED: !asserts\nRUN: true",
+        "XFAIL: x86-registered-target\nRUN: true",
+        "RUN: false\nRUN: opt -S %s",
+        "RUN: not cat %t.*",
+        "RUN: not cat a.mir",
+        "RUN: echo $HOME",
+        "RUN: echo %{of-a-config}",
+        "RUN: echo a > /dev/stderr",
+        "RUN: echo a > %t | cat %t",
+        "RUN: not cat %t.missing 2>&1 | count 1",
+        "RUN: not FileCheck --no-such-option %s",
+        "RUN: echo a | not FileCheck %s\nCHECK: {{(((a{255}){255}){255})}}",
+        "RUN: mirpass test %s",
+    ];
+    for (verdict, scripts) in [
+        ("PASS", &passing[..]),
+        ("XFAIL", &["XFAIL: *\nRUN: false"]),
+        ("FAIL", &failing),
+        ("UNSUPPORTED", &unsupported),
+    ] {
+        for script in scripts {
+            assert_eq!(Suite::verdict(script, &[]), verdict, "{script}");
+        }
     }
+}
+
+/// Each PASS and FAIL is what lit gives with llc 22.
+#[test]
+fn the_word_llc_has_llcs_defaults_and_ways_to_fail() {
+    let sound = FUNCTION;
+    let unreadable = &FUNCTION.replace("S_ENDPGM", "S_END");
+    let unverified = &FUNCTION.replace("liveins: $vgpr0", "");
+    let with_module = &format!("--- |\n  define void @f() {{ret void}}\n...\n{FUNCTION}");
+    let cases = [
+        ("PASS", "%{llc} %s -o - | FileCheck %s", sound),
+        ("PASS", "%{llc} -x mir < %s 2>&1 | FileCheck %s", sound),
+        ("PASS", "%{llc} %s -o /dev/stdout | FileCheck %s", sound),
+        ("PASS", "cat %s > %t.mir && %{llc} %t.mir && FileCheck %s < %t.s", sound),
+        ("PASS", "not %{llc} %s.missing", sound),
+        ("PASS", "not %{llc} %s -o -", unreadable),
+        ("PASS", "not --crash %{llc} %s -o -", unverified),
+        ("FAIL", "%{llc} %s | FileCheck %s", sound),
+        ("FAIL", "%{llc} -o - < %s", sound),
+        ("FAIL", "%{llc} %s -o - --check", sound),
+        ("FAIL", "%{llc} %s -o - -passes=prolog-epilog", sound),
+        ("FAIL", "llc -run-pass=none %s -o -", sound),
+        ("FAIL", "%{llc} %s -o -", sound.trim_end()),
+        ("FAIL", "%{llc} %s -o -", &sound.replace("    %", "\t%")),
+        ("FAIL", "not --crash %{llc} %s.missing", sound),
+        ("FAIL", "not --crash %{llc} %s -o -", unreadable),
+        ("FAIL", "not %{llc} %s -o -", unverified),
+        ("FAIL", "echo > %t; not %{llc} %s -o %t; cat %t", unreadable),
+        ("UNSUPPORTED", "not %{llc} %s -o - -run-pass=prologepilog", sound),
+        ("UNSUPPORTED", "%{llc} %s -o - -run-pass=prologepilog || true", sound),
+        ("UNSUPPORTED", "not %{llc} %s -o - 2>&1 | not count 0", unreadable),
+        ("UNSUPPORTED", "not %{llc} %s -o - -mcpu=gfx9999", sound),
+        ("UNSUPPORTED", "not %{llc} %s -o - -run-pass=greedy", sound),
+        ("UNSUPPORTED", "not %{llc} %s -o - @%t", sound),
+        ("UNSUPPORTED", "%{llc} %s -o - -stress-regalloc=2\nXFAIL: *", sound),
+        ("UNSUPPORTED", "%{llc} %s -o - -mattr=+xnack 2>&1 | FileCheck %s", sound),
+        ("UNSUPPORTED", "%{llc} %s -o - -mtriple=amdgpu11.00", sound),
+        ("UNSUPPORTED", "%{llc} %s -o - -run-pass=prolog-epilog", sound),
+        ("UNSUPPORTED", "llc -mtriple=amdgcn %s -o - -passes=prologepilog", sound),
+        ("UNSUPPORTED", "llc-99 -mtriple=amdgcn %s -o - -run-pass=none", sound),
+        ("UNSUPPORTED", "%{llc} %s -o -", "name: &n f\nalignment: *n\n"),
+        ("UNSUPPORTED", "%{llc} %s -o - | FileCheck %s\nCHECK: {ret void}", with_module),
+        ("UNSUPPORTED", "%{llc} %s -o - | FileCheck %s\nCHECK-NOT: ModuleID", sound),
+    ];
+    for (verdict, line, input) in cases {
+        let llc = "DEFINE: %{llc} = llc -mtriple=amdgcn -mcpu=gfx900 -run-pass=none";
+        let test = comments(&format!("{llc}\nRUN: {line}\nCHECK: S_ENDPGM")) + input;
+        assert_eq!(Suite::verdict(&test, &["--llvm=22"]), verdict, "{line}");
+    }
+}
+
+#[test]
+fn the_word_mirpass_keeps_its_own_defaults() {
+    let test = comments("RUN: mirpass -run-pass=none < %s | FileCheck %s\nCHECK: noPhis");
+    // llc would refuse the last line, which has no end.
+    assert_eq!(Suite::verdict(&(test + FUNCTION.trim_end()), &["--llvm=22"]), "PASS");
+}
+
+#[test]
+fn no_guess_at_the_release_fails_a_test_or_goes_unsaid() {
+    let report = |line: &str, check: &str| {
+        let test = comments(&format!("RUN: {line} | FileCheck %s\n{check}")) + FUNCTION;
+        let result = Suite::of(&[("a.mir", &test)]).run(&[]);
+        (result.stdout.split(' ').next().unwrap().to_owned(), result.stdout)
+    };
+    let folding = &LLC.replace("none", "si-fold-operands");
+    for (line, check, verdict, words) in [
+        (LLC, "CHECK-NOT: noPhis", "PASS", "passes as LLVM 18, 19; fails as LLVM 20, 21, 22"),
+        (LLC, "CHECK: noPhis", "UNSUPPORTED", "passes as LLVM 20, 21, 22; fails as LLVM 18, 19"),
+        (&LLC.replace("llc", "mirpass"), "CHECK: noPhis", "UNSUPPORTED", "--llvm=N"),
+        (folding, "CHECK: S_WAITCNT", "UNSUPPORTED", "fails as LLVM 22; cannot run as LLVM 18"),
+        (LLC, "CHECK: S_WAITCNT", "FAIL", "expected string not found"),
+    ] {
+        let (word, text) = report(line, check);
+        assert!(word == verdict && text.contains(words), "{line}, {check}: {text}");
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn the_search_skips_what_lit_skips() {
+    let suite = Suite::of(&[("a.mir", "RUN: true"), (".b.mir", ""), ("Output/c.mir", "")]);
+    std::os::unix::fs::symlink("me@host.1", suite.path(".#a.mir")).unwrap();
+    assert!(suite.run(&[]).stdout.contains("1 passed, 0 failed in "));
+}
+
+#[test]
+fn control_characters_reach_neither_the_terminal_nor_junit() {
+    let suite =
+        Suite::of(&[("a.mir", "RUN: false '\x1b[2J\u{ffff}\u{9b}'"), ("b.mir", "RUN: \x07")]);
+    let result = suite.run(&["--color=always", "--junit", suite.path("j.xml").to_str().unwrap()]);
+    for text in [result.stdout, suite.read("j.xml")] {
+        assert!(text.contains("␛[2J") && !text.contains(['\x07', '\u{ffff}', '\u{9b}']), "{text}");
+    }
+}
+
+/// A suite with one test, and beside it an `llc` that lacks the lines which match `dropped`.
+#[cfg(unix)]
+fn with_llc(test: &str, dropped: &str) -> (Suite, String) {
+    let script = format!(
+        "case \"$1\" in\n\
+         --version) echo 'LLVM version 22.1.0, built with assertions'; exit;;\n\
+         -abort) kill -KILL $$;;\n\
+         -speak) echo out; echo err >&2; echo out; exit;;\n\
+         esac\n\
+         '{}' --llvm=22 \"$@\" | grep -v '{dropped}'\n",
+        env!("CARGO_BIN_EXE_mirpass")
+    );
+    let suite = Suite::of(&[("a.mir", test), ("llc.sh", &format!("#!/bin/sh\n{script}"))]);
+    // Were it written by this process, a child of another test could still hold it open.
+    let (from, to) = (suite.path("llc.sh"), suite.path("llc"));
+    assert!(std::process::Command::new("install").args([&from, &to]).status().unwrap().success());
+    (suite, format!("--llc={}", to.display()))
+}
+
+#[test]
+#[cfg(unix)]
+fn the_users_llc_runs_the_lines_and_gives_the_checks() {
+    let script = "REQUIRES: asserts\nRUN: not --crash llc -abort\n\
+                  RUN: llc -speak 2>&1 | sed s/err/ERR/ | FileCheck %s\nCHECK: out\nCHECK: ERR\nCHECK: out";
+    let (suite, llc) = with_llc(script, "nothing");
+    assert!(suite.run(&[&llc]).stdout.starts_with("PASS"));
+    let (suite, llc) = with_llc("RUN: not llc -abort", "nothing");
+    assert!(suite.run(&[&llc]).stdout.contains("llc crashed"));
+    assert_eq!(suite.run(&["--llc", suite.path("missing").to_str().unwrap()]).status, 2);
+
+    let (suite, llc) = with_llc(&with_checks(""), "S_ENDPGM");
+    assert_eq!(suite.run(&[&llc, "--update"]).status, 0);
+    assert_eq!(suite.read("a.mir"), with_checks(&CHECKS[..CHECKS.rfind("    ;").unwrap()]));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_broken_frame_fails_a_test_whose_checks_pass() {
+    let test = comments("RUN: llc -run-pass prologepilog %s -o - | FileCheck %s\nCHECK: SI_RETURN")
+        + include_str!("../examples/spill.mir");
+    let (suite, llc) = with_llc(&test, "nothing");
+    assert!(suite.run(&[&llc, "--check", "--strict"]).stdout.contains("1 proved, 0 unknown"));
+    let (suite, llc) = with_llc(&test, "vgpr40 = SCRATCH_LOAD");
+    assert_eq!(suite.run(&[&llc]).status, 0);
+    let result = suite.run(&[&llc, "--check"]);
+    assert!(result.status == 1 && result.stdout.contains("$vgpr40"), "{}", result.stdout);
 }
 
 #[test]
@@ -254,4 +441,52 @@ fn update_leaves_a_test_whose_tool_fails() {
     let suite = Suite::of(&[("a.mir", &broken)]);
     assert_eq!(suite.run(&["--update"]).status, 1);
     assert_eq!(suite.read("a.mir"), broken);
+}
+
+#[test]
+fn update_refuses_what_it_would_spoil() {
+    let run = format!("# RUN: {LLC} | FileCheck %s\n");
+    let by_release = format!(
+        "{run}name: f\nbody: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n    %1:_(s32) = disjoint G_OR %0, %0\n"
+    );
+    let shared =
+        format!("# RUN: echo S_ENDPGM | FileCheck %s\n{}", with_checks("    ; CHECK: S_END\n"));
+    for (test, release, cause) in [
+        (by_release, None, "--llvm=N"),
+        (format!("# NOTE: UTC_ARGS: --filter COPY\n{run}{FUNCTION}"), Some(22), "`--filter`"),
+        (format!("# autogenerated by another.py\n{run}{FUNCTION}"), Some(22), "another script"),
+        (format!("{run}# CHECK: stackSize: 4000\n{FUNCTION}"), Some(22), "would then fail"),
+        (shared, Some(22), "would then fail"),
+    ] {
+        let suite = Suite::of(&[("a.mir", &test)]);
+        let release = release.map_or("-j1".to_owned(), |number| format!("--llvm={number}"));
+        let result = suite.run(&["--update", &release]);
+        assert!(result.status == 1 && result.stdout.contains(cause), "{cause}: {}", result.stdout);
+        assert_eq!(suite.read("a.mir"), test);
+    }
+}
+
+#[test]
+fn update_keeps_or_quotes_what_a_person_wrote() {
+    let trailer = "# CHECK-NOT: S_WAITCNT\n# CHECK: {{.*}}\n";
+    let suite = Suite::of(&[("a.mir", &(with_checks("    ; CHECK-NOT: S_NOP\n") + trailer))]);
+    assert!(suite.run(&["--update"]).stdout.contains("dropped line 9: ; CHECK-NOT: S_NOP"));
+    assert_eq!(suite.read("a.mir"), with_checks(CHECKS) + trailer);
+
+    let suite = Suite::of(&[("a.mir", &with_checks(&CHECKS.replace("PGM 0", "PGM 1")))]);
+    let report = suite.run(&["--update"]).stdout;
+    assert!(report.contains("replaced: 1") && !report.contains("dropped"), "{report}");
+}
+
+#[test]
+fn update_spells_checks_as_that_releases_script() {
+    let body = "  bb.0: ; entry\n    %0:_(s32) = COPY $vgpr0\n  bb.1:\n    %1:_(s32) = disjoint G_OR %0, %0\n";
+    let test = format!("# RUN: {LLC} | FileCheck %s\nname: f\nbody: |\n{body}");
+    for (release, register) in [("--llvm=19", "%1"), ("--llvm=22", "[[OR:%[0-9]+]]")] {
+        let suite = Suite::of(&[("a.mir", &test)]);
+        assert_eq!(suite.run(&["--update", release]).status, 0);
+        let updated = suite.read("a.mir");
+        let expected = format!("CHECK-NEXT: bb.1:\n  ; CHECK-NEXT:   {register}:_(s32) = disjoint");
+        assert!(updated.contains(&expected), "{updated}");
+    }
 }

@@ -37,9 +37,9 @@ impl<'a> Features<'a> {
                 "needs lit's configuration, to decide `{condition}`"
             ))),
             Some(truth) => Ok(truth == Truth::Yes),
-            None if reader.is_too_deep => {
-                Err(Diagnostic::error(format!("the condition nests more than {MAX_NESTING} deep")))
-            }
+            None if reader.is_too_deep => Err(Diagnostic::unsupported(format!(
+                "the condition nests more than {MAX_NESTING} deep"
+            ))),
             None => Err(Diagnostic::error(format!("`{condition}` is not a condition on features"))),
         }
     }

@@ -2,6 +2,9 @@
 //! strictness, failing as llc fails.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::execute::Shell;
 use super::files;
@@ -30,6 +33,10 @@ const ERRORS_OF_LLC: [&str; 7] = [
 /// Words of a command line or an input at which llc may print a warning that mirpass does not.
 const CAUSES_OF_WARNINGS: [&str; 4] = ["xnack", "sramecc", "warn-stack-size", "!DI"];
 
+/// mirpass reads these, and llc does not.
+static YAML_ALIAS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^[^#;\n]*[-:,\[] +\*\w").expect("the pattern is valid"));
+
 pub fn run(
     call: &Call,
     words: &[String],
@@ -48,6 +55,9 @@ pub fn run(
         } else {
             Diagnostic::unsupported(reason)
         });
+    }
+    if YAML_ALIAS.is_match(&text) {
+        return Err(Diagnostic::unsupported("needs llc, for a YAML alias"));
     }
     let is_triple = |line: &str| line.trim_start().starts_with("target triple");
     if options.read.triple.is_none() && !has_option(words, "march") && !text.lines().any(is_triple)

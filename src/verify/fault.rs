@@ -43,6 +43,9 @@ pub fn require(holds: bool, cause: &'static str) -> Check {
 /// Details repeat the function's name and the whole instruction, so only its first faults get them.
 const MAX_DETAILED: usize = 200;
 
+/// An instruction may have a fault at each of its many thousand operands.
+const MAX_PER_INSTRUCTION: usize = 16;
+
 /// The faults of one function.
 pub struct Faults<'a> {
     cx: &'a Context<'a>,
@@ -72,7 +75,9 @@ impl<'a> Faults<'a> {
 
     #[inline]
     pub fn at_inst(&mut self, inst: InstId, check: Check) {
-        if let Err(fault) = check {
+        let Err(fault) = check else { return };
+        let earlier = self.found.iter().nth_back(MAX_PER_INSTRUCTION - 1);
+        if !matches!(earlier, Some((Place::Inst(same), _)) if *same == inst) {
             self.found.push((Place::Inst(inst), fault));
         }
     }
