@@ -91,8 +91,8 @@ fn run_lines_give_lits_verdicts() {
         "RUN: false || true",
         "RUN: echo a > %t; echo b >> %t\nRUN: count 2 < %t",
         "RUN: echo 'a | *' > %t.1\nRUN: echo \"a | *\" | diff - %t.1",
-        "RUN: not mirpass %t.missing 2>&1 >/dev/null | not count 0",
-        "RUN: not mirpass %t.missing >/dev/null 2>&1 | count 0",
+        "RUN: not mirpass -run-pass=none %t.missing 2>&1 >/dev/null | not count 0",
+        "RUN: not mirpass -run-pass=none %t.missing >/dev/null 2>&1 | count 0",
         "RUN: echo a%{fs-sep}b %%{pathsep} | FileCheck %s\nCHECK: a{{.}}b %{pathsep}",
         "RUN: %if asserts %{ false %} %else %{ %if true %{ true %} %}",
         "DEFINE: %{do} = false\nREDEFINE: %{do} = true\nRUN: %{do}\nEND.\nRUN: false",
@@ -378,8 +378,9 @@ fn nothing_to_run_is_trouble() {
 
 #[test]
 fn update_writes_only_the_checks_and_only_once() {
-    let as_saved_on_windows =
-        |text: String| format!("\u{feff}{}", text.replace('\n', "\r\n").trim_end());
+    let as_saved_on_windows = |text: String| {
+        format!("\u{feff}{}", text.replace('\n', "\r\n").trim_end_matches(['.', '\r', '\n']))
+    };
     for save in [std::convert::identity, as_saved_on_windows] {
         for stale in ["", "    ; CHECK: stale\n    ;\n    ; CHECK-NOT: COPY\n"] {
             let suite = Suite::of(&[("a.mir", &save(with_checks(stale)))]);
