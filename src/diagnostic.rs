@@ -186,6 +186,10 @@ impl Diagnostic {
         self
     }
 
+    pub(crate) fn span(&self) -> Option<Span> {
+        self.0.span
+    }
+
     /// Whether it fails the run.
     pub(crate) fn is_fatal(&self) -> bool {
         matches!(self.0.severity, Severity::Error | Severity::Unsupported)

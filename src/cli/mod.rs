@@ -108,7 +108,10 @@ fn run_in_test(arguments: &[String], stdin: &str, release: Option<Release>) -> C
     Captured { status, ..console.into_captured() }
 }
 
-fn execute(words: Vec<OsString>, console: &mut Console) -> Status {
+fn execute(mut words: Vec<OsString>, console: &mut Console) -> Status {
+    if words.get(1).is_some_and(|command| command == "diff") {
+        diff::mark_operands(&mut words);
+    }
     let root = Cli::command();
     let is_named = words.get(1).is_some_and(|word| root.find_subcommand(word).is_some());
     let failure_status = if is_named { TROUBLE } else { FAILED };

@@ -1,69 +1,126 @@
 //! The numbers that a reviewer looks at first.
 
-use serde::Serialize;
+use std::ops::{Index, IndexMut};
 
-use crate::analysis::resources;
-use crate::mir::{Function, Inst, MemBase, MemFlags, ObjectKind};
+use serde::{Serialize, Serializer};
 
-/// A figure is absent where it cannot be told, as from CHECK lines or before registers are allocated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Figures {
-    pub vgprs: Option<u64>,
-    pub agprs: Option<u64>,
-    pub sgprs: Option<u64>,
-    pub occupancy: Option<u64>,
+use super::{FunctionDiff, Sides};
+
+/// In the order of a table's columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Figure {
+    Vgprs,
+    Agprs,
+    Sgprs,
+    LiveVgprs,
+    LiveAgprs,
+    LiveSgprs,
+    Occupancy,
     /// With the frames of all that it calls.
-    pub scratch_size: Option<u64>,
-    pub frame_size: Option<u64>,
-    pub spills: Option<u64>,
-    pub instructions: Option<u64>,
+    Scratch,
+    FrameSize,
+    Spills,
+    Waits,
+    Instructions,
 }
 
-impl Figures {
-    pub const TITLES: [&str; 8] =
-        ["VGPRs", "AGPRs", "SGPRs", "occupancy", "scratch", "frame size", "spills", "instructions"];
+impl Figure {
+    /// Each with its key in JSON and its title.
+    const NAMES: [(Self, &str, &str); 12] = [
+        (Self::Vgprs, "vgprs", "VGPRs"),
+        (Self::Agprs, "agprs", "AGPRs"),
+        (Self::Sgprs, "sgprs", "SGPRs"),
+        (Self::LiveVgprs, "max_live_vgprs", "live VGPRs"),
+        (Self::LiveAgprs, "max_live_agprs", "live AGPRs"),
+        (Self::LiveSgprs, "max_live_sgprs", "live SGPRs"),
+        (Self::Occupancy, "occupancy", "occupancy"),
+        (Self::Scratch, "scratch_size", "scratch"),
+        (Self::FrameSize, "frame_size", "frame size"),
+        (Self::Spills, "spills", "spills"),
+        (Self::Waits, "waits", "waits"),
+        (Self::Instructions, "instructions", "instructions"),
+    ];
 
-    /// Those that need no other function.
-    pub(super) fn of(func: &Function) -> Self {
-        let spills = func.all_insts().filter(|&inst| is_spill(func, &func[inst])).count();
-        Self {
-            frame_size: Some(func.frame.stack_size),
-            spills: Some(spills as u64),
-            instructions: Some(func.inst_count() as u64),
-            ..Self::default()
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        Self::NAMES.into_iter().map(|(figure, ..)| figure)
+    }
+
+    pub fn title(self) -> &'static str {
+        Self::NAMES[self as usize].2
+    }
+
+    /// How much worse a step makes the code. More is better only of occupancy.
+    pub fn harm(self, step: i128) -> i128 {
+        if self == Self::Occupancy { -step } else { step }
+    }
+}
+
+/// A figure is absent where it cannot be told, as the registers before they are allocated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Figures([Option<u64>; Figure::NAMES.len()]);
+
+impl Figures {
+    /// Counts one more.
+    pub fn tally(&mut self, figure: Figure) {
+        *self[figure].get_or_insert(0) += 1;
+    }
+
+    /// Raises a figure to `least`, if that is more.
+    pub fn cover(&mut self, figure: Figure, least: u64) {
+        self[figure] = self[figure].max(Some(least));
+    }
+
+    pub fn keep_common(&mut self, other: &Self) {
+        for figure in Figure::all() {
+            self[figure] = self[figure].filter(|&own| other[figure] == Some(own));
         }
     }
 
-    pub(super) fn add_resources(&mut self, resources: &resources::Figures) {
-        self.vgprs = Some(resources.vgprs.into());
-        self.agprs = resources.agprs.map(u64::from);
-        self.sgprs = Some(resources.sgprs.into());
-        self.occupancy = resources.kernel.as_ref().map(|kernel| kernel.waves.occupancy.into());
-        self.scratch_size = Some(resources.scratch_size);
-    }
-
-    /// In the order of [`Self::TITLES`].
-    pub fn values(self) -> [Option<u64>; Self::TITLES.len()] {
-        [
-            self.vgprs,
-            self.agprs,
-            self.sgprs,
-            self.occupancy,
-            self.scratch_size,
-            self.frame_size,
-            self.spills,
-            self.instructions,
-        ]
+    /// Zero for each of `figures`, and nothing for the rest.
+    pub fn zeroed(figures: &[Figure]) -> Self {
+        Self(Figure::NAMES.map(|(figure, ..)| figures.contains(&figure).then_some(0)))
     }
 }
 
-/// Whether it saves a register to a spill slot or to a lane, before frame lowering or after.
-fn is_spill(func: &Function, inst: &Inst) -> bool {
-    let saves = |name: &str| name.ends_with("_SAVE") || name.ends_with("_TO_VGPR");
-    let is_spill_slot = |base| matches!(base, MemBase::Frame(index) if func.frame[index].kind == ObjectKind::SpillSlot);
-    inst.opcode.name().strip_prefix("SI_SPILL").is_some_and(saves)
-        || inst
-            .memory
-            .iter()
-            .any(|access| access.flags.contains(MemFlags::STORE) && is_spill_slot(access.base))
+impl Index<Figure> for Figures {
+    type Output = Option<u64>;
+
+    fn index(&self, figure: Figure) -> &Option<u64> {
+        &self.0[figure as usize]
+    }
+}
+
+impl IndexMut<Figure> for Figures {
+    fn index_mut(&mut self, figure: Figure) -> &mut Option<u64> {
+        &mut self.0[figure as usize]
+    }
+}
+
+impl Serialize for Figure {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(Self::NAMES[*self as usize].1)
+    }
+}
+
+impl Serialize for Figures {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(Figure::all().map(|figure| (figure, self[figure])))
+    }
+}
+
+impl FunctionDiff {
+    pub(super) fn values(&self, figure: Figure) -> Sides<Option<u64>> {
+        self.figures.as_ref().map(|figures| figures.as_ref()?[figure])
+    }
+
+    /// How far a figure moved, if it did.
+    pub(super) fn step(&self, figure: Figure) -> Option<i128> {
+        let values = self.values(figure).both().filter(|values| !values.agree())?;
+        Some(i128::from(values.new) - i128::from(values.old))
+    }
+
+    /// It differs, or its figures do: through a callee, or through what was set aside.
+    pub(super) fn is_notable(&self) -> bool {
+        !self.is_same() || Figure::all().any(|figure| self.step(figure).is_some())
+    }
 }

@@ -10,6 +10,10 @@ pub enum Side {
     New,
 }
 
+impl Side {
+    pub const BOTH: [Self; 2] = [Self::Old, Self::New];
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct Sides<T> {
     pub old: T,

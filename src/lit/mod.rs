@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-pub use expected::{checked_functions, prefixes};
+pub use expected::{directives, runs};
 pub use external::UserLlc;
 pub use frames::{FrameCheck, Frames};
 pub use update::Update;

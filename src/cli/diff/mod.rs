@@ -1,31 +1,43 @@
 //! `mirpass diff`: works out what the two sides are, and writes their comparison.
 
-mod git;
+mod compare;
+mod driver;
+mod folders;
+mod passes;
+mod patch;
+mod range;
 
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 
 use super::console::{Console, Failure, Input, write_file};
-use super::{FAILED, Format, SUCCESS, Status, TROUBLE};
+use super::filter::FunctionFilter;
+use super::{FAILED, SUCCESS, Status, TROUBLE};
 use crate::diagnostic::{Color, Diagnostic};
-use crate::diff::{self, Diff, Fault, Frames, Ignored, Side, Sides, render};
-use crate::driver::{self, LlcArgs, Options};
-use crate::lit;
-use crate::target::Release;
-use crate::text::File;
+use crate::diff::render::{html, json, markdown, text};
+use crate::diff::{self, Detail, Diff, Ignored, Patch, Sides};
+use crate::driver::LlcArgs;
+use compare::Comparer;
+pub use driver::mark_operands;
 
 const USAGE: &str = "\
 mirpass diff [OPTIONS] OLD NEW
+       mirpass diff [OPTIONS] OLD_FOLDER NEW_FOLDER
+       mirpass diff [OPTIONS] --git RANGE [PATH]...
        mirpass diff [OPTIONS] --checks PREFIX OLD NEW
        mirpass diff [OPTIONS] [--llvm A,B] -run-pass=PASSES FILE";
 
 #[derive(clap::Args)]
-#[command(override_usage = USAGE, mut_arg("input", |arg| arg.index(1).required(true).hide(true)))]
+#[command(override_usage = USAGE, mut_arg("input", |arg| arg.index(1).hide(true)))]
 pub struct Args {
     /// Compare the CHECK lines that have these prefixes, not the code
-    #[arg(long, value_name = "PREFIX", value_delimiter = ',', conflicts_with_all = ["run_pass", "start_before"])]
+    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+    #[arg(conflicts_with_all = ["run_pass", "start_before"])]
     checks: Vec<String>,
+    /// Sum up what git would show for A..B or A...B, or for A and the working tree
+    #[arg(long, value_name = "RANGE")]
+    git: Option<String>,
     /// What else is not to count as a difference
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     ignore: Vec<Ignorable>,
@@ -33,10 +45,20 @@ pub struct Args {
     #[arg(long, default_value = "text")]
     format: Format,
     #[command(flatten)]
+    functions: FunctionFilter,
+    #[command(flatten)]
     llc: LlcArgs,
     /// NEW, or the rest of the arguments that git gives an external diff
     #[arg(index = 2, hide = true)]
     more: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+    Html,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -47,11 +69,14 @@ enum Ignorable {
     Liveins,
     /// Memory operands
     Memory,
-    /// A consistent renaming of SGPRs, VGPRs and AGPRs
+    /// A consistent renaming of SGPRs, VGPRs and AGPRs, arguments and results too
     Registers,
+    /// The attributes of IR functions, other than their target
+    Attributes,
 }
 
-pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
+pub fn run(mut args: Args, console: &mut Console) -> Result<Status, Failure> {
+    args.llc.as_llc |= console.is_llc;
     let paths: Vec<&Path> = args.llc.input.iter().chain(&args.more).map(PathBuf::as_path).collect();
     let releases = match args.llc.target.llvm[..] {
         [] => Sides::from_fn(|_| console.default_release),
@@ -59,42 +84,47 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
         [old, new] => Sides { old, new }.map(Some),
         _ => return Err(Diagnostic::error("--llvm takes one release, or two")),
     };
-    let mut command = Command { args: &args, releases, console };
-    if let Some(request) = git::Request::of(&paths) {
-        return git::serve(&mut command, request).map(|()| SUCCESS);
+    let selects = |name: &str| args.functions.selects(name);
+    let detail = if args.format == Format::Html { Detail::Frames } else { Detail::Lines };
+    let options = diff::Options { ignored: args.ignored(), detail, selects: &selects };
+    let comparer = Comparer { args: &args, releases, options };
+    if let Some(range) = &args.git {
+        return patch::sum_up(comparer, range::changes(range, &paths)?, console);
     }
-    let mut inputs = match paths[..] {
-        [old, new] => Sides::try_from_fn(|side| command.console.read(Sides { old, new }[side]))?,
+    if let Some(request) = driver::Request::of(&paths) {
+        return driver::serve(comparer, request, console).map(|()| SUCCESS);
+    }
+    let inputs = match paths[..] {
+        [old, new] if old.is_dir() && new.is_dir() => {
+            return patch::sum_up(comparer, folders::changes(Sides { old, new })?, console);
+        }
+        [range, ref paths @ ..] if range::is_spelled_by(range) => {
+            let changes = range::changes(&range.to_string_lossy(), paths)?;
+            return patch::sum_up(comparer, changes, console);
+        }
+        [old, new] => Sides::try_from_fn(|side| console.read(Sides { old, new }[side]))?,
         [path] if args.runs_passes() || !releases.agree() => {
-            let old = command.console.read(path)?;
+            let old = console.read(path)?;
             Sides { new: Input { name: old.name.clone(), text: old.text.clone() }, old }
         }
         _ => {
-            return Err(Diagnostic::error(
-                "give two files, or one with -run-pass or with two releases",
-            ));
+            let error = Diagnostic::error("give two files or folders, or a range of commits");
+            return Err(error.help("one file will do with -run-pass or with two releases"));
         }
     };
-    let sides_to_run: &[Side] = match paths[..] {
-        _ if !args.runs_passes() => &[],
-        // One file and one release leave only the passes' input to compare their output with.
-        [_] if releases.agree() => &[Side::New],
-        _ => &[Side::Old, Side::New],
+    let compared = match args.runs_passes() {
+        true => passes::compare(comparer, inputs.as_ref(), paths.len(), console)?,
+        false => comparer
+            .compare(inputs.as_ref())
+            .map_err(|(side, error)| {
+                console.report(inputs[side].source(), [&error]);
+            })
+            .ok(),
     };
-    for &side in sides_to_run {
-        let Some(output) = command.run_passes(side, &inputs[side])? else { return Ok(TROUBLE) };
-        inputs[side] = output;
-    }
-    if sides_to_run == [Side::New] {
-        command.releases.old = command.releases.new;
-    }
-    match command.compare(inputs.as_ref()) {
-        Ok(diff) => command.write(&diff).map(|()| if diff.is_same() { SUCCESS } else { FAILED }),
-        Err((side, error)) => {
-            command.console.report(inputs[side].source(), [&error]);
-            Ok(TROUBLE)
-        }
-    }
+    let Some(diff) = compared else { return Ok(TROUBLE) };
+    args.functions.require_match(diff.functions.iter().map(|function| &*function.name))?;
+    args.write_diff(&diff, console)?;
+    Ok(if diff.is_same() { SUCCESS } else { FAILED })
 }
 
 impl Args {
@@ -110,111 +140,39 @@ impl Args {
             Ignorable::Liveins => Ignored::LIVE_INS,
             Ignorable::Memory => Ignored::MEMORY,
             Ignorable::Registers => Ignored::REGISTER_NAMES,
+            Ignorable::Attributes => Ignored::ATTRIBUTES,
         };
         self.ignore.iter().map(flag).collect()
     }
 
-    /// llc's options for a side of this release.
-    fn llc(&self, release: Option<Release>) -> LlcArgs {
-        let mut llc = self.llc.clone();
-        llc.target.llvm = release.into_iter().collect();
-        llc
-    }
-}
-
-struct Command<'a> {
-    args: &'a Args,
-    releases: Sides<Option<Release>>,
-    console: &'a mut Console,
-}
-
-impl Command<'_> {
-    /// The passes' output, whose release is now settled. None if they failed, which has been reported.
-    fn run_passes(&mut self, side: Side, input: &Input) -> Result<Option<Input>, Failure> {
-        let options = Options::from_args(&self.args.llc(self.releases[side]))?;
-        let outcome = driver::run(input.source(), &options);
-        self.console.eprint(&outcome.log);
-        self.console.report(input.source(), &outcome.diagnostics);
-        if self.releases[side].is_none() {
-            self.releases[side] = options.open(input.source()).ok().map(|file| file.release());
-        }
-        let passes: Vec<&str> = self
-            .args
-            .llc
-            .run_pass
-            .iter()
-            .chain(&self.args.llc.stop_after)
-            .map(String::as_str)
-            .collect();
-        Ok(outcome.output().map(|text| Input {
-            name: format!("{} after {}", input.name, passes.join(", ")),
-            text,
-        }))
-    }
-
-    fn compare(&mut self, inputs: Sides<&Input>) -> Result<Diff, Fault> {
-        if self.args.checks.is_empty() {
-            return self.compare_code(inputs);
-        }
-        let prefixes: Vec<&str> = self.args.checks.iter().map(String::as_str).collect();
-        let lacks = |prefix: &&&str| {
-            let lacks = |input: &Input| {
-                lit::checked_functions(&input.text, &[prefix]).is_ok_and(|found| found.is_empty())
-            };
-            prefix.is_empty() || lacks(inputs.old) && lacks(inputs.new)
-        };
-        match prefixes.iter().find(lacks) {
-            Some(prefix) => Err((
-                Side::New,
-                Diagnostic::error(format!(
-                    "neither file has a directive with the prefix `{prefix}`"
-                )),
-            )),
-            None => self.compare_checks(inputs, &prefixes),
-        }
-    }
-
-    fn open<'i>(&self, inputs: Sides<&'i Input>) -> Result<Sides<File<'i>>, Fault> {
-        Sides::try_from_fn(|side| {
-            let options = self.args.llc(self.releases[side]).target.read_options();
-            options
-                .and_then(|options| File::open(inputs[side].source(), &options))
-                .map_err(|error| (side, error))
+    fn write_diff(&self, diff: &Diff, console: &mut Console) -> Result<(), Failure> {
+        self.write(console, |color| match self.format {
+            Format::Text => text::diff(diff, color),
+            Format::Json => vec![json::diff(diff)],
+            Format::Markdown => vec![markdown::diff(diff)],
+            Format::Html => vec![html::diff(diff)],
         })
     }
 
-    fn compare_code(&mut self, inputs: Sides<&Input>) -> Result<Diff, Fault> {
-        let files = self.open(inputs)?;
-        let frames = if self.args.format == Format::Html { Frames::Drawn } else { Frames::Omitted };
-        let diff = diff::compare_files(files.as_ref(), self.args.ignored(), frames);
-        let Sides { old, mut new } =
-            files.as_ref().map(|file| if file.len() > 0 { file.notes() } else { Vec::new() });
-        new.retain(|note| !old.contains(note));
-        self.console.report(files.old.source(), &old);
-        self.console.report(files.new.source(), &new);
-        diff
+    fn write_patch(&self, patch: &Patch, console: &mut Console) -> Result<(), Failure> {
+        self.write(console, |color| {
+            vec![match self.format {
+                Format::Text => text::patch(patch, color),
+                Format::Json => json::patch(patch),
+                Format::Markdown => markdown::patch(patch),
+                Format::Html => html::patch(patch),
+            }]
+        })
     }
 
-    fn compare_checks(&self, inputs: Sides<&Input>, prefixes: &[&str]) -> Result<Diff, Fault> {
-        let read = |side: Side| {
-            lit::checked_functions(inputs[side].source().text, prefixes)
-                .map_err(|error| (side, error))
-        };
-        let tests = Sides::try_from_fn(read)?;
-        let names = inputs.map(|input| format!("{} ({} lines)", input.name, prefixes.join(", ")));
-        Ok(diff::compare_checks(names, tests.as_ref().map(Vec::as_slice), self.args.ignored()))
-    }
-
-    fn write(&mut self, diff: &Diff) -> Result<(), Failure> {
-        let file = self.args.llc.output.as_ref().filter(|path| *path != "-");
-        let pieces = match self.args.format {
-            Format::Text => render::text(
-                diff,
-                if file.is_some() { Color::Plain } else { self.console.stdout_color() },
-            ),
-            Format::Json => vec![render::json(diff)],
-            Format::Html => vec![render::html(diff)],
-        };
-        file.map_or_else(|| self.console.print_pieces(&pieces), |path| write_file(path, &pieces))
+    fn write(
+        &self,
+        console: &mut Console,
+        render: impl FnOnce(Color) -> Vec<String>,
+    ) -> Result<(), Failure> {
+        match self.llc.output.as_ref().filter(|path| *path != "-") {
+            Some(path) => write_file(path, &render(Color::Plain)),
+            None => console.print_pieces(&render(console.stdout_color())),
+        }
     }
 }

@@ -1,15 +1,23 @@
-//! Sets two listings side by side, pairs the lines that are versions of each other, and marks what changed in them.
+//! Sets two listings side by side, pairs the lines that are versions of each other, and marks what
+//! changed in them.
+
+mod listing;
+mod naming;
+mod order;
+mod sequence;
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
-use super::listing::{Line, Listing, Role, hash};
-use super::naming::Naming;
-use super::sequence::{Stretch, common_pairs, likeliest_pairs, with_gaps};
-use super::sides::{Side, Sides};
-use super::{Cell, Changes, Ignored, Marks, Row, Status};
+pub use listing::{Line, Listing, Name, NameKind, Role, hash, split_directive};
+use naming::Naming;
+pub use order::{Access, Effects};
+use sequence::likeliest_pairs;
+pub use sequence::{Stretch, common_pairs, with_gaps};
+
+use super::{Cell, Changes, Marks, Row, Side, Sides, Status};
 use crate::diagnostic::Span;
 
 /// Weighing each line of a gap against each other is quadratic, so a larger gap is cut at equal opcodes first.
@@ -18,26 +26,60 @@ const MAX_WEIGHINGS: usize = 1024;
 /// For the same reason, only so many operands of a line count towards its likeness to another.
 const MAX_ITEMS_WEIGHED: usize = 24;
 
-/// The texts are those of [`Listing::new`].
-pub fn compare(headers: Sides<String>, bodies: Sides<String>, ignored: Ignored) -> Changes {
-    let (headers, bodies) = (headers.map(Arc::new), bodies.map(Arc::new));
-    let listings = Sides::in_parallel(|side| Listing::new(&headers[side], &bodies[side], ignored));
+/// One side of a function, as text.
+#[derive(Clone, Default, PartialEq)]
+pub struct Code {
+    header: Arc<String>,
+    body: Arc<String>,
+}
+
+impl Code {
+    pub fn new(header: String, body: String) -> Self {
+        Self { header: Arc::new(header), body: Arc::new(body) }
+    }
+
+    pub fn header(&self) -> &str {
+        &self.header
+    }
+
+    pub fn body(&self) -> &str {
+        &self.body
+    }
+}
+
+/// `listings` were made of `code`. `effects` tells what an instruction reads and writes.
+pub fn compare(
+    code: Sides<&Code>,
+    listings: Sides<Listing>,
+    effects: fn(&str) -> Effects,
+) -> Changes {
+    let headers = code.map(|code| code.header.clone());
+    let bodies = code.map(|code| code.body.clone());
     let naming = Naming::find(listings.as_ref());
     let keys = Sides::from_fn(|side| {
         let (listing, meaning) = (&listings[side], naming.meaning(side));
         listing.items.iter().map(|item| listing.item_key(item, &meaning)).collect()
     });
     let mut header = Rows { naming: &naming, keys: &keys, texts: &headers, rows: Vec::new() };
-    header.align(listings.as_ref().map(|listing| &listing.header[..]));
+    header.align(listings.as_ref().map(|listing| &listing.header[..]), Rows::align_gap);
     naming.declarations().into_iter().for_each(|lines| header.push(lines));
     header.rows.retain(|row| row.status != Status::Same);
     let rows = Vec::with_capacity(listings.old.body.len().max(listings.new.body.len()));
     let mut body = Rows { texts: &bodies, rows, ..header };
-    body.align(listings.as_ref().map(|listing| &listing.body[..]));
-    if body.rows.iter().all(|row| row.status == Status::Same) {
-        body.rows = Vec::new();
-    }
-    Changes { header: header.rows, body: body.rows }
+    let lines = listings.as_ref().map(|listing| &listing.body[..]);
+    let is_equal = |(old, new)| naming.are_equal(Sides { old, new });
+    let status = if lines.map(<[_]>::len).agree() && lines.old.iter().zip(lines.new).all(is_equal) {
+        Status::Same
+    } else if order::keeps_dependences(&naming, effects) {
+        // Lines that moved are no versions of those that took their places.
+        body.align(lines, Rows::push_unpaired);
+        Status::Reordered
+    } else {
+        body.align(lines, Rows::align_gap);
+        Status::Changed
+    };
+    let status = if header.rows.is_empty() { status } else { Status::Changed };
+    Changes { status, header: header.rows, body: body.rows }
 }
 
 struct Rows<'a> {
@@ -52,12 +94,12 @@ struct Rows<'a> {
 type Lines<'a> = Sides<&'a [Line<'a>]>;
 
 impl Rows<'_> {
-    fn align(&mut self, lines: Lines) {
+    fn align(&mut self, lines: Lines, fill_gap: impl Fn(&mut Self, Lines)) {
         let key = |side, line: &Line| line.key(self.item_keys(side, line).iter().copied());
         let keys = Sides::from_fn(|side| {
             lines[side].iter().map(|line| key(side, line)).collect::<Vec<_>>()
         });
-        self.lay_out(lines, common_pairs(keys.as_ref().map(Vec::as_slice)), Self::align_gap);
+        self.lay_out(lines, common_pairs(keys.as_ref().map(Vec::as_slice)), fill_gap);
     }
 
     fn align_gap(&mut self, lines: Lines) {
@@ -119,11 +161,7 @@ impl Rows<'_> {
             None => (Status::Added, Sides::default()),
         };
         let cells = Sides::from_fn(|side| {
-            lines[side].map(|line| Cell {
-                source: self.texts[side].clone(),
-                line: Span::of(line.text, &self.texts[side]),
-                marks: std::mem::take(&mut marks[side]),
-            })
+            Some(Cell::new(&self.texts[side], lines[side]?.text, std::mem::take(&mut marks[side])))
         });
         let is_label = lines.new.or(lines.old).is_some_and(|line| line.role == Role::Label);
         self.rows.push(Row { status, cells, is_label });

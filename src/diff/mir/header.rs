@@ -2,8 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use super::lexer::operands;
-use super::sides::Sides;
+use super::syntax::operands;
+use crate::diff::Sides;
 
 /// Fields of a list's entry that say nothing.
 const UNSET: [&str; 5] =

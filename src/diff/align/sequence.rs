@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use similar::algorithms::{DiffHook, myers};
 
 use super::listing::hash;
-use super::sides::{Side, Sides};
+use crate::diff::{Side, Sides};
 
 /// Up to this many pairs of keys, trying them all costs less than setting up Myers's search.
 const MAX_TRIED: usize = 256;
@@ -117,7 +117,7 @@ impl Search<'_> {
                 .copied()
                 .unwrap_or_else(|| self.after_window(&window, &rest));
             self.found.truncate(known + trusted);
-            for side in [Side::Old, Side::New] {
+            for side in Side::BOTH {
                 rest[side].start = next[side];
             }
         }

@@ -1,8 +1,8 @@
 //! Finds which name on one side stands for which on the other.
 //!
-//! Any one-to-one correspondence is safe, since lines are compared exactly under it afterwards: a poor one can only
-//! show too much. So it is found by guesswork. Lines are aligned with ever less regard for their names, and each
-//! aligned pair votes for the names that stand in the same places.
+//! Any one-to-one correspondence is safe, since lines are compared exactly under it afterwards: a
+//! poor one can only show too much. So it is found by guesswork. Lines are paired with ever less
+//! regard for their names, and each pair votes for the names that stand in the same places.
 
 use std::cmp::Reverse;
 
@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::listing::{Atom, Item, Line, Listing, NameId, Role, hash};
 use super::sequence::common_pairs;
-use super::sides::{Side, Sides};
+use crate::diff::{Side, Sides};
 
 pub struct Naming<'l, 't> {
     pub listings: Sides<&'l Listing<'t>>,
@@ -41,9 +41,10 @@ impl<'l, 't> Naming<'l, 't> {
             Self { listings, partners: listings.map(|listing| vec![None; listing.names.len()]) };
         let mut lines =
             listings.map(|listing| listing.header.iter().chain(&listing.body).collect::<Vec<_>>());
+        naming.elect(equal_values(listings), Round::Origins);
         let mut live_ins = Vec::new();
         for round in [Round::Origins, Round::Shapes, Round::Heads] {
-            for side in [Side::Old, Side::New] {
+            for side in Side::BOTH {
                 lines[side].retain(|line| naming.can_vote(side, line, round));
             }
             if lines.old.is_empty() || lines.new.is_empty() {
@@ -215,7 +216,32 @@ impl<'l, 't> Naming<'l, 't> {
     }
 }
 
-/// For each name, a hash of the first line to define it. A label is known by its block's first instruction.
+/// The instructions that compute a value which each side computes once, wherever they stand. This
+/// is value numbering, along the lines as if they had no branches.
+fn equal_values<'l, 't>(listings: Sides<&'l Listing<'t>>) -> Vec<Sides<&'l Line<'t>>> {
+    // None for a value that repeats.
+    let Sides { old, new } = listings.map(|listing| {
+        let mut values: Vec<u64> = listing.names.iter().map(|name| hash(name.kind)).collect();
+        let mut lines: FxHashMap<u64, Option<&Line>> = FxHashMap::default();
+        for line in listing.body.iter().filter(|line| line.has_names) {
+            let read = |item: &Item| {
+                listing.item_key(item, &|id| if item.defines { 0 } else { values[id] })
+            };
+            let value = line.key(listing.items(line).iter().map(read));
+            let results = listing.names_in(line).filter(|&(_, defines)| defines).enumerate();
+            results.for_each(|(place, (id, _))| values[id] = hash((value, place)));
+            if line.role == Role::Instruction {
+                lines.entry(value).and_modify(|line| *line = None).or_insert(Some(line));
+            }
+        }
+        lines
+    });
+    let pair = |(value, old)| Sides { old, new: *new.get(&value)? }.both();
+    old.into_iter().filter_map(pair).collect()
+}
+
+/// For each name, a hash of the first line to define it. A label is known by its block's first
+/// instruction.
 fn origins(listing: &Listing) -> Vec<u64> {
     let mut origins: Vec<u64> = listing.names.iter().map(|name| hash(name.kind)).collect();
     let mut next_instruction = None;

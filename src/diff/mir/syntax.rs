@@ -1,27 +1,11 @@
-//! Cuts a printed line into operands and words, and finds the names whose spelling means nothing.
+//! Cuts a line of MIR into operands and words, and finds the names whose spelling means nothing.
 //!
-//! It works on text so that it serves CHECK lines, which are seldom whole functions, as well as printed MIR.
+//! It works on text so that it serves CHECK lines, which are seldom whole functions, as well as
+//! printed MIR.
 
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum NameKind {
-    VirtReg,
-    Block,
-    StackObject,
-    FixedObject,
-    /// Where llc had a metadata node in memory.
-    HeapAddress,
-    Sgpr,
-    Vgpr,
-    Agpr,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Name<'t> {
-    pub kind: NameKind,
-    pub spelling: &'t str,
-}
+use crate::diff::align::{Name, NameKind};
 
 /// The stretches of `text` between the `SEPARATOR`s that no parenthesis or quote encloses.
 fn split_outside<const SEPARATOR: u8>(text: &str) -> impl Iterator<Item = &str> {
@@ -52,9 +36,9 @@ fn unenclosed<const SEPARATOR: u8>(text: &[u8]) -> usize {
     at
 }
 
-/// Of the string that `text` starts with, quotes included. MIR escapes a quote as `\22`.
+/// Of the string or IR constant that `text` starts with, quotes included. MIR escapes a quote.
 fn quoted_length(text: &[u8]) -> usize {
-    memchr::memchr_iter(b'"', text).nth(1).map_or(text.len(), |close| close + 1)
+    memchr::memchr_iter(text[0], text).nth(1).map_or(text.len(), |close| close + 1)
 }
 
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
@@ -66,7 +50,7 @@ pub fn operands(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Where `part`, a slice of `whole`, lies in it.
-pub fn place(part: &str, whole: &str) -> Range<usize> {
+fn place(part: &str, whole: &str) -> Range<usize> {
     crate::diagnostic::Span::of(part, whole).range()
 }
 
@@ -115,11 +99,12 @@ impl<'t> Instruction<'t> {
 pub fn symbolic_name(text: &str) -> Option<(&str, Name<'_>, &str)> {
     let mut at = 0;
     loop {
-        at += text.as_bytes()[at..].iter().position(|byte| matches!(byte, b'%' | b'<' | b'"'))?;
+        let is_opening = |byte: &u8| matches!(byte, b'%' | b'<' | b'"' | b'`');
+        at += text.as_bytes()[at..].iter().position(is_opening)?;
         let (before, text) = text.split_at(at);
         match name_at(text) {
             Some((name, rest)) => return Some((before, name, rest)),
-            None if text.starts_with('"') => at += quoted_length(text.as_bytes()),
+            None if text.starts_with(['"', '`']) => at += quoted_length(text.as_bytes()),
             None => at += 1,
         }
     }
@@ -147,7 +132,7 @@ pub fn name_at(text: &str) -> Option<(Name<'_>, &str)> {
         .bytes()
         .take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'$'));
     let (spelling, rest) = text.split_at(length.count());
-    (!spelling.is_empty()).then_some((Name { kind, spelling }, rest))
+    (!spelling.is_empty()).then_some((Name::new(kind, spelling), rest))
 }
 
 /// Takes the numbered register that `text` starts with, such as the `vgpr2` of `vgpr2_vgpr3`.
@@ -158,7 +143,7 @@ pub fn physical_name(text: &str) -> Option<(Name<'_>, &str)> {
         BANKS.iter().find_map(|&(prefix, kind)| Some((kind, text.strip_prefix(prefix)?)))?;
     let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
     let spelling = &text[..text.len() - rest.len()];
-    (!spelling.is_empty()).then_some((Name { kind, spelling }, rest))
+    (!spelling.is_empty()).then_some((Name::new(kind, spelling), rest))
 }
 
 /// For `1835018 /* regdef:VGPR_32 */`, the part of the number that the comment does not repeat, and the comment.
