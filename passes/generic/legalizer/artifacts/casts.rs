@@ -13,9 +13,7 @@ impl Legalizer<'_> {
         node: &Node,
         updated_defs: &mut Values,
     ) -> Option<Combined> {
-        let (result, [src]) = node.operands()?;
-        let src = self.func.ignoring_copies(src);
-        let inner = self.func.producer(src)?;
+        let (result, src, inner) = self.cast_of(node)?;
         match (node.opcode, inner.opcode) {
             (op::G_ANYEXT, op::G_TRUNC) => match inner.source()? {
                 whole if whole.ty == result.ty => self.replace_or_copy(result, whole, updated_defs),
@@ -59,6 +57,13 @@ impl Legalizer<'_> {
             _ => return None,
         }
         Some(Combined::Replaced)
+    }
+
+    /// A cast's result, its source behind any copies, and what defines that.
+    fn cast_of(&self, node: &Node) -> Option<(Value, Value, Node)> {
+        let (result, [src]) = node.operands()?;
+        let src = self.func.ignoring_copies(src);
+        Some((result, src, self.func.producer(src)?))
     }
 
     fn has_constants(&self, ty: Type) -> bool {
@@ -119,9 +124,7 @@ impl Legalizer<'_> {
         node: &Node,
         updated_defs: &mut Values,
     ) -> Option<Combined> {
-        let (result, [src]) = node.operands()?;
-        let src = self.func.ignoring_copies(src);
-        let inner = self.func.producer(src)?;
+        let (result, src, inner) = self.cast_of(node)?;
         match inner.opcode {
             op::G_CONSTANT if self.is_legal(op::G_CONSTANT, result.ty, result.ty) => {
                 updated_defs.push(self.constant(result, self.func.integer(src)?.signed()));
