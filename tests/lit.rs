@@ -186,6 +186,8 @@ fn the_word_llc_has_llcs_defaults_and_ways_to_fail() {
         ("UNSUPPORTED", "%{llc} %s -o - -run-pass=prolog-epilog", sound),
         ("UNSUPPORTED", "llc -mtriple=amdgcn %s -o - -passes=prologepilog", sound),
         ("UNSUPPORTED", "llc-99 -mtriple=amdgcn %s -o - -run-pass=none", sound),
+        ("UNSUPPORTED", "%{llc} %s -o %T/a", sound),
+        ("UNSUPPORTED", "%{llc} %s -o - | FileCheck %s\nCHECK: define void @f() #0", sound),
         ("UNSUPPORTED", "%{llc} %s -o -", "name: &n f\nalignment: *n\n"),
         ("UNSUPPORTED", "%{llc} %s -o - | FileCheck %s\nCHECK: {ret void}", with_module),
         ("UNSUPPORTED", "%{llc} %s -o - | FileCheck %s\nCHECK-NOT: ModuleID", sound),
@@ -222,6 +224,9 @@ fn no_guess_at_the_release_fails_a_test_or_goes_unsaid() {
         let (word, text) = report(line, check);
         assert!(word == verdict && text.contains(words), "{line}, {check}: {text}");
     }
+    let newer = format!("# RUN: {LLC}\n{}", FUNCTION.replace("S_ENDPGM", "S_OF_NEXT_YEAR"));
+    assert_eq!(Suite::verdict(&newer, &[]), "UNSUPPORTED");
+    assert_eq!(Suite::verdict(&newer, &["--llvm=22"]), "FAIL");
 }
 
 #[test]
@@ -265,7 +270,8 @@ fn with_llc(test: &str, dropped: &str) -> (Suite, String) {
 #[cfg(unix)]
 fn the_users_llc_runs_the_lines_and_gives_the_checks() {
     let script = "REQUIRES: asserts\nRUN: not --crash llc -abort\n\
-                  RUN: llc -speak 2>&1 | sed s/err/ERR/ | FileCheck %s\nCHECK: out\nCHECK: ERR\nCHECK: out";
+                  RUN: llc -speak 2>&1 | sed s/err/ERR/ | FileCheck %s\n\
+                  CHECK: out\nCHECK: ERR\nCHECK: out";
     let (suite, llc) = with_llc(script, "nothing");
     assert!(suite.run(&[&llc]).stdout.starts_with("PASS"));
     let (suite, llc) = with_llc("RUN: not llc -abort", "nothing");
@@ -448,7 +454,8 @@ fn update_leaves_a_test_whose_tool_fails() {
 fn update_refuses_what_it_would_spoil() {
     let run = format!("# RUN: {LLC} | FileCheck %s\n");
     let by_release = format!(
-        "{run}name: f\nbody: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n    %1:_(s32) = disjoint G_OR %0, %0\n"
+        "{run}name: f\nbody: |\n  bb.0:\n    %0:_(s32) = COPY $vgpr0\n    \
+         %1:_(s32) = disjoint G_OR %0, %0\n"
     );
     let shared =
         format!("# RUN: echo S_ENDPGM | FileCheck %s\n{}", with_checks("    ; CHECK: S_END\n"));
@@ -481,7 +488,8 @@ fn update_keeps_or_quotes_what_a_person_wrote() {
 
 #[test]
 fn update_spells_checks_as_that_releases_script() {
-    let body = "  bb.0: ; entry\n    %0:_(s32) = COPY $vgpr0\n  bb.1:\n    %1:_(s32) = disjoint G_OR %0, %0\n";
+    let body = "  bb.0: ; entry\n    %0:_(s32) = COPY $vgpr0\n  bb.1:\n    \
+                %1:_(s32) = disjoint G_OR %0, %0\n";
     let test = format!("# RUN: {LLC} | FileCheck %s\nname: f\nbody: |\n{body}");
     for (release, register) in [("--llvm=19", "%1"), ("--llvm=22", "[[OR:%[0-9]+]]")] {
         let suite = Suite::of(&[("a.mir", &test)]);

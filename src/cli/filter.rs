@@ -8,7 +8,8 @@ use crate::diagnostic::Diagnostic;
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct FunctionFilter {
     /// Only these functions; `*` stands for any text. Repeat it, or separate names with commas
-    #[arg(long = "function", value_name = "NAME", value_delimiter = ',', value_parser = Glob::parse)]
+    #[arg(long = "function", value_name = "NAME", value_delimiter = ',')]
+    #[arg(value_parser = Glob::parse)]
     globs: Vec<Glob>,
 }
 

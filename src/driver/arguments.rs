@@ -25,9 +25,10 @@ pub struct TargetArgs {
     /// Features to turn on (+name) or off (-name)
     #[arg(long, value_name = "FEATURES", allow_hyphen_values = true)]
     pub mattr: Vec<String>,
-    /// The LLVM release to follow, 18 to 22 [default: from a program name such as llc-22, from MIRPASS_LLVM, or
-    /// the oldest that fits the file]
-    #[arg(long, value_name = "N", value_parser = release, value_delimiter = ',', action = ArgAction::Set)]
+    /// The LLVM release to follow, 18 to 22 [default: from a program name such as llc-22, from
+    /// MIRPASS_LLVM, or the oldest that fits the file]
+    #[arg(long, value_name = "N", value_parser = release)]
+    #[arg(value_delimiter = ',', action = ArgAction::Set)]
     pub llvm: Vec<Release>,
 }
 
@@ -118,7 +119,8 @@ pub struct LlcArgs {
     #[arg(short = 'x', value_name = "LANGUAGE")]
     pub language: Option<String>,
     /// The optimization level
-    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2, value_parser = clap::value_parser!(u8).range(0..=3))]
+    #[arg(short = 'O', value_name = "LEVEL", default_value_t = 2)]
+    #[arg(value_parser = clap::value_parser!(u8).range(0..=3))]
     pub opt_level: u8,
     /// Let VGPRs spill to AGPRs
     #[arg(long, switch = "true")]

@@ -42,19 +42,20 @@ impl Outcome {
         &self.log
     }
 
-    /// Under `-time-passes`, how long a stage took, summed over threads. A stage is `read`, `verify`, `check`,
-    /// `print` or the name of a pass.
+    /// Under `-time-passes`, how long a stage took, summed over threads. A stage is `read`,
+    /// `verify`, `check`, `print` or the name of a pass.
     pub fn time(&self, stage: &str) -> Option<Duration> {
         self.times.0.iter().find(|(known, _)| *known == stage).map(|&(_, time)| time)
     }
 }
 
-/// Reads `source`, runs the passes of `options` on each function and prints the result, as llc does.
+/// Reads `source`, runs the passes of `options` on each function and prints the result, as llc
+/// does.
 ///
 /// ```
 /// use mirpass::{Options, Source, run};
 ///
-/// let mir = "name: f\nbody: |\n  bb.0:\n    $vgpr40 = V_MOV_B32_e32 1, implicit $exec\n    SI_RETURN\n";
+/// let mir = "name: f\nbody: |\n  bb.0:\n    SI_RETURN\n";
 /// let options = Options::parse(["--llvm=22", "-mcpu=gfx1100", "-run-pass=none"])?;
 /// let output = run(Source::new("f.mir", mir), &options).output();
 /// assert!(output.is_some_and(|text| text.contains("noVRegs:         true")));

@@ -35,8 +35,8 @@ impl Options {
         }
     }
 
-    /// Appends a pass of the caller's own. It runs on several functions at once, and is verified, dumped and
-    /// timed like the others.
+    /// Appends a pass of the caller's own. It runs on several functions at once, and is verified,
+    /// dumped and timed like the others.
     ///
     /// ```
     /// use mirpass::{Options, Source, run};

@@ -140,6 +140,13 @@ impl Runner<'_> {
         }
     }
 
+    /// `%T`, unless the test is for a release whose lit has dropped it.
+    fn temporary_folder(&self, script: &Script, scratch: &Path) -> Option<PathBuf> {
+        let mut llcs = script.calls().filter(|call| call.program == Program::Llc);
+        llcs.all(|llc| self.release_of(&llc).is_some_and(Release::lit_names_temporary_folder))
+            .then(|| scratch.to_owned())
+    }
+
     /// Runs the test under `self.release`, whether or not there is one.
     fn run_once(&self, test: &Test) -> Outcome {
         let outcome = self.with_script(test, |script, shell| {
@@ -175,7 +182,11 @@ impl Runner<'_> {
         let mut shell = Shell::new(self, scratch.path());
         let attempt = AssertUnwindSafe(|| {
             let mut script = Script::read(source.text, Features::of(self.llc))?;
-            script.substitute(&Paths::of(test, scratch.path())?)?;
+            script.substitute(&Paths::of(
+                test,
+                scratch.path(),
+                self.temporary_folder(&script, scratch.path()),
+            )?)?;
             // First, so that a line which leans on a missing program cannot fail the test.
             script.commands().try_for_each(|command| shell.require(command))?;
             work(&script, &mut shell)

@@ -3,7 +3,7 @@
 use super::program::{Call, Program, option_values};
 use super::script::Script;
 use super::{Outcome, Runner, Test, Verdict, message};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, Severity, Source};
 use crate::target::Release;
 use crate::text::{File, ReadOptions, Strictness};
 
@@ -33,8 +33,21 @@ pub fn run(runner: &Runner, test: &Test) -> Outcome {
             Class::Passes => outcome.notes.push(split),
             _ => outcome = Verdict::Unsupported(split).into(),
         }
+    } else if classes[0] == Class::Fails
+        && let Some(lack) = never_seen(test)
+    {
+        outcome = Verdict::Unsupported(format!("{lack}, so it may be for a newer LLVM")).into();
     }
     outcome
+}
+
+/// What no release of ours can read in the test's own MIR.
+fn never_seen(test: &Test) -> Option<Diagnostic> {
+    let is_lack = |error: &Diagnostic| error.severity() == Severity::Unsupported;
+    match File::open(Source::new("", &test.text), &ReadOptions::default()) {
+        Ok(file) => (0..file.len()).filter_map(|index| file.read(index).err()).find(is_lack),
+        Err(error) => Some(error).filter(is_lack),
+    }
 }
 
 /// What `work` gives, if that is the same under every release that the test may be meant for.
@@ -69,9 +82,9 @@ impl Open {
             return None;
         }
         let script = Script::read_runs(&test.text).ok()?;
-        let calls = script.commands().filter_map(|command| Call::of(&command.words).ok());
         let is_users = |call: &Call| call.program == Program::Llc && runner.llc.is_some();
-        let calls: Vec<Call> = calls
+        let calls: Vec<Call> = script
+            .calls()
             .filter(|call| call.runs_passes() && call.version().is_none() && !is_users(call))
             .collect();
         calls.first()?;

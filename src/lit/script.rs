@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 use super::features::Features;
+use super::program::Call;
 use super::shell::{self, Command, Pipeline};
 use super::substitute::{Definitions, Paths, choose_branches};
 use crate::diagnostic::{Diagnostic, Span};
@@ -101,6 +102,10 @@ impl Script {
 
     pub fn commands(&self) -> impl Iterator<Item = &Command> {
         self.runs.iter().flat_map(RunLine::commands)
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = Call<'_>> {
+        self.commands().filter_map(|command| Call::of(&command.words).ok())
     }
 
     pub fn substitute(&mut self, paths: &Paths) -> Result<(), Diagnostic> {

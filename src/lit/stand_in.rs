@@ -131,7 +131,8 @@ fn arguments(
     }
 }
 
-/// With no `-o`, llc writes beside its input. That file is dropped if it would land among the tests.
+/// With no `-o`, llc writes beside its input. That file is dropped if it would land among the
+/// tests.
 fn output_path(args: &LlcArgs, input: &str, scratch: &Path) -> String {
     match &args.output {
         Some(path) => path.display().to_string(),
@@ -198,8 +199,8 @@ impl IrModule {
     /// `text` with none of its module's lines, but with those that llc adds. Checks that give the
     /// same for both do not hang on how the module is printed.
     pub fn other_printing(self, text: &str) -> Option<String> {
-        const ADDED: &str = "  ; ModuleID = ''\n  source_filename = \"\"\n  target datalayout = \"\"\n  \n  \
-                             ; Function Attrs:\n  attributes #0 = { }";
+        const ADDED: &str = "  ; ModuleID = ''\n  source_filename = \"\"\n  \
+            target datalayout = \"\"\n  \n  ; Function Attrs:\n  attributes #0 = { }";
         let module = text.strip_prefix(Self::START).filter(|_| self == Self::PassedThrough)?;
         Some([Self::START, ADDED, &module[module.find("\n...\n")?..]].concat())
     }

@@ -112,11 +112,16 @@ pub struct Paths {
     test: PathBuf,
     folder: PathBuf,
     scratch: PathBuf,
+    temporary_folder: Option<PathBuf>,
     name: String,
 }
 
 impl Paths {
-    pub fn of(test: &Test, scratch: &Path) -> Result<Self, Diagnostic> {
+    pub fn of(
+        test: &Test,
+        scratch: &Path,
+        temporary_folder: Option<PathBuf>,
+    ) -> Result<Self, Diagnostic> {
         let mut path = std::path::absolute(&test.path).map_err(|error| {
             Diagnostic::error(format!("cannot find the test's folder: {error}"))
         })?;
@@ -126,7 +131,7 @@ impl Paths {
             path = scratch.join(&name);
             files::replace(&path.display().to_string(), test.text.as_bytes())?;
         }
-        Ok(Self { test: path, folder, scratch: scratch.to_owned(), name })
+        Ok(Self { test: path, folder, scratch: scratch.to_owned(), temporary_folder, name })
     }
 
     /// The words are already split, so a path may hold any character.
@@ -147,7 +152,7 @@ impl Paths {
             "s" => Some(self.test.clone()),
             "S" | "p" => Some(self.folder.clone()),
             "t" | "et" => Some(self.scratch.join(format!("{}.tmp", self.name))),
-            "T" => Some(self.scratch.clone()),
+            "T" => self.temporary_folder.clone(),
             _ => None,
         };
         let shown = |path: PathBuf| path.display().to_string();

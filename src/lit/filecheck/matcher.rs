@@ -42,7 +42,8 @@ pub struct Matcher<'a> {
 type Found<T> = Result<T, Mismatch>;
 
 impl<'a> Matcher<'a> {
-    /// Labels cut the input into regions first, so that a mismatch in one leaves the others to be checked.
+    /// Labels cut the input into regions first, so that a mismatch in one leaves the others to be
+    /// checked.
     pub fn run(mut self, checks: &'a [Check<'a>]) -> Vec<Mismatch> {
         let mut mismatches = Vec::new();
         let mut start = 0;
@@ -136,7 +137,8 @@ impl<'a> Matcher<'a> {
         Err(self.mismatch(check, &format!("not on {due} the previous match"), notes))
     }
 
-    /// Gives each of `dags` its first match that overlaps no other's. Returns the stretch that they span.
+    /// Gives each of `dags` its first match that overlaps no other's. Returns the stretch that they
+    /// span.
     fn in_any_order(&mut self, dags: &[Check], rest: Range<usize>) -> Found<Range<usize>> {
         let mut taken: Vec<Range<usize>> = Vec::new();
         for dag in dags {

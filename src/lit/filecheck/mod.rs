@@ -44,10 +44,20 @@ pub fn run(words: &[String], stdin: &[u8], module: IrModule) -> Result<Ran, Diag
         })
     };
     let ran = check_text(&text)?;
-    match module.other_printing(&text) {
-        Some(other) if check_text(&other)?.exit != ran.exit => Err(IrModule::unsupported()),
-        _ => Ok(ran),
+    let Some(other) = module.other_printing(&text) else { return Ok(ran) };
+    let may_miss_llcs_lines = ran.exit == MISMATCH && expects_ir(&options, checks.text);
+    if may_miss_llcs_lines || check_text(&other)?.exit != ran.exit {
+        return Err(IrModule::unsupported());
     }
+    Ok(ran)
+}
+
+/// Whether a directive starts as the lines at the top level of an IR module do.
+fn expects_ir(options: &Options, text: &str) -> bool {
+    let starts = ["define ", "declare ", "attributes ", "target ", "source_filename", "@", "!"];
+    let prefixes = options.prefixes();
+    let mut patterns = prefixes.directives(text).flatten().map(|it| it.pattern.trim_start());
+    patterns.any(|pattern| starts.iter().any(|start| pattern.starts_with(start)))
 }
 
 fn check(options: &Options, file: Source, input: Source) -> Result<Ran, Diagnostic> {
@@ -139,8 +149,7 @@ fn read_checks<'a>(
     text: &'a str,
     reader: &mut PatternReader,
 ) -> Result<Vec<Check<'a>>, Diagnostic> {
-    let prefixes =
-        Prefixes { check: options.check_prefixes(), comment: options.comment_prefixes() };
+    let prefixes = options.prefixes();
     let mut unused = prefixes.check.clone();
     let mut checks = Vec::new();
     let mut has_anchor = false;

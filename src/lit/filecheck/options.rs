@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser};
 
+use super::Prefixes;
 use crate::diagnostic::Diagnostic;
 use crate::driver::{Switch, llc_spelling_to_clap};
 
@@ -54,7 +55,8 @@ pub struct Options {
     _color: bool,
     #[arg(long = "dump-input", value_parser = ["fail", "never", "always"])]
     dump_input: Vec<String>,
-    #[arg(long = "dump-input-filter", value_parser = ["all", "annotation-full", "annotation", "error"])]
+    #[arg(long = "dump-input-filter")]
+    #[arg(value_parser = ["all", "annotation-full", "annotation", "error"])]
     _dump_filter: Vec<String>,
     #[arg(long = "dump-input-context")]
     _dump_context: Vec<u32>,
@@ -103,6 +105,10 @@ impl Options {
         or_default(self.comment_prefixes.iter(), &Self::DEFAULT_COMMENT_PREFIXES)
     }
 
+    pub fn prefixes(&self) -> Prefixes<'_> {
+        Prefixes { check: self.check_prefixes(), comment: self.comment_prefixes() }
+    }
+
     pub fn names_prefixes(&self) -> bool {
         !(self.check_prefix.is_empty() && self.check_prefixes.is_empty())
     }
@@ -116,7 +122,8 @@ impl Options {
         if self.ignore_case { Case::Ignored } else { Case::Exact }
     }
 
-    /// `text` as it is compared: with plain line endings and, unless they count, each run of blanks as one.
+    /// `text` as it is compared: with plain line endings and, unless they count, each run of blanks
+    /// as one.
     pub fn normalize<'t>(&self, text: &'t str) -> Cow<'t, str> {
         let mut text = Cow::Borrowed(text);
         if text.contains("\r\n") {

@@ -42,7 +42,8 @@ impl Pattern {
     }
 }
 
-/// Reads the patterns of one check file, and keeps each name either a string or a number of one format.
+/// Reads the patterns of one check file, and keeps each name either a string or a number of one
+/// format.
 pub struct PatternReader<'a> {
     options: &'a Options,
     pub regexes: Regexes,

@@ -84,7 +84,8 @@ impl Regexes {
         effort: &mut Effort,
         mut found: impl FnMut(usize),
     ) -> Result<(), Diagnostic> {
-        // The automaton gives up only at quit bytes or after a set number of cache clearings; it has neither.
+        // The automaton gives up only at quit bytes or after a set number of cache clearings; it
+        // has neither.
         let Compiled { dfa, cache, built, .. } = &mut self.compiled[id.0];
         let input = Input::new(text).range(start..).anchored(Anchored::Yes);
         let Ok(mut state) = dfa.start_state_forward(cache, &input) else { return Ok(()) };

@@ -1,7 +1,9 @@
-//! Finds a pattern in text as POSIX would: the leftmost match, then the longest, with earlier pieces greedier.
+//! Finds a pattern in text as POSIX would: the leftmost match, then the longest, with earlier
+//! pieces greedier.
 //!
-//! The pieces are matched one after another, with backtracking. That gives back-references, which the regex
-//! crates lack, and spares compiling a new expression for each value that a variable takes.
+//! The pieces are matched one after another, with backtracking. That gives back-references, which
+//! the regex crates lack, and spares compiling a new expression for each value that a variable
+//! takes.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -49,7 +51,8 @@ pub struct Searcher {
 }
 
 impl Searcher {
-    /// The first match in `text`, whose ends count as the ends of lines. A match sets the pattern's variables.
+    /// The first match in `text`, whose ends count as the ends of lines. A match sets the pattern's
+    /// variables.
     pub fn find(
         &mut self,
         pattern: &Pattern,
@@ -115,7 +118,8 @@ struct Search<'a> {
     /// Where each step of the match in hand starts, and then where the last one ends.
     bounds: Vec<usize>,
     pending: Vec<Attempt>,
-    /// The regex steps begun so far, which could find nothing new. None if a back-reference could make them.
+    /// The regex steps begun so far, which could find nothing new. None if a back-reference could
+    /// make them.
     tried: Option<FxHashSet<Attempt>>,
     /// No attempt lies beyond this place.
     furthest: usize,

@@ -1,6 +1,8 @@
-//! Turns a function's body into check lines, spelled as LLVM's `update_mir_test_checks.py` spells them.
+//! Turns a function's body into check lines, spelled as LLVM's `update_mir_test_checks.py` spells
+//! them.
 //!
-//! Its oddities are kept, so that updating a test which that script wrote changes only what the compiler changed.
+//! Its oddities are kept, so that updating a test which that script wrote changes only what the
+//! compiler changed.
 
 use std::sync::LazyLock;
 
@@ -89,7 +91,8 @@ pub struct Expectation {
 }
 
 impl Expectation {
-    /// The directives, without indentation or comment marks, for the body less its first `skipped` lines.
+    /// The directives, without indentation or comment marks, for the body less its first `skipped`
+    /// lines.
     pub fn directives(&self, prefix: &str, function: &str, skipped: usize) -> Vec<String> {
         let body = self.body.get(skipped..).unwrap_or_default();
         let indent = body.first().map_or(0, |line| indentation(line));

@@ -1,4 +1,5 @@
-//! Rewrites a test's CHECK lines from what its RUN lines give now, and leaves every other byte alone.
+//! Rewrites a test's CHECK lines from what its RUN lines give now, and leaves every other byte
+//! alone.
 
 mod checks;
 mod old_checks;
@@ -104,7 +105,8 @@ fn extent(text: &str) -> Result<Extent, Diagnostic> {
     Ok(extent)
 }
 
-/// Runs the script without its FileCheck commands, and keeps what those that check MIR would have seen.
+/// Runs the script without its FileCheck commands, and keeps what those that check MIR would have
+/// seen.
 fn runs(script: &Script, shell: &mut Shell, extent: Extent) -> Result<Vec<Run>, Diagnostic> {
     let mut runs = Vec::new();
     for (pipeline, span) in
@@ -174,8 +176,8 @@ fn printed_functions(
     outline::functions(&lines).into_iter().map(expectation).collect()
 }
 
-/// For each run, the first of its prefixes on whose output all the runs that share it agree, each prefix once;
-/// with the function's name as llc prints it.
+/// For each run, the first of its prefixes on whose output all the runs that share it agree, each
+/// prefix once; with the function's name as llc prints it.
 fn expectations<'r>(
     runs: &'r [Run],
     function: &Outline,
@@ -238,7 +240,8 @@ impl Place {
                 skipped: 1,
             }
         } else {
-            // A margin of one cannot be widened; one beyond llc's may belong to a mapping that is itself indented.
+            // A margin of one cannot be widened; one beyond llc's may belong to a mapping that is
+            // itself indented.
             Self {
                 line: 0,
                 indent: if margin <= INSTRUCTION_INDENT {

@@ -13,6 +13,11 @@ impl Release {
         }
     }
 
+    /// Its lit has `%T`, the folder of `%t`.
+    pub(crate) fn lit_names_temporary_folder(self) -> bool {
+        !self.since(22)
+    }
+
     /// `update_mir_test_checks.py` gives a variable to a register whose instruction has this flag.
     pub(crate) fn update_script_knows_flag(self, flag: &str) -> bool {
         match flag {
