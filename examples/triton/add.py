@@ -1,4 +1,4 @@
-"""Compiles a vector addition for gfx942 and prints its registers. It needs Triton 3.9 and no GPU."""
+"""Compiles a vector addition for gfx942, with no GPU, and prints its registers."""
 
 import re
 
@@ -18,4 +18,3 @@ aligned = {(index,): [["tt.divisibility", 16], ["tt.pointer_range", 32]] for ind
 source = ASTSource(add, {"x": "*fp32", "y": "*fp32", "out": "*fp32"}, attrs=aligned)
 kernel = triton.compile(source, target=GPUTarget("hip", "gfx942", 64))
 print(*re.findall(r"; (?:NumVgprs|Occupancy): \d+", kernel.asm["amdgcn"]), sep="\n")
-print(f"; dynamic LDS: {kernel.metadata.shared}")

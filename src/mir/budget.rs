@@ -39,7 +39,8 @@ impl Context<'_> {
         self.wave_request().granted(self.target)
     }
 
-    /// The most waves that its LDS and work group size allow: the `occupancy` of a header that gives none.
+    /// The most waves that its LDS and work group size allow: the `occupancy` of a header that
+    /// gives none.
     pub fn initial_occupancy(&self, lds_size: u32) -> u32 {
         self.target.occupancy_for_groups(self.flat_work_group_size(), lds_size)
     }

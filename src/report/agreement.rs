@@ -44,7 +44,8 @@ impl FunctionReport {
         self.0[0].1.usage.live()
     }
 
-    /// Each figure with what it is called. One that the releases differ on has a row for each answer.
+    /// Each figure with what it is called. One that the releases differ on has a row for each
+    /// answer.
     pub fn rows(&self) -> Vec<(&'static str, String)> {
         let by_release: Vec<_> = self.0.iter().map(|(llvm, found)| (*llvm, found.rows())).collect();
         let mut titles = Vec::new();

@@ -80,7 +80,8 @@ impl Usage {
 impl Reading {
     pub fn of(file: &File, options: &Options) -> Result<Self, Vec<Diagnostic>> {
         let lines = Lines::of(file.source());
-        // llc records its `-mcpu` in what it writes. With none there or here, it compiled for `generic`.
+        // llc records its `-mcpu` in what it writes. With none there or here, it compiled for
+        // `generic`.
         let is_generic = options.has_triple && file.ir_text().contains("; ModuleID = ");
         let read = file.map(|index| {
             let (cx, mut func) = file.read(index)?;

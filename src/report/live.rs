@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use crate::analysis::pressure::{self, Counts, Kind, Pressure};
-use crate::analysis::resources::Occupancy;
+use crate::analysis::resources::{Occupancy, Overrun};
 use crate::diagnostic::{Source, Span};
 use crate::mir::{Context, Function, VirtReg};
 
@@ -21,6 +21,8 @@ pub struct Live {
     /// None if the processor is not known.
     #[serde(flatten)]
     pub waves: Option<Occupancy>,
+    #[serde(flatten)]
+    pub overrun: Overrun,
     pub peaks: Vec<Peak>,
     #[serde(skip)]
     pub samples: Vec<Sample>,
@@ -74,6 +76,10 @@ impl Live {
             max_live_sgprs: sgprs,
             max_live_vgprs: vgprs,
             max_live_agprs: (cx.target.has_mai() || agprs > 0).then_some(agprs),
+            overrun: waves
+                .as_ref()
+                .map(|_| Overrun::of(cx, func, pressure.max))
+                .unwrap_or_default(),
             waves,
             peaks: pressure.peaks.iter().map(|peak| Peak::of(func, peak, lines)).collect(),
             samples: pressure.points.iter().map(sample).collect(),

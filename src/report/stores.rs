@@ -1,7 +1,9 @@
-//! Finds out from finished code what is put in each stack slot and each lane, and under which lanes.
+//! Finds out from finished code what is put in each stack slot and each lane, and under which
+//! lanes.
 //!
-//! Headers do not say why most slots exist, and the flags on frame code vary by release. So this follows values
-//! instead: a store of what a register held on entry is a save, and the `$exec` around it tells which kind.
+//! Headers do not say why most slots exist, and the flags on frame code vary by release. So this
+//! follows values instead: a store of what a register held on entry is a save, and the `$exec`
+//! around it tells which kind.
 
 use std::collections::BTreeMap;
 

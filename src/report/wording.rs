@@ -8,7 +8,7 @@ use super::findings::{Findings, Portable, Usage};
 use super::live::{Live, LiveReg, Peak};
 use super::picture::{FramePicture, Lane, Pointer, PointerReason, Reason};
 use crate::analysis::pressure::Kind;
-use crate::analysis::resources::{Figures, KernelFigures, Limit, Occupancy, Resource};
+use crate::analysis::resources::{Figures, KernelFigures, Limit, Occupancy, Overrun, Resource};
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -141,6 +141,9 @@ impl Findings {
         let is_bound = self.usage.live().is_some() || self.dynamic_lds;
         let (bound, verb) = if is_bound { ("at most ", "allow") } else { ("", "gain") };
         let mut text = format!("{bound}{} of {} waves", waves.occupancy, waves.max_occupancy);
+        if self.usage.live().is_some_and(|live| live.overrun != Overrun::default()) {
+            text += " without spills";
+        }
         if let Some(llc) = waves.llc_occupancy {
             text += &format!(" (llc says {llc}, but LDS comes in whole blocks)");
         }
@@ -191,6 +194,13 @@ fn live_rows(live: &Live) -> Vec<Row> {
         ("live VGPRs", live.max_live_vgprs.to_string()),
     ];
     rows.extend(live.max_live_agprs.map(|count| ("live AGPRs", count.to_string())));
+    let budgets =
+        [(live.overrun.sgpr_budget, "SGPRs"), (live.overrun.vector_budget, "vector registers")];
+    let overrun: Vec<_> =
+        budgets.iter().filter_map(|(most, kind)| Some(format!("{} {kind}", (*most)?))).collect();
+    if !overrun.is_empty() {
+        rows.push(("spills", format!("likely: it may use only {}", overrun.join(" and "))));
+    }
     rows
 }
 

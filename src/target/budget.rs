@@ -66,7 +66,8 @@ impl Target {
         kibibytes * 1024 * if self.in_wgp_mode() { 2 } else { 1 }
     }
 
-    /// The bytes in which the hardware hands out LDS. From gfx10.3 it is twice the descriptor's unit.
+    /// The bytes in which the hardware hands out LDS. From gfx10.3 it is twice the descriptor's
+    /// unit.
     pub fn lds_block(&self) -> u32 {
         match self.generation() {
             _ if self.has(feature::ADDRESSABLELOCALMEMORYSIZE327680) => 2048,
@@ -93,7 +94,8 @@ impl Target {
         if waves == 1 { slots } else { (slots / waves).clamp(1, barriers) }
     }
 
-    /// The most waves on a SIMD that LDS and barriers allow, for work groups of a size within `work_items`.
+    /// The most waves on a SIMD that LDS and barriers allow, for work groups of a size within
+    /// `work_items`.
     pub fn occupancy_for_groups(&self, work_items: Bounds, lds_bytes: u32) -> u32 {
         let lds_groups = self.local_memory_size() / lds_bytes.max(1);
         if lds_groups == 0 {
@@ -150,7 +152,8 @@ impl Target {
         (self.sgpr_share(waves + 1) + 1).min(self.addressable_sgprs())
     }
 
-    /// For each number of waves from the most down, the most SGPRs that allow it. Empty if SGPRs are no limit.
+    /// For each number of waves from the most down, the most SGPRs that allow it. Empty if SGPRs
+    /// are no limit.
     pub fn sgpr_occupancy_steps(&self) -> &'static [(u32, u32)] {
         match self.generation() {
             Generation::Gfx6 | Generation::Gfx7 => {
@@ -166,7 +169,8 @@ impl Target {
         step.map_or(u32::MAX, |&(waves, _)| waves).min(self.max_waves_per_eu())
     }
 
-    /// The vector register file. `block_size` is that of a function whose VGPRs are allocated as it runs.
+    /// The vector register file. `block_size` is that of a function whose VGPRs are allocated as it
+    /// runs.
     pub fn vgpr_file(&self, block_size: Option<u32>) -> VgprFile {
         let per_wave64 = if self.is_wave32() { 2 } else { 1 };
         let (size, granule) = match self.generation() {

@@ -1,4 +1,5 @@
-//! Lets each function's demand flow up to its callers, through unknown and recursive calls as llc does.
+//! Lets each function's demand flow up to its callers, through unknown and recursive calls as llc
+//! does.
 
 use rustc_hash::FxHashMap;
 
@@ -65,7 +66,8 @@ pub fn propagate(summaries: &[Summary]) -> Vec<Demand> {
     demands
 }
 
-/// The order in which llc counts functions. It walks the IR's call graph, from those that may be called from outside.
+/// The order in which llc counts functions. It walks the IR's call graph, from those that may be
+/// called from outside.
 fn counting_order(summaries: &[Summary], indices: &Indices) -> Vec<usize> {
     let mut is_exposed: Vec<bool> = summaries.iter().map(|summary| !summary.is_local).collect();
     let mut callees = vec![Vec::new(); summaries.len()];
@@ -154,7 +156,8 @@ impl Graph {
         cut
     }
 
-    /// For each function, the most registers of any that it reaches. `order` has callees first, and there is no cycle.
+    /// For each function, the most registers of any that it reaches. `order` has callees first, and
+    /// there is no cycle.
     fn registers_below(
         &self,
         order: &[usize],

@@ -5,7 +5,8 @@ use crate::analysis::stack::StackRules;
 use crate::mir::{AddressKind, Context, Function, Inst, Operand, Preloaded, RegOperand};
 use crate::target::{Bank, Generation, InstKind, InstProps, Os, PhysReg, Target, feature, reg};
 
-/// The stack that llc assumes of what it cannot see, where the runtime cannot be told that the stack is dynamic.
+/// The stack that llc assumes of what it cannot see, where the runtime cannot be told that the
+/// stack is dynamic.
 const UNKNOWN_CALL_BYTES: u64 = 16384;
 const DYNAMIC_ALLOCA_BYTES: u64 = 4096;
 
@@ -67,7 +68,8 @@ impl Xnack {
 }
 
 impl Demand {
-    /// The SGPRs above the numbered ones that stand behind `$vcc`, `$xnack_mask` and `$flat_scr`, in that order.
+    /// The SGPRs above the numbered ones that stand behind `$vcc`, `$xnack_mask` and `$flat_scr`,
+    /// in that order.
     pub fn hidden_sgprs(&self, target: &Target, xnack: Xnack) -> u32 {
         match target.generation() {
             Generation::Gfx6 | Generation::Gfx7 if self.uses_flat_scratch => 4,
@@ -97,7 +99,8 @@ impl Demand {
         self.dynamic_stack |= callee.dynamic_stack;
     }
 
-    /// Assumes the worst of a callee, but for its registers, which depend on the rest of the module.
+    /// Assumes the worst of a callee, but for its registers, which depend on the rest of the
+    /// module.
     pub fn cover_unknown_call(&mut self, target: &Target) {
         self.uses_vcc = true;
         self.uses_flat_scratch = target.has(feature::FLAT_ADDRESS_SPACE);

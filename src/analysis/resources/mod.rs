@@ -1,4 +1,5 @@
-//! The registers and scratch memory that functions use, counted as the comments in llc's assembly count them.
+//! The registers and scratch memory that functions use, counted as the comments in llc's assembly
+//! count them.
 //!
 //! Each function is summed up on its own. [`figures`] then lets the demands flow up the call graph.
 
@@ -73,7 +74,8 @@ pub struct Figures {
     pub total_vgprs: Option<u32>,
     /// Bytes for each lane.
     pub scratch_size: u64,
-    /// The stack can grow past `scratch_size`: through a dynamic alloca, recursion or an unknown callee.
+    /// The stack can grow past `scratch_size`: through a dynamic alloca, recursion or an unknown
+    /// callee.
     pub dynamic_stack: bool,
     /// Only for a function that the hardware starts.
     #[serde(flatten)]
@@ -94,6 +96,26 @@ pub fn occupancy_at(cx: &Context, func: &Function, live: Counts) -> Occupancy {
     let Counts { sgprs, vgprs, agprs } = live;
     let demand = Demand { sgprs, vgprs, agprs, ..demand::measure(cx, func).0 };
     Occupancy { llc_occupancy: None, ..Occupancy::of(cx.target, &Launch::of(cx, func), &demand) }
+}
+
+/// What its attributes let a function use, of each kind that the live registers would overrun.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Overrun {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sgpr_budget: Option<u32>,
+    /// For VGPRs and AGPRs together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vector_budget: Option<u32>,
+}
+
+impl Overrun {
+    pub fn of(cx: &Context, func: &Function, live: Counts) -> Self {
+        let (vgprs, agprs) = cx.max_vector_regs(func);
+        Self {
+            sgpr_budget: Some(cx.max_sgprs(func)).filter(|&most| live.sgprs > most),
+            vector_budget: Some(vgprs + agprs).filter(|&most| live.vgprs + live.agprs > most),
+        }
+    }
 }
 
 impl Summary {
@@ -122,7 +144,8 @@ impl Summary {
     }
 }
 
-/// gfx908 has a file for each kind and gives a wave as many of one as of the other; later processors have one file.
+/// gfx908 has a file for each kind and gives a wave as many of one as of the other; later
+/// processors have one file.
 fn total_vgprs(target: &Target, vgprs: u32, agprs: u32) -> u32 {
     if target.has_gfx90a_insts() && agprs > 0 {
         vgprs.next_multiple_of(AGPR_ALIGNMENT) + agprs

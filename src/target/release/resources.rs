@@ -13,22 +13,26 @@ impl Release {
         self.since(21)
     }
 
-    /// An `amdgpu-num-vgpr` outside what the waves allow is moved into that range; before, it was ignored.
+    /// An `amdgpu-num-vgpr` outside what the waves allow is moved into that range; before, it was
+    /// ignored.
     pub(crate) fn clamps_requested_vgprs(self) -> bool {
         self.since(21)
     }
 
-    /// `amdgpu-agpr-alloc` divides the vector registers; before, whether the function uses AGPRs did.
+    /// `amdgpu-agpr-alloc` divides the vector registers; before, whether the function uses AGPRs
+    /// did.
     pub(crate) fn splits_vector_registers_by_attribute(self) -> bool {
         self.since(21)
     }
 
-    /// `amdgpu-no-agpr` says that a kernel needs no AGPRs; before, its IR was searched for calls and assembly.
+    /// `amdgpu-no-agpr` says that a kernel needs no AGPRs; before, its IR was searched for calls
+    /// and assembly.
     pub(crate) fn has_no_agpr_attribute(self) -> bool {
         self.since(19)
     }
 
-    /// A kernel gets the flat scratch base unless it declines; before, only with calls or stack objects.
+    /// A kernel gets the flat scratch base unless it declines; before, only with calls or stack
+    /// objects.
     pub(crate) fn offers_flat_scratch_init_by_default(self) -> bool {
         self.since(21)
     }
@@ -47,7 +51,8 @@ impl Release {
         if self.since(19) { "amdhsa_code_object_version" } else { "amdgpu_code_object_version" }
     }
 
-    /// A call to a function that is still being counted is set aside; before, it counted as an unknown call.
+    /// A call to a function that is still being counted is set aside; before, it counted as an
+    /// unknown call.
     pub(crate) fn resolves_recursion(self) -> bool {
         self.since(20)
     }
@@ -57,12 +62,14 @@ impl Release {
         self.since(21)
     }
 
-    /// The header says which registers the hardware fills; before, they were counted from a shader's parameters.
+    /// The header says which registers the hardware fills; before, they were counted from a
+    /// shader's parameters.
     pub(crate) fn records_dispatch_registers(self) -> bool {
         self.since(22)
     }
 
-    /// In a function that calls, a VGPR counts only if an instruction other than a call or a marker names it.
+    /// In a function that calls, a VGPR counts only if an instruction other than a call or a marker
+    /// names it.
     pub(crate) fn skips_vgprs_passed_through(self) -> bool {
         self.since(22)
     }
