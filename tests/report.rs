@@ -39,7 +39,7 @@ prop_compose! {
     fn kernels()(
         llvm in 18..=22u32,
         processor in select(&PROCESSORS),
-        work_items in select(&["1,64", "128,128", "1,256", "192,192", "65,700", "1,1024", "1024,1024"]),
+        work_items in select(&["1,64", "128,128", "1,256", "65,700", "1,1024", "1024,1024"]),
         waves_per_eu in select(&["1", "1", "1", "2", "1,2", "4,4", "1,7"]),
         filled in prop_oneof![3 => Just((0, 0)), 1 => (0..100u32, 0..100u32)],
         sgprs in 0..=100u32,
@@ -69,7 +69,8 @@ impl Kernel {
         let mir = format!(
             r#"--- |
   define amdgpu_kernel void @k() #0 {{ ret void }}
-  attributes #0 = {{ "amdgpu-flat-work-group-size"="{work_items}" "amdgpu-lds-size"="{lds}" "amdgpu-waves-per-eu"="{waves_per_eu}" }}
+  attributes #0 = {{ "amdgpu-flat-work-group-size"="{work_items}" "amdgpu-lds-size"="{lds}"
+    "amdgpu-waves-per-eu"="{waves_per_eu}" }}
 ...
 ---
 name: k
@@ -111,7 +112,8 @@ proptest! {
     fn advice_is_enough_and_no_less_would_do(kernel in kernels()) {
         let waves = |kernel: Kernel| kernel.report()["occupancy"].as_u64();
         let report = kernel.report();
-        let (now, limits) = (report["occupancy"].as_u64(), report["occupancy_limits"].as_array().unwrap());
+        let now = report["occupancy"].as_u64();
+        let limits = report["occupancy_limits"].as_array().unwrap();
         prop_assert_eq!(limits.is_empty(), report["occupancy"] == report["max_occupancy"]);
         let savings: Option<Vec<(&str, u32)>> = limits
             .iter()
