@@ -32,6 +32,8 @@ pub struct Checked {
     /// What the verdict holds for. There is no processor where any that fits will do.
     pub releases: Vec<Release>,
     pub processor: Option<&'static str>,
+    /// Whether a newer LLVM than those wrote it.
+    pub is_newer: bool,
 }
 
 /// One function, read and checked for one release and processor.
@@ -40,6 +42,7 @@ struct Reading {
     release: Release,
     processor: &'static str,
     span: Span,
+    is_newer: bool,
     /// Whether the processor has each of its instructions, and waves of its size.
     is_encodable: bool,
 }
@@ -158,7 +161,7 @@ fn judge(
     original: Option<(Context, Function, bool)>,
     func: &Function,
 ) -> Option<Reading> {
-    let verdict = match &original {
+    let mut verdict = match &original {
         _ if func.entry().is_none()
             && original.as_ref().is_none_or(|it| it.1.entry().is_none()) =>
         {
@@ -174,12 +177,26 @@ fn judge(
         }
         None => check_function(&cx, None, func),
     };
+    if let Verdict::Broken(faults) = &mut verdict
+        && func.side.is_newer
+    {
+        let help =
+            format!("a newer LLVM wrote this; it is held to LLVM {}'s conventions", cx.release);
+        faults.iter_mut().for_each(|fault| fault.help = Some(help.clone()));
+    }
     let is_encodable = func.all_insts().map(|inst| &func[inst]).all(|inst| {
         let exec = action::result(inst).filter(|reg| reg.overlaps(reg::EXEC));
         cx.target.has_encoding(inst.opcode) && exec.is_none_or(|exec| exec == cx.target.exec())
     });
     let (release, processor) = (cx.release, cx.target.cpu());
-    Some(Reading { verdict, release, processor, span: func.span, is_encodable })
+    Some(Reading {
+        verdict,
+        release,
+        processor,
+        span: func.span,
+        is_newer: func.side.is_newer,
+        is_encodable,
+    })
 }
 
 /// `readings` is not empty.
@@ -200,7 +217,7 @@ fn agreed(name: &str, mut readings: Vec<Reading>) -> Checked {
         Some(other) => Verdict::Unknown(disagreement(&last, other)),
         None => last.verdict,
     };
-    Checked { name: name.to_owned(), verdict, releases, processor }
+    Checked { name: name.to_owned(), verdict, releases, processor, is_newer: last.is_newer }
 }
 
 fn disagreement(one: &Reading, other: &Reading) -> Finding {

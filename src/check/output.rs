@@ -67,6 +67,7 @@ struct Function<'a> {
     name: &'a str,
     verdict: &'a str,
     releases: Vec<u32>,
+    newer: bool,
     processor: Option<&'a str>,
     findings: Vec<Described<'a>>,
 }
@@ -95,17 +96,19 @@ enum LaneSet {
 pub fn json(checked: &[Checked], source: Source) -> serde_json::Result<String> {
     let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', source.text.as_bytes()).collect();
     let line = |span: Span| line_ends.partition_point(|&end| end < span.range().start) + 1;
-    let functions = checked.iter().map(|Checked { name, verdict, releases, processor }| {
-        let known = verdict.findings().iter().filter(|finding| finding.is_known);
-        let shown = verdict.new_findings().chain(known).take(MOST_SHOWN);
-        Function {
-            name,
-            verdict: verdict.name(),
-            releases: releases.iter().map(|release| release.number()).collect(),
-            processor: *processor,
-            findings: shown.map(|finding| describe(finding, line)).collect(),
-        }
-    });
+    let functions =
+        checked.iter().map(|Checked { name, verdict, releases, processor, is_newer }| {
+            let known = verdict.findings().iter().filter(|finding| finding.is_known);
+            let shown = verdict.new_findings().chain(known).take(MOST_SHOWN);
+            Function {
+                name,
+                verdict: verdict.name(),
+                releases: releases.iter().map(|release| release.number()).collect(),
+                newer: *is_newer,
+                processor: *processor,
+                findings: shown.map(|finding| describe(finding, line)).collect(),
+            }
+        });
     serde_json::to_string_pretty(&File { functions: functions.collect() }).map(|json| json + "\n")
 }
 

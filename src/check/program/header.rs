@@ -1,9 +1,30 @@
-//! What a function's header must say before its body is worth running.
+//! What must hold of a function as a whole before its body is worth running.
 
 use crate::check::verdict::{Finding, Kind};
 use crate::diagnostic::Span;
 use crate::mir::{Context, Function, Info, InstFlags, Props};
-use crate::target::InstProps;
+use crate::target::{CallingConv, InstProps};
+
+/// Refuses a function with anything that only a newer LLVM has: it could mean anything.
+/// `place` tells where to point for something at a span of `func`.
+pub fn require_known(
+    cx: &Context,
+    func: &Function,
+    place: impl Fn(Span) -> Span,
+) -> Result<(), Finding> {
+    let is_foreign = cx.ir.calling_conv == CallingConv::Other;
+    let mut insts = func.all_insts().map(|inst| &func[inst]);
+    let (kind, span, what) = if let Some(what) = cx.unknown(func) {
+        (Kind::UnknownTarget, func.span, what)
+    } else if is_foreign {
+        (Kind::UnknownTarget, func.span, "an unknown calling convention".to_owned())
+    } else if let Some((span, what)) = insts.find_map(|it| Some((it.span, it.opcode.unknown()?))) {
+        (Kind::UnknownInstruction, span, what.to_owned())
+    } else {
+        return Ok(());
+    };
+    Err(Finding::new(kind, place(span), format!("the verdict depends on {what}")))
+}
 
 /// Refuses a function that frame lowering has yet to see: it saves nothing, through no fault.
 pub fn require_lowered(cx: &Context, func: &Function) -> Result<(), Finding> {
@@ -45,7 +66,6 @@ pub fn require_same(before: &Function, after: &Function) -> Result<(), Finding> 
     let differs = |get: fn(&Info) -> u64| get(old) != get(new);
     let keys = [
         ("isEntryFunction", old.is_entry_function != new.is_entry_function),
-        ("isWholeWaveFunction", old.is_whole_wave_function != new.is_whole_wave_function),
         ("hasInitWholeWave", old.has_init_whole_wave != new.has_init_whole_wave),
         ("stackPtrOffsetReg", old.stack_pointer != new.stack_pointer),
         ("frameOffsetReg", old.frame_pointer != new.frame_pointer),

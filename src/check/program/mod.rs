@@ -31,8 +31,12 @@ impl Program {
         after: &Function,
         objects: &Objects,
     ) -> Result<Self, Finding> {
+        header::require_known(cx, after, |span| span)?;
         header::require_lowered(cx, after)?;
-        before.map_or(Ok(()), |before| header::require_same(before, after))?;
+        if let Some(before) = before {
+            header::require_known(cx, before, |_| after.span)?;
+            header::require_same(before, after)?;
+        }
         let mut pairer =
             before.map(|before| Pairer::new(cx, before, after, objects)).transpose()?;
         let mut actions = Actions::default();

@@ -71,7 +71,8 @@ fn fits(cx: &Context, kind: InstKind, slot: OperandDesc, operand: &Operand) -> b
         (_, Some(reg), _) => match reg.bank() {
             Bank::Vgpr => class.has_vgprs(),
             Bank::Agpr => class.has_agprs(),
-            Bank::Sgpr => class.has_sgprs(),
+            // A 16-bit source takes a whole SGPR.
+            Bank::Sgpr => class.has_sgprs() || class.bits() == 16 && slot.ty().source().is_some(),
             Bank::Special | Bank::Ttmp => true,
         },
         _ => true,

@@ -8,7 +8,7 @@ use crate::check::checker::Checker;
 use crate::check::state::places::Class;
 use crate::check::values::value::{Traits, Value};
 use crate::check::verdict::{Finding, Kind};
-use crate::mir::{AddressSpace, Inst, MemOperand, Preloaded};
+use crate::mir::{AddressSpace, Function, Inst, MemOperand, Preloaded};
 use crate::target::{Generation, InstKind, PhysReg, reg};
 
 impl Checker<'_> {
@@ -20,6 +20,25 @@ impl Checker<'_> {
             _ = self.require_descriptor(call, passed, Author::Body);
         }
         self.require_flat_scratch(call);
+    }
+
+    /// Where the original reads the stack's descriptor, it means the one that it was given, even
+    /// if inline assembly has overwritten that.
+    pub fn mend_descriptor(&mut self, before: &Function, old: &Inst) {
+        let rsrc = before.info.scratch_rsrc;
+        if self.world.convention.role == Role::Entry
+            || old.is_inline_asm()
+            || !old.uses().any(|used| used.reg == rsrc.into())
+        {
+            return;
+        }
+        for place in (0..rsrc.dwords()).filter_map(|at| self.world.places.register(rsrc, at)) {
+            let writer = self.state.before.store.get(place).writer;
+            let writer = writer.and_then(|writer| self.steps[writer.step.index()].before());
+            if writer.is_some_and(|writer| before[writer].is_inline_asm()) {
+                self.state.before.store.set(place, self.initial.after.store.get(place).clone());
+            }
+        }
     }
 
     /// A flat address may point into the stack, unless the instruction says otherwise.
@@ -79,9 +98,11 @@ impl Checker<'_> {
         author: Author,
     ) -> Result<(), Refused> {
         if self.world.convention.role != Role::Entry {
-            return match author {
-                Author::FrameCode => self.require_unchanged(inst, rsrc, "the buffer descriptor"),
-                _ => Ok(()),
+            let is_clobbered = rsrc == self.world.after.info.scratch_rsrc
+                && self.last_to_write(rsrc).is_some_and(Inst::is_inline_asm);
+            return match author == Author::FrameCode || is_clobbered {
+                true => self.require_unchanged(inst, rsrc, "the buffer descriptor"),
+                false => Ok(()),
             };
         }
         self.require_set(inst, rsrc)?;

@@ -37,7 +37,10 @@ impl Checker<'_> {
                 }
                 (Step::Replaced(inst, action), Some(before)) => {
                     self.run_replaced(before, &before[inst], action);
-                    if index + 1 == steps.end || is_untouched(before, self.steps[index + 1]) {
+                    let is_last =
+                        index + 1 == steps.end || is_untouched(before, self.steps[index + 1]);
+                    // The caller's EXEC may be kept in another register than the setup names.
+                    if is_last && action != Action::Pseudo(Pseudo::WholeWaveSetup) {
                         self.compare_result(before, &before[inst]);
                     }
                 }
@@ -91,6 +94,7 @@ impl Checker<'_> {
         {
             self.require_stack_top(new);
         }
+        self.mend_descriptor(before, old);
         self.compare_reads(before, old, new, action);
         let lane = self.written_lane(new, action);
         self.execute(new, action, author);

@@ -56,11 +56,8 @@ impl Machine<'_, '_> {
                 self.set_dwords(action::result(inst).ok_or(Unusual)?, self.side.exec(self.world));
                 self.set_dwords(exec, [Value::ONES; 2]);
             }
-            Pseudo::WholeWaveExit(_) => {
-                let saved = inst.operands.first().ok_or(Unusual)?;
-                let saved = [0, 1].map(|dword| self.value(saved, dword));
-                self.set_dwords(exec, saved);
-            }
+            // Its operand stands for the caller's EXEC, whatever has become of that register.
+            Pseudo::WholeWaveExit(_) => self.set_dwords(exec, self.world.entry_exec),
         }
         Ok(())
     }
