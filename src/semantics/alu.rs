@@ -20,7 +20,7 @@ pub struct Alu {
     pub packing: Packing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Unit {
     Scalar,
     Vector,
@@ -121,6 +121,10 @@ impl Alu {
         sources
     }
 
+    pub fn is_reversed(&self) -> bool {
+        self.order == Order::Reversed
+    }
+
     /// The type of the formula's source `index`.
     pub fn source_ty(&self, index: usize) -> Ty {
         use Formula::*;
@@ -132,6 +136,7 @@ impl Alu {
             (Ldexp, 1) => Ty::signed(count.bits),
             (MultiplyAdd | Dot(..), 2) => self.result,
             (Dot(..) | Sad(_) | InsertByte, 1..) | (Dot(..) | Sad(_), 0) => Ty::U32,
+            (PackSaturated | ConvertElement(_), 0) => Ty::U32,
             (Align(_), 2) | (UnpackConvert, 0) => Ty::U16,
             (Bitop3, 3) => Ty::U8,
             _ => self.source,

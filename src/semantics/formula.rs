@@ -251,9 +251,8 @@ impl Alu {
             Formula::DivFmas => d.select(a.apply(Op::DivFmas, &[b, c]), a.apply(Op::Fma, &[b, c])),
             Formula::Cube(cube) => cube_map(cube, a, b, c),
             Formula::Convert(conversion) => convert(a, conversion, result),
-            Formula::ConvertElement(index) => {
-                a.cast(Ty::U32).element(index.into(), a.ty).to(result)
-            }
+            Formula::ConvertElement(index) => a.element(index.into(), self.source).to(result),
+
             Formula::PackConvert(conversion) => {
                 convert(a, conversion, result).concat(convert(b, conversion, result))
             }

@@ -34,6 +34,16 @@ impl Matrix {
         }
     }
 
+    /// Whether A, B and C have the dwords that the shape needs in a wave of so many lanes.
+    pub fn fits(&self, lanes: u32, [a, b, c]: [usize; 3]) -> bool {
+        let (blocks, last) = (self.blocks(c as u32), u32::from(self.size) - 1);
+        let holds = |(lane, bit): Place, dwords| lane < lanes && (bit as usize) < 32 * dwords;
+        blocks > 0
+            && (self.family != MatrixFamily::Mfma || lanes == 64)
+            && holds(self.input(lanes, blocks, blocks - 1, last, u32::from(self.depth) - 1), a.min(b))
+            && holds(self.output(lanes, blocks - 1, last, last), c)
+    }
+
     /// Where element `k` of row `line` of A lies, and of column `line` of B.
     pub fn input(&self, lanes: u32, blocks: u32, block: u32, line: u32, k: u32) -> Place {
         let (size, depth, bits) = (u32::from(self.size), u32::from(self.depth), self.a.bits);

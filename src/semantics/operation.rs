@@ -97,8 +97,8 @@ pub enum Indexed {
     InIndexMode(Transfer),
     /// `S_SET_GPR_IDX_ON`.
     EnterIndexMode,
-    /// `INDIRECT_REG_WRITE_MOVREL`, of elements of so many dwords.
-    WriteByM0(u8),
+    /// `INDIRECT_REG_WRITE_MOVREL`.
+    WriteByM0,
     /// `INDIRECT_REG_*_GPR_IDX`.
     ByOperand(Transfer),
     /// `SI_INDIRECT_SRC` and `SI_INDIRECT_DST`, whose index may differ from lane to lane.

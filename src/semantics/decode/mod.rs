@@ -11,42 +11,23 @@ use smallvec::SmallVec;
 use super::{Operation, Ty};
 use crate::target::Opcode;
 
+pub(super) use {alu::vector as vector_alu, matrix::decode as matrix, pseudo::reduction};
+
 /// The words that say how an opcode is encoded, and nothing of what it computes.
+#[rustfmt::skip]
 const FORMS: &[&str] = &[
-    "e32",
-    "e64",
-    "sdwa",
-    "dpp",
-    "t16",
-    "fake16",
-    "opsel",
-    "OP",
-    "SEL",
-    "nosdst",
-    "term",
-    "pseudo",
-    "PSEUDO",
-    "DPP",
-    "IMM",
-    "SGPR",
-    "SADDR",
-    "SVS",
-    "ST",
-    "VBUFFER",
-    "RTN",
-    "exact",
-    "ec",
-    "agpr",
-    "gfx9",
-    "gfx11",
-    "gfx12",
-    "soft",
-    "sideeffects",
+    "e32", "e64", "sdwa", "dpp", "dpp8", "DPP", "t16", "fake16", "opsel", "OP", "SEL", "nosdst",
+    "term", "pseudo", "PSEUDO", "IMM", "SGPR", "SADDR", "SVS", "ST", "VBUFFER", "RTN", "exact",
+    "ec", "agpr", "gfx9", "gfx10", "gfx11", "gfx12", "sideeffects",
 ];
 
 /// None if the opcode has no meaning here. It is worth keeping the answer.
 pub fn decode(opcode: Opcode) -> Option<Operation> {
     let name = opcode.name();
+    if opcode.unknown().is_some() {
+        // Newer LLVMs have these, which only order waits.
+        return matches!(name, "ASYNCMARK" | "WAIT_ASYNCMARK").then_some(Operation::Nop);
+    }
     pseudo::decode(name).or_else(|| match name.split_once('_')? {
         ("G", _) => Some(Operation::Generic),
         ("V", rest) if rest.starts_with("MFMA_") || rest.starts_with("WMMA_") => {

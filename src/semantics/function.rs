@@ -1,0 +1,236 @@
+//! What the meaning of an instruction owes to the function around it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Condition, Control, Lane, Operation, Structured, decode};
+use crate::mir::{BlockId, Constraint, Context, Function, Inst, InstId, Operand, Type, VirtReg};
+use crate::target::{InstProps, Opcode, RegBank, class, op};
+
+/// A function, ready to be stepped.
+pub struct Semantics<'a> {
+    pub cx: &'a Context<'a>,
+    pub func: &'a Function,
+    operations: FxHashMap<Opcode, Option<Operation>>,
+    definitions: Vec<Vec<InstId>>,
+    /// The registers with no bank yet that hold one value for the wave, whatever EXEC is.
+    scalars: FxHashSet<VirtReg>,
+    /// What `si-wqm` is going to run with every lane on.
+    whole_wave: FxHashSet<InstId>,
+}
+
+/// How a virtual register keeps its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    Scalar,
+    Vector,
+    /// A condition in each lane: `vreg_1`, or an `s1` with no bank.
+    LaneCondition,
+    /// An `s1` that is a bit of a lane mask.
+    LaneMask,
+}
+
+/// One thing that a block does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Item {
+    Inst(InstId),
+    /// The lanes that wait for this `SI_ELSE` or `SI_END_CF` come back. As when they are lowered,
+    /// that happens as early in the block as their mask allows.
+    Rejoin(InstId),
+}
+
+impl<'a> Semantics<'a> {
+    pub fn new(cx: &'a Context<'a>, func: &'a Function) -> Self {
+        let mut this = Self {
+            cx,
+            func,
+            operations: FxHashMap::default(),
+            definitions: vec![Vec::new(); func.vregs.len()],
+            scalars: FxHashSet::default(),
+            whole_wave: FxHashSet::default(),
+        };
+        for id in func.all_insts() {
+            this.operations.entry(func[id].opcode).or_insert_with_key(|&opcode| decode(opcode));
+            for reg in func[id].defs().filter_map(|def| def.reg.virt()) {
+                this.definitions[reg.index()].push(id);
+            }
+        }
+        this.find_scalars();
+        this.find_whole_wave();
+        this
+    }
+
+    pub fn operation(&self, inst: &Inst) -> Option<Operation> {
+        let structured = |kind| Some(Operation::Control(Control::Structured(kind)));
+        match intrinsic_name(inst) {
+            Some("if") => structured(Structured::If),
+            Some("else") => structured(Structured::Else),
+            Some("if.break") => structured(Structured::IfBreak),
+            Some("loop") => structured(Structured::Loop),
+            Some("end.cf") => structured(Structured::End),
+            Some("strict.wwm" | "wwm") => Some(Operation::StrictWwm),
+            Some("set.inactive") => Some(Operation::Lane(Lane::SetInactive)),
+            _ => self.operations[&inst.opcode],
+        }
+    }
+
+    fn structured(&self, inst: &Inst) -> Option<Structured> {
+        match self.operation(inst)? {
+            Operation::Control(Control::Structured(kind)) => Some(kind),
+            _ => None,
+        }
+    }
+
+    pub fn holding(&self, reg: VirtReg) -> Holding {
+        let info = &self.func.vregs[reg];
+        let is_condition = info.ty.is_some_and(|ty| ty.bits() == 1);
+        match info.constraint {
+            Constraint::Class(class::VReg_1) => Holding::LaneCondition,
+            Constraint::Class(class) if !self.cx.target.class(class).is_sgpr() => Holding::Vector,
+            Constraint::Class(_) if is_condition => Holding::LaneMask,
+            Constraint::Bank(RegBank::Vcc) => Holding::LaneMask,
+            Constraint::Class(_) | Constraint::Bank(RegBank::Sgpr) => Holding::Scalar,
+            Constraint::None if self.scalars.contains(&reg) => Holding::Scalar,
+            Constraint::None if is_condition => Holding::LaneCondition,
+            _ => Holding::Vector,
+        }
+    }
+
+    /// The bits that it keeps.
+    pub(super) fn bits(&self, reg: VirtReg) -> u32 {
+        let info = &self.func.vregs[reg];
+        match (self.holding(reg), info.class()) {
+            (Holding::LaneMask, _) => self.cx.target.wave_size(),
+            (Holding::LaneCondition, _) => 1,
+            (_, Some(class)) => self.cx.target.class(class).bits(),
+            (_, None) => info.ty.map_or(0, Type::bits),
+        }
+    }
+
+    pub(super) fn is_whole_wave(&self, inst: InstId) -> bool {
+        self.whole_wave.contains(&inst)
+    }
+
+    /// Whether `si-wqm` has put whole-wave code between instructions that switch EXEC.
+    pub(super) fn has_wwm_regions(&self) -> bool {
+        self.operations.contains_key(&op::ENTER_STRICT_WWM)
+    }
+
+    fn definition(&self, reg: VirtReg) -> Option<&'a Inst> {
+        match self.definitions[reg.index()][..] {
+            [only] => Some(&self.func[only]),
+            _ => None,
+        }
+    }
+
+    /// The value of a `G_CONSTANT`, or of a copy of one.
+    pub(super) fn constant(&self, operand: &Operand) -> Option<i64> {
+        let source = |operand: &&Operand| {
+            let inst = self.definition(operand.virt()?)?;
+            inst.operands.get(1).filter(|_| matches!(inst.opcode, op::COPY | op::G_CONSTANT))
+        };
+        std::iter::successors(Some(operand), source).take(8).find_map(|operand| match *operand {
+            Operand::Imm(value) | Operand::Int { value, .. } => Some(value),
+            _ => None,
+        })
+    }
+
+    /// A block's instructions but for its PHIs, and where its lanes rejoin.
+    pub fn items(&self, block: BlockId) -> Vec<Item> {
+        let func = self.func;
+        let mut items = Vec::new();
+        for id in func.insts(block).filter(|&id| !func[id].is_phi()) {
+            if let Some(Structured::Else | Structured::End) = self.structured(&func[id]) {
+                let mask = func[id].uses().next().map(|mask| mask.reg);
+                let defines_mask = |item: &Item| {
+                    let (Item::Inst(other) | Item::Rejoin(other)) = *item;
+                    func[other].defs().any(|def| mask.is_some_and(|mask| mask.overlaps(def.reg)))
+                };
+                let place = items.iter().rposition(defines_mask).map_or(0, |last| last + 1);
+                items.insert(place, Item::Rejoin(id));
+            }
+            items.push(Item::Inst(id));
+        }
+        items
+    }
+
+    /// Whether `inst` is among those that end its block and may switch lanes off.
+    pub fn is_terminator(&self, inst: &Inst) -> bool {
+        self.cx.desc(inst).props().contains(InstProps::TERMINATOR)
+            || matches!(self.structured(inst), Some(Structured::If | Structured::Else | Structured::Loop))
+    }
+
+    /// Where the lanes that a block's terminators switch off go on: where it leads with no lane on.
+    pub fn waiting_successor(&self, block: BlockId) -> Option<BlockId> {
+        let insts = || self.func.insts(block).map(|id| &self.func[id]);
+        let (branch, is_taken) = insts().find_map(|inst| {
+            let target = inst.operands.iter().find_map(Operand::block).filter(|_| !inst.is_phi())?;
+            let is_taken = match self.operation(inst)? {
+                Operation::Control(Control::Branch(Condition::Exec(when))) => !when,
+                Operation::Control(Control::Structured(kind)) => kind != Structured::Loop,
+                Operation::Generic => self.holds_with_no_lanes(inst.operands.first()?.virt()?, 4)?,
+                _ => return None,
+            };
+            Some((target, is_taken))
+        })?;
+        if is_taken {
+            return Some(branch);
+        }
+        self.func[block].successor_blocks().find(|&other| other != branch)
+    }
+
+    /// The condition that a control flow intrinsic gives, perhaps inverted, once EXEC is zero.
+    fn holds_with_no_lanes(&self, condition: VirtReg, depth: u32) -> Option<bool> {
+        let inst = self.definition(condition)?;
+        if inst.opcode == op::G_XOR && self.constant(inst.operands.get(2)?)? != 0 {
+            return Some(!self.holds_with_no_lanes(inst.operands[1].virt()?, depth.checked_sub(1)?)?);
+        }
+        self.structured(inst).map(|kind| kind == Structured::Loop)
+    }
+
+    /// Constants, and what control flow intrinsics make and take. These are read while the lanes
+    /// that were on when they were made are off.
+    fn find_scalars(&mut self) {
+        let mut masks = Vec::new();
+        for inst in self.func.all_insts().map(|id| &self.func[id]) {
+            let result = inst.operands.first().and_then(Operand::virt);
+            if self.structured(inst).is_some() {
+                let is_mask = |&reg: &VirtReg| self.func.vregs[reg].ty.is_some_and(|ty| ty.bits() > 1);
+                masks.extend(inst.regs().filter_map(|reg| reg.reg.virt()).filter(is_mask));
+                self.scalars.extend(result.filter(|reg| !is_mask(reg)));
+            } else if matches!(inst.opcode, op::G_CONSTANT | op::G_FCONSTANT)
+                || result.is_some_and(|reg| self.holds_with_no_lanes(reg, 4).is_some())
+            {
+                self.scalars.extend(result);
+            }
+        }
+        while let Some(mask) = masks.pop() {
+            let moves = self.definition(mask).filter(|inst| inst.is_phi() || inst.opcode == op::COPY);
+            if self.scalars.insert(mask) {
+                masks.extend(moves.iter().flat_map(|inst| inst.uses()).filter_map(|it| it.reg.virt()));
+            }
+        }
+    }
+
+    /// All that feeds a `STRICT_WWM`, back to where `V_SET_INACTIVE` fills the other lanes.
+    fn find_whole_wave(&mut self) {
+        let func = self.func;
+        let is_root = |&id: &InstId| self.operation(&func[id]) == Some(Operation::StrictWwm);
+        let mut pending: Vec<InstId> = func.all_insts().filter(is_root).collect();
+        while let Some(id) = pending.pop() {
+            for reg in func[id].uses().filter_map(|source| source.reg.virt()) {
+                for &def in &self.definitions[reg.index()] {
+                    let fills = self.operation(&func[def]) == Some(Operation::Lane(Lane::SetInactive));
+                    if !fills && self.whole_wave.insert(def) {
+                        pending.push(def);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The name of the intrinsic that `inst` calls, less `llvm.` and `amdgcn.`.
+pub fn intrinsic_name(inst: &Inst) -> Option<&'static str> {
+    let Operand::Intrinsic(intrinsic) = inst.operands.get(inst.leading_defs())? else { return None };
+    Some(intrinsic.name().trim_start_matches("llvm.").trim_start_matches("amdgcn."))
+}

@@ -1,0 +1,304 @@
+//! Generic instructions that move bits, reach memory or branch.
+
+use super::Step;
+use super::bits::Bits;
+use super::memory::{InBuffer, Pointer};
+use crate::mir::{AddressSpace, Element, Operand, Type};
+use crate::semantics::{
+    Atomic, Given, Holding, Meaning, Op, Relation, Space, Ty, Value, intrinsic_name,
+};
+
+/// The longest `G_MEMCPY` or `G_MEMSET`, in bytes. They are written out dword by dword.
+const LONGEST_COPY: i64 = 1 << 14;
+
+impl<'d> Step<'d> {
+    pub fn generic(self) -> Meaning {
+        if let Some(name) = intrinsic_name(self.inst) {
+            return self.intrinsic(name);
+        }
+        let name = &self.inst.opcode.name()["G_".len()..];
+        let argument = |index| self.typed_bits(self.argument(index)?);
+        let number = |index| self.immediate(self.argument(index)?).map(|number| number as u32);
+        let len = || self.ty(self.operand(0)?).map(Type::bits);
+        let (zero, undefined) = (self.constant(0, Ty::U32), self.undefined(Ty::U32));
+        let is_single = |operand| self.ty(operand).is_ok_and(|ty| !ty.is_vector());
+        let result = match name {
+            "FENCE" | "PREFETCH" | "AMDGPU_S_BUFFER_PREFETCH" => return Ok(()),
+            "BRCOND" => return self.jump(self.uniform(argument(0)?.field(0, Ty::BOOL))),
+            "STORE" => {
+                let stored = argument(0)?.slice(0, self.memory_bits()?);
+                let whole_bytes = stored.resized(stored.len.next_multiple_of(8), zero);
+                self.store(self.through(self.argument(1)?)?, &whole_bytes);
+                return Ok(());
+            }
+            "MEMCPY" | "MEMCPY_INLINE" | "MEMMOVE" | "MEMSET" => return self.copy_memory(name),
+            "UNMERGE_VALUES" => {
+                let (all, len) = (argument(0)?, len()?);
+                let mut results = (0..).zip(&self.inst.operands[..self.inst.leading_defs()]);
+                return results.try_for_each(|(index, to)| self.set_typed(to, all.slice(index * len, len)));
+            }
+            "IMPLICIT_DEF" => Bits::default().resized(len()?, undefined),
+            "CONSTANT" => {
+                let constant = argument(0)?;
+                constant.resized(len()?, sign_of(&constant))
+            }
+            "FCONSTANT" | "FRAME_INDEX" | "GLOBAL_VALUE" | "BITCAST" | "ASSERT_SEXT" | "ASSERT_ZEXT"
+            | "ASSERT_ALIGN" | "CONSTANT_FOLD_BARRIER" => argument(0)?,
+            "AMDGPU_COPY_SCC_VCC" => self.ballot(argument(0)?.value()).is_nonzero().into(),
+            "AMDGPU_COPY_VCC_SCC" => argument(0)?,
+            "AMDGPU_READANYLANE" => argument(0)?.map(|dword| self.uniform(dword)),
+            "FREEZE" => argument(0)?.map(|dword| dword.unary(Op::Freeze)),
+            "TRUNC" | "ZEXT" | "ANYEXT" | "PTRTOINT" | "INTTOPTR" if is_single(self.operand(0)?) => {
+                argument(0)?.resized(len()?, zero)
+            }
+            "SEXT" if is_single(self.operand(0)?) => {
+                let source = argument(0)?;
+                source.resized(len()?, sign_of(&source))
+            }
+            "SELECT" if is_single(self.argument(0)?) => {
+                argument(1)?.or_else(argument(0)?.field(0, Ty::BOOL), &argument(2)?)
+            }
+            "AND" | "OR" | "XOR" if len()? > 64 => {
+                let op = [Op::And, Op::Or, Op::Xor][usize::from(name != "AND") + usize::from(name == "XOR")];
+                let (left, right) = (argument(0)?, argument(1)?);
+                left.dwords.iter().zip(right.dwords).map(|(left, right)| left.binary(op, right)).collect()
+            }
+            "LSHR" | "ASHR" | "SHL" if len()? > 64 && is_single(self.operand(0)?) => {
+                let (source, count) = (argument(0)?, number(1)?.min(len()?));
+                if name == "SHL" {
+                    Bits::default().resized(len()?, zero).replaced(count, &source)
+                } else {
+                    let filler = if name == "ASHR" { sign_of(&source) } else { zero };
+                    source.slice(count, len()?).resized(len()?, filler)
+                }
+            }
+            "MERGE_VALUES" | "BUILD_VECTOR" | "BUILD_VECTOR_TRUNC" | "CONCAT_VECTORS" => {
+                let (mut all, count) = (Bits::default(), self.arguments().count());
+                for index in 0..count {
+                    all.append(&argument(index)?.slice(0, len()? / count as u32));
+                }
+                all
+            }
+            "EXTRACT" => argument(0)?.slice(number(1)?, len()?),
+            "INSERT" => argument(0)?.replaced(number(2)?, &argument(1)?),
+            "EXTRACT_VECTOR_ELT" => self.extracted(&argument(0)?, len()?, len()?, argument(1)?.value()),
+            "INSERT_VECTOR_ELT" => {
+                let element = argument(1)?;
+                self.inserted(&argument(0)?, &element, element.len, argument(2)?.value())
+            }
+            "SHUFFLE_VECTOR" => {
+                let &Operand::ShuffleMask(mask) = self.argument(2)? else { return Err("it has no mask".into()) };
+                let (mut both, mut all) = (argument(0)?, Bits::default());
+                both.append(&argument(1)?);
+                let each = self.ty(self.operand(0)?)?.element().bits();
+                for chosen in &self.semantics.func.side[mask] {
+                    let offset = chosen.map_or(u32::MAX, |index| index.saturating_mul(each));
+                    all.append(&both.slice(offset, each).resized(each, undefined));
+                }
+                all
+            }
+            "LOAD" | "ZEXTLOAD" | "SEXTLOAD" => self.extending_load(self.through(self.argument(0)?)?, name == "SEXTLOAD")?,
+            "ADDRSPACE_CAST" => self.cast_pointer(true)?.into(),
+            "AMDGPU_WAVE_ADDRESS" => (argument(0)?.value() >> self.target.scratch_scale().ilog2()).into(),
+            "STACKSAVE" => self.stack_top().into(),
+            "STACKRESTORE" => return self.set_stack_top(argument(0)?.value()),
+            "DYN_STACKALLOC" => {
+                let (size, slack) = (argument(0)?.field(0, Ty::U32), number(1)?.max(16) - 1);
+                let start = (self.stack_top() + slack) & !slack;
+                self.set_stack_top(start + self.reduce(Op::Max, size))?;
+                start.into()
+            }
+            "AMDGPU_S_BUFFER_LOAD" => {
+                self.extending_load(self.in_scalar_buffer(&argument(0)?, argument(1)?.value())?, false)?
+            }
+            _ if name.starts_with("AMDGPU_BUFFER_") => return self.generic_buffer(&name["AMDGPU_BUFFER_".len()..]),
+            _ if name.contains("ATOMIC") => return self.generic_atomic(name),
+            _ => return self.elementwise(name),
+        };
+        self.set_typed(self.operand(0)?, result)
+    }
+
+    pub fn ty(self, operand: &Operand) -> Meaning<Type> {
+        let ty = operand.virt().and_then(|reg| self.semantics.func.vregs[reg].ty);
+        Ok(ty.filter(|ty| ty.bits() > 0).ok_or("an operand has no type")?)
+    }
+
+    /// The bits that an operand's type has, whatever keeps them.
+    pub fn typed_bits(self, operand: &Operand) -> Meaning<Bits<'d>> {
+        if self.is_condition(operand) {
+            return Ok(self.condition(operand)?.into());
+        }
+        Ok(self.bits(operand)?.slice(0, self.ty(operand).map_or(u32::MAX, Type::bits)))
+    }
+
+    pub fn set_typed(self, operand: &Operand, bits: impl Into<Bits<'d>>) -> Meaning {
+        let bits = bits.into();
+        if self.is_condition(operand) && bits.len > 0 {
+            return self.set_condition(operand, bits.field(0, Ty::BOOL), self.exec());
+        }
+        self.set(operand, bits)
+    }
+
+    fn memory_bits(self) -> Meaning<u32> {
+        let ty = self.inst.memory.first().and_then(|memory| memory.ty);
+        Ok(ty.map(Type::bits).filter(|bits| (1..=1 << 15).contains(bits)).ok_or("it does not say how much it moves")?)
+    }
+
+    fn space(self, pointer: &Operand) -> Meaning<AddressSpace> {
+        match self.ty(pointer)? {
+            Type::Single(Element::Pointer(space)) => Ok(space),
+            _ => Err("it needs a pointer".into()),
+        }
+    }
+
+    pub fn through(self, pointer: &Operand) -> Meaning<Pointer<'d>> {
+        let address = self.typed_bits(pointer)?.value();
+        Ok(match self.space(pointer)? {
+            AddressSpace::FLAT => self.each_lane(Space::Flat, address),
+            AddressSpace::GLOBAL | AddressSpace::CONSTANT => self.each_lane(Space::Global, address),
+            AddressSpace::LOCAL => self.each_lane(Space::Lds, address),
+            AddressSpace::PRIVATE => self.each_lane(Space::Scratch, address),
+            _ => return Err("its address space is not modelled".into()),
+        })
+    }
+
+    pub fn extending_load(self, at: Pointer<'d>, is_signed: bool) -> Meaning<Bits<'d>> {
+        let (to, bits) = (self.operand(0)?, self.memory_bits()?);
+        let at = if self.holding(to) == Holding::Scalar { self.once(at) } else { at };
+        let loaded = self.load(at, bits.div_ceil(8)).slice(0, bits);
+        let filler = if is_signed { sign_of(&loaded) } else { self.constant(0, Ty::U32) };
+        Ok(loaded.resized(self.ty(to)?.bits(), filler))
+    }
+
+    fn copy_memory(self, name: &str) -> Meaning {
+        let bytes = self.immediate(self.argument(2)?).ok().filter(|n| (0..=LONGEST_COPY).contains(n));
+        let bytes = bytes.ok_or("its length is not a small constant")? as u32;
+        let bits = if name == "MEMSET" {
+            let byte = self.value(self.argument(1)?, Ty::U8)?;
+            Bits::default().resized(8 * bytes, byte.to(Ty::U32) * 0x0101_0101)
+        } else {
+            self.load(self.through(self.argument(1)?)?, bytes)
+        };
+        self.store(self.through(self.argument(0)?)?, &bits);
+        Ok(())
+    }
+
+    /// A null pointer of a 32-bit space has all its bits set.
+    pub fn cast_pointer(self, may_be_null: bool) -> Meaning<Value<'d>> {
+        let (from, to) = (self.space(self.argument(0)?)?, self.space(self.operand(0)?)?);
+        let pointer = self.typed_bits(self.argument(0)?)?.value();
+        let small = |space| match space {
+            AddressSpace::LOCAL => Some(Space::Lds),
+            AddressSpace::PRIVATE => Some(Space::Scratch),
+            _ => None,
+        };
+        let (cast, null, cast_null) = match (small(from), small(to)) {
+            (Some(space), None) if to == AddressSpace::FLAT => {
+                (pointer.concat(self.given(Given::Aperture(space))?.cast(Ty::U32)), -1, 0)
+            }
+            (None, Some(_)) if from == AddressSpace::FLAT => (pointer.cast(Ty::U32), 0, -1),
+            _ if [from, to].iter().all(|space| space.pointer_bits() == 64) => return Ok(pointer),
+            _ => return Err("this cast is not modelled".into()),
+        };
+        Ok(if may_be_null { pointer.is(Relation::NE, null).select(cast, cast_null) } else { cast })
+    }
+
+    fn stack_top(self) -> Value<'d> {
+        self.register(self.semantics.func.info.stack_pointer) >> self.target.scratch_scale().ilog2()
+    }
+
+    fn set_stack_top(self, top: Value<'d>) -> Meaning {
+        self.set_register(self.semantics.func.info.stack_pointer, top * self.target.scratch_scale())
+    }
+
+    fn generic_atomic(self, name: &str) -> Meaning {
+        let (_, name) = name.split_once("ATOMIC").unwrap_or_default();
+        let name = name.trim_start_matches("RMW").trim_start_matches('_');
+        let mut operands = self.typed_bits(self.argument(1)?)?;
+        let expected = operands.value();
+        if let Ok(new) = self.argument(2) {
+            operands = self.typed_bits(new)?;
+            operands.push(expected);
+        }
+        let old = self.named_atomic(name, self.through(self.argument(0)?)?, &operands)?;
+        if name == "CMPXCHG_WITH_SUCCESS" {
+            self.set_typed(self.operand(1)?, old.is(Relation::EQ, expected))?;
+        }
+        Ok(())
+    }
+
+    /// Writes the result, and returns it.
+    pub fn named_atomic(self, name: &str, at: Pointer<'d>, operands: &Bits<'d>) -> Meaning<Value<'d>> {
+        let ty = self.ty(self.operand(0)?)?;
+        let bits = u8::try_from(ty.bits()).ok().filter(|bits| matches!(bits, 8 | 16 | 32 | 64));
+        let bits = bits.ok_or("its type is not modelled")?;
+        let (atomic, kind): (_, fn(u8) -> Ty) = match name {
+            "XCHG" | "SWAP" => (Atomic::Swap, Ty::unsigned),
+            "CMPXCHG" | "CMPXCHG_WITH_SUCCESS" | "CMPSWAP" => (Atomic::CompareSwap, Ty::unsigned),
+            "ADD" => (Atomic::Apply(Op::Add), Ty::unsigned),
+            "SUB" => (Atomic::Apply(Op::Sub), Ty::unsigned),
+            "AND" => (Atomic::Apply(Op::And), Ty::unsigned),
+            "OR" => (Atomic::Apply(Op::Or), Ty::unsigned),
+            "XOR" => (Atomic::Apply(Op::Xor), Ty::unsigned),
+            "NAND" => (Atomic::Nand, Ty::unsigned),
+            "MIN" | "SMIN" => (Atomic::Apply(Op::Min), Ty::signed),
+            "MAX" | "SMAX" => (Atomic::Apply(Op::Max), Ty::signed),
+            "UMIN" => (Atomic::Apply(Op::Min), Ty::unsigned),
+            "UMAX" => (Atomic::Apply(Op::Max), Ty::unsigned),
+            "UINC_WRAP" | "INC" => (Atomic::Increment, Ty::unsigned),
+            "UDEC_WRAP" | "DEC" => (Atomic::Decrement, Ty::unsigned),
+            "USUB_COND" | "COND_SUB_U32" => (Atomic::ConditionalSub, Ty::unsigned),
+            "USUB_SAT" | "SUB_CLAMP_U32" => (Atomic::Apply(Op::SubSat), Ty::unsigned),
+            // The type of a 16-bit one does not tell half from bfloat.
+            _ if ty.is_vector() || bits < 32 => return Err("its type is not modelled".into()),
+            "FADD" => (Atomic::Apply(Op::Add), Ty::float),
+            "FSUB" => (Atomic::Apply(Op::Sub), Ty::float),
+            "FMIN" => (Atomic::Apply(Op::MinimumNumber), Ty::float),
+            "FMAX" => (Atomic::Apply(Op::MaximumNumber), Ty::float),
+            "FMINIMUM" => (Atomic::Apply(Op::Minimum), Ty::float),
+            "FMAXIMUM" => (Atomic::Apply(Op::Maximum), Ty::float),
+            _ => return Err("this atomic is not modelled".into()),
+        };
+        let old = self.atomic(at, atomic, kind(bits), operands)?;
+        self.set_typed(self.operand(0)?, old).map(|()| old)
+    }
+
+    /// The operands end in a descriptor, an index, three offsets, a cache policy and `idxen`.
+    fn generic_buffer(self, name: &str) -> Meaning {
+        let all: Vec<&Operand> = self.arguments().collect();
+        let [ref data @ .., descriptor, index, own, scalar, offset, _, has_index] = all[..] else {
+            return Err("it lacks an operand".into());
+        };
+        let word = |operand| self.value(operand, Ty::U32);
+        let at = self.in_buffer(InBuffer {
+            descriptor: self.bits(descriptor)?,
+            index: (self.immediate(has_index)? != 0).then_some(word(index)?),
+            offset: word(own)? + word(offset)?,
+            scalar_offset: word(scalar)?,
+        })?;
+        self.buffer_access(name, at, data)
+    }
+
+    pub fn buffer_access(self, name: &str, at: Pointer<'d>, data: &[&Operand]) -> Meaning {
+        let mut operands = Bits::default();
+        for operand in data {
+            operands.append(&self.typed_bits(operand)?);
+        }
+        match (name, name.strip_prefix("ATOMIC_")) {
+            (_, Some(atomic)) => self.named_atomic(atomic, at, &operands).map(drop),
+            ("LOAD" | "LOAD_UBYTE" | "LOAD_USHORT" | "LOAD_SBYTE" | "LOAD_SSHORT", _) => {
+                self.set_typed(self.operand(0)?, self.extending_load(at, name.starts_with("LOAD_S"))?)
+            }
+            ("STORE" | "STORE_BYTE" | "STORE_SHORT", _) => {
+                self.store(at, &operands.slice(0, self.memory_bits()?));
+                Ok(())
+            }
+            _ => Err("this kind of access is not modelled".into()),
+        }
+    }
+}
+
+/// A dword of copies of the top bit.
+fn sign_of<'d>(bits: &Bits<'d>) -> Value<'d> {
+    bits.field(bits.len - 1, Ty::signed(1)).to(Ty::U32)
+}
