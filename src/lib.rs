@@ -44,7 +44,7 @@ mod mir;
 mod passes;
 mod pipeline;
 mod report;
-#[allow(dead_code, unused_imports)]
+mod run;
 mod semantics;
 mod target;
 mod text;
@@ -54,3 +54,11 @@ pub use cli::{Captured, main, run_captured};
 pub use diagnostic::{Color, Diagnostic, Severity, Source};
 pub use driver::{Options, Outcome, run};
 pub use pipeline::api::*;
+
+/// Executes MIR on the CPU, as `mirpass run` does. Start from [`interpreter::Launch`].
+pub mod interpreter {
+    pub use crate::run::{
+        Argument, Buffer, Change, Execution, Launch, Observer, Register, RegisterValue, Stop,
+        Trace, Traced, WaveId,
+    };
+}

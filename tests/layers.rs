@@ -21,6 +21,7 @@ const BARRED: &[(&str, &[&str])] = &[
     ("edit", &["text"]),
     ("semantics", &["passes", "edit"]),
     ("run", &["passes", "edit"]),
+    ("run", &["passes", "edit"]),
     ("check", &["passes", "edit"]),
 ];
 

@@ -9,6 +9,7 @@ mod mapped;
 mod output;
 mod passes;
 mod report;
+mod run;
 mod test;
 
 use std::ffi::OsString;
@@ -39,6 +40,7 @@ Examples:
   mirpass --llvm=22 -mcpu=gfx1100 -run-pass=prologepilog in.mir -o out.mir
   mirpass check --before in.mir out.mir
   mirpass report out.mir
+  mirpass run --arg=@in.bin --arg=zeros:256 kernel.mir
   mirpass diff --llvm 21,22 -run-pass=prologepilog in.mir
   mirpass test tests/";
 
@@ -66,6 +68,8 @@ enum Command {
     Test(test::Args),
     /// Show each function's registers, occupancy and frame
     Report(report::Args),
+    /// Execute a kernel or a function on the CPU, lane by lane
+    Run(Box<run::Args>),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the man page
@@ -192,6 +196,7 @@ fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
         Some(Command::Diff(args)) => return diff::run(*args, console),
         Some(Command::Test(args)) => return test::run(args, console),
         Some(Command::Report(args)) => return report::run(args, console),
+        Some(Command::Run(args)) => return run::run(*args, console),
         Some(Command::Completions { shell }) => {
             clap_complete::generate(shell, &mut Cli::command(), "mirpass", &mut generated)
         }

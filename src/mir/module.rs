@@ -156,3 +156,25 @@ pub fn unsigned(digits: &str) -> Option<u64> {
     };
     u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
 }
+
+/// A global variable.
+#[derive(Debug, Default)]
+pub struct Variable {
+    pub space: AddressSpace,
+    pub size: u64,
+    pub alignment: Align,
+    pub is_constant: bool,
+    /// It is defined in some other module.
+    pub is_external: bool,
+    /// Its `!absolute_symbol`.
+    pub address: Option<u32>,
+    /// What it holds at each offset. All else is zero.
+    pub contents: Vec<(u64, Piece)>,
+}
+
+#[derive(Debug)]
+pub enum Piece {
+    Bytes(Vec<u8>),
+    /// The address of a global, in so many bytes.
+    Address(String, u64),
+}

@@ -22,7 +22,8 @@ impl Atomic {
             Self::Apply(op) => old.binary(op, data),
             Self::Packed(op) => {
                 let half = |of: Value<'d>, index| of.cast(Ty::U32).element(index, old.ty);
-                let [low, high] = [0, 1].map(|index| half(old, index).binary(op, half(data, index)));
+                let [low, high] =
+                    [0, 1].map(|index| half(old, index).binary(op, half(data, index)));
                 low.concat(high)
             }
             Self::Swap => data,

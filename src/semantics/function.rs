@@ -96,7 +96,7 @@ impl<'a> Semantics<'a> {
     }
 
     /// The bits that it keeps.
-    pub(super) fn bits(&self, reg: VirtReg) -> u32 {
+    pub fn bits(&self, reg: VirtReg) -> u32 {
         let info = &self.func.vregs[reg];
         match (self.holding(reg), info.class()) {
             (Holding::LaneMask, _) => self.cx.target.wave_size(),
@@ -156,18 +156,24 @@ impl<'a> Semantics<'a> {
     /// Whether `inst` is among those that end its block and may switch lanes off.
     pub fn is_terminator(&self, inst: &Inst) -> bool {
         self.cx.desc(inst).props().contains(InstProps::TERMINATOR)
-            || matches!(self.structured(inst), Some(Structured::If | Structured::Else | Structured::Loop))
+            || matches!(
+                self.structured(inst),
+                Some(Structured::If | Structured::Else | Structured::Loop)
+            )
     }
 
     /// Where the lanes that a block's terminators switch off go on: where it leads with no lane on.
     pub fn waiting_successor(&self, block: BlockId) -> Option<BlockId> {
         let insts = || self.func.insts(block).map(|id| &self.func[id]);
         let (branch, is_taken) = insts().find_map(|inst| {
-            let target = inst.operands.iter().find_map(Operand::block).filter(|_| !inst.is_phi())?;
+            let target =
+                inst.operands.iter().find_map(Operand::block).filter(|_| !inst.is_phi())?;
             let is_taken = match self.operation(inst)? {
                 Operation::Control(Control::Branch(Condition::Exec(when))) => !when,
                 Operation::Control(Control::Structured(kind)) => kind != Structured::Loop,
-                Operation::Generic => self.holds_with_no_lanes(inst.operands.first()?.virt()?, 4)?,
+                Operation::Generic => {
+                    self.holds_with_no_lanes(inst.operands.first()?.virt()?, 4)?
+                }
                 _ => return None,
             };
             Some((target, is_taken))
@@ -182,7 +188,9 @@ impl<'a> Semantics<'a> {
     fn holds_with_no_lanes(&self, condition: VirtReg, depth: u32) -> Option<bool> {
         let inst = self.definition(condition)?;
         if inst.opcode == op::G_XOR && self.constant(inst.operands.get(2)?)? != 0 {
-            return Some(!self.holds_with_no_lanes(inst.operands[1].virt()?, depth.checked_sub(1)?)?);
+            return Some(
+                !self.holds_with_no_lanes(inst.operands[1].virt()?, depth.checked_sub(1)?)?,
+            );
         }
         self.structured(inst).map(|kind| kind == Structured::Loop)
     }
@@ -194,7 +202,8 @@ impl<'a> Semantics<'a> {
         for inst in self.func.all_insts().map(|id| &self.func[id]) {
             let result = inst.operands.first().and_then(Operand::virt);
             if self.structured(inst).is_some() {
-                let is_mask = |&reg: &VirtReg| self.func.vregs[reg].ty.is_some_and(|ty| ty.bits() > 1);
+                let is_mask =
+                    |&reg: &VirtReg| self.func.vregs[reg].ty.is_some_and(|ty| ty.bits() > 1);
                 masks.extend(inst.regs().filter_map(|reg| reg.reg.virt()).filter(is_mask));
                 self.scalars.extend(result.filter(|reg| !is_mask(reg)));
             } else if matches!(inst.opcode, op::G_CONSTANT | op::G_FCONSTANT)
@@ -204,9 +213,12 @@ impl<'a> Semantics<'a> {
             }
         }
         while let Some(mask) = masks.pop() {
-            let moves = self.definition(mask).filter(|inst| inst.is_phi() || inst.opcode == op::COPY);
+            let moves =
+                self.definition(mask).filter(|inst| inst.is_phi() || inst.opcode == op::COPY);
             if self.scalars.insert(mask) {
-                masks.extend(moves.iter().flat_map(|inst| inst.uses()).filter_map(|it| it.reg.virt()));
+                masks.extend(
+                    moves.iter().flat_map(|inst| inst.uses()).filter_map(|it| it.reg.virt()),
+                );
             }
         }
     }
@@ -219,7 +231,8 @@ impl<'a> Semantics<'a> {
         while let Some(id) = pending.pop() {
             for reg in func[id].uses().filter_map(|source| source.reg.virt()) {
                 for &def in &self.definitions[reg.index()] {
-                    let fills = self.operation(&func[def]) == Some(Operation::Lane(Lane::SetInactive));
+                    let fills =
+                        self.operation(&func[def]) == Some(Operation::Lane(Lane::SetInactive));
                     if !fills && self.whole_wave.insert(def) {
                         pending.push(def);
                     }
@@ -231,6 +244,8 @@ impl<'a> Semantics<'a> {
 
 /// The name of the intrinsic that `inst` calls, less `llvm.` and `amdgcn.`.
 pub fn intrinsic_name(inst: &Inst) -> Option<&'static str> {
-    let Operand::Intrinsic(intrinsic) = inst.operands.get(inst.leading_defs())? else { return None };
+    let Operand::Intrinsic(intrinsic) = inst.operands.get(inst.leading_defs())? else {
+        return None;
+    };
     Some(intrinsic.name().trim_start_matches("llvm.").trim_start_matches("amdgcn."))
 }

@@ -40,7 +40,10 @@ impl Matrix {
         let holds = |(lane, bit): Place, dwords| lane < lanes && (bit as usize) < 32 * dwords;
         blocks > 0
             && (self.family != MatrixFamily::Mfma || lanes == 64)
-            && holds(self.input(lanes, blocks, blocks - 1, last, u32::from(self.depth) - 1), a.min(b))
+            && holds(
+                self.input(lanes, blocks, blocks - 1, last, u32::from(self.depth) - 1),
+                a.min(b),
+            )
             && holds(self.output(lanes, blocks - 1, last, last), c)
     }
 

@@ -31,7 +31,6 @@ impl Ty {
     pub const F16: Self = Self::float(16);
     pub const F32: Self = Self::float(32);
     pub const F64: Self = Self::float(64);
-    pub const BF16: Self = Self { kind: Kind::BFloat, bits: 16 };
 
     pub const fn unsigned(bits: u8) -> Self {
         Self { kind: Kind::Unsigned, bits }

@@ -8,7 +8,7 @@ use super::novelties::{Novelties, who_reads_it};
 use super::spread::map_indices;
 use super::{Result, documents, not_mir, read, release_choice, yaml};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::mir::{CodegenOptions, Context, Function, Global};
+use crate::mir::{CodegenOptions, Context, Function, Global, Module, Variable};
 use crate::target::{Release, Target, TargetError, Triple};
 
 /// Several hundred times the largest real file, and small enough for 32-bit offsets.
@@ -210,6 +210,15 @@ impl<'a> File<'a> {
     fn processor(&self, index: usize) -> &str {
         let function = &self.ir.module.functions[self.entries[index].function];
         function.attributes.get("target-cpu").unwrap_or(&self.cpu)
+    }
+
+    pub fn module(&self) -> &Module {
+        &self.ir.module
+    }
+
+    /// None if the module has no variable of that name.
+    pub fn variable(&self, name: &str) -> Result<Option<Variable>> {
+        self.ir.variable(self.source.text, name)
     }
 
     /// The IR module as it is written.

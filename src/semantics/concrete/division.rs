@@ -13,16 +13,22 @@ fn step(ty: Ty) -> i32 {
 /// `V_DIV_SCALE`: the first source, which is one of the other two, scaled; and whether that changes
 /// the quotient.
 pub fn scale([source, denominator, numerator]: [u64; 3], ty: Ty, mode: Mode) -> (u64, bool) {
-    let [value, below, above] = [source, denominator, numerator].map(|it| widen(decode(it, ty, mode)));
+    let [value, below, above] =
+        [source, denominator, numerator].map(|it| widen(decode(it, ty, mode)));
     if below.is_zero() || above.is_zero() {
         return (ty.sign_bit() | infinity(ty) | quiet_bit(ty), false);
     }
-    let is_tiny = |value: rustc_apfloat::ieee::Quad| value.is_finite_non_zero() && value.ilogb() < 1 - bias(ty);
-    let (has_tiny_inverse, has_tiny_quotient) = (is_tiny((widen(1.0) / below).value), is_tiny((above / below).value));
+    let is_tiny = |value: rustc_apfloat::ieee::Quad| {
+        value.is_finite_non_zero() && value.ilogb() < 1 - bias(ty)
+    };
+    let (has_tiny_inverse, has_tiny_quotient) =
+        (is_tiny((widen(1.0) / below).value), is_tiny((above / below).value));
     let only = |which, power| if source == which { power } else { 0 };
     let (up, widest, least) = if ty == Ty::F64 { (step(ty), 768, 53) } else { (step(ty), 96, 23) };
     let (power, changes_quotient) = match () {
-        () if exponent(numerator, ty) - exponent(denominator, ty) >= widest => (only(denominator, up), true),
+        () if exponent(numerator, ty) - exponent(denominator, ty) >= widest => {
+            (only(denominator, up), true)
+        }
         () if is_tiny(below) => (up, false),
         () if has_tiny_inverse && has_tiny_quotient => (only(denominator, -up), true),
         () if has_tiny_inverse => (-up, false),

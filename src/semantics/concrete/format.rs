@@ -61,7 +61,8 @@ pub fn decode(bits: u64, ty: Ty, mode: Mode) -> f64 {
             if magnitude == infinity(ty) { f64::INFINITY } else { f64::NAN }
         }
         _ => {
-            let significand = magnitude & !infinity(ty) | u64::from(field != 0) << mantissa_bits(ty);
+            let significand =
+                magnitude & !infinity(ty) | u64::from(field != 0) << mantissa_bits(ty);
             let scale = field.max(1) - bias(ty) - i32::from(is_fnuz) - mantissa_bits(ty) as i32;
             significand as f64 * 2_f64.powi(scale)
         }
@@ -92,7 +93,13 @@ fn encode_byte(value: f64, ty: Ty, mode: Mode) -> u64 {
         value.abs() > middle || value.abs() == middle && code % 2 == 1
     };
     match (0..finite).take_while(|&code| is_past(code)).count() as u64 {
-        _ if value.is_nan() => if mode.has_fnuz { 0x80 } else { 0xff },
+        _ if value.is_nan() => {
+            if mode.has_fnuz {
+                0x80
+            } else {
+                0xff
+            }
+        }
         0 if mode.has_fnuz => 0,
         code => code | u64::from(value.is_sign_negative()) << 7,
     }

@@ -18,15 +18,33 @@ pub fn integer(op: Op, ty: Ty, [first, second, third]: [u64; 3]) -> u64 {
         Op::Xor => a ^ b,
         Op::Shl => a << count,
         Op::Shr => ((a ^ bias) >> count).wrapping_sub(bias >> count),
-        Op::Min => if a ^ bias < b ^ bias { a } else { b },
-        Op::Max => if a ^ bias < b ^ bias { b } else { a },
+        Op::Min => {
+            if a ^ bias < b ^ bias {
+                a
+            } else {
+                b
+            }
+        }
+        Op::Max => {
+            if a ^ bias < b ^ bias {
+                b
+            } else {
+                a
+            }
+        }
         Op::Compare(relation) => {
             let holds = (relation.contains(Relation::LT) & (a ^ bias < b ^ bias))
                 | (relation.contains(Relation::EQ) & (a == b))
                 | (relation.contains(Relation::GT) & (a ^ bias > b ^ bias));
             holds as u64
         }
-        Op::Select => if first & 1 == 1 { second } else { third },
+        Op::Select => {
+            if first & 1 == 1 {
+                second
+            } else {
+                third
+            }
+        }
         Op::Convert(_) => (a ^ bias).wrapping_sub(bias),
         Op::Join => a | b << 32,
         _ => rarer(op, ty, a, b),

@@ -34,13 +34,18 @@ pub fn multiply(
                 let place = matrix.output(lanes, block, row, column);
                 let sum = || {
                     let pairs = a.as_ref()?.iter().zip(b.as_ref()?);
-                    let sum = pairs.fold(element(2, place, result)?, |sum, (&a, &b)| match matrix.a {
-                        Ty::F32 => (a as f32).mul_add(b as f32, sum as f32).into(),
-                        Ty::F64 => a.mul_add(b, sum),
-                        _ => a * b + sum,
-                    });
+                    let sum =
+                        pairs.fold(element(2, place, result)?, |sum, (&a, &b)| match matrix.a {
+                            Ty::F32 => (a as f32).mul_add(b as f32, sum as f32).into(),
+                            Ty::F64 => a.mul_add(b, sum),
+                            _ => a * b + sum,
+                        });
                     let rounded = || encode(sum, result, Rounding::NearestEven, mode);
-                    Some(if result.is_float() { rounded() } else { sum as i64 as u64 & result.mask() })
+                    Some(if result.is_float() {
+                        rounded()
+                    } else {
+                        sum as i64 as u64 & result.mask()
+                    })
                 };
                 write(place, sum());
             }

@@ -9,7 +9,7 @@ mod matrix;
 use std::cell::RefCell;
 
 pub use float::single;
-pub use integer::integer;
+pub use integer::{integer, number};
 pub use matrix::multiply;
 use smallvec::SmallVec;
 
@@ -19,7 +19,20 @@ use crate::target::{Generation, Target, feature};
 
 /// What `op` gives at `ty`. Arguments past its arity are ignored.
 pub fn evaluate(op: Op, ty: Ty, arguments: [u64; 3], mode: Mode) -> u64 {
-    if is_float(op, ty) { float::evaluate(op, ty, arguments, mode) } else { integer(op, ty, arguments) }
+    if is_float(op, ty) {
+        float::evaluate(op, ty, arguments, mode)
+    } else {
+        integer(op, ty, arguments)
+    }
+}
+
+/// The nearest float of 16 bits or more.
+pub fn float_bits(value: f64, ty: Ty) -> u64 {
+    format::encode(value, ty, Rounding::NearestEven, Mode::default())
+}
+
+pub fn float_value(bits: u64, ty: Ty) -> f64 {
+    format::decode(bits, ty, Mode::default())
 }
 
 /// Whether the result may depend on the [`Mode`].
@@ -29,7 +42,7 @@ pub fn is_float(op: Op, ty: Ty) -> bool {
 }
 
 /// All that float operations depend on besides their arguments.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Mode {
     pub register: u32,
     /// gfx12 has no IEEE and DX10_CLAMP bits, and acts as if only the latter were set.
@@ -57,6 +70,11 @@ impl Mode {
             has_fixed_nans: target.generation() >= Generation::Gfx12,
             has_fnuz: target.has_gfx940_insts() && !target.has(feature::GFX950_INSTS),
         }
+    }
+
+    #[must_use]
+    pub fn with_register(self, register: u32) -> Self {
+        Self { register, ..self }
     }
 
     /// Two bits of a field that has two for singles, and then two for the other widths.

@@ -91,8 +91,11 @@ impl<'d> Step<'d> {
         let saturates = is_clamped && !alu.result.is_float();
         let overflow = if saturates { Overflow::Saturate } else { Overflow::Wrap };
         let ids: SmallVec<[_; 4]> = inputs.iter().map(|input| input.id).collect();
-        let mut computed = (alu.evaluate(self.domain, &ids, overflow))
-            .ok_or(if saturates { "its clamp is not modelled" } else { "its sources do not fit" })?;
+        let mut computed = (alu.evaluate(self.domain, &ids, overflow)).ok_or(if saturates {
+            "its clamp is not modelled"
+        } else {
+            "its sources do not fit"
+        })?;
         if let Packing::Mixed(ty, _) = alu.packing {
             computed.value = computed.value.to(ty);
         }
@@ -101,7 +104,8 @@ impl<'d> Step<'d> {
             if !computed.value.ty.is_float() {
                 return Err("its output modifiers are not modelled".into());
             }
-            let scaled = if omod == 0 { computed.value } else { computed.value.unary(Op::Omod(omod)) };
+            let scaled =
+                if omod == 0 { computed.value } else { computed.value.unary(Op::Omod(omod)) };
             computed.value = if is_clamped { scaled.unary(Op::Clamp) } else { scaled };
         }
         Ok(computed)
@@ -114,7 +118,9 @@ impl<'d> Step<'d> {
         for (index, source) in sources.iter().enumerate() {
             let ty = alu.source_ty(index);
             inputs.push(match (written(index), moved) {
-                _ if ty == Ty::BOOL && alu.unit == Unit::Vector => self.condition(&source.operand)?,
+                _ if ty == Ty::BOOL && alu.unit == Unit::Vector => {
+                    self.condition(&source.operand)?
+                }
                 _ if ty == Ty::BOOL => self.value(&source.operand, self.mask_ty())?.is_nonzero(),
                 (0, Some(moved)) => self.input(alu, ty, 0, source, moved)?,
                 (position, _) => {
@@ -131,10 +137,18 @@ impl<'d> Step<'d> {
         Ok(inputs)
     }
 
-    fn input(self, alu: &Alu, ty: Ty, position: usize, source: &Source, raw: Value<'d>) -> Meaning<Value<'d>> {
+    fn input(
+        self,
+        alu: &Alu,
+        ty: Ty,
+        position: usize,
+        source: &Source,
+        raw: Value<'d>,
+    ) -> Meaning<Value<'d>> {
         let takes_signs = ty.is_float() || alu.formula == Formula::Select;
         let is_packed = self.desc.kind().contains(InstKind::VOP3P);
-        let selector = [OpName::Src0Sel, OpName::Src1Sel].get(position).and_then(|&it| self.named(it));
+        let selector =
+            [OpName::Src0Sel, OpName::Src1Sel].get(position).and_then(|&it| self.named(it));
         let value = match (alu.formula, selector.and_then(Operand::imm)) {
             (_, Some(selector @ ..SDWA_DWORD)) => {
                 let (offset, part) = sdwa_part(selector);
@@ -182,7 +196,9 @@ impl<'d> Step<'d> {
         }
         let value = match (alu.formula, inputs) {
             (Formula::Move, [low, _]) if low.len() == 2 => low[0].concat(low[1]),
-            (_, [low, high]) => self.compute(alu, low)?.value.concat(self.compute(alu, high)?.value),
+            (_, [low, high]) => {
+                self.compute(alu, low)?.value.concat(self.compute(alu, high)?.value)
+            }
         };
         Ok(Computed { value, flag: None })
     }
@@ -196,10 +212,15 @@ impl<'d> Step<'d> {
             let value = value.unsigned().to(Ty::U32).cast(part);
             return Ok(match self.field(OpName::DstUnused) {
                 SDWA_PRESERVE => old()?.replaced(offset, &value.into()),
-                unused => (value.cast(signed_if(unused == SDWA_SIGN_EXTEND, part)).to(Ty::U32) << offset).into(),
+                unused => (value.cast(signed_if(unused == SDWA_SIGN_EXTEND, part)).to(Ty::U32)
+                    << offset)
+                    .into(),
             });
         }
-        if value.ty.bits != 16 || alu.unit == Unit::Scalar || self.place(self.operand(0)?)?.bits == 16 {
+        if value.ty.bits != 16
+            || alu.unit == Unit::Scalar
+            || self.place(self.operand(0)?)?.bits == 16
+        {
             return Ok(value.into());
         }
         let first = sources.get(usize::from(alu.is_reversed()));
@@ -260,7 +281,8 @@ fn sdwa_part(selector: i64) -> (u32, Ty) {
 fn halves<'d>(source: &Source, raw: Value<'d>, ty: Ty) -> [Value<'d>; 2] {
     let modifiers = source.modifiers.unwrap_or(OP_SEL_HI);
     [(OP_SEL, NEG), (OP_SEL_HI, NEG_HI)].map(|(select, negate)| {
-        let half = raw.cast(Ty::unsigned(2 * ty.bits)).element((modifiers & select != 0).into(), ty);
+        let half =
+            raw.cast(Ty::unsigned(2 * ty.bits)).element((modifiers & select != 0).into(), ty);
         if modifiers & negate == 0 { half } else { (half.unsigned() ^ ty.sign_bit()).cast(ty) }
     })
 }

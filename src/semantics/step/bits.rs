@@ -67,7 +67,9 @@ impl<'d> Bits<'d> {
     pub fn resized(&self, len: u32, filler: Value<'d>) -> Self {
         let mut resized = self.slice(0, len);
         while resized.len < len {
-            resized.push(filler.cast(Ty::unsigned((32 - resized.len % 32).min(len - resized.len) as u8)));
+            resized.push(
+                filler.cast(Ty::unsigned((32 - resized.len % 32).min(len - resized.len) as u8)),
+            );
         }
         resized
     }
@@ -83,7 +85,8 @@ impl<'d> Bits<'d> {
     /// This where `condition` holds, and `other` elsewhere.
     pub fn or_else(&self, condition: Value<'d>, other: &Self) -> Self {
         let pairs = self.dwords.iter().zip(&other.dwords);
-        let dwords: SmallVec<_> = pairs.map(|(&set, &clear)| condition.select(set, clear)).collect();
+        let dwords: SmallVec<_> =
+            pairs.map(|(&set, &clear)| condition.select(set, clear)).collect();
         Self { len: self.len.min(other.len), dwords }
     }
 

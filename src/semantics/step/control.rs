@@ -2,7 +2,9 @@
 
 use super::Step;
 use crate::mir::Operand;
-use crate::semantics::{Barrier, Condition, Control, Flow, Given, Lanes, Meaning, Structured, Ty, Value};
+use crate::semantics::{
+    Barrier, Condition, Control, Flow, Given, Lanes, Meaning, Structured, Ty, Value,
+};
 use crate::target::abi::RETURN_ADDRESS;
 use crate::target::{op, reg};
 
@@ -32,7 +34,9 @@ impl<'d> Step<'d> {
                 }
                 Flow::Call(callee()?)
             }
-            Control::TailCall if self.immediate(self.argument(2)?)? == 0 => Flow::TailCall(callee()?),
+            Control::TailCall if self.immediate(self.argument(2)?)? == 0 => {
+                Flow::TailCall(callee()?)
+            }
             Control::Return if self.inst.opcode == op::SI_RETURN => Flow::Return(None),
             Control::Return => {
                 let [low, high] = RETURN_ADDRESS.map(|half| self.register(half));
@@ -67,7 +71,8 @@ impl<'d> Step<'d> {
     }
 
     pub fn jump(self, condition: Value<'d>) -> Meaning {
-        let target = self.inst.operands.iter().find_map(Operand::block).ok_or("it names no block")?;
+        let target =
+            self.inst.operands.iter().find_map(Operand::block).ok_or("it names no block")?;
         self.domain.flow(Flow::Jump(condition.id, target));
         Ok(())
     }
@@ -77,7 +82,9 @@ impl<'d> Step<'d> {
     }
 
     pub fn barrier(self, barrier: Barrier) -> Meaning {
-        if barrier != Barrier::SignalAndWait && self.immediate(self.argument(0)?)? as i16 != WORKGROUP_BARRIER as i16 {
+        if barrier != Barrier::SignalAndWait
+            && self.immediate(self.argument(0)?)? as i16 != WORKGROUP_BARRIER as i16
+        {
             return Err("only the workgroup's own barrier is modelled".into());
         }
         self.domain.flow(Flow::Barrier(barrier));
@@ -111,7 +118,8 @@ impl<'d> Step<'d> {
         if kind != Structured::Loop {
             self.set(self.saved_lanes()?, exec ^ staying)?;
         }
-        let leaves = if kind == Structured::Loop { staying.is_nonzero() } else { staying.is_zero() };
+        let leaves =
+            if kind == Structured::Loop { staying.is_nonzero() } else { staying.is_zero() };
         // An intrinsic tells the branch after it whether to go on with the next block.
         if self.inst.operands.iter().any(|operand| operand.block().is_some()) {
             self.jump(leaves)

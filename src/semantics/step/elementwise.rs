@@ -15,7 +15,10 @@ impl<'d> Step<'d> {
         let name = name.trim_start_matches("STRICT_");
         self.each_element(|sources, result| {
             let [a, b, c] = std::array::from_fn(|index| sources[index.min(sources.len() - 1)]);
-            let single = || self.integer(name, [a, b, c], result).or_else(|| self.float(name, [a, b, c], result));
+            let single = || {
+                self.integer(name, [a, b, c], result)
+                    .or_else(|| self.float(name, [a, b, c], result))
+            };
             (two_results(name, [a, b, c]).or_else(|| Some(smallvec![single()?])))
                 .or_else(|| self.as_machine(machine_stem(name)?, sources))
         })
@@ -24,20 +27,33 @@ impl<'d> Step<'d> {
     /// `work` gets each source's element as an unsigned integer, and the first result's type.
     pub fn each_element(self, work: impl Fn(&[Value<'d>], Ty) -> Option<Results<'d>>) -> Meaning {
         let element = |operand: &Operand| -> Meaning<Ty> {
-            let bits = if operand.as_reg().is_some() { self.ty(operand)?.element().bits() } else { 64 };
-            if bits > 64 { Err("arithmetic on more than 64 bits is not modelled".into()) } else { Ok(Ty::unsigned(bits as u8)) }
+            let bits =
+                if operand.as_reg().is_some() { self.ty(operand)?.element().bits() } else { 64 };
+            if bits > 64 {
+                Err("arithmetic on more than 64 bits is not modelled".into())
+            } else {
+                Ok(Ty::unsigned(bits as u8))
+            }
         };
         let results = &self.inst.operands[..self.inst.leading_defs()];
         let first = results.first().ok_or("its opcode is not modelled")?;
         let sources = self.arguments().filter(|operand| !matches!(operand, Operand::Predicate(_)));
-        let sources: Vec<_> = sources.map(|it| Ok((self.typed_bits(it)?, element(it)?))).collect::<Meaning<_>>()?;
+        let sources: Vec<_> =
+            sources.map(|it| Ok((self.typed_bits(it)?, element(it)?))).collect::<Meaning<_>>()?;
         let mut all = vec![Bits::default(); results.len()];
         for index in 0..self.ty(first)?.count().into() {
             // A source that is no vector serves every element.
-            let pick = |(bits, ty): &(Bits<'d>, Ty)| bits.element(index % (bits.len / u32::from(ty.bits)).max(1), *ty);
+            let pick = |(bits, ty): &(Bits<'d>, Ty)| {
+                bits.element(index % (bits.len / u32::from(ty.bits)).max(1), *ty)
+            };
             let inputs: SmallVec<[Value; 4]> = sources.iter().map(pick).collect();
-            let values = (!inputs.is_empty()).then(|| element(first)).transpose()?.and_then(|ty| work(&inputs, ty));
-            let values = values.filter(|values| values.len() == results.len()).ok_or("its opcode is not modelled")?;
+            let values = (!inputs.is_empty())
+                .then(|| element(first))
+                .transpose()?
+                .and_then(|ty| work(&inputs, ty));
+            let values = values
+                .filter(|values| values.len() == results.len())
+                .ok_or("its opcode is not modelled")?;
             for ((bits, value), to) in all.iter_mut().zip(values).zip(results) {
                 bits.push(if value.ty.is_float() { value } else { value.to(element(to)?) });
             }
@@ -49,7 +65,8 @@ impl<'d> Step<'d> {
     pub fn as_machine(self, name: &str, sources: &[Value<'d>]) -> Option<Results<'d>> {
         let name = name.replace('#', &sources[0].ty.bits.to_string());
         let Operation::Alu(alu) = vector_alu(&name)? else { return None };
-        let ids: SmallVec<[_; 4]> = sources.iter().take(alu.formula.arity()).map(|it| it.id).collect();
+        let ids: SmallVec<[_; 4]> =
+            sources.iter().take(alu.formula.arity()).map(|it| it.id).collect();
         let computed = alu.evaluate(self.domain, &ids, Overflow::Wrap)?;
         let flag = computed.flag.filter(|_| self.inst.leading_defs() == 2);
         Some([computed.value].into_iter().chain(flag).collect())
@@ -57,8 +74,11 @@ impl<'d> Step<'d> {
 
     fn integer(self, name: &str, [a, b, c]: [Value<'d>; 3], result: Ty) -> Option<Value<'d>> {
         let bits = u32::from(a.ty.bits);
-        let poison_unless = |holds: Value<'d>, value: Value<'d>| holds.select(value, self.undefined(value.ty));
-        let shifted = |value: Value<'d>, op| poison_unless(b.is(Relation::LT, bits), value.binary(op, b.to(a.ty)));
+        let poison_unless =
+            |holds: Value<'d>, value: Value<'d>| holds.select(value, self.undefined(value.ty));
+        let shifted = |value: Value<'d>, op| {
+            poison_unless(b.is(Relation::LT, bits), value.binary(op, b.to(a.ty)))
+        };
         let funnel_left = |high: Value<'d>, low: Value<'d>, count: Value<'d>| {
             let count = count.binary(Op::Rem, bits).to(a.ty);
             count.is_zero().select(high, high << count | low >> (count.like(bits) - count))
@@ -106,7 +126,9 @@ impl<'d> Step<'d> {
             "AMDGPU_FFBH_U32" => a.is_nonzero().select(a.unary(Op::LeadingZeros), -1),
             "AMDGPU_FFBL_B32" => a.is_nonzero().select(a.unary(Op::TrailingZeros), -1),
             "BITREVERSE" => a.unary(Op::Reverse),
-            "BSWAP" if bits % 8 == 0 => (0..bits / 8).rev().map(|at| a.element(at, Ty::U8)).collect::<Bits>().value(),
+            "BSWAP" if bits % 8 == 0 => {
+                (0..bits / 8).rev().map(|at| a.element(at, Ty::U8)).collect::<Bits>().value()
+            }
             "ICMP" | "FCMP" => {
                 let &Operand::Predicate(predicate) = self.argument(0).ok()? else { return None };
                 compare(predicate, a, b)?
@@ -180,7 +202,10 @@ fn two_results<'d>(name: &str, [a, b, carry]: [Value<'d>; 3]) -> Option<Results<
     let (x, y) = if name.starts_with('S') { (a.signed(), b.signed()) } else { (a, b) };
     let with_carry = |op, overflows| {
         let (partial, carry) = (x.binary(op, y), carry.cast(Ty::BOOL).to(x.ty));
-        smallvec![partial.binary(op, carry), x.binary(overflows, y) ^ partial.binary(overflows, carry)]
+        smallvec![
+            partial.binary(op, carry),
+            x.binary(overflows, y) ^ partial.binary(overflows, carry)
+        ]
     };
     Some(match name {
         "UADDO" | "SADDO" => smallvec![x + y, x.binary(Op::AddOverflows, y)],

@@ -35,20 +35,29 @@ impl<'d> Step<'d> {
             "UNMERGE_VALUES" => {
                 let (all, len) = (argument(0)?, len()?);
                 let mut results = (0..).zip(&self.inst.operands[..self.inst.leading_defs()]);
-                return results.try_for_each(|(index, to)| self.set_typed(to, all.slice(index * len, len)));
+                return results
+                    .try_for_each(|(index, to)| self.set_typed(to, all.slice(index * len, len)));
             }
             "IMPLICIT_DEF" => Bits::default().resized(len()?, undefined),
             "CONSTANT" => {
                 let constant = argument(0)?;
                 constant.resized(len()?, sign_of(&constant))
             }
-            "FCONSTANT" | "FRAME_INDEX" | "GLOBAL_VALUE" | "BITCAST" | "ASSERT_SEXT" | "ASSERT_ZEXT"
-            | "ASSERT_ALIGN" | "CONSTANT_FOLD_BARRIER" => argument(0)?,
+            "FCONSTANT"
+            | "FRAME_INDEX"
+            | "GLOBAL_VALUE"
+            | "BITCAST"
+            | "ASSERT_SEXT"
+            | "ASSERT_ZEXT"
+            | "ASSERT_ALIGN"
+            | "CONSTANT_FOLD_BARRIER" => argument(0)?,
             "AMDGPU_COPY_SCC_VCC" => self.ballot(argument(0)?.value()).is_nonzero().into(),
             "AMDGPU_COPY_VCC_SCC" => argument(0)?,
             "AMDGPU_READANYLANE" => argument(0)?.map(|dword| self.uniform(dword)),
             "FREEZE" => argument(0)?.map(|dword| dword.unary(Op::Freeze)),
-            "TRUNC" | "ZEXT" | "ANYEXT" | "PTRTOINT" | "INTTOPTR" if is_single(self.operand(0)?) => {
+            "TRUNC" | "ZEXT" | "ANYEXT" | "PTRTOINT" | "INTTOPTR"
+                if is_single(self.operand(0)?) =>
+            {
                 argument(0)?.resized(len()?, zero)
             }
             "SEXT" if is_single(self.operand(0)?) => {
@@ -59,9 +68,14 @@ impl<'d> Step<'d> {
                 argument(1)?.or_else(argument(0)?.field(0, Ty::BOOL), &argument(2)?)
             }
             "AND" | "OR" | "XOR" if len()? > 64 => {
-                let op = [Op::And, Op::Or, Op::Xor][usize::from(name != "AND") + usize::from(name == "XOR")];
+                let op = [Op::And, Op::Or, Op::Xor]
+                    [usize::from(name != "AND") + usize::from(name == "XOR")];
                 let (left, right) = (argument(0)?, argument(1)?);
-                left.dwords.iter().zip(right.dwords).map(|(left, right)| left.binary(op, right)).collect()
+                left.dwords
+                    .iter()
+                    .zip(right.dwords)
+                    .map(|(left, right)| left.binary(op, right))
+                    .collect()
             }
             "LSHR" | "ASHR" | "SHL" if len()? > 64 && is_single(self.operand(0)?) => {
                 let (source, count) = (argument(0)?, number(1)?.min(len()?));
@@ -81,13 +95,17 @@ impl<'d> Step<'d> {
             }
             "EXTRACT" => argument(0)?.slice(number(1)?, len()?),
             "INSERT" => argument(0)?.replaced(number(2)?, &argument(1)?),
-            "EXTRACT_VECTOR_ELT" => self.extracted(&argument(0)?, len()?, len()?, argument(1)?.value()),
+            "EXTRACT_VECTOR_ELT" => {
+                self.extracted(&argument(0)?, len()?, len()?, argument(1)?.value())
+            }
             "INSERT_VECTOR_ELT" => {
                 let element = argument(1)?;
                 self.inserted(&argument(0)?, &element, element.len, argument(2)?.value())
             }
             "SHUFFLE_VECTOR" => {
-                let &Operand::ShuffleMask(mask) = self.argument(2)? else { return Err("it has no mask".into()) };
+                let &Operand::ShuffleMask(mask) = self.argument(2)? else {
+                    return Err("it has no mask".into());
+                };
                 let (mut both, mut all) = (argument(0)?, Bits::default());
                 both.append(&argument(1)?);
                 let each = self.ty(self.operand(0)?)?.element().bits();
@@ -97,9 +115,13 @@ impl<'d> Step<'d> {
                 }
                 all
             }
-            "LOAD" | "ZEXTLOAD" | "SEXTLOAD" => self.extending_load(self.through(self.argument(0)?)?, name == "SEXTLOAD")?,
+            "LOAD" | "ZEXTLOAD" | "SEXTLOAD" => {
+                self.extending_load(self.through(self.argument(0)?)?, name == "SEXTLOAD")?
+            }
             "ADDRSPACE_CAST" => self.cast_pointer(true)?.into(),
-            "AMDGPU_WAVE_ADDRESS" => (argument(0)?.value() >> self.target.scratch_scale().ilog2()).into(),
+            "AMDGPU_WAVE_ADDRESS" => {
+                (argument(0)?.value() >> self.target.scratch_scale().ilog2()).into()
+            }
             "STACKSAVE" => self.stack_top().into(),
             "STACKRESTORE" => return self.set_stack_top(argument(0)?.value()),
             "DYN_STACKALLOC" => {
@@ -108,10 +130,13 @@ impl<'d> Step<'d> {
                 self.set_stack_top(start + self.reduce(Op::Max, size))?;
                 start.into()
             }
-            "AMDGPU_S_BUFFER_LOAD" => {
-                self.extending_load(self.in_scalar_buffer(&argument(0)?, argument(1)?.value())?, false)?
+            "AMDGPU_S_BUFFER_LOAD" => self.extending_load(
+                self.in_scalar_buffer(&argument(0)?, argument(1)?.value())?,
+                false,
+            )?,
+            _ if name.starts_with("AMDGPU_BUFFER_") => {
+                return self.generic_buffer(&name["AMDGPU_BUFFER_".len()..]);
             }
-            _ if name.starts_with("AMDGPU_BUFFER_") => return self.generic_buffer(&name["AMDGPU_BUFFER_".len()..]),
             _ if name.contains("ATOMIC") => return self.generic_atomic(name),
             _ => return self.elementwise(name),
         };
@@ -141,7 +166,10 @@ impl<'d> Step<'d> {
 
     fn memory_bits(self) -> Meaning<u32> {
         let ty = self.inst.memory.first().and_then(|memory| memory.ty);
-        Ok(ty.map(Type::bits).filter(|bits| (1..=1 << 15).contains(bits)).ok_or("it does not say how much it moves")?)
+        Ok(ty
+            .map(Type::bits)
+            .filter(|bits| (1..=1 << 15).contains(bits))
+            .ok_or("it does not say how much it moves")?)
     }
 
     fn space(self, pointer: &Operand) -> Meaning<AddressSpace> {
@@ -171,7 +199,8 @@ impl<'d> Step<'d> {
     }
 
     fn copy_memory(self, name: &str) -> Meaning {
-        let bytes = self.immediate(self.argument(2)?).ok().filter(|n| (0..=LONGEST_COPY).contains(n));
+        let bytes =
+            self.immediate(self.argument(2)?).ok().filter(|n| (0..=LONGEST_COPY).contains(n));
         let bytes = bytes.ok_or("its length is not a small constant")? as u32;
         let bits = if name == "MEMSET" {
             let byte = self.value(self.argument(1)?, Ty::U8)?;
@@ -228,7 +257,12 @@ impl<'d> Step<'d> {
     }
 
     /// Writes the result, and returns it.
-    pub fn named_atomic(self, name: &str, at: Pointer<'d>, operands: &Bits<'d>) -> Meaning<Value<'d>> {
+    pub fn named_atomic(
+        self,
+        name: &str,
+        at: Pointer<'d>,
+        operands: &Bits<'d>,
+    ) -> Meaning<Value<'d>> {
         let ty = self.ty(self.operand(0)?)?;
         let bits = u8::try_from(ty.bits()).ok().filter(|bits| matches!(bits, 8 | 16 | 32 | 64));
         let bits = bits.ok_or("its type is not modelled")?;
@@ -286,9 +320,8 @@ impl<'d> Step<'d> {
         }
         match (name, name.strip_prefix("ATOMIC_")) {
             (_, Some(atomic)) => self.named_atomic(atomic, at, &operands).map(drop),
-            ("LOAD" | "LOAD_UBYTE" | "LOAD_USHORT" | "LOAD_SBYTE" | "LOAD_SSHORT", _) => {
-                self.set_typed(self.operand(0)?, self.extending_load(at, name.starts_with("LOAD_S"))?)
-            }
+            ("LOAD" | "LOAD_UBYTE" | "LOAD_USHORT" | "LOAD_SBYTE" | "LOAD_SSHORT", _) => self
+                .set_typed(self.operand(0)?, self.extending_load(at, name.starts_with("LOAD_S"))?),
             ("STORE" | "STORE_BYTE" | "STORE_SHORT", _) => {
                 self.store(at, &operands.slice(0, self.memory_bits()?));
                 Ok(())

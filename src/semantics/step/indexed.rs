@@ -22,12 +22,18 @@ impl<'d> Step<'d> {
             }
             Indexed::Relative(transfer) => self.relative(transfer, m0),
             Indexed::InIndexMode(transfer) => self.relative(transfer, m0 & 0xff),
-            Indexed::WriteByM0 => self.write_element(self.operand(0)?, self.operand(1)?, m0 + first_of(3)?, 2),
-            Indexed::ByOperand(Transfer::Load) => self.read_element(self.operand(1)?, word(2)? + first_of(3)?),
+            Indexed::WriteByM0 => {
+                self.write_element(self.operand(0)?, self.operand(1)?, m0 + first_of(3)?, 2)
+            }
+            Indexed::ByOperand(Transfer::Load) => {
+                self.read_element(self.operand(1)?, word(2)? + first_of(3)?)
+            }
             Indexed::ByOperand(Transfer::Store) => {
                 self.write_element(self.operand(0)?, self.operand(1)?, word(3)? + first_of(4)?, 2)
             }
-            Indexed::ByLane(Transfer::Load) => self.read_element(self.operand(1)?, word(2)? + word(3)?),
+            Indexed::ByLane(Transfer::Load) => {
+                self.read_element(self.operand(1)?, word(2)? + word(3)?)
+            }
             Indexed::ByLane(Transfer::Store) => {
                 self.write_element(self.operand(0)?, self.operand(1)?, word(2)? + word(3)?, 4)
             }
@@ -53,7 +59,13 @@ impl<'d> Step<'d> {
         self.set(to, self.extracted(&self.bits(tuple)?, self.place(to)?.bits, 32, dword))
     }
 
-    fn write_element(self, to: &Operand, tuple: &Operand, dword: Value<'d>, source: usize) -> Meaning {
+    fn write_element(
+        self,
+        to: &Operand,
+        tuple: &Operand,
+        dword: Value<'d>,
+        source: usize,
+    ) -> Meaning {
         let bits = if self.inst.opcode.name().contains("_B64") { 64 } else { 32 };
         let element = self.bits(self.operand(source)?)?.slice(0, bits);
         self.set(to, self.inserted(&self.bits(tuple)?, &element, 32, dword))
@@ -67,10 +79,19 @@ impl<'d> Step<'d> {
         })
     }
 
-    pub fn inserted(self, all: &Bits<'d>, element: &Bits<'d>, stride: u32, index: Value<'d>) -> Bits<'d> {
+    pub fn inserted(
+        self,
+        all: &Bits<'d>,
+        element: &Bits<'d>,
+        stride: u32,
+        index: Value<'d>,
+    ) -> Bits<'d> {
         let (mut new, len) = (Bits::default(), element.len);
         for at in 0..all.len / len {
-            new.append(&element.or_else(index.is(Relation::EQ, at * len / stride), &all.slice(at * len, len)));
+            new.append(
+                &element
+                    .or_else(index.is(Relation::EQ, at * len / stride), &all.slice(at * len, len)),
+            );
         }
         new
     }

@@ -24,9 +24,11 @@ impl Step<'_> {
             if all.get(3).is_some() && name.contains("dot") && number(3)? != 0 {
                 return Err("its clamp is not modelled".into());
             }
-            let sources: Vec<_> = all.iter().map(|it| Ok(self.typed_bits(it)?.value())).collect::<Meaning<_>>()?;
+            let sources: Vec<_> =
+                all.iter().map(|it| Ok(self.typed_bits(it)?.value())).collect::<Meaning<_>>()?;
             let results = (!sources.is_empty()).then(|| self.as_machine(stem, &sources)).flatten();
-            return self.set_typed(self.operand(0)?, results.ok_or("its types are not modelled")?[0]);
+            return self
+                .set_typed(self.operand(0)?, results.ok_or("its types are not modelled")?[0]);
         }
         let result: Bits = match name {
             "s.barrier" => return self.barrier(Barrier::SignalAndWait),
@@ -36,8 +38,15 @@ impl Step<'_> {
                 self.domain.flow(if name == "trap" { Flow::Trap } else { Flow::End });
                 return Ok(());
             }
-            "wave.barrier" | "sched.barrier" | "sched.group.barrier" | "iglp.opt" | "s.setprio"
-            | "s.sleep" | "s.nop" | "s.waitcnt" | "unreachable" => return Ok(()),
+            "wave.barrier"
+            | "sched.barrier"
+            | "sched.group.barrier"
+            | "iglp.opt"
+            | "s.setprio"
+            | "s.sleep"
+            | "s.nop"
+            | "s.waitcnt"
+            | "unreachable" => return Ok(()),
             _ if name.starts_with("s.wait.") => return Ok(()),
             "wavefrontsize" => self.constant(self.target.wave_size().into(), Ty::U32).into(),
             "ballot" => self.ballot(argument(0)?.value()).into(),
@@ -52,14 +61,23 @@ impl Step<'_> {
                 let is_numerator = number(2)? != 0;
                 return self.each_element(|sources, ty| {
                     let [numerator, denominator, ..] = *sources else { return None };
-                    let scaled = if is_numerator { numerator } else { denominator }.cast(float(ty)?);
+                    let scaled =
+                        if is_numerator { numerator } else { denominator }.cast(float(ty)?);
                     let rest = [denominator, numerator];
-                    Some(smallvec![scaled.apply(Op::DivScale, &rest), scaled.apply(Op::DivIsScaled, &rest)])
+                    Some(smallvec![
+                        scaled.apply(Op::DivScale, &rest),
+                        scaled.apply(Op::DivIsScaled, &rest)
+                    ])
                 });
             }
             "update.dpp" | "mov.dpp" => {
                 let source = usize::from(name == "update.dpp");
-                let controls = [number(source + 1)?, number(source + 2)?, number(source + 3)?, number(source + 4)?];
+                let controls = [
+                    number(source + 1)?,
+                    number(source + 2)?,
+                    number(source + 3)?,
+                    number(source + 4)?,
+                ];
                 let (moved, enabled) = self.dpp(argument(source)?.value(), controls)?;
                 Bits::from(moved).or_else(enabled, &argument(0)?)
             }
@@ -68,11 +86,19 @@ impl Step<'_> {
                 let [old, source, ref selectors @ .., inactive, zero] = all[..] else {
                     return Err("it lacks an operand".into());
                 };
-                let (fetches_inactive, reads_zero) = (self.immediate(inactive)? != 0, self.immediate(zero)? != 0);
-                self.permute_row(name.contains('x'), source, selectors, Bounds { fetches_inactive, reads_zero }, old)?
+                let (fetches_inactive, reads_zero) =
+                    (self.immediate(inactive)? != 0, self.immediate(zero)? != 0);
+                self.permute_row(
+                    name.contains('x'),
+                    source,
+                    selectors,
+                    Bounds { fetches_inactive, reads_zero },
+                    old,
+                )?
             }
             "make.buffer.rsrc" => {
-                let [base, stride, records, flags] = [argument(0)?, argument(1)?, argument(2)?, argument(3)?];
+                let [base, stride, records, flags] =
+                    [argument(0)?, argument(1)?, argument(2)?, argument(3)?];
                 let fields = [(base, 48), (stride, 16), (records, 32), (flags, 32)];
                 fields.iter().map(|(field, bits)| field.field(0, Ty::unsigned(*bits))).collect()
             }
@@ -82,9 +108,14 @@ impl Step<'_> {
                 return self.lane_with(lane.ok_or("this intrinsic is not modelled")?, &all);
             }
             _ if name.starts_with("mfma.") => {
-                let shape = matrix(&name.to_uppercase().replace('.', "_")).ok_or("this intrinsic is not modelled")?;
+                let shape = matrix(&name.to_uppercase().replace('.', "_"))
+                    .ok_or("this intrinsic is not modelled")?;
                 let operands = [self.argument(0)?, self.argument(1)?, self.argument(2)?];
-                return self.multiply_matrices(shape, operands, [number(3)?, number(4)?, number(5)?]);
+                return self.multiply_matrices(
+                    shape,
+                    operands,
+                    [number(3)?, number(4)?, number(5)?],
+                );
             }
             _ if name.contains(".buffer.") => return self.buffer_intrinsic(name, &all),
             _ => self.given(given(name).ok_or("this intrinsic is not modelled")?)?.into(),
@@ -95,13 +126,16 @@ impl Step<'_> {
     fn buffer_intrinsic(self, name: &str, all: &[&Operand]) -> Meaning {
         let word = |operand| self.value(operand, Ty::U32);
         let (data, descriptor, index, offset, scalar) = match (name.split('.').next(), all) {
-            (Some("raw"), [data @ .., descriptor, offset, scalar, _]) => (data, descriptor, None, offset, scalar),
+            (Some("raw"), [data @ .., descriptor, offset, scalar, _]) => {
+                (data, descriptor, None, offset, scalar)
+            }
             (Some("struct"), [data @ .., descriptor, index, offset, scalar, _]) => {
                 (data, descriptor, Some(word(index)?), offset, scalar)
             }
             _ => return Err("this intrinsic is not modelled".into()),
         };
-        let (descriptor, offset, scalar_offset) = (self.bits(descriptor)?, word(offset)?, word(scalar)?);
+        let (descriptor, offset, scalar_offset) =
+            (self.bits(descriptor)?, word(offset)?, word(scalar)?);
         let at = self.in_buffer(InBuffer { descriptor, index, offset, scalar_offset })?;
         let (_, access) = name.split_once(".buffer.").unwrap_or_default();
         self.buffer_access(&access.to_uppercase().replace('.', "_"), at, data)

@@ -55,7 +55,8 @@ impl<'d> Step<'d> {
                 return self.set_in(to, &bits(0)?, active);
             }
             Lane::CountBelow(half) => {
-                let below = self.per_lane(|lane| (((1_u64 << lane) - 1) >> (32 * half as u32)) as u32);
+                let below =
+                    self.per_lane(|lane| (((1_u64 << lane) - 1) >> (32 * half as u32)) as u32);
                 ((word(0)? & below).unary(Op::CountOnes) + word(1)?).into()
             }
             Lane::PermuteRow { crosses } => {
@@ -64,14 +65,16 @@ impl<'d> Step<'d> {
                     fetches_inactive: flag(OpName::Src0Modifiers),
                     reads_zero: flag(OpName::Src1Modifiers),
                 };
-                let selectors = &sources[1..sources.len().min(2 + usize::from(self.named(OpName::Src2).is_some()))];
+                let selectors = &sources
+                    [1..sources.len().min(2 + usize::from(self.named(OpName::Src2).is_some()))];
                 self.permute_row(crosses, source(0)?, selectors, bounds, self.old_result()?)?
             }
             Lane::OtherHalf if wave == 32 => return Ok(()),
             Lane::OtherHalf => from(bits(0)?, self.per_lane(|lane| lane ^ 32)),
             Lane::SwapRows(size) => {
                 let (first, second, size) = (word(0)?, word(1)?, u32::from(size));
-                let (other, is_odd) = (self.per_lane(|lane| lane ^ size), (own() & size).is_nonzero());
+                let (other, is_odd) =
+                    (self.per_lane(|lane| lane ^ size), (own() & size).is_nonzero());
                 self.set(self.operand(1)?, is_odd.select(second, self.gather(first, other)))?;
                 is_odd.select(self.gather(second, other), first).into()
             }
@@ -80,14 +83,16 @@ impl<'d> Step<'d> {
                 bits(0)?
             }
             Lane::Gather | Lane::Scatter => {
-                let is_halved = matches!(self.target.generation(), Generation::Gfx10 | Generation::Gfx11);
+                let is_halved =
+                    matches!(self.target.generation(), Generation::Gfx10 | Generation::Gfx11);
                 let reach = if is_halved { 32 } else { wave };
                 let named = ((word(0)? + self.field(OpName::Offset)) >> 2) & (reach - 1);
                 let other = if reach < wave { named | (own() & 32) } else { named };
                 if lane == Lane::Gather {
                     self.gather_active(word(1)?, other).into()
                 } else {
-                    self.wrap(self.domain.scatter(word(1)?.id, other.id, self.exec().id), Ty::U32).into()
+                    self.wrap(self.domain.scatter(word(1)?.id, other.id, self.exec().id), Ty::U32)
+                        .into()
                 }
             }
             Lane::Swizzle => {
@@ -137,7 +142,8 @@ impl<'d> Step<'d> {
             _ => return Err("it lacks an operand".into()),
         };
         let row = self.per_lane(|lane| (lane & !15) ^ if crosses { 16 } else { 0 });
-        let (moved, enabled) = self.fetch(self.bits(source)?.value(), row | (selector & 15), bounds);
+        let (moved, enabled) =
+            self.fetch(self.bits(source)?.value(), row | (selector & 15), bounds);
         Ok(Bits::from(moved).or_else(enabled, &self.bits(old)?))
     }
 
@@ -162,7 +168,11 @@ impl<'d> Step<'d> {
         self.fetch(value, lane, Bounds { fetches_inactive, reads_zero: true })
     }
 
-    pub fn dpp(self, value: Value<'d>, [control, rows, banks, bound]: [i64; 4]) -> Meaning<Moved<'d>> {
+    pub fn dpp(
+        self,
+        value: Value<'d>,
+        [control, rows, banks, bound]: [i64; 4],
+    ) -> Meaning<Moved<'d>> {
         let control = control as u32;
         dpp_lane(control, 0).ok_or("its DPP control is not modelled")?;
         let lane = self.per_lane(|lane| dpp_lane(control, lane).unwrap_or(NO_LANE));
@@ -174,7 +184,8 @@ impl<'d> Step<'d> {
             moved = is_reached.select(moved, self.undefined(moved.ty));
             enabled = enabled | !is_reached;
         }
-        let unmasked = self.per_lane(|lane| (rows >> (lane / 16) & banks >> (lane / 4 % 4)) as u32 & 1);
+        let unmasked =
+            self.per_lane(|lane| (rows >> (lane / 16) & banks >> (lane / 4 % 4)) as u32 & 1);
         Ok((moved, enabled & unmasked))
     }
 
@@ -187,7 +198,8 @@ impl<'d> Step<'d> {
         };
         let padded = self.lane_bit(self.exec()).select(value, identity);
         let of_lane = |lane| self.gather(padded, self.constant(lane, Ty::U32));
-        (1..self.target.wave_size().into()).fold(of_lane(0), |all, lane| all.binary(op, of_lane(lane)))
+        (1..self.target.wave_size().into())
+            .fold(of_lane(0), |all, lane| all.binary(op, of_lane(lane)))
     }
 
     pub fn matrix(self, mut matrix: Matrix) -> Meaning {
@@ -196,24 +208,36 @@ impl<'d> Step<'d> {
         let [a_bits, b_bits, c_bits] = names.map(|name| self.field(name));
         if !matrix.a.is_float() {
             let is_signed = |bits| matrix.family == MatrixFamily::Mfma || bits & modifier::NEG != 0;
-            (matrix.a, matrix.b) = (signed_if(is_signed(a_bits), matrix.a), signed_if(is_signed(b_bits), matrix.b));
+            (matrix.a, matrix.b) =
+                (signed_if(is_signed(a_bits), matrix.a), signed_if(is_signed(b_bits), matrix.b));
         } else if (a_bits | b_bits | c_bits) & (modifier::NEG | modifier::ABS) != 0 {
             return Err("its source modifiers are not modelled".into());
         }
         if matches!(matrix.family, MatrixFamily::WmmaGfx11(_)) && c_bits & modifier::OP_SEL != 0 {
             matrix.family = MatrixFamily::WmmaGfx11(Half::High);
         }
-        let operands = [self.required(OpName::Src0)?, self.required(OpName::Src1)?, self.required(OpName::Src2)?];
+        let operands = [
+            self.required(OpName::Src0)?,
+            self.required(OpName::Src1)?,
+            self.required(OpName::Src2)?,
+        ];
         let controls = [OpName::Cbsz, OpName::Abid, OpName::Blgp].map(|name| self.field(name));
         self.multiply_matrices(matrix, operands, controls)
     }
 
     /// `controls` are MFMA's: how many blocks share one A, whose that is, and how B's lanes move.
-    pub fn multiply_matrices(self, matrix: Matrix, [a, b, c]: [&Operand; 3], controls: [i64; 3]) -> Meaning {
+    pub fn multiply_matrices(
+        self,
+        matrix: Matrix,
+        [a, b, c]: [&Operand; 3],
+        controls: [i64; 3],
+    ) -> Meaning {
         let to = self.operand(0)?;
         let len = self.place(to)?.bits;
         let [sharing, chosen, pattern] = controls.map(|control| control as u32 & 15);
-        if matrix.result.bits == 64 && controls != [0; 3] || sharing > matrix.blocks(len / 32).max(1).ilog2() {
+        if matrix.result.bits == 64 && controls != [0; 3]
+            || sharing > matrix.blocks(len / 32).max(1).ilog2()
+        {
             return Err("its broadcast controls are not modelled".into());
         }
         let (mut a, mut b) = (self.bits(a)?, self.bits(b)?);
@@ -236,7 +260,8 @@ impl<'d> Step<'d> {
             let element = self.value(c, matrix.result)?;
             std::iter::repeat_n(element, (len / u32::from(matrix.result.bits)) as usize).collect()
         };
-        let [a, b, c] = [a, b, c].map(|bits| bits.dwords.iter().map(|it| it.id).collect::<Vec<Id>>());
+        let [a, b, c] =
+            [a, b, c].map(|bits| bits.dwords.iter().map(|it| it.id).collect::<Vec<Id>>());
         if !matrix.fits(self.target.wave_size(), [a.len(), b.len(), c.len()]) {
             return Err("its registers do not fit its shape and the wave's size".into());
         }
@@ -255,10 +280,10 @@ fn dpp_lane(control: u32, lane: u32) -> Option<u32> {
     let (row, column, by) = (lane & !15, lane % 16, control % 16);
     let within = |first: u32, at: u32, len| if at < len { first + at } else { NO_LANE };
     Some(match control {
-        0..0x100 => lane & !3 | control >> (2 * (lane % 4)) & 3,
-        0x101..0x110 => within(row, column + by, 16),
-        0x111..0x120 => within(row, column.wrapping_sub(by), 16),
-        0x121..0x130 => row + column.wrapping_sub(by) % 16,
+        0..=0xff => lane & !3 | control >> (2 * (lane % 4)) & 3,
+        0x101..=0x10f => within(row, column + by, 16),
+        0x111..=0x11f => within(row, column.wrapping_sub(by), 16),
+        0x121..=0x12f => row + column.wrapping_sub(by) % 16,
         0x130 => within(0, lane + 1, 64),
         0x134 => (lane + 1) % 64,
         0x138 => within(0, lane.wrapping_sub(1), 64),

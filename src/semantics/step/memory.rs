@@ -41,7 +41,10 @@ impl<'d> Step<'d> {
         let data = || {
             let names = [OpName::Vdata, OpName::Data0, OpName::Sdata];
             let tied = self.named(OpName::VdataIn);
-            self.bits(tied.or(names.into_iter().find_map(|name| self.named(name))).ok_or("it has no data")?)
+            self.bits(
+                tied.or(names.into_iter().find_map(|name| self.named(name)))
+                    .ok_or("it has no data")?,
+            )
         };
         let own_lane = |bytes| self.per_lane(move |lane| lane * bytes);
         match access {
@@ -49,18 +52,26 @@ impl<'d> Step<'d> {
             Access::Move(Transfer::Store, moved) => self.store_register(at, moved, &data()?),
             Access::LoadToLds(moved) => {
                 let (bits, stride) = match moved {
-                    Data::Dwords(count) => (self.load(at, 4 * u32::from(count)), 4 * u32::from(count).next_power_of_two()),
+                    Data::Dwords(count) => (
+                        self.load(at, 4 * u32::from(count)),
+                        4 * u32::from(count).next_power_of_two(),
+                    ),
                     Data::Narrow(ty) => (self.load_narrow(at, ty).to(Ty::U32).into(), 4),
                     _ => return Err("its data is not modelled".into()),
                 };
-                let address = own_lane(stride) + self.register(reg::M0) + self.field(OpName::Offset);
+                let address =
+                    own_lane(stride) + self.register(reg::M0) + self.field(OpName::Offset);
                 self.store(self.each_lane(Space::Lds, address), &bits);
                 Ok(())
             }
             Access::Pair { transfer, dwords, stride } => {
                 let bytes = 4 * u32::from(dwords);
-                let [first, second] = [OpName::Offset0, OpName::Offset1]
-                    .map(|name| at.plus(at.address.like((self.field(name) & 0xff) * i64::from(bytes) * i64::from(stride))));
+                let [first, second] = [OpName::Offset0, OpName::Offset1].map(|name| {
+                    at.plus(
+                        at.address
+                            .like((self.field(name) & 0xff) * i64::from(bytes) * i64::from(stride)),
+                    )
+                });
                 if transfer == Transfer::Store {
                     self.store(first, &data()?);
                     self.store(second, &self.bits(self.required(OpName::Data1)?)?);
@@ -71,7 +82,11 @@ impl<'d> Step<'d> {
                 self.set(self.operand(0)?, both)
             }
             Access::ByLane(transfer) => {
-                let base = if segment == Segment::Lds { at.plus(self.register(reg::M0) & 0xffff) } else { at };
+                let base = if segment == Segment::Lds {
+                    at.plus(self.register(reg::M0) & 0xffff)
+                } else {
+                    at
+                };
                 let at = base.plus(own_lane(4));
                 match transfer {
                     Transfer::Load => self.load_register(at, Data::Dwords(1)),
@@ -108,23 +123,33 @@ impl<'d> Step<'d> {
     }
 
     fn pointer(self, segment: Segment, form: BufferAddress) -> Meaning<Pointer<'d>> {
-        let optional = |name, ty| self.named(name).map_or(Ok(self.constant(0, ty)), |it| self.value(it, ty));
+        let optional =
+            |name, ty| self.named(name).map_or(Ok(self.constant(0, ty)), |it| self.value(it, ty));
         let offset = self.field(OpName::Offset);
-        let sum = |ty| Ok::<_, crate::semantics::NoMeaning>(optional(OpName::Saddr, ty)? + offset + optional(OpName::Vaddr, ty)?);
+        let sum = |ty| {
+            Ok::<_, crate::semantics::NoMeaning>(
+                optional(OpName::Saddr, ty)? + offset + optional(OpName::Vaddr, ty)?,
+            )
+        };
         Ok(match segment {
             Segment::Flat => self.each_lane(Space::Flat, sum(Ty::U64)?),
             Segment::Global => self.each_lane(Space::Global, sum(Ty::U64)?),
             Segment::Scratch => self.each_lane(Space::Scratch, sum(Ty::U32)?),
-            Segment::Lds => self.each_lane(Space::Lds, optional(OpName::Addr, Ty::U32)? + (offset & 0xffff)),
+            Segment::Lds => {
+                self.each_lane(Space::Lds, optional(OpName::Addr, Ty::U32)? + (offset & 0xffff))
+            }
             Segment::Buffer => {
                 let vaddr = optional(OpName::Vaddr, Ty::U64)?;
-                let (low, high, zero) = (vaddr.cast(Ty::U32), vaddr.field(32, Ty::U32), self.constant(0, Ty::U32));
+                let (low, high, zero) =
+                    (vaddr.cast(Ty::U32), vaddr.field(32, Ty::U32), self.constant(0, Ty::U32));
                 let (index, own) = match form {
                     BufferAddress::None => (None, zero),
                     BufferAddress::Offset => (None, low),
                     BufferAddress::Index => (Some(low), zero),
                     BufferAddress::IndexAndOffset => (Some(low), high),
-                    BufferAddress::Addr64 => return Err("64-bit buffer addresses are not modelled".into()),
+                    BufferAddress::Addr64 => {
+                        return Err("64-bit buffer addresses are not modelled".into());
+                    }
                 };
                 let descriptor = self.bits(self.required(OpName::Srsrc)?)?;
                 let scalar_offset = optional(OpName::Soffset, Ty::U32)?;
@@ -135,14 +160,20 @@ impl<'d> Step<'d> {
                 let offset = optional(OpName::Soffset, Ty::U32)?.to(Ty::U64) + offset * scale;
                 let base = self.bits(self.required(OpName::Sbase)?)?;
                 if segment == Segment::ScalarBuffer {
-                    return self.in_scalar_buffer(&base, offset.cast(Ty::U32)).map(|at| self.once(at));
+                    return self
+                        .in_scalar_buffer(&base, offset.cast(Ty::U32))
+                        .map(|at| self.once(at));
                 }
                 self.once(self.each_lane(Space::Global, base.value() + offset))
             }
         })
     }
 
-    pub fn in_scalar_buffer(self, descriptor: &Bits<'d>, offset: Value<'d>) -> Meaning<Pointer<'d>> {
+    pub fn in_scalar_buffer(
+        self,
+        descriptor: &Bits<'d>,
+        offset: Value<'d>,
+    ) -> Meaning<Pointer<'d>> {
         let Descriptor { base, stride, records, .. } = Descriptor::new(descriptor)?;
         let room = (records * stride.binary(Op::Max, 1)).binary(Op::SubSat, offset);
         Ok(Pointer { room: Some(room), ..self.each_lane(Space::Global, base + offset.to(Ty::U64)) })
@@ -153,7 +184,8 @@ impl<'d> Step<'d> {
         let InBuffer { descriptor, index, offset, scalar_offset } = at;
         let Descriptor { base, stride, swizzle, records, flags } = Descriptor::new(&descriptor)?;
         let (is_scratch, generation) = (flags.bit(23), self.target.generation());
-        self.domain.require((is_scratch | swizzle.is_zero()).id, "a swizzled buffer is not modelled");
+        self.domain
+            .require((is_scratch | swizzle.is_zero()).id, "a swizzled buffer is not modelled");
 
         let start = base + scalar_offset.to(Ty::U64);
         let in_lane = (start.cast(Ty::U32) >> self.target.wave_size().ilog2()) + offset;
@@ -168,7 +200,10 @@ impl<'d> Step<'d> {
             let structured = has_record.select(stride.binary(Op::SubSat, offset), 0);
             let (low, high) = (flags.bit(28), flags.bit(29));
             let unchecked = records.is_nonzero().select(all, 0);
-            high.select(low.select(raw, unchecked), low.select(has_record.select(all, 0), structured))
+            high.select(
+                low.select(raw, unchecked),
+                low.select(has_record.select(all, 0), structured),
+            )
         } else if index.is_some() && generation == Generation::Gfx9 {
             stride.is_zero().select(raw, has_record.select(all, 0))
         } else {
@@ -181,9 +216,16 @@ impl<'d> Step<'d> {
     fn location(self, at: Pointer<'d>, offset: u32, bytes: u32) -> Location {
         let Pointer { space, unit, mut lanes, .. } = at;
         if let Some(room) = at.room {
-            lanes = lanes & self.wrap(self.domain.ballot(room.is(Relation::GE, offset + bytes).id), Ty::U64);
+            lanes = lanes
+                & self.wrap(self.domain.ballot(room.is(Relation::GE, offset + bytes).id), Ty::U64);
         }
-        Location { space, address: at.address.unsigned().to(Ty::U64).id, offset, unit, lanes: lanes.id }
+        Location {
+            space,
+            address: at.address.unsigned().to(Ty::U64).id,
+            offset,
+            unit,
+            lanes: lanes.id,
+        }
     }
 
     pub fn load(self, at: Pointer<'d>, bytes: u32) -> Bits<'d> {
@@ -207,7 +249,13 @@ impl<'d> Step<'d> {
     }
 
     /// `operands` are one value or two.
-    pub fn atomic(self, at: Pointer<'d>, atomic: Atomic, ty: Ty, operands: &Bits<'d>) -> Meaning<Value<'d>> {
+    pub fn atomic(
+        self,
+        at: Pointer<'d>,
+        atomic: Atomic,
+        ty: Ty,
+        operands: &Bits<'d>,
+    ) -> Meaning<Value<'d>> {
         let (stored, last) = (atomic.stored(ty), atomic.arity() as u32 - 1);
         if at.unit == Unit::Scalar || operands.len < (last + 1) * u32::from(stored.bits) {
             return Err("this atomic is not modelled".into());
@@ -244,7 +292,9 @@ impl<'d> Step<'d> {
     fn store_register(self, at: Pointer<'d>, data: Data, bits: &Bits<'d>) -> Meaning {
         match data {
             Data::Dwords(count) => self.store(at, &bits.slice(0, 32 * u32::from(count))),
-            Data::D16(ty, half) if bits.len > 16 => self.store(at, &bits.slice(16 * half as u32, ty.bits.into())),
+            Data::D16(ty, half) if bits.len > 16 => {
+                self.store(at, &bits.slice(16 * half as u32, ty.bits.into()))
+            }
             Data::Narrow(ty) | Data::D16(ty, _) => self.store(at, &bits.slice(0, ty.bits.into())),
             Data::Block => (0..32).zip(&bits.dwords).for_each(|(index, &dword)| {
                 self.store(self.in_block(at, index).0, &dword.into());
@@ -256,7 +306,10 @@ impl<'d> Step<'d> {
     /// One dword of a block, and whether M0 asks for it.
     fn in_block(self, at: Pointer<'d>, index: u32) -> (Pointer<'d>, Value<'d>) {
         let is_moved = self.register(reg::M0).bit(index);
-        (Pointer { lanes: is_moved.select(at.lanes, 0), ..at.plus(at.address.like(4 * index)) }, is_moved)
+        (
+            Pointer { lanes: is_moved.select(at.lanes, 0), ..at.plus(at.address.like(4 * index)) },
+            is_moved,
+        )
     }
 
     /// Sixteen lanes hold the rows of a matrix sixteen elements wide, and each takes a column.
@@ -277,14 +330,18 @@ impl<'d> Step<'d> {
             let object = Operand::frame_index(slot).ok_or("it names no stack object")?;
             let word = |dword| Word { holder: Holder::Slot(object, dword), unit: Unit::Scalar };
             if transfer == Transfer::Load {
-                return self.set(data, (0..len / 32).map(|dword| self.word(word(dword))).collect::<Bits>());
+                return self.set(
+                    data,
+                    (0..len / 32).map(|dword| self.word(word(dword))).collect::<Bits>(),
+                );
             }
             for (dword, value) in (0..).zip(self.bits(data)?.dwords) {
                 self.domain.write(word(dword), u32::MAX, value.id, self.lanes(Lanes::All).id);
             }
             return Ok(());
         };
-        let (address, lanes) = (self.value(slot, Ty::U32)? + self.field(OpName::Offset), self.lanes(lanes));
+        let (address, lanes) =
+            (self.value(slot, Ty::U32)? + self.field(OpName::Offset), self.lanes(lanes));
         let at = Pointer { lanes, ..self.each_lane(Space::Scratch, address) };
         match transfer {
             Transfer::Load => self.set_in(data, &self.load(at, len / 8), lanes)?,

@@ -37,7 +37,13 @@ impl Semantics<'_> {
     }
 
     /// Gives the PHIs of `to` their values from `from`, as one step. Vector ones change in `lanes`.
-    pub fn step_edge(&self, domain: &dyn Domain, from: BlockId, to: BlockId, edge: Edge) -> Meaning {
+    pub fn step_edge(
+        &self,
+        domain: &dyn Domain,
+        from: BlockId,
+        to: BlockId,
+        edge: Edge,
+    ) -> Meaning {
         let mut phis = self.func.insts(to).take_while(|&id| self.func[id].is_phi());
         phis.try_for_each(|id| self.at(domain, id).phi(from, edge))
     }
@@ -67,7 +73,9 @@ impl Step<'_> {
             Operation::Nop | Operation::Phi => Ok(()),
             Operation::Undefined => self.undefine(),
             Operation::Kill => self.kill(),
-            Operation::Copy(lanes) => self.copy(self.operand(0)?, self.operand(1)?, self.lanes(lanes)),
+            Operation::Copy(lanes) => {
+                self.copy(self.operand(0)?, self.operand(1)?, self.lanes(lanes))
+            }
             Operation::StrictWwm => self.copy(self.operand(0)?, self.argument(0)?, self.exec()),
             Operation::Subregisters(kind) => self.subregisters(kind),
             Operation::InlineAsm => self.inline_asm(),

@@ -87,7 +87,12 @@ impl<'d> Step<'d> {
         let to = self.operand(0)?;
         let index = |operand| -> Meaning<SubReg> {
             let number = self.immediate(operand)?;
-            Ok(self.semantics.cx.release.sub_register_from_number(number).ok_or("it names no part")?)
+            Ok(self
+                .semantics
+                .cx
+                .release
+                .sub_register_from_number(number)
+                .ok_or("it names no part")?)
         };
         let insert = |whole: Bits<'d>, part, at| -> Meaning<Bits<'d>> {
             let (sub, undefined) = (index(at)?, self.undefined(Ty::U32));
@@ -97,8 +102,12 @@ impl<'d> Step<'d> {
             Subregisters::Sequence => (self.inst.operands[1..].as_chunks().0.iter())
                 .take_while(|[part, _]| !part.is_implicit())
                 .try_fold(self.undefined_like(to)?, |whole, [part, at]| insert(whole, part, at))?,
-            Subregisters::Insert => insert(self.bits(self.operand(1)?)?, self.operand(2)?, self.operand(3)?)?,
-            Subregisters::Widen => insert(self.undefined_like(to)?, self.argument(1)?, self.argument(2)?)?,
+            Subregisters::Insert => {
+                insert(self.bits(self.operand(1)?)?, self.operand(2)?, self.operand(3)?)?
+            }
+            Subregisters::Widen => {
+                insert(self.undefined_like(to)?, self.argument(1)?, self.argument(2)?)?
+            }
             Subregisters::Extract => {
                 let sub = index(self.operand(2)?)?;
                 self.bits(self.operand(1)?)?.slice(sub.offset_bits(), sub.bits())
@@ -110,7 +119,8 @@ impl<'d> Step<'d> {
     /// Only assembly with no instructions, which serves to clobber registers or to hide a value.
     pub fn inline_asm(self) -> Meaning {
         let Operand::Address(text) = *self.operand(0)? else { return Err("it has no text".into()) };
-        let is_blank = |line: &str| line.is_empty() || line.starts_with(';') || line.starts_with("//");
+        let is_blank =
+            |line: &str| line.is_empty() || line.starts_with(';') || line.starts_with("//");
         if !self.semantics.func.names[text.name].lines().map(str::trim).all(is_blank) {
             return Err("assembly text is not read".into());
         }
@@ -154,7 +164,8 @@ impl<'d> Step<'d> {
             },
             HardwareRegister::Get => {
                 let (number, offset, bits) = field()?;
-                let base = |space| self.given(Given::Aperture(space)).map(|it| it.field(16, Ty::U16));
+                let base =
+                    |space| self.given(Given::Aperture(space)).map(|it| it.field(16, Ty::U16));
                 let whole = match number {
                     MODE => self.register(reg::MODE),
                     MEMORY_BASES => base(Space::Scratch)?.concat(base(Space::Lds)?),

@@ -6,7 +6,7 @@ use super::Step;
 use super::bits::Bits;
 use crate::mir::{Operand, Reg, RegOperand};
 use crate::semantics::{
-    Given, Holder, Holding, Id, Lanes, Meaning, NoMeaning, Space, Ty, Unit, Value, Word,
+    Given, Holder, Holding, Id, Lanes, Meaning, NoMeaning, Semantics, Space, Ty, Unit, Value, Word,
 };
 use crate::target::{Bank, OpName, PhysReg, reg};
 
@@ -24,7 +24,44 @@ impl Word {
     /// `reg` has 32 bits.
     pub fn phys(reg: PhysReg) -> Self {
         let is_vector = matches!(reg.bank(), Bank::Vgpr | Bank::Agpr);
-        Self { holder: Holder::Phys(reg), unit: if is_vector { Unit::Vector } else { Unit::Scalar } }
+        Self {
+            holder: Holder::Phys(reg),
+            unit: if is_vector { Unit::Vector } else { Unit::Scalar },
+        }
+    }
+}
+
+impl Semantics<'_> {
+    /// The words that a register operand touches, if it is modelled.
+    pub fn words(&self, operand: RegOperand) -> SmallVec<[Word; 4]> {
+        self.place(operand).map(|place| place.words).unwrap_or_default()
+    }
+
+    fn place(&self, RegOperand { reg, sub, .. }: RegOperand) -> Meaning<Place> {
+        let place = match reg {
+            Reg::Phys(reg) => {
+                let reg = reg.sub(sub).ok_or("its register has no such part")?;
+                let (offset, bits) = (reg.unit_range().start as u32 % 2 * 16, reg.bits());
+                let words = reg.dword_parts().map(Word::phys).collect();
+                Place { words, offset, bits, shares_word: bits < 32 }
+            }
+            Reg::Virt(reg) => {
+                let unit = match self.holding(reg) {
+                    Holding::Scalar | Holding::LaneMask => Unit::Scalar,
+                    Holding::Vector | Holding::LaneCondition => Unit::Vector,
+                };
+                let bits = if sub.is_none() { self.bits(reg) } else { sub.bits() };
+                let (first, offset) = (sub.offset_bits() / 32, sub.offset_bits() % 32);
+                let word = |dword| Word { holder: Holder::Virt(reg, dword), unit };
+                let words =
+                    (first..first + bits.div_ceil(32).min(MOST_DWORDS + 1)).map(word).collect();
+                Place { words, offset, bits, shares_word: bits < 32 && !sub.is_none() }
+            }
+        };
+        if !(1..=MOST_DWORDS * 32).contains(&place.bits) {
+            return Err("a register of its has no size that is modelled".into());
+        }
+        Ok(place)
     }
 }
 
@@ -140,30 +177,7 @@ impl<'d> Step<'d> {
     }
 
     pub fn place(self, operand: &Operand) -> Meaning<Place> {
-        let RegOperand { reg, sub, .. } = *operand.as_reg().ok_or("it needs a register")?;
-        let place = match reg {
-            Reg::Phys(reg) => {
-                let reg = reg.sub(sub).ok_or("its register has no such part")?;
-                let (offset, bits) = (reg.unit_range().start as u32 % 2 * 16, reg.bits());
-                let words = reg.dword_parts().map(Word::phys).collect();
-                Place { words, offset, bits, shares_word: bits < 32 }
-            }
-            Reg::Virt(reg) => {
-                let unit = match self.semantics.holding(reg) {
-                    Holding::Scalar | Holding::LaneMask => Unit::Scalar,
-                    Holding::Vector | Holding::LaneCondition => Unit::Vector,
-                };
-                let bits = if sub.is_none() { self.semantics.bits(reg) } else { sub.bits() };
-                let (first, offset) = (sub.offset_bits() / 32, sub.offset_bits() % 32);
-                let word = |dword| Word { holder: Holder::Virt(reg, dword), unit };
-                let words = (first..first + bits.div_ceil(32).min(MOST_DWORDS + 1)).map(word).collect();
-                Place { words, offset, bits, shares_word: bits < 32 && !sub.is_none() }
-            }
-        };
-        if !(1..=MOST_DWORDS * 32).contains(&place.bits) {
-            return Err("a register of its has no size that is modelled".into());
-        }
-        Ok(place)
+        self.semantics.place(*operand.as_reg().ok_or("it needs a register")?)
     }
 
     /// One of the wave's own registers, of up to 64 bits.
@@ -179,7 +193,9 @@ impl<'d> Step<'d> {
     pub fn bits(self, operand: &Operand) -> Meaning<Bits<'d>> {
         let value = match *operand {
             Operand::Reg(_) => return self.register_bits(operand),
-            Operand::Imm(value) | Operand::Int { value, .. } => self.constant(value as u64, Ty::U64),
+            Operand::Imm(value) | Operand::Int { value, .. } => {
+                self.constant(value as u64, Ty::U64)
+            }
             Operand::Float { encoding, .. } => self.constant(encoding, Ty::U64),
             Operand::Frame(object) => self.given(Given::Object(object))?,
             Operand::Address(address) => self.given(Given::Symbol(address))?,
@@ -194,14 +210,17 @@ impl<'d> Step<'d> {
         if operand.phys().is_some_and(|reg| NULLS.iter().any(|null| null.overlaps(reg))) {
             return Ok(Bits::default().resized(place.bits, zero));
         }
-        let aperture = |space| Ok::<_, NoMeaning>(self.given(Given::Aperture(space))?.cast(Ty::U32));
+        let aperture =
+            |space| Ok::<_, NoMeaning>(self.given(Given::Aperture(space))?.cast(Ty::U32));
         let read = |&word: &Word| match word.holder {
             Holder::Phys(reg::SRC_SHARED_BASE_LO | reg::SRC_PRIVATE_BASE_LO) => Ok(zero),
             Holder::Phys(reg::SRC_SHARED_BASE_HI) => aperture(Space::Lds),
             Holder::Phys(reg::SRC_PRIVATE_BASE_HI) => aperture(Space::Scratch),
             Holder::Phys(reg::SRC_SCC) => Ok(self.register(reg::SCC)),
             Holder::Phys(reg::SRC_EXECZ) => Ok(self.exec().is_zero().to(Ty::U32)),
-            Holder::Phys(reg::SRC_VCCZ) => Ok(self.register(self.target.vcc()).is_zero().to(Ty::U32)),
+            Holder::Phys(reg::SRC_VCCZ) => {
+                Ok(self.register(self.target.vcc()).is_zero().to(Ty::U32))
+            }
             _ => Ok(self.word(word)),
         };
         let whole: Bits = place.words.iter().map(read).collect::<Meaning<_>>()?;

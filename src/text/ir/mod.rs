@@ -8,6 +8,7 @@ mod metadata;
 mod pointer_constant;
 mod signature;
 mod types;
+mod variable;
 
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
@@ -37,6 +38,8 @@ pub struct IrModule<'a> {
     pub triple: Option<(String, Span)>,
     /// One for each of the module's functions.
     pub places: Vec<Places>,
+    /// The definition of each variable.
+    variables: FxHashMap<Box<str>, Span>,
     pub types: NamedTypes<'a>,
     pub metadata: Metadata<'a>,
 }
@@ -161,6 +164,9 @@ impl<'a> Scan<'a> {
         };
         skip_statement(s)?;
         self.ir.metadata.add_variable(s.span_since(start));
+        if let Global::Variable(_) = global {
+            self.ir.variables.insert((*name).into(), s.span_since(span.end as usize));
+        }
         self.declare(&name, global, span)
     }
 

@@ -1,0 +1,224 @@
+//! The registers that a wave starts with: the hardware's, the caller's, and the user's.
+
+use super::builder::Builder;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{Argument, ArgumentPlace, Preloaded, Reg, RegOperand};
+use crate::run::dispatch::pass;
+use crate::run::program::{HOST, Slot, Watched};
+use crate::run::{Launch, RegisterValue};
+use crate::semantics::{Domain, Meaning, Ty, Value};
+use crate::target::{Bank, PhysReg, abi, feature, reg};
+
+#[rustfmt::skip]
+const PRELOADED: [Preloaded; 15] = {
+    use Preloaded::*;
+    [
+        DispatchPtr, QueuePtr, KernargSegmentPtr, DispatchId, FlatScratchInit, PrivateSegmentSize,
+        WorkGroupIdX, WorkGroupIdY, WorkGroupIdZ, WorkGroupInfo, PrivateSegmentWaveByteOffset,
+        ImplicitArgPtr, WorkItemIdX, WorkItemIdY, WorkItemIdZ,
+    ]
+};
+
+impl Builder<'_, '_> {
+    pub fn enter_program(&self, launch: &Launch) -> Result<(), Diagnostic> {
+        let (cx, func) = (self.semantics.cx, self.semantics.func);
+        let info = &func.info;
+        let flags = u64::from(cx.target.scratch_descriptor_flags()) << 32 | u64::from(u32::MAX);
+        let descriptor = [0, flags].map(u64::to_le_bytes).concat();
+        let is_entry = cx.ir.calling_conv.is_entry() || info.is_entry_function;
+        if !is_entry || !self.frame.is_lowered() {
+            self.set_bytes(info.scratch_rsrc, &descriptor);
+        }
+        if !is_entry {
+            self.set_bytes(info.stack_pointer, &[0; 4]);
+            (0..)
+                .zip(abi::RETURN_ADDRESS)
+                .for_each(|(half, reg)| self.set_bytes(reg, &HOST.to_le_bytes()[4 * half..]));
+        }
+        if let Some(reg) = info.arguments.register(Preloaded::PrivateSegmentBuffer) {
+            self.set_bytes(reg, &descriptor);
+        }
+        self.preload();
+        if cx.ir.calling_conv.is_kernel() {
+            self.preload_arguments();
+        }
+        if cx.target.has(feature::ARCHITECTED_SGPRS) {
+            let [x, y, z] = Slot::WORKGROUP_ID.map(|slot| self.dword(slot));
+            for (number, value) in [(7, y | z << 16), (8, self.dword(Slot::WAVE_ID) << 25), (9, x)]
+            {
+                PhysReg::tuple(Bank::Ttmp, number, 1)
+                    .inspect(|&reg| self.set_all_lanes(self.physical(reg), value));
+            }
+        }
+        for (name, value) in &launch.registers {
+            self.set_from_user(name, value)?;
+        }
+        self.finish(func.span, None);
+        Ok(())
+    }
+
+    /// None if it is not modelled.
+    pub fn preloaded(&self, value: Preloaded) -> Meaning<Option<Value<'_>>> {
+        use Preloaded::*;
+        let dispatch = &self.linker.dispatch;
+        let along = |slots: [Slot; 3], x: Preloaded| {
+            self.dword(slots[value as usize - x as usize]).to(Ty::U64)
+        };
+        Ok(Some(match value {
+            DispatchPtr => self.number(dispatch.packet),
+            QueuePtr => self.number(dispatch.queue),
+            KernargSegmentPtr => self.number(dispatch.kernarg),
+            ImplicitArgPtr => self.number(dispatch.implicit),
+            DispatchId | FlatScratchInit | PrivateSegmentWaveByteOffset => self.number(0),
+            PrivateSegmentSize => self.number(self.semantics.func.frame.stack_size),
+            WorkGroupIdX | WorkGroupIdY | WorkGroupIdZ => along(Slot::WORKGROUP_ID, WorkGroupIdX),
+            WorkItemIdX | WorkItemIdY | WorkItemIdZ => along(Slot::WORK_ITEM_ID, WorkItemIdX),
+            _ => return Ok(None),
+        }))
+    }
+
+    /// Several values may share a register, each under its mask.
+    fn preload(&self) {
+        let mut values: Vec<(PhysReg, Value)> = Vec::new();
+        for kind in PRELOADED {
+            let (Some(Argument { place: ArgumentPlace::Register(reg), mask }), Ok(Some(value))) =
+                (self.semantics.func.info.arguments[kind], self.preloaded(kind))
+            else {
+                continue;
+            };
+            let value = mask.map_or(value, |mask| (value << mask.trailing_zeros()) & mask);
+            match values.iter_mut().find(|(shared, _)| *shared == reg) {
+                Some((_, others)) => *others = *others | value,
+                None => values.push((reg, value)),
+            }
+        }
+        for (reg, value) in values {
+            for (half, part) in (0..2).zip(reg.dword_parts()) {
+                self.set_all_lanes(self.physical(part), value.element(half, Ty::U32));
+            }
+        }
+    }
+
+    /// The start of the argument segment goes to the user SGPRs that follow all others.
+    fn preload_arguments(&self) {
+        use Preloaded::*;
+        let (cx, func) = (self.semantics.cx, self.semantics.func);
+        if !cx.target.has(feature::KERNARG_PRELOAD)
+            || !cx.ir.parameters.first().is_some_and(|it| it.is_in_reg)
+        {
+            return;
+        }
+        let register =
+            |kind| func.info.arguments.register(kind).filter(|reg| reg.bank() == Bank::Sgpr);
+        let user = [
+            PrivateSegmentBuffer,
+            DispatchPtr,
+            QueuePtr,
+            KernargSegmentPtr,
+            DispatchId,
+            FlatScratchInit,
+            PrivateSegmentSize,
+        ];
+        let system = [
+            LdsKernelId,
+            WorkGroupIdX,
+            WorkGroupIdY,
+            WorkGroupIdZ,
+            WorkGroupInfo,
+            PrivateSegmentWaveByteOffset,
+        ];
+        let first = user
+            .into_iter()
+            .filter_map(register)
+            .map(|reg| reg.index() + reg.dwords())
+            .max()
+            .unwrap_or(0);
+        let end = system
+            .into_iter()
+            .filter_map(register)
+            .map(PhysReg::index)
+            .filter(|&it| it >= first)
+            .min()
+            .unwrap_or(32);
+        for (index, dword) in (first..end).zip(self.linker.dispatch.kernarg_bytes.chunks(4)) {
+            self.set_bytes(PhysReg::sgpr(index), dword);
+        }
+    }
+
+    fn set_bytes(&self, reg: PhysReg, bytes: &[u8]) {
+        for (index, part) in reg.dword_parts().enumerate() {
+            self.set_all_lanes(self.physical(part), self.number(dword(bytes, index).into()));
+        }
+    }
+
+    fn set_from_user(&self, name: &str, value: &RegisterValue) -> Result<(), Diagnostic> {
+        let wrong = |what: &str| Diagnostic::error(format!("the register '{name}' {what}"));
+        let reg = self.register_named(name)?.phys().filter(|reg| reg.bits() >= 32);
+        let reg = reg.ok_or_else(|| wrong("cannot be set: only whole physical ones can"))?;
+        let lanes = match value {
+            RegisterValue::Same(argument) => {
+                vec![pass(argument, reg.to_string(), &mut self.linker.symbols.borrow_mut().memory)?]
+            }
+            RegisterValue::Lanes(lanes) => lanes.clone(),
+            RegisterValue::LaneNumber => {
+                (0..self.semantics.cx.target.wave_size() as u8).map(|lane| vec![lane]).collect()
+            }
+        };
+        let most_lanes = if self.physical(reg.dword_parts().next().unwrap_or(reg)).is_vector() {
+            self.semantics.cx.target.wave_size()
+        } else {
+            1
+        };
+        if !(1..=most_lanes as usize).contains(&lanes.len()) {
+            return Err(wrong(&format!("takes up to {most_lanes} values, not {}", lanes.len())));
+        }
+        if let Some(long) = lanes.iter().find(|bytes| bytes.len() > 4 * reg.dwords() as usize) {
+            return Err(wrong(&format!("has {} bytes, not {}", 4 * reg.dwords(), long.len())));
+        }
+        for (index, part) in reg.dword_parts().enumerate() {
+            let id = self.per_lane(&|lane| dword(&lanes[lane as usize % lanes.len()], index));
+            let value = Value::new(self, id, Ty::U32);
+            self.set_all_lanes(
+                self.physical(part),
+                if reg == reg::SCC { value & 1 } else { value },
+            );
+        }
+        Ok(())
+    }
+
+    /// A virtual register is one of the launched function's.
+    fn register_named(&self, name: &str) -> Result<Reg, Diagnostic> {
+        let (cx, func) = (self.semantics.cx, self.semantics.func);
+        let virtual_reg =
+            || func.vregs.iter().map(|(reg, _)| reg).find(|&reg| self.name_of(reg) == name);
+        let physical = cx
+            .release
+            .register(name.strip_prefix('$').unwrap_or(name))
+            .filter(|&reg| reg != PhysReg::NONE);
+        (physical.map(Reg::Phys).or_else(|| virtual_reg().map(Reg::Virt))).ok_or_else(|| {
+            Diagnostic::error(format!("there is no register '{name}'"))
+                .help("spell it as MIR does: vgpr0, sgpr4_sgpr5, %7")
+        })
+    }
+
+    pub fn watch_named(&self, names: &[String]) -> Result<Vec<Watched>, Diagnostic> {
+        names.iter().map(|name| Ok(self.watch(self.register_named(name)?.into()))).collect()
+    }
+
+    pub fn watch(&self, operand: RegOperand) -> Watched {
+        let words = self.semantics.words(operand);
+        let name = match operand.reg {
+            Reg::Phys(reg) => reg.to_string(),
+            Reg::Virt(reg) if operand.sub.is_none() => self.name_of(reg),
+            Reg::Virt(reg) => format!("{}.{}", self.name_of(reg), operand.sub.name()),
+        };
+        Watched { name, slots: words.into_iter().map(|word| self.slot(word)).collect() }
+    }
+}
+
+/// Zero past the end.
+fn dword(bytes: &[u8], index: usize) -> u32 {
+    u32::from_le_bytes(std::array::from_fn(|byte| {
+        bytes.get(4 * index + byte).copied().unwrap_or(0)
+    }))
+}

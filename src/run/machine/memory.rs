@@ -1,0 +1,193 @@
+//! Loads, stores and atomics, lane by lane and in whichever memory an address leads to.
+
+use super::global::View;
+use super::registers::{Datum, Registers, lanes_in};
+use crate::run::fault::Fault;
+use crate::run::program::{Access, Micro, Pair};
+use crate::semantics::concrete::Numbers;
+use crate::semantics::{Atomic, Space, Ty};
+
+/// The high dword of the flat addresses of LDS or of scratch memory.
+pub fn aperture(space: Space) -> u32 {
+    if space == Space::Lds { 0x1_0000 } else { 0x2_0000 }
+}
+
+/// Memory that starts undefined, and takes room only as far as it has been written.
+#[derive(Clone, Default)]
+pub struct Bytes {
+    bits: Vec<u8>,
+    undefined: Vec<u8>,
+}
+
+impl Bytes {
+    fn load(&self, at: usize, len: usize) -> Datum {
+        let read = |from: &[u8], past_end: u8| {
+            let byte = |index| {
+                if index < len { from.get(at + index).copied().unwrap_or(past_end) } else { 0 }
+            };
+            u64::from_le_bytes(std::array::from_fn(byte))
+        };
+        Datum { bits: read(&self.bits, 0), undefined: read(&self.undefined, u8::MAX) }
+    }
+
+    fn store(&mut self, at: usize, len: usize, datum: Datum) {
+        if self.bits.len() < at + len {
+            self.bits.resize(at + len, 0);
+            self.undefined.resize(at + len, u8::MAX);
+        }
+        self.bits[at..][..len].copy_from_slice(&datum.bits.to_le_bytes()[..len]);
+        self.undefined[at..][..len].copy_from_slice(&datum.undefined.to_le_bytes()[..len]);
+    }
+}
+
+/// What the waves of a workgroup share.
+pub struct Shared<'g> {
+    pub global: View<'g>,
+    pub lds: Bytes,
+    pub lds_bytes: u64,
+}
+
+/// All that one wave can reach.
+pub struct Memories<'m, 'g> {
+    pub shared: &'m mut Shared<'g>,
+    pub scratch: &'m mut [Bytes],
+    pub stack_bytes: u64,
+}
+
+enum Place<'m, 'g> {
+    Global(&'m mut View<'g>, u64),
+    Local(&'m mut Bytes, usize),
+}
+
+impl Place<'_, '_> {
+    fn load(&mut self, len: u8) -> Result<Datum, Fault> {
+        match self {
+            Self::Global(view, address) => view.load(*address, len),
+            Self::Local(bytes, at) => Ok(bytes.load(*at, len.into())),
+        }
+    }
+
+    fn store(&mut self, len: u8, datum: Datum) -> Result<(), Fault> {
+        match self {
+            Self::Global(view, address) => return view.store(*address, len, datum),
+            Self::Local(bytes, at) => bytes.store(*at, len.into(), datum),
+        }
+        Ok(())
+    }
+}
+
+impl<'g> Memories<'_, 'g> {
+    pub fn load(
+        &mut self,
+        registers: &mut Registers,
+        micro: &Micro,
+        access: Access,
+    ) -> Result<(), Fault> {
+        registers.clear(micro.to);
+        self.each_lane(registers, micro, access, |registers, lane, mut place| {
+            // Compilers widen a scalar load where that cannot reach into another page.
+            let datum = place.load(access.bytes).or_else(|fault| match place {
+                Place::Global(view, address)
+                    if access.is_scalar && view.has(address - u64::from(access.offset)) =>
+                {
+                    let byte = |at| {
+                        view.load(address + at, 1).unwrap_or(Datum { bits: 0, undefined: 0xff })
+                    };
+                    Ok((0..access.bytes.into()).rev().map(byte).fold(Datum::ZERO, |high, low| {
+                        Datum {
+                            bits: high.bits << 8 | low.bits,
+                            undefined: high.undefined << 8 | low.undefined,
+                        }
+                    }))
+                }
+                _ => Err(fault),
+            })?;
+            registers.set(micro.to, lane, datum);
+            Ok(())
+        })
+    }
+
+    pub fn store(
+        &mut self,
+        registers: &mut Registers,
+        micro: &Micro,
+        access: Access,
+    ) -> Result<(), Fault> {
+        self.each_lane(registers, micro, access, |registers, lane, mut place| {
+            place.store(access.bytes, registers.get(micro.arguments[2], lane))
+        })
+    }
+
+    pub fn atomic(
+        &mut self,
+        registers: &mut Registers,
+        micro: &Micro,
+        access: Access,
+        (atomic, ty, fourth): (Atomic, Ty, Pair),
+    ) -> Result<(), Fault> {
+        registers.clear(micro.to);
+        self.each_lane(registers, micro, access, |registers, lane, mut place| {
+            let old = place.load(access.bytes)?;
+            let inputs =
+                [old, registers.get(micro.arguments[2], lane), registers.get(fourth, lane)];
+            let numbers = Numbers::new(registers.mode());
+            let [before, data, other] = inputs.map(|input| numbers.value(input.bits, ty));
+            let bits = numbers.bits(atomic.apply(before, data, other).id);
+            let used = &inputs[usize::from(atomic == Atomic::Swap)..];
+            let is_defined =
+                used.iter().all(|input| input.undefined & atomic.stored(ty).mask() == 0);
+            registers.set(micro.to, lane, old);
+            place.store(
+                access.bytes,
+                Datum { bits, undefined: if is_defined { 0 } else { u64::MAX } },
+            )
+        })
+    }
+
+    fn each_lane(
+        &mut self,
+        registers: &mut Registers,
+        micro: &Micro,
+        access: Access,
+        mut work: impl FnMut(&mut Registers, usize, Place) -> Result<(), Fault>,
+    ) -> Result<(), Fault> {
+        let lanes = registers.get(micro.arguments[1], 0);
+        for lane in lanes_in((lanes.bits | lanes.undefined) & registers.wave_mask) {
+            let address = registers.get(micro.arguments[0], lane);
+            let done = if address.undefined != 0 || lanes.undefined >> lane & 1 == 1 {
+                Err(Fault::undefined("the address"))
+            } else {
+                self.place(access, address.bits, lane)
+                    .and_then(|place| work(registers, lane, place))
+            };
+            done.map_err(|fault| fault.in_lane((!access.is_scalar).then_some(lane)))?;
+        }
+        Ok(())
+    }
+
+    fn place(&mut self, access: Access, start: u64, lane: usize) -> Result<Place<'_, 'g>, Fault> {
+        let is_in = |space| {
+            access.space == space
+                || access.space == Space::Flat && start >> 32 == u64::from(aperture(space))
+        };
+        let (bytes, limit, name) = if is_in(Space::Lds) {
+            (&mut self.shared.lds, self.shared.lds_bytes, "LDS")
+        } else if is_in(Space::Scratch) {
+            (&mut self.scratch[lane], self.stack_bytes, "the stack")
+        } else {
+            return Ok(Place::Global(
+                &mut self.shared.global,
+                start.wrapping_add(access.offset.into()),
+            ));
+        };
+        let (at, len) = ((start as u32).wrapping_add(access.offset), access.bytes);
+        if u64::from(at) + u64::from(len) <= limit {
+            return Ok(Place::Local(bytes, at as usize));
+        }
+        let at = at.cast_signed();
+        let fault = Fault::new(format!(
+            "an access of {len} bytes at offset {at} is outside {name}, which has {limit} bytes"
+        ));
+        Err(if name == "LDS" { fault.help("--lds gives a kernel dynamic LDS") } else { fault })
+    }
+}

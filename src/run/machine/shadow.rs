@@ -1,0 +1,46 @@
+//! Which bits of a result are undefined. Compilers compute freely on registers that are undefined
+//! in part, such as half of a dword or a mask's bits for lanes that are off, so this goes bit by bit.
+
+use super::registers::Datum;
+use crate::semantics::concrete::{Mode, evaluate, integer, is_float};
+use crate::semantics::{Op, Relation, Ty};
+
+#[inline]
+pub fn apply(op: Op, ty: Ty, arguments: [Datum; 3], mode: Mode) -> Datum {
+    let bits = evaluate(op, ty, arguments.map(|argument| argument.bits), mode);
+    let is_defined = arguments.iter().all(|argument| argument.undefined == 0);
+    Datum { bits, undefined: if is_defined { 0 } else { undefined(op, ty, arguments) } }
+}
+
+fn undefined(op: Op, ty: Ty, arguments: [Datum; 3]) -> u64 {
+    let read = |index: usize, part: u64| part & op.argument(ty, index).mask();
+    let [a, b, c] = [0, 1, 2].map(|index| read(index, arguments[index].bits));
+    let [x, y, z] = [0, 1, 2].map(|index| read(index, arguments[index].undefined));
+    let (any, all) = (x | y | z, u64::MAX);
+    let upward = |bits: u64| bits | bits.wrapping_neg();
+    let undefined = match op {
+        _ if any == 0 => 0,
+        _ if is_float(op, ty) => all,
+        Op::Freeze => 0,
+        Op::And => any & (a | x) & (b | y),
+        Op::Or => any & (!a | x) & (!b | y),
+        Op::Xor => any,
+        Op::Convert(_) | Op::Join | Op::Reverse => integer(op, ty, [x, y, 0]),
+        Op::Shl | Op::Shr if y == 0 => integer(op, ty, [x, b, 0]),
+        Op::Mul if a | x == 0 || b | y == 0 => 0,
+        // The defined low zeros of one factor move the other's doubt up.
+        Op::Mul => upward(
+            x.unbounded_shl((b | y).trailing_zeros()) | y.unbounded_shl((a | x).trailing_zeros()),
+        ),
+        Op::Add | Op::Sub => upward(any),
+        Op::Select if x == 0 => integer(op, ty, [a, y, z]),
+        Op::Select => y | z | (b ^ c),
+        Op::Compare(Relation::EQ | Relation::NE) if (a ^ b) & !any != 0 => 0,
+        // The defined bits above all others may settle it.
+        Op::Compare(_) if (a ^ b) & !any > any => 0,
+        Op::TrailingZeros if a & !upward(x) != 0 => 0,
+        Op::LeadingZeros if a & !x > x => 0,
+        _ => all,
+    };
+    undefined & op.result(ty).mask()
+}
