@@ -33,6 +33,8 @@ pub struct Findings {
     pub wave_size: Option<u32>,
     #[serde(flatten)]
     pub usage: Usage,
+    #[serde(flatten)]
+    none_live: Option<NoneLive>,
     /// The launch adds LDS, and nobody said how much.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dynamic_lds: bool,
@@ -47,6 +49,13 @@ pub enum Usage {
     /// Before register allocation.
     Live(Live),
     Uncounted {},
+}
+
+/// The pressure after allocation, when no virtual register is left: zeros, as llc prints.
+#[derive(Debug, Default, Serialize)]
+struct NoneLive {
+    max_live_sgprs: u32,
+    max_live_vgprs: u32,
 }
 
 /// The figures that do not depend on the processor.
@@ -127,6 +136,7 @@ impl Findings {
         }
         let Figures { numbered_sgprs, vgprs, scratch_size, dynamic_stack, .. } = figures;
         let agprs = figures.agprs.filter(|&count| count > 0);
+        self.none_live = Some(NoneLive::default());
         self.usage = match self.wave_size {
             Some(_) => Usage::Allocated(figures),
             None => Usage::Portable(Portable {
@@ -162,6 +172,7 @@ impl Subject<'_> {
             processor: self.has_processor.then(|| cx.target.cpu()),
             wave_size: target.map(|target| target.wave_size()),
             usage: Usage::Uncounted {},
+            none_live: None,
             dynamic_lds: func.info.dyn_lds_align != Align::BYTE && options.dynamic_lds.is_none(),
             frame: FramePicture::default(),
         };
