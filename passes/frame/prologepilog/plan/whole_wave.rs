@@ -89,10 +89,10 @@ pub fn in_whole_wave_mode(func: &Function, survey: &Survey) -> Vec<InstId> {
 pub fn written_by(cx: &Context, func: &Function, id: InstId) -> (Vec<PhysReg>, LlcFault) {
     let inst = &func[id];
     if cx.is_call(func, id) {
-        let (vgprs, agprs) = cx.max_vector_regs(func);
-        let agprs = 0..if cx.target.has_mai() { agprs } else { 0 };
-        let agprs = agprs.filter_map(|index| PhysReg::tuple(Bank::Agpr, index, 1));
-        let all = (0..vgprs.min(cx.target.addressable_vgprs())).map(PhysReg::vgpr).chain(agprs);
+        // The callee is not bound by this function's budget.
+        let numbers = 0..cx.target.addressable_vgprs();
+        let agprs = numbers.clone().filter_map(|index| PhysReg::tuple(Bank::Agpr, index, 1));
+        let all = numbers.map(PhysReg::vgpr).chain(agprs.filter(|_| cx.target.has_mai()));
         let clobbered = all.filter(|&reg| func.modifies(cx.release, id, reg));
         return (clobbered.collect(), LlcFault::WholeWaveCall);
     }
