@@ -38,7 +38,7 @@ faults! {
     ResultOverwritten in 18..=22 => "restores a register that carries a result or an argument",
     ResultOfOneExit in 18..=22 => "does not save a register that only some exits pass on",
     UnsavedExecCopy in 18..=18 => "keeps EXEC in a callee-saved SGPR that it does not save",
-    UnsavedFp in 18..=19 => "sets FP without saving it",
+    ScavengedExecCopy in 18..=22 => "forms a whole-wave spill's address in the SGPR that holds EXEC",
     ExecInSavedSgpr in 22..=22 => "keeps the caller's EXEC in an SGPR that the body also needs",
     FpUnderExecCopy in 22..=22 => "keeps the caller's FP and EXEC in one SGPR",
     ExecInverted in 22..=22 => "inverts EXEC where a whole-wave function must fill it",

@@ -92,17 +92,17 @@ impl Site<'_, '_> {
         let other = self.get(sum.other);
         let is_carry_read =
             sum.carry.is_some_and(|carry| !carry.is_constant() && self.spiller.is_live(carry));
+        let bases = self.spiller.bases;
+        let base = self.base.filter(|_| !bases.is_bottom || bases.is_raised);
         // A sum of other terms than the original's has another carry.
         let is_regrouped = match other.imm() {
-            Some(constant) => {
-                !SMALL.contains(&constant) && (self.base.is_some() || self.offset != 0)
-            }
-            None => self.base.is_some(),
+            Some(constant) => !SMALL.contains(&constant) && (base.is_some() || self.offset != 0),
+            None => base.is_some(),
         };
         if (is_carry_read || sum.is_clamped) && is_regrouped {
             return Some(LlcFault::CarryOfSplitAdd);
         }
-        self.base?;
+        base?;
         if !self.is_scalar_add() {
             let cancels =
                 other.imm().is_some_and(|constant| constant.wrapping_add(self.offset) == 0);

@@ -140,7 +140,9 @@ impl Site<'_, '_> {
 
     /// Whether there is a `fault` in llc's code here, and it is to be mended.
     fn mends(&mut self, fault: Option<LlcFault>) -> bool {
-        fault.is_some_and(|fault| !self.spiller.repeats(fault, self.place.span))
+        let mends = fault.is_some_and(|fault| !self.spiller.repeats(fault, self.place.span));
+        self.spiller.is_mended |= mends;
+        mends
     }
 
     /// Whether what follows the instruction needs SCC as it is before it.

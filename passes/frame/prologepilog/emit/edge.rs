@@ -109,10 +109,7 @@ impl Edge<'_, '_> {
             }),
         );
         if saves.has_whole_wave_relay {
-            // AGPRs pass through it, so it is the first to go and the last to come back.
-            let relay = self.spiller.func.info.vgpr_for_agpr_copy;
-            let is_relay = |save: &&VectorSave| Some(save.reg) == relay;
-            inactive.extend(all.iter().find(is_relay).filter(|_| !is_load));
+            // AGPRs pass through the relay, so it is the first to go and the last to come back.
             inactive.sort_by_key(|save| (save.reg.bank() == Bank::Agpr) != is_load);
         }
         [inactive, all]

@@ -129,11 +129,11 @@ impl FramePlan {
         })
     }
 
-    /// Whether a frame that would start at address 0 starts higher, as FP is copied from SP.
+    /// Whether a frame that would start at address 0 may start higher: above the trap handler's
+    /// room, or because FP is copied from SP.
     pub fn raises_fp(&self) -> bool {
-        self.role == Role::Chain
-            && self.frame_pointer != FramePointer::Unused
-            && self.first_sp.is_some_and(|top| top != 0)
+        let copies_sp = self.role == Role::Chain && self.frame_pointer != FramePointer::Unused;
+        self.trap_area.is_some() || copies_sp && self.first_sp.is_some_and(|top| top != 0)
     }
 
     /// The attribute `"warn-stack-size"` sets the limit.

@@ -234,9 +234,11 @@ impl Chooser<'_, '_> {
         let is_needed = self.cx.target.copies_agprs_through_vgpr()
             && self.saves.whole_wave().any(|reg| reg.bank() == Bank::Agpr);
         if let Some(relay) = self.func.info.vgpr_for_agpr_copy.filter(|_| is_needed)
-            && !self.cx.repeats(LlcFault::WholeWaveTemporary, self.func, None)
+            && (!self.saves.unlisted.is_empty()
+                || !self.cx.repeats(LlcFault::WholeWaveTemporary, self.func, None))
         {
-            self.save_whole_wave(relay);
+            let slot = self.func.frame.add(spill_slot(1));
+            self.saves.inactive_lanes.push(VectorSave { reg: relay, slot });
             self.saves.has_whole_wave_relay = true;
         }
     }
@@ -256,14 +258,7 @@ impl Chooser<'_, '_> {
         let frame = &self.func.frame;
         // The frame has no size yet, so whether calls will force a frame pointer is a forecast.
         let will_have_size = !self.clobbered.is_empty() || frame.has_live_objects();
-        let is_foreseen = frame.has_calls && will_have_size || self.rules.has_frame_pointer(frame);
-        let saves_later = || self.listed().into_iter().any(|reg| self.needs_whole_wave_save(reg));
-        let is_unforeseen = !is_foreseen && frame.has_calls && !self.rules.starts_at_zero();
-        if is_foreseen
-            || is_unforeseen
-                && saves_later()
-                && !self.cx.repeats(LlcFault::UnsavedFp, self.func, None)
-        {
+        if frame.has_calls && will_have_size || self.rules.has_frame_pointer(frame) {
             self.save_pointer(self.func.info.frame_pointer);
         }
         if self.rules.has_base_pointer(&self.func.frame) {

@@ -17,9 +17,7 @@ pub fn secure_relay(
 ) -> Option<Relay> {
     let Spiller { cx, func, registers, .. } = spiller;
     let high = func.info.vgpr_for_agpr_copy.filter(|_| cx.target.copies_agprs_through_vgpr())?;
-    if saves.has_whole_wave_relay {
-        return Some(Relay::Fixed);
-    }
+    let fixed = saves.has_whole_wave_relay.then_some(Relay::Fixed);
     let spills_agpr = |id: InstId| {
         let (inst, data) = (&func[id], func[id].regs().next().and_then(|data| data.reg.phys()));
         Spill::of(inst.opcode, cx.desc(inst)).is_some()
@@ -29,18 +27,19 @@ pub fn secure_relay(
         && !cx.ir.has_only_known_callers
         && blocks.epilogues.iter().any(|&block| cx.is_return_block(func, block));
     if !owes_registers || !func.all_insts().any(spills_agpr) {
-        return None;
+        return fixed;
     }
-    let lower = registers.unused(class::VGPR_32).filter(|low| low.index() < high.index());
+    let is_lower = |low: &PhysReg| fixed.is_none() && low.index() < high.index();
+    let lower = registers.unused(class::VGPR_32).filter(is_lower);
     let candidates: Vec<_> = lower.chain([high]).collect();
-    if let Some(&free) = candidates.iter().find(|&&reg| !registers.callee_saved.overlaps(reg)) {
-        return Some(Relay::Harmless(free));
+    let free = candidates.iter().find(|&&reg| !registers.callee_saved.overlaps(reg));
+    if free.is_none() {
+        if cx.repeats(LlcFault::CalleeSavedRelay, func, None) {
+            return None;
+        }
+        saves.callee_saved.add(cx, func, &registers.reserved, blocks, candidates[0]);
     }
-    if cx.repeats(LlcFault::CalleeSavedRelay, func, None) {
-        return None;
-    }
-    saves.callee_saved.add(cx, func, &registers.reserved, blocks, candidates[0]);
-    Some(Relay::Harmless(candidates[0]))
+    fixed.or(Some(Relay::Harmless(*free.unwrap_or(&candidates[0]))))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

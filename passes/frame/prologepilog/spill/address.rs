@@ -54,8 +54,9 @@ impl Spiller<'_> {
             Spare::Scavenged(_) => self.is_live(reg::SCC),
             Spare::Outside(live) => live.overlaps(reg::SCC),
         };
-        let sgpr = self.free_sgpr(place, spare, class::SGPR_32);
-        if let Some(sgpr) = sgpr.filter(|_| base.is_none() || !is_scc_live) {
+        if (base.is_none() || !is_scc_live)
+            && let Some(sgpr) = self.free_sgpr(place, spare, class::SGPR_32, transfer.lanes)
+        {
             let scaled = addend(offset * i64::from(self.cx.target.scratch_scale()))?;
             let mut at = self.at(place);
             match base {
@@ -153,19 +154,26 @@ impl Spiller<'_> {
         }
     }
 
-    /// A spill pseudo-instruction does not name the descriptor, so liveness may find that free.
+    /// A spill pseudo-instruction names neither the descriptor nor the SGPR for EXEC. llc moves
+    /// both to registers that it does not reserve, so liveness may find them free.
     pub(super) fn free_sgpr(
         &mut self,
         place: Place,
         spare: Spare,
         class: RegClass,
+        lanes: Lanes,
     ) -> Option<PhysReg> {
-        let (free, descriptor) = (self.free(spare, class)?, self.func.info.scratch_rsrc);
-        if !free.overlaps(descriptor) || self.repeats(LlcFault::ScavengedDescriptor, place.span) {
+        let (free, info) = (self.free(spare, class)?, &self.func.info);
+        let holds_exec = lanes == Lanes::WholeWave && matches!(spare, Spare::Scavenged(_));
+        let (needed, fault) = match info.sgpr_for_exec_copy.filter(|_| holds_exec) {
+            Some(copy) if copy.overlaps(free) => (copy, LlcFault::ScavengedExecCopy),
+            _ => (info.scratch_rsrc, LlcFault::ScavengedDescriptor),
+        };
+        if !free.overlaps(needed) || self.repeats(fault, place.span) {
             return Some(free);
         }
-        self.registers.reserved.add(descriptor);
-        self.free(spare, class)
+        self.registers.reserved.add(needed);
+        self.free_sgpr(place, spare, class, lanes)
     }
 
     fn free(&mut self, spare: Spare, class: RegClass) -> Option<PhysReg> {

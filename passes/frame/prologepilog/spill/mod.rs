@@ -34,6 +34,8 @@ pub struct Spiller<'a> {
     pub exposure: Exposure,
     /// Whether the instruction in hand is one that the exposure covers.
     is_exposed: bool,
+    /// Whether its code has parted from llc's, so that llc's further faults do not arise.
+    pub is_mended: bool,
     rules: StackRules,
 }
 
@@ -85,6 +87,7 @@ impl<'a> Spiller<'a> {
             slot_registers: SlotRegisters::default(),
             exposure,
             is_exposed: false,
+            is_mended: false,
             rules,
         }
     }
@@ -96,7 +99,7 @@ impl<'a> Spiller<'a> {
 
     /// See [`Context::repeats`].
     pub fn repeats(&mut self, fault: LlcFault, span: Span) -> bool {
-        self.cx.repeats(fault, self.func, Some(span))
+        !self.is_mended && self.cx.repeats(fault, self.func, Some(span))
     }
 }
 

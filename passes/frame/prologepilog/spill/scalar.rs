@@ -42,7 +42,8 @@ impl Spiller<'_> {
         live.add(vgpr);
         live.add(pseudo.reg);
         let class = self.cx.target.wave().sgpr_class;
-        let exec_copy = self.free_sgpr(pseudo.place, Spare::Scavenged(pseudo.id), class);
+        let exec_copy =
+            self.free_sgpr(pseudo.place, Spare::Scavenged(pseudo.id), class, Lanes::Numbered);
         exec_copy.into_iter().for_each(|copy| self.scavenger.live(self.func).add(copy));
         let exec = exec_copy.map_or(Exec::Inverted, Exec::SavedIn);
 

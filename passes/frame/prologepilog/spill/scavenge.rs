@@ -11,7 +11,7 @@ impl Spiller<'_> {
     /// Makes `inst`, which ends at `after`, the instruction in hand.
     pub fn approach(&mut self, inst: InstId, after: Position) {
         self.scavenger.retreat_to(after);
-        self.is_exposed = self.exposure.covers(inst);
+        (self.is_exposed, self.is_mended) = (self.exposure.covers(inst), false);
     }
 
     /// Whether `reg` matters after the instruction in hand.
