@@ -6,8 +6,8 @@ use crate::target::{Bank, PhysReg};
 /// What the calling conventions promise of SP.
 pub const STACK_ALIGNMENT: Align = Align::new(16).unwrap();
 
-/// What a function's attributes and convention say about its stack. The answers also depend on the frame, which
-/// grows while it is lowered.
+/// What a function's attributes and convention say about its stack. The answers also depend on the
+/// frame, which grows while it is lowered.
 #[derive(Clone, Copy, Debug)]
 pub struct StackRules {
     starts_at_zero: bool,
@@ -77,7 +77,8 @@ impl StackRules {
             && (!self.base_pointer_needs_arguments || frame.fixed_objects().next().is_some())
     }
 
-    /// A callable function that calls has one exactly if its frame has a size, whatever else is asked for.
+    /// A callable function that calls has one exactly if its frame has a size, whatever else is
+    /// asked for.
     pub fn has_frame_pointer(&self, frame: &Frame) -> bool {
         if self.never_has_frame_pointer {
             return false;
@@ -105,13 +106,15 @@ impl Frame {
 }
 
 impl Context<'_> {
-    /// On a compute queue the trap handler keeps dynamically allocated VGPRs at the start of scratch, below the frame.
+    /// On a compute queue the trap handler keeps dynamically allocated VGPRs at the start of
+    /// scratch, below the frame.
     pub fn reserves_scratch_for_dynamic_vgprs(&self, func: &Function) -> bool {
         let conv = self.ir.calling_conv;
         func.info.dynamic_vgpr_block_size != 0 && conv.is_entry() && conv.is_compute()
     }
 
-    /// The highest aligned tuple of `count` SGPRs that `func` may use: where one is set aside before allocation.
+    /// The highest aligned tuple of `count` SGPRs that `func` may use: where one is set aside
+    /// before allocation.
     pub fn last_sgprs(&self, func: &Function, count: u32) -> Option<PhysReg> {
         PhysReg::tuple(Bank::Sgpr, (self.max_sgprs(func) / count).checked_sub(1)? * count, count)
     }

@@ -13,7 +13,7 @@ use output::Document;
 pub use output::Output;
 use rustc_hash::FxHashSet;
 
-use crate::diagnostic::{Diagnostic, Severity, Source};
+use crate::diagnostic::{Diagnostic, Source};
 use crate::pipeline::Record;
 use crate::text::File;
 
@@ -93,9 +93,8 @@ pub fn run_into(
                 times.add(&record.times);
             }
             let mut noted = FxHashSet::default();
-            let is_new = |note: &Diagnostic| {
-                note.severity() != Severity::Note || noted.insert(note.message().to_owned())
-            };
+            let is_new =
+                |note: &Diagnostic| note.is_fatal() || noted.insert(note.message().to_owned());
             whole.diagnostics.retain(is_new);
             if !whole.has_failed() {
                 let output = Output { file: &file, documents, detail: options.detail };

@@ -16,7 +16,8 @@ use crate::target::{InstDesc, Opcode, PhysReg, Target, op};
 pub struct Builder<'f> {
     pub target: &'f Target,
     cursor: Cursor<'f>,
-    /// What a [`Draft`] has so far. An instruction is large, so it stays here while the draft is passed along.
+    /// What a [`Draft`] has so far. An instruction is large, so it stays here while the draft is
+    /// passed along.
     pending: Inst,
 }
 
@@ -55,7 +56,8 @@ impl DerefMut for Builder<'_> {
 pub struct Draft<'b, 'f> {
     builder: &'b mut Builder<'f>,
     desc: InstDesc,
-    /// The opcode's implicit operands go in as late as can be, so that explicit ones are simply appended.
+    /// The opcode's implicit operands go in as late as can be, so that explicit ones are simply
+    /// appended.
     has_implied: bool,
 }
 

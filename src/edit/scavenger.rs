@@ -1,6 +1,7 @@
 //! Finds registers to work in after allocation, walking each block from its end.
 //!
-//! Liveness is brought up to date only when asked for, so code that needs no temporary pays nothing.
+//! Liveness is brought up to date only when asked for, so code that needs no temporary pays
+//! nothing.
 
 use crate::analysis::liveness::CallersValues;
 use crate::analysis::units::RegUnits;
@@ -75,7 +76,8 @@ impl<'a> Scavenger<'a> {
         self.callers_values.get_or_insert_with(|| CallersValues::of(&self.cx, func))
     }
 
-    /// What is live at the position. A register that is added stays taken until its definition is passed.
+    /// What is live at the position. A register that is added stays taken until its definition is
+    /// passed.
     pub fn live(&mut self, func: &Function) -> &mut RegUnits {
         let mut reached = self.reached.unwrap_or_else(|| {
             let (cx, block) = (self.cx, self.position.block);
@@ -95,7 +97,8 @@ impl<'a> Scavenger<'a> {
         &mut self.live
     }
 
-    /// The first of `candidates` that is not live at the position, and that nothing from `from` up to there touches.
+    /// The first of `candidates` that is not live at the position, and that nothing from `from` up
+    /// to there touches.
     pub fn find_free(
         &mut self,
         func: &Function,
@@ -107,7 +110,8 @@ impl<'a> Scavenger<'a> {
         candidates.find(|&reg| !busy.overlaps(reg))
     }
 
-    /// Among the `candidates` that nothing from `from` up to the position touches, the one longest left alone.
+    /// Among the `candidates` that nothing from `from` up to the position touches, the one longest
+    /// left alone.
     pub fn choose_eviction(
         &self,
         func: &Function,
@@ -152,7 +156,8 @@ impl<'a> Scavenger<'a> {
         Some(slot.index)
     }
 
-    /// Keeps `index` from being claimed: until the walk has passed `filled_by`, or else until told again.
+    /// Keeps `index` from being claimed: until the walk has passed `filled_by`, or else until told
+    /// again.
     pub fn occupy(&mut self, index: FrameIndex, filled_by: Option<InstId>) {
         if let Some(slot) = self.slots.iter_mut().find(|slot| slot.index == index) {
             slot.state = filled_by.map_or(SlotState::Taken, SlotState::TakenFrom);

@@ -1,5 +1,5 @@
-//! Where llc writes wrong code. A pass asks about each through `Context::repeats`; `docs/faults.md` lists them for
-//! users, and `mir-tests/faults/` has an input for each.
+//! Where llc writes wrong code. A pass asks about each through `Context::repeats`; `docs/faults.md`
+//! lists them for users, and `mir-tests/faults/` has an input for each.
 
 use std::ops::RangeInclusive;
 
@@ -15,7 +15,8 @@ macro_rules! faults {
         }
 
         impl LlcFault {
-            /// The releases that have it, and what they do, as the end of a sentence that starts with "llc".
+            /// The releases that have it, and what they do, as the end of a sentence that starts
+            /// with "llc".
             fn facts(self) -> (RangeInclusive<u32>, &'static str) {
                 match self {
                     $(Self::$name => ($releases, $what),)*
@@ -38,7 +39,7 @@ faults! {
     ResultOverwritten in 18..=22 => "restores a register that carries a result or an argument",
     ResultOfOneExit in 18..=22 => "does not save a register that only some exits pass on",
     UnsavedExecCopy in 18..=18 => "keeps EXEC in a callee-saved SGPR that it does not save",
-    ScavengedExecCopy in 18..=22 => "forms a whole-wave spill's address in the SGPR that holds EXEC",
+    ScavengedExecCopy in 18..=22 => "forms a spill's address in the SGPR that holds EXEC",
     ExecInSavedSgpr in 22..=22 => "keeps the caller's EXEC in an SGPR that the body also needs",
     FpUnderExecCopy in 22..=22 => "keeps the caller's FP and EXEC in one SGPR",
     ExecInverted in 22..=22 => "inverts EXEC where a whole-wave function must fill it",
@@ -51,7 +52,7 @@ faults! {
     StackPointerNotRestored in 18..=22 => "returns with SP where the body has moved it",
     MisalignedStackPointer in 18..=22 => "leaves SP misaligned above the frame",
     BasePointerAcrossCall in 18..=22 => "reads BP after a callee that need not keep it",
-    PointerClobberedByAsm in 18..=22 => "relies on a stack register that inline assembly overwrites",
+    PointerClobberedByAsm in 18..=22 => "relies on a pointer that inline assembly overwrites",
     ScavengedDescriptor in 18..=18 => "takes a part of the scratch descriptor as a temporary",
 
     // prologepilog: addresses
@@ -59,7 +60,7 @@ faults! {
     SccOfReader in 18..=22 => "overwrites SCC to form an address for an instruction that reads it",
     VccOfReader in 18..=22 => "overwrites VCC to form an address for an instruction that reads it",
     OddOffsetOverScc in 18..=22 => "loses SCC and an odd offset's lowest bit in one addition",
-    VectorOperand in 20..=22 => "mixes up scalar and vector registers in an address while SCC is live",
+    VectorOperand in 20..=22 => "mixes up SGPRs and VGPRs in an address while SCC is live",
     BasePutBackEarly in 18..=22 => "forms an address in SP or FP and undoes it before its use",
     BaseMovedInPlace in 18..=22 => "moves SP or FP around an instruction that reads it or sets SCC",
     SharedEmergencySlot in 18..=22 => "puts an SGPR and a VGPR aside in one emergency slot",

@@ -1,5 +1,5 @@
-//! How frame lowering differs between releases. `docs/releases.md` tells the same story for users, and
-//! `mir-tests/frame/releases/` tests each question on both sides.
+//! How frame lowering differs between releases. `docs/releases.md` tells the same story for users,
+//! and `mir-tests/frame/releases/` tests each question on both sides.
 
 use super::Release;
 use crate::target::PhysReg;
@@ -11,7 +11,8 @@ impl Release {
         !self.since(19)
     }
 
-    /// A frame that starts at address 0 has its emergency slot as a fixed object, so its other slots start at 4.
+    /// A frame that starts at address 0 has its emergency slot as a fixed object, so its other
+    /// slots start at 4.
     pub(crate) fn fixes_emergency_slot_at_zero(self) -> bool {
         !self.since(19)
     }
@@ -32,7 +33,8 @@ impl Release {
         !self.since(19)
     }
 
-    /// `"no-realign-stack"` overrules `"stackrealign"`, and `alignstack` says what alignment needs no realigning.
+    /// `"no-realign-stack"` overrules `"stackrealign"`, and `alignstack` says what alignment needs
+    /// no realigning.
     pub(crate) fn realigns_by_frame_alignment(self) -> bool {
         self.since(19)
     }
@@ -61,8 +63,8 @@ impl Release {
 
 /// From LLVM 20.
 impl Release {
-    /// Only `wwmReservedRegs` makes a register whole-wave, and those are renumbered downwards. Before, so did
-    /// holding an SGPR in a lane.
+    /// Only `wwmReservedRegs` makes a register whole-wave, and those are renumbered downwards.
+    /// Before, so did holding an SGPR in a lane.
     pub(crate) fn lists_every_whole_wave_register(self) -> bool {
         self.since(20)
     }
@@ -82,8 +84,8 @@ impl Release {
         self.since(20)
     }
 
-    /// With buffer scratch, an address is computed in vector registers while SCC is live, and in the destination of
-    /// an `S_MOV_B32`.
+    /// With buffer scratch, an address is computed in vector registers while SCC is live, and in
+    /// the destination of an `S_MOV_B32`.
     pub(crate) fn spares_scc_in_addresses(self) -> bool {
         self.since(20)
     }
@@ -126,12 +128,14 @@ impl Release {
         self.since(21)
     }
 
-    /// With no SGPR free to scale the base in, a scalar add goes without it; before, one was put aside.
+    /// With no SGPR free to scale the base in, a scalar add goes without it; before, one was put
+    /// aside.
     pub(crate) fn never_evicts_for_scalar_adds(self) -> bool {
         self.since(21)
     }
 
-    /// A vector add of a literal reads the base from its SGPR; before, if the literal came first, from a copy.
+    /// A vector add of a literal reads the base from its SGPR; before, if the literal came first,
+    /// from a copy.
     pub(crate) fn counts_a_repeated_literal_once(self) -> bool {
         self.since(21)
     }
@@ -159,7 +163,8 @@ impl Release {
         !self.since(22)
     }
 
-    /// With no base register and no free SGPR, a scratch access takes its address in a VGPR; before, llc gave up.
+    /// With no base register and no free SGPR, a scratch access takes its address in a VGPR;
+    /// before, llc gave up.
     pub(crate) fn falls_back_to_vector_addresses(self) -> bool {
         self.since(22)
     }
@@ -169,7 +174,8 @@ impl Release {
         self.since(22)
     }
 
-    /// Where a 16-bit load would wipe a register's other half, a 16-bit reload goes through a spare VGPR.
+    /// Where a 16-bit load would wipe a register's other half, a 16-bit reload goes through a spare
+    /// VGPR.
     pub(crate) fn guards_other_half_on_reload(self) -> bool {
         self.since(22)
     }

@@ -74,7 +74,7 @@ fn reloads_through_sp(spiller: &mut Spiller, plan: &FramePlan, block: BlockId) -
         return false;
     }
     let span = Place::at(spiller.func, cx.first_terminator(spiller.func, block)).span;
-    if cx.release.pins_chain_reload_through_sp() && cx.target.uses_flat_scratch() {
+    if plan.saves.has_pinned_reload(&cx, spiller.func) {
         let warning = (!cx.options.as_llc).then(|| fault.warning(cx.release).at(span));
         spiller.func.diagnostics.extend(warning);
         return true;

@@ -1,6 +1,6 @@
 //! Gives each stack object its offset, and the frame its size.
 
-use super::saves::{Home, Saves, spill_slot};
+use super::{Home, Saves, spill_slot};
 use crate::analysis::stack::{STACK_ALIGNMENT, StackRules};
 use crate::mir::{Align, Context, Frame, FrameIndex, Function, ObjectKind, StackId, StackObject};
 

@@ -4,6 +4,7 @@ mod callee_saved;
 mod layout;
 mod results;
 mod saves;
+mod scalars;
 mod set_aside;
 mod whole_wave;
 
@@ -11,7 +12,8 @@ use std::fmt;
 
 pub use self::callee_saved::BLOCK_DWORDS;
 pub use self::layout::{emergency_slot, lay_out};
-pub use self::saves::{Home, Saves, ScalarSave, VectorSave, spill_slot};
+pub use self::saves::{Saves, VectorSave, spill_slot};
+pub use self::scalars::{Home, ScalarSave};
 pub use self::set_aside::{lower_set_aside_registers, secure_relay};
 pub use self::whole_wave::Exposure;
 use super::Result;
@@ -34,7 +36,8 @@ pub struct FramePlan {
     pub has_base_pointer: bool,
     /// What a frame that starts at address 0 sets SP to, if anything reads it.
     pub first_sp: Option<u32>,
-    /// The bytes below the frame where, on a compute queue, the trap handler keeps dynamically allocated VGPRs.
+    /// The bytes below the frame where, on a compute queue, the trap handler keeps dynamically
+    /// allocated VGPRs.
     pub trap_area: Option<u32>,
     /// What the prologue adds to SP, in SP's units.
     pub raise_sp: Option<u32>,

@@ -19,7 +19,8 @@ impl Repairer<'_, '_, '_> {
         let (descriptor, fp) = (func.info.scratch_rsrc, func.info.frame_pointer);
         let has_base_pointer = rules.has_base_pointer(&func.frame);
         let has_asm = !self.survey.inline_asm.is_empty();
-        let needs_fp = !rules.starts_at_zero() || rules.has_frame_pointer(&func.frame);
+        let needs_fp =
+            func.frame.has_calls && !rules.starts_at_zero() || rules.has_frame_pointer(&func.frame);
         if has_asm && descriptor.bank() == Bank::Sgpr && !self.cx.target.uses_flat_scratch() {
             let is_entry = func.info.is_entry_function;
             if !is_entry || lower_descriptor(self.cx, func, self.copies.registers).is_none() {
