@@ -27,6 +27,8 @@ pub struct Effects {
     pub is_fence: bool,
     /// Its results arrive only with a later wait.
     is_load: bool,
+    /// It may wait for only some of the loads before it, so their order matters.
+    pub counts_loads: bool,
 }
 
 const MEMORY: &str = "memory";
@@ -36,7 +38,7 @@ const COUNTERS: &str = "wait counters";
 impl Effects {
     /// Those that the name of an opcode or a mnemonic tells of.
     pub fn of_opcode(name: &str) -> Self {
-        const FENCES: [&str; 12] = [
+        const FENCES: [&str; 11] = [
             "branch",
             "endpgm",
             "return",
@@ -44,7 +46,6 @@ impl Effects {
             "pc_",
             "_term",
             "inlineasm",
-            "barrier",
             "setreg",
             "sendmsg",
             "trap",
@@ -54,8 +55,9 @@ impl Effects {
         let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         let mut effects = Self { is_fence: has(&FENCES), ..Self::default() };
         let space = if name.starts_with("ds_") { LDS } else { MEMORY };
-        if has(&["s_wait", "fence", "_inv", "_wb"]) {
-            [MEMORY, LDS, COUNTERS].into_iter().for_each(|state| effects.update(state));
+        if has(&["s_wait", "fence", "barrier", "_inv", "_wb"]) {
+            effects.order_memory();
+            effects.counts_loads = name.starts_with("s_wait") && name.contains("cnt");
         } else if has(&["load", "ds_read", "image_sample", "image_gather", "_restore"]) {
             effects.add(Access::Read, if name.starts_with("s_") { COUNTERS } else { space });
             effects.is_load = true;
@@ -80,6 +82,11 @@ impl Effects {
 
     pub fn add_parts(&mut self, access: Access, state: impl std::hash::Hash, parts: u64) {
         self.accesses.push((access, hash(state), parts));
+    }
+
+    /// Makes it stay in order with every access to memory and every wait.
+    pub fn order_memory(&mut self) {
+        [MEMORY, LDS, COUNTERS].into_iter().for_each(|state| self.update(state));
     }
 
     fn update(&mut self, state: &str) {
@@ -109,15 +116,23 @@ struct Value {
 fn values(naming: &Naming, side: Side, effects: fn(&str) -> Effects) -> Vec<u64> {
     let (listing, meaning) = (naming.listings[side], naming.meaning(side));
     let mut state: FxHashMap<u64, SmallVec<[Value; 1]>> = FxHashMap::default();
-    let mut region = 0_usize;
+    let (mut region, mut load_order) = (0_usize, 0);
     let number = |line: &Line| {
         let effects = match line.role {
             Role::Instruction => effects(split_directive(line.text).1),
             _ => Effects::fence(),
         };
-        region += usize::from(effects.is_fence);
-        let mut key = hash((region, bare_key(listing, line, &meaning)));
-        region += usize::from(effects.is_fence);
+        // A function's first wait is for whatever its caller left under way.
+        let is_entry_wait = state.is_empty()
+            && effects.accesses.iter().any(|it| it.0 == Access::Write && it.1 == hash(COUNTERS));
+        let is_fence = effects.is_fence || is_entry_wait;
+        region += usize::from(is_fence);
+        let loads = effects.counts_loads.then_some(load_order);
+        let mut key = hash((region, loads, bare_key(listing, line, &meaning)));
+        region += usize::from(is_fence);
+        if effects.is_load {
+            load_order = hash((load_order, key));
+        }
         let waits = state.get(&hash(COUNTERS)).and_then(|values| values.first()).map(|v| v.writer);
         for &(access, place, parts) in &effects.accesses {
             let held = state.get_mut(&place).into_iter().flatten();

@@ -1,6 +1,6 @@
 //! Cuts a file of assembly into its functions and the rest.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::convention::Signature;
 use super::listing::is_local_label;
@@ -55,6 +55,9 @@ struct Reader<'t> {
     /// llc's comment at a function's start, until the one at its end.
     begun: Option<&'t str>,
     target_id: Option<&'t str>,
+    labels: FxHashSet<&'t str>,
+    /// The local labels that instructions name.
+    targets: Vec<&'t str>,
 }
 
 impl<'t> Assembly<'t> {
@@ -66,7 +69,10 @@ impl<'t> Assembly<'t> {
             let error = Diagnostic::error(format!("the file ends before the `{closing}` of this"));
             return Err(error.at(Span::of(opening, file)));
         }
-        check_branches(file)?;
+        if let Some(lost) = reader.targets.iter().find(|label| !reader.labels.contains(*label)) {
+            let error = Diagnostic::error(format!("there is no label `{lost}`"));
+            return Err(error.at(Span::of(lost, file)));
+        }
         reader.flush_label();
         let target_id = reader.target_id;
         let functions =
@@ -95,6 +101,8 @@ impl<'t> Reader<'t> {
         match Statement::of(line) {
             Statement::Label(name) => self.label(name),
             Statement::Instruction(found) => {
+                let operands = found.operands.iter().map(|operand| operand.text);
+                self.targets.extend(operands.filter(|text| is_local_label(text)));
                 let is_spill = found.comment.contains("Spill") || found.comment.contains("Reload");
                 self.instruction(if is_spill { line } else { code })?;
             }
@@ -147,6 +155,7 @@ impl<'t> Reader<'t> {
     }
 
     fn label(&mut self, name: &'t str) {
+        self.labels.insert(name);
         if name.starts_with(".Lfunc_end") {
             self.is_in_function = false;
         } else if name.starts_with(".Lfunc_begin") || name.ends_with("$local") {
@@ -249,29 +258,5 @@ impl Draft<'_> {
             stated: self.stated,
             code: Code::new(self.header, self.body),
         }
-    }
-}
-
-/// A branch to a label that is not there is the mark of a file that was cut short.
-fn check_branches(file: &str) -> Result<(), Diagnostic> {
-    let mut labels: FxHashMap<&str, bool> = FxHashMap::default();
-    for at in memchr::memmem::find_iter(file.as_bytes(), ".LBB") {
-        let rest =
-            file[at + ".LBB".len()..].trim_start_matches(|c: char| c.is_ascii_digit() || c == '_');
-        let is_branch = file[..at]
-            .trim_ascii_end()
-            .rsplit(['\n', '\t', ' '])
-            .next()
-            .is_some_and(|word| word.starts_with("s_"));
-        if is_branch || rest.starts_with(':') {
-            *labels.entry(&file[at..file.len() - rest.len()]).or_default() |= !is_branch;
-        }
-    }
-    let missing = labels.into_iter().filter(|&(_, is_defined)| !is_defined);
-    match missing.map(|(label, _)| (Span::of(label, file), label)).min() {
-        Some((span, label)) => {
-            Err(Diagnostic::error(format!("there is no label `{label}`")).at(span))
-        }
-        None => Ok(()),
     }
 }

@@ -149,6 +149,10 @@ pub fn effects(line: &str) -> Effects {
         has_result = true;
         effects.add(Access::Clobber, "scc");
     }
+    let has_operand = |test: fn(&str) -> bool| instruction.operands.iter().any(|it| test(it.text));
+    effects.counts_loads &= has_operand(|text| text.contains(|c| matches!(c, '1'..='9')));
+    // Such an address is reckoned from where the instruction stands.
+    effects.is_fence |= has_operand(|text| text.contains("rel32@"));
     let is_hint = instruction.is_any(&["_nop", "s_delay_alu", "s_clause"]);
     effects.is_fence |= instruction.writes_exec() || !(has_result || is_memory || is_hint);
     effects

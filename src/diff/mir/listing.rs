@@ -152,7 +152,9 @@ fn effects(line: &str) -> Effects {
         }
     }
     // What writes nothing that we can see is there for something that we cannot.
-    effects.is_fence |= !has_effect && !opcode.starts_with("DBG_") && opcode != "S_NOP";
+    if !has_effect && !opcode.starts_with("DBG_") && opcode != "S_NOP" {
+        effects.order_memory();
+    }
     effects
 }
 

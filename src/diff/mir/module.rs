@@ -41,6 +41,8 @@ impl<'t> Module<'t> {
                 ("declare", Some(name)) if !name.starts_with("@llvm.") => {
                     module.roots.insert(name, statement);
                 }
+                // llc rewrites debug information, which has no bearing on what the code does.
+                _ if first.starts_with('!') && statement.contains(" !DI") => {}
                 _ if first.starts_with(['@', '!', '%']) => {
                     let name = names(statement).next().unwrap_or(first);
                     let is_named = !name[1..].starts_with(|c: char| c.is_ascii_digit());
@@ -74,7 +76,7 @@ impl<'t> Module<'t> {
     pub fn body(&self, function: &str) -> impl Iterator<Item = String> {
         let text = self.functions.get(function).copied().unwrap_or("");
         let (_, parameters, rest) = split_at_parameters(text);
-        let lines = rest.split_once('{').map_or("", |(_, body)| body).lines();
+        let lines = rest.split_once('{').map_or("", |(_, body)| body.trim_end_matches('}')).lines();
         [parameters].into_iter().chain(lines).map(squeezed).filter(|line| !line.is_empty())
     }
 
