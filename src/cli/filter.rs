@@ -14,6 +14,10 @@ pub struct FunctionFilter {
 }
 
 impl FunctionFilter {
+    pub fn is_given(&self) -> bool {
+        !self.globs.is_empty()
+    }
+
     pub fn selects(&self, name: &str) -> bool {
         self.globs.is_empty() || self.globs.iter().any(|glob| glob.regex.is_match(name))
     }

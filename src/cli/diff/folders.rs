@@ -17,7 +17,11 @@ use crate::text::MAX_INPUT_BYTES;
 pub fn changes(folders: Sides<&Path>) -> Result<Changes<'_>, Failure> {
     let mut paths = BTreeSet::<PathBuf>::new();
     for folder in [folders.old, folders.new] {
-        for entry in WalkDir::new(folder).into_iter().filter_entry(|it| it.file_name() != ".git") {
+        for entry in WalkDir::new(folder)
+            .follow_links(true)
+            .into_iter()
+            .filter_entry(|it| it.file_name() != ".git")
+        {
             let entry = entry.map_err(|error| Diagnostic::error(error.to_string()))?;
             let path = entry.path().strip_prefix(folder).ok().filter(|_| !entry.path().is_dir());
             paths.extend(path.map(Path::to_owned));

@@ -46,6 +46,10 @@ pub fn sum_up(
     others.sort_unstable();
     let functions = tests.iter().flat_map(|test| &test.diff.functions);
     args.functions.require_match(functions.map(|function| &*function.name))?;
+    if args.functions.is_given() {
+        tests.retain(|test| test.diff.functions.iter().any(|it| it.status != diff::Status::Same));
+        others.clear();
+    }
     let patch = Patch::new(names, tests, others);
     args.write_patch(&patch, console)?;
     Ok(if patch.is_same() { SUCCESS } else { FAILED })

@@ -55,9 +55,12 @@ impl Effects {
         let has = |parts: &[&str]| parts.iter().any(|part| name.contains(part));
         let mut effects = Self { is_fence: has(&FENCES), ..Self::default() };
         let space = if name.starts_with("ds_") { LDS } else { MEMORY };
-        if has(&["s_wait", "fence", "barrier", "_inv", "_wb"]) {
+        if name.starts_with("s_wait") {
             effects.order_memory();
-            effects.counts_loads = name.starts_with("s_wait") && name.contains("cnt");
+            effects.update(COUNTERS);
+            effects.counts_loads = name.contains("cnt");
+        } else if has(&["fence", "barrier", "_inv", "_wb"]) {
+            effects.order_memory();
         } else if has(&["load", "ds_read", "image_sample", "image_gather", "_restore"]) {
             effects.add(Access::Read, if name.starts_with("s_") { COUNTERS } else { space });
             effects.is_load = true;
@@ -84,9 +87,9 @@ impl Effects {
         self.accesses.push((access, hash(state), parts));
     }
 
-    /// Makes it stay in order with every access to memory and every wait.
+    /// Makes it stay in order with every access to memory.
     pub fn order_memory(&mut self) {
-        [MEMORY, LDS, COUNTERS].into_iter().for_each(|state| self.update(state));
+        [MEMORY, LDS].into_iter().for_each(|state| self.update(state));
     }
 
     fn update(&mut self, state: &str) {

@@ -1,6 +1,6 @@
 //! The figures of a function in assembly: what its lines name, and what llc's comments state.
 
-use super::syntax::{self, Statement};
+use super::syntax::{self, Instruction, Statement};
 use crate::diff::align::NameKind;
 use crate::diff::{Figure, Figures};
 use crate::mir::AGPR_ALIGNMENT;
@@ -10,18 +10,42 @@ use crate::target::Target;
 /// registers: see [`add_registers`].
 pub fn count<'l, 't: 'l>(lines: impl Iterator<Item = &'l Statement<'t>>) -> Figures {
     let mut figures = Figures::zeroed(&[Figure::Spills, Figure::Waits, Figure::Instructions]);
+    // How many instructions are left of an `s_clause`, and whether its comment speaks of spills.
+    let (mut in_clause, mut clause_spills) = (0_u8, false);
+    let mut are_spills_marked = true;
     for line in lines {
         let Statement::Instruction(instruction) = line else { continue };
+        let (mnemonic, is_marked) = (instruction.mnemonic, instruction.comment.ends_with("Spill"));
         figures.tally(Figure::Instructions);
-        if instruction.mnemonic.starts_with("s_wait") {
-            figures.tally(Figure::Waits);
+        if mnemonic == "s_clause" {
+            let digits = instruction.operands.first().and_then(|it| it.text.strip_prefix("0x"));
+            let length = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+            (in_clause, clause_spills) = (length.unwrap_or(0).saturating_add(1), is_marked);
+            continue;
         }
-        if instruction.comment.ends_with("Spill") || instruction.mnemonic.starts_with("v_writelane")
+        let is_clause_store = in_clause > 0 && stores_to_frame(instruction);
+        in_clause = in_clause.saturating_sub(1);
+        if mnemonic.starts_with("s_wait") {
+            figures.tally(Figure::Waits);
+        } else if is_marked
+            || is_clause_store && clause_spills
+            || mnemonic.starts_with("v_writelane")
         {
             figures.tally(Figure::Spills);
+        } else if is_clause_store {
+            // Before LLVM 22, nothing marks the spills in a clause.
+            are_spills_marked = false;
         }
     }
+    figures[Figure::Spills].take_if(|_| !are_spills_marked);
     figures
+}
+
+fn stores_to_frame(instruction: &Instruction) -> bool {
+    let has = |text| instruction.operands.iter().any(|operand| operand.text == text);
+    let is_scratch = instruction.mnemonic.starts_with("scratch_store")
+        || instruction.mnemonic.starts_with("buffer_store") && has("s[0:3]");
+    is_scratch && has("off")
 }
 
 /// One more than the highest of each kind that is named, in inline assembly too.

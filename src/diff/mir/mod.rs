@@ -177,8 +177,9 @@ impl Comparison<'_> {
                 let line = 1 + line_ends.partition_point(|&end| end < span.range().start);
                 Place { live: live[side], line, text: source.line(span).trim().to_owned() }
             };
-            let has_moved = !live.agree() || !peaks.map(|peak| peak.position).agree();
-            has_moved.then(|| MovedPeak { figure, places: Sides::from_fn(place) })
+            let places = Sides::from_fn(place);
+            let stays = peaks.map(|it| it.position).agree() || places.old.text == places.new.text;
+            (!live.agree() || !stays).then_some(MovedPeak { figure, places })
         };
         Figure::all().filter_map(moved).collect()
     }

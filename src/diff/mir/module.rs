@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::syntax::words;
+use super::syntax::{operands, words};
 use crate::diff::Ignored;
 use crate::text::File;
 
@@ -24,6 +24,15 @@ pub struct Module<'t> {
     assembly: Vec<&'t str>,
     /// The statements that define functions, by bare name.
     functions: FxHashMap<&'t str, &'t str>,
+}
+
+/// The words of a function's first line, less its attributes and all names.
+pub struct Signature<'t> {
+    /// Its linkage, its convention and its result.
+    pub lead: Vec<&'t str>,
+    pub parameters: Vec<Vec<&'t str>>,
+    /// From `section` or its like on.
+    pub placement: Vec<&'t str>,
 }
 
 impl<'t> Module<'t> {
@@ -61,15 +70,26 @@ impl<'t> Module<'t> {
         module
     }
 
-    /// The words of a function's first line that say how it is linked.
-    pub fn linkage(&self, function: &str) -> impl Iterator<Item = &'t str> {
-        #[rustfmt::skip]
-        const WORDS: [&str; 11] = [
-            "private", "internal", "available_externally", "linkonce", "linkonce_odr", "weak",
-            "weak_odr", "hidden", "protected", "dllexport", "inreg",
-        ];
-        let start = self.functions.get(function).and_then(|text| text.split('@').next());
-        start.unwrap_or("").split_ascii_whitespace().filter(|word| WORDS.contains(word))
+    pub fn signature(&self, function: &str) -> Signature<'t> {
+        const PLACEMENTS: [&str; 7] =
+            ["section", "partition", "comdat", "gc", "prefix", "prologue", "personality"];
+        let text = self.functions.get(function).copied().unwrap_or("");
+        let (before, parameters, rest) = split_at_parameters(text);
+        let split = |text: &'t str| text.split_ascii_whitespace();
+        let parameter = |text: &'t str| {
+            let mut words: Vec<&str> = split(text).collect();
+            words.pop_if(|last| last.starts_with('%'));
+            words
+        };
+        let parameters = parameters.strip_prefix('(').and_then(|list| list.strip_suffix(')'));
+        let placement = split(rest.lines().next().unwrap_or(""))
+            .take_while(|word| !word.starts_with(['{', '!']))
+            .skip_while(|word| !PLACEMENTS.iter().any(|start| word.starts_with(start)));
+        Signature {
+            lead: split(before.split('@').next().unwrap_or("")).skip(1).collect(),
+            parameters: operands(parameters.unwrap_or("")).map(parameter).collect(),
+            placement: placement.collect(),
+        }
     }
 
     /// A function's parameters, and the lines after its first.

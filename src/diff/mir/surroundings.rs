@@ -2,11 +2,14 @@
 
 use std::fmt::Write;
 
-use super::module::Module;
+use super::module::{Module, Signature};
 use crate::diff::Ignored;
 use crate::mir::{Attributes, IrFunction};
-use crate::target::Triple;
+use crate::target::{CallingConv, Triple};
 use crate::text::File;
+
+/// Words of a `define` that llc drops or adds.
+const DEFAULTS: [&str; 5] = ["external", "default", "ccc", "dso_local", "dso_preemptable"];
 
 /// The attributes that `memory(...)` replaced, and which llc respells, with their part of it.
 const OLD_ACCESSES: [(&str, &str); 3] =
@@ -38,20 +41,27 @@ pub fn describe(
     _ = write!(header, "\n  processor: {:?}", cpu.unwrap_or(""));
     _ = write!(header, "\n  features: {:?}", features(own_features, &options.features));
     _ = write!(header, "\nir:\n  callingConvention: {:?}", ir.calling_conv);
-    let linkage: Vec<&str> = module.linkage(&ir.name).collect();
-    _ = write!(header, "\n  linkage: {}\n  returnsVoid: {}", linkage.join(" "), ir.returns_void);
+    let Signature { mut lead, mut parameters, placement } = module.signature(&ir.name);
+    let is_convention = |word: &str| {
+        let is_number = word.trim_start_matches("cc").bytes().all(|byte| byte.is_ascii_digit());
+        ir.calling_conv != CallingConv::Other
+            && (is_number || CallingConv::from_keyword(word).is_some())
+    };
+    lead.retain(|word| !is_convention(word) && !DEFAULTS.contains(word));
+    // llc writes attributes in an order of its own.
+    for words in parameters.iter_mut().chain([&mut lead]) {
+        let is_attribute = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase());
+        words.sort_by_key(|word| Some(*word).filter(is_attribute));
+    }
+    _ = write!(header, "\n  define: {:?}", [lead, placement].concat().join(" "));
+    for (index, words) in parameters.iter().enumerate() {
+        _ = write!(header, "\n  parameter{index}: {:?}", words.join(" "));
+    }
+    let sizes: Vec<u64> = ir.parameters.iter().map(|parameter| parameter.size).collect();
+    _ = write!(header, "\n  parameterSizes: {sizes:?}");
     _ = write!(header, "\n  onlyCalledDirectly: {}", ir.has_only_known_callers);
     if let Some(size) = ir.required_work_group_size {
         _ = write!(header, "\n  reqd_work_group_size: {size:?}");
-    }
-    for (index, parameter) in ir.parameters.iter().enumerate() {
-        let (size, alignment) = (parameter.size, parameter.alignment.bytes());
-        _ = write!(header, "\n  parameter{index}: {size} bytes, align {alignment}");
-        if let Some(space) = parameter.space {
-            _ = write!(header, ", addrspace {}", space.0);
-        }
-        header.push_str(if parameter.is_in_reg { ", inreg" } else { "" });
-        header.push_str(if parameter.is_hidden { ", hidden" } else { "" });
     }
     if ignored.contains(Ignored::ATTRIBUTES) {
         return;

@@ -1,11 +1,11 @@
-//! `mirpass diff`: what its options set aside, its forms of output, and git's way of calling it.
+//! Two files of MIR: what the options set aside, the forms of output, and git's way of calling.
 
 use std::fs;
 
 use mirpass::{Captured, run_captured};
 use serde_json::{Value, json};
 
-const LOOP: &str = include_str!("../mir-tests/diff/Inputs/loop.mir");
+const LOOP: &str = include_str!("../../mir-tests/diff/Inputs/loop.mir");
 
 /// Runs `mirpass diff` with `OLD` and `NEW` among `words` standing for files that hold these texts.
 fn run(words: &[&str], old: &str, new: &str) -> Captured {
@@ -143,7 +143,7 @@ fn html_keeps_the_users_text_as_text_and_folds_what_is_unchanged() {
 
 #[test]
 fn trouble_names_the_side_and_the_place() {
-    let result = diff(&[], LOOP, &LOOP.replace("V_SUB_U32_e32", "V_SUBTRACT"));
+    let result = diff(&[], LOOP, &LOOP.replace("V_SUB_U32_e32", "("));
     assert_eq!((result.status, &*result.stdout), (2, ""));
     assert!(result.stderr.contains("new.mir:38:22"), "{}", result.stderr);
     assert_eq!(run(&["OLD"], LOOP, LOOP).status, 2);
@@ -166,17 +166,12 @@ fn git_gets_a_comparison_and_success_whatever_the_file() {
     };
     let changed = git("t.mir", "OLD", [&test("llc", 0, 0), &test("llc", 0, 1)]);
     assert!(
-        changed.starts_with("different: 1 function changed\n--- a/t.mir (LLVM 22)\n+++ b/t.mir"),
+        changed.starts_with(
+            "different: 1 function changed, 1 unchanged\n--- a/t.mir (LLVM 22)\n+++ b/t.mir"
+        ),
         "{changed}"
     );
-    assert!(!changed.contains("CHECK lines") && !changed.contains("note:"), "{changed}");
-    let expects = git("t.mir", "OLD", [&test("llc", 0, 0), &test("llc -O0", 5, 0)]);
-    assert!(
-        expects.starts_with("same")
-            && expects.contains("+ S_NOP 5")
-            && expects.contains("RUN lines"),
-        "{expects}"
-    );
+    assert!(!changed.contains("[CHECK]") && !changed.contains("outside"), "{changed}");
     assert!(git("t.mir", "/dev/null", ["", LOOP]).starts_with("different: 1 function added"));
     assert!(git("t.mir", "OLD", [LOOP, "name: [\n"]).contains("\n+name: [\n"));
     assert!(git("notes.txt", "OLD", ["a\n", "b\n"]).ends_with("-a\n+b\n"));
@@ -186,6 +181,57 @@ fn git_gets_a_comparison_and_success_whatever_the_file() {
         LOOP,
     );
     assert!(renamed.stdout.contains("+++ b/u.mir"), "{}", renamed.stdout);
+}
+
+#[test]
+fn a_reschedule_is_told_from_a_change_and_shows_how_the_peak_moved() {
+    let code = [
+        "%0:vgpr_32 = V_MOV_B32_e32 0, implicit $exec",
+        "%1:vgpr_32 = V_MOV_B32_e32 1, implicit $exec",
+        "$vgpr0 = COPY %0",
+        "$vgpr1 = COPY killed %1",
+        "$vgpr0 = COPY $vgpr1",
+    ];
+    let in_order = |order: [usize; 5]| function("f", &order.map(|at| code[at]).join("\n    "));
+    let old = in_order([0, 1, 2, 3, 4]);
+    let result = diff(&[], &old, &in_order([0, 2, 1, 3, 4]).replace("killed ", ""));
+    assert_eq!(result.status, 1);
+    let peak = "@@ f: peak of live VGPRs\n- 2 after line 6: %1:vgpr_32 = V_MOV_B32_e32 1, implicit $exec\n\
+                + 1 after line 5: %0:vgpr_32";
+    let text = result.stdout;
+    assert!(
+        text.contains("f: reordered; live VGPRs 2 -> 1 (-1)\n") && text.contains(peak),
+        "{text}"
+    );
+    for order in [[0, 1, 2, 4, 3], [0, 1, 3, 4, 2]] {
+        assert!(diff(&[], &old, &in_order(order)).stdout.contains("f: changed"), "{order:?}");
+    }
+}
+
+#[test]
+fn what_no_release_knows_is_compared_as_it_is_written() {
+    let file = function("f", "%0:next_class = V_NEXT_OP $next_reg, .Mode_3");
+    assert_eq!(diff(&[], &file, &file.replace("%0", "%7")).status, 0);
+    for (old, new) in
+        [("next_class", "other"), ("NEXT_OP", "OTHER"), ("next_reg", "other"), ("_3", "_4")]
+    {
+        let result = diff(&[], &file, &file.replace(old, new));
+        assert!(result.status == 1 && result.stdout.contains(new), "{new}: {}", result.stderr);
+    }
+}
+
+#[test]
+fn many_functions_open_with_a_table_and_a_filter_picks_among_them() {
+    let file = |step: usize| -> String {
+        (0..7)
+            .map(|at| function(&format!("f{at}"), &format!("$vgpr{} = COPY $vgpr0", 1 + at * step)))
+            .collect()
+    };
+    let text = diff(&[], &file(0), &file(2)).stdout;
+    let table: Vec<&str> = text.lines().skip(4).take(2).map(str::trim).collect();
+    assert_eq!(table, ["VGPRs", "f6  2 -> 14 (+12)  changed"], "{text}");
+    let only = |name| diff(&["--function", name], &file(0), &file(2)).status;
+    assert_eq!([only("f0"), only("f1"), only("g*")], [0, 1, 2]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use proptest::test_runner::TestRunner;
 use regex::{Captures, Regex};
 
 const ORIGINAL: &str = "mir-tests/diff/Inputs/loop.mir";
-const TEXT: &str = include_str!("../mir-tests/diff/Inputs/loop.mir");
+const TEXT: &str = include_str!("../../mir-tests/diff/Inputs/loop.mir");
 
 fn mirpass(words: &[&str], stdin: &str) -> Captured {
     let words = ["llc-22"].iter().chain(words).chain(&["-mcpu=gfx1100"]);
