@@ -127,6 +127,7 @@ fn run_lines_give_lits_verdicts() {
         "RUN: false\nRUN: opt -S %s",
         "RUN: not cat %t.*",
         "RUN: not cat a.mir",
+        "RUN: cat - < %s",
         "RUN: echo $HOME",
         "RUN: echo %{of-a-config}",
         "RUN: echo a > /dev/stderr",

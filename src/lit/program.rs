@@ -91,13 +91,11 @@ impl<'a> Call<'a> {
             ("FileCheck", _) => Program::FileCheck,
             ("count", _) => Program::Count,
             (_, "mirpass") => Program::Mirpass,
-            // lit's own `cat` does not take even `-`.
-            (_, "cat") if !args.iter().any(|arg| arg.starts_with('-')) => Program::Cat,
-            (_, "cmp") if options.next().is_some() => Program::External,
+            (_, "cat" | "cmp") if options.next().is_some() => Program::External,
+            (_, "cat") => Program::Cat,
             (_, "diff" | "cmp") if options.all(|option| option == "-u") => Program::Compare,
             (_, "echo") if args.first().is_none_or(|arg| !arg.starts_with('-')) => Program::Echo,
             (_, "true") => Program::True,
-            (_, ":") if negations.is_empty() => Program::True,
             (_, "false") => Program::False,
             _ => Program::External,
         };
@@ -163,6 +161,9 @@ pub fn option_values<'a>(args: &'a [String], name: &str) -> impl Iterator<Item =
 }
 
 pub fn concatenate(paths: &[String], stdin: &[u8]) -> Result<Ran, Diagnostic> {
+    if paths.iter().any(|path| path == "-") {
+        return Err(Diagnostic::unsupported("needs `cat -`, which only one of lit's shells has"));
+    }
     let mut bytes = if paths.is_empty() { stdin.to_vec() } else { Vec::new() };
     for path in paths {
         bytes.extend(files::read(path, &[])?);
