@@ -1,4 +1,5 @@
-//! The checker beside a whole run of the pass that it checks, both from text, at two sizes to show its growth.
+//! The checker beside a whole run of the pass that it checks, both from text, at two sizes to show
+//! its growth.
 
 mod workloads;
 
@@ -15,7 +16,8 @@ fn check(files: &[&str]) {
     assert_eq!(captured.status, 0, "{}{}", captured.stdout, captured.stderr);
 }
 
-/// Makes each block of a straight function a loop that lanes leave one by one, which costs further sweeps.
+/// Makes each block of a straight function a loop that lanes leave one by one, which costs further
+/// sweeps.
 fn with_loops(mir: &str) -> String {
     let mut looped = String::new();
     let mut blocks = mir.split("\n  bb.");

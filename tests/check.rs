@@ -1,4 +1,5 @@
-//! Random frames go through prologepilog and must be proved. With a restore taken out, they must be refused.
+//! Random frames go through prologepilog and must be proved. With a restore taken out, they must be
+//! refused.
 
 use std::fmt::Write;
 
@@ -80,7 +81,8 @@ fn tuple(bank: &str, first: u32, dwords: u32) -> String {
     )
 }
 
-/// Writes a body. Masks are kept in callee-saved SGPRs, which go to lanes of v72 first, as the return address does.
+/// Writes a body. Masks are kept in callee-saved SGPRs, which go to lanes of v72 first, as the
+/// return address does.
 struct Writer<'f> {
     frame: &'f Frame,
     text: String,
@@ -154,10 +156,12 @@ impl Writer<'_> {
                 "S_NOP 0, implicit $sgpr8, implicit $vgpr2".to_owned(),
             ],
             Piece::Store { object, offset } if self.frame.has_flat_scratch() => vec![format!(
-                "SCRATCH_STORE_DWORD_SADDR $vgpr41, %stack.{object}, {offset}, 0, implicit $exec, implicit $flat_scr"
+                "SCRATCH_STORE_DWORD_SADDR $vgpr41, %stack.{object}, {offset}, 0, \
+                 implicit $exec, implicit $flat_scr"
             )],
             Piece::Store { object, offset } => vec![format!(
-                "BUFFER_STORE_DWORD_OFFEN $vgpr41, %stack.{object}, {}, 0, {offset}, 0, 0, implicit $exec",
+                "BUFFER_STORE_DWORD_OFFEN $vgpr41, %stack.{object}, {}, 0, {offset}, 0, 0, \
+                 implicit $exec",
                 tuple("sgpr", 0, 4)
             )],
             Piece::Call => {
@@ -291,10 +295,18 @@ fn restores(lowered: &str) -> Vec<&str> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 64, rng_seed: RngSeed::Fixed(4), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config {
+        cases: 64,
+        rng_seed: RngSeed::Fixed(4),
+        failure_persistence: None,
+        ..Config::default()
+    })]
 
     #[test]
-    fn lowered_frames_are_proved_and_need_every_restore(frame in frames(), choice in any::<prop::sample::Index>()) {
+    fn lowered_frames_are_proved_and_need_every_restore(
+        frame in frames(),
+        choice in any::<prop::sample::Index>(),
+    ) {
         let (target, mir) = ((frame.release, frame.cpu), frame.mir());
         let run = mirpass(&["-run-pass=prologepilog", "--check", "--strict"], target, &mir);
         prop_assert_eq!(run.status, 0, "{}\n{}", run.stderr, mir);
@@ -305,19 +317,41 @@ proptest! {
         let at = run.stdout.rfind(restore).unwrap();
         let spoiled = [&run.stdout[..at], &run.stdout[at + restore.len()..]].concat();
         let (broken, status) = check(target, &spoiled);
-        prop_assert_eq!((broken["verdict"].as_str(), status), (Some("broken"), 1), "without {}", restore);
+        let found = (broken["verdict"].as_str(), status);
+        prop_assert_eq!(found, (Some("broken"), 1), "without {}", restore);
+    }
+
+    /// As next year's LLVM may.
+    #[test]
+    fn whatever_is_renamed_is_named(frame in frames(), choice in any::<prop::sample::Index>()) {
+        let target = (22, frame.cpu);
+        let lowered = mirpass(&["-run-pass=prologepilog"], target, &frame.mir()).stdout;
+        let body = lowered.find("\nbody:").unwrap();
+        let names = regex::Regex::new(r"\b[A-Z]+(_[A-Z0-9]+)+\b|\bvgpr\d+\b|\bgfx\w+").unwrap();
+        let is_used = |name: &regex::Match| {
+            let line = lowered[..name.start()].lines().last().unwrap();
+            name.start() > body && !line.contains("liveins") || line.contains("target-cpu")
+        };
+        let name = *choice.get(&names.find_iter(&lowered).filter(is_used).collect::<Vec<_>>());
+        let new = format!("{}_next", name.as_str());
+        let renamed = [&lowered[..name.start()], &new, &lowered[name.end()..]].concat();
+        let words = ["mirpass", "check", "--strict"].map(String::from);
+        let run = mirpass::run_captured(&words, &renamed);
+        let reason = run.stdout.lines().next().unwrap_or(&run.stderr);
+        prop_assert!(reason.contains("cannot prove") && reason.contains(&new), "{new}: {reason}");
     }
 }
 
-/// Each trip round the loop moves a value one register on, so each sweep learns of only one more that changes.
+/// Each trip round the loop moves a value one register on, so each sweep learns of only one more
+/// that changes.
 #[test]
 fn a_loop_that_is_slow_to_settle_is_unknown() {
     let verdict = |padding: usize| {
         let zeros = (4..100).map(|index| format!("    $sgpr{index} = S_MOV_B32 0\n"));
         let shifts = (4..99).map(|index| format!("    $sgpr{index} = COPY $sgpr{}\n", index + 1));
         let mir = format!(
-            "name: f\nmachineFunctionInfo: {{ isEntryFunction: true }}\nbody: |\n  bb.0:\n{}{}  bb.1:\n{}    \
-             $sgpr99 = S_MOV_B32 1\n    S_BRANCH %bb.1\n",
+            "name: f\nmachineFunctionInfo: {{ isEntryFunction: true }}\nbody: |\n  \
+             bb.0:\n{}{}  bb.1:\n{}    $sgpr99 = S_MOV_B32 1\n    S_BRANCH %bb.1\n",
             zeros.collect::<String>(),
             "    S_NOP 0\n".repeat(padding),
             shifts.collect::<String>()
@@ -339,7 +373,8 @@ fn many_branches_over_many_slots_are_unknown() {
             writeln!(mir, "  bb.{block}:\n    S_NOP 0, implicit-def {data}").unwrap();
             writeln!(
                 mir,
-                "    SCRATCH_STORE_DWORDX4_SADDR {data}, $sgpr32, {offset}, 0, implicit $exec, implicit $flat_scr"
+                "    SCRATCH_STORE_DWORDX4_SADDR {data}, $sgpr32, {offset}, 0, \
+                 implicit $exec, implicit $flat_scr"
             )
             .unwrap();
             if block < half {
@@ -351,4 +386,83 @@ fn many_branches_over_many_slots_are_unknown() {
     };
     assert_eq!(verdict(50)["verdict"], "proved");
     assert_eq!(verdict(560)["findings"][0]["kind"], "limit");
+}
+
+/// A function for each body, with nothing but that in it.
+fn functions(bodies: &[(&str, String)]) -> String {
+    let function = |(name, body): &(&str, String)| {
+        format!("---\nname: {name}\nbody: |\n  bb.0:\n{body}    SI_RETURN\n...\n")
+    };
+    bodies.iter().map(function).collect()
+}
+
+fn clobbers(vgprs: impl IntoIterator<Item = u32>) -> String {
+    vgprs
+        .into_iter()
+        .map(|at| format!("    $vgpr{at} = V_MOV_B32_e32 0, implicit $exec\n"))
+        .collect()
+}
+
+const TARGET: (u32, &str) = (22, "gfx1100");
+
+#[test]
+fn a_baseline_excuses_what_it_has_and_nothing_else() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("known.json");
+    let [write, read] = ["write-", ""].map(|verb| format!("--{verb}baseline={}", path.display()));
+    let run = |option: &str, bodies: &[_]| mirpass(&["check", option], TARGET, &functions(bodies));
+    assert_eq!(run(&write, &[("f", clobbers(40..47))]).status, 0);
+    assert_eq!(run(&write, &[("g", clobbers([41]))]).status, 0);
+
+    // Lines have moved, and the second write has kept what the first one wrote.
+    let moved = run(&read, &[("g", clobbers([0, 41])), ("f", clobbers((40..47).rev()))]);
+    assert_eq!(moved.stdout.lines().last(), Some("0 proved, 2 broken (2 known), 0 unknown"));
+    assert_eq!(moved.status, 0);
+
+    // The new fault comes after more known ones than are ever shown.
+    let worse = run(&read, &[("f", clobbers(40..48))]);
+    assert!(worse.stdout.contains("$vgpr47") && !worse.stdout.contains("$vgpr40"));
+    assert_eq!(worse.status, 1);
+    assert_eq!(run(&read, &[("h", clobbers([41]))]).status, 1);
+
+    let mended = run(&read, &[("g", clobbers([]))]);
+    assert!(mended.stderr.contains("1 of the baseline's findings no longer occur"));
+    assert_eq!(mended.status, 0);
+}
+
+#[test]
+fn a_baseline_of_version_1_is_read_and_any_other_file_is_left_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("known.json");
+    let run = |option: &str, text: &str| {
+        std::fs::write(&path, text).unwrap();
+        let mir = functions(&[("f", clobbers([40]))]);
+        let run = mirpass(&["check", option, path.to_str().unwrap()], TARGET, &mir);
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), text);
+        (run.status, run.stderr)
+    };
+    let stored = r#"{"version": 1, "functions": {"f": [
+        {"kind": "not-preserved", "register": "$vgpr40", "lanes": "active lanes",
+         "message": "any"}]}}"#;
+    assert_eq!(run("--baseline", stored).0, 0);
+    assert_eq!(run("--baseline", &format!("\u{feff}{}", stored.replace('\n', "\r\n"))).0, 0);
+    let (status, message) = run("--write-baseline", &stored.replace(": 1", ": 2"));
+    assert!(status == 2 && message.contains("version 2"), "{message}");
+    let (status, message) = run("--write-baseline", "{\"version\": 1,\n  oops");
+    assert!(status == 2 && message.contains("known.json:2:3"), "{message}");
+}
+
+#[test]
+fn many_functions_open_with_a_table() {
+    let names: Vec<String> = (0..12).map(|index| format!("f{index}")).collect();
+    let bodies: Vec<_> = (30..).zip(&names).map(|(at, name)| (&**name, clobbers([at]))).collect();
+    let text = |words: &[&str]| mirpass(words, TARGET, &functions(&bodies)).stdout;
+    let table = "\
+Functions  Verdict  Finding              Names
+        2  broken   not-preserved        f10, f11
+       10  proved                        f0, f1, f2, ...
+";
+    assert!(text(&["check"]).starts_with(table), "{}", text(&["check"]));
+    let few = text(&["check", "--function=f2,f3"]);
+    assert_eq!(few, "proved  f2\nproved  f3\n2 proved, 0 broken, 0 unknown\n");
 }

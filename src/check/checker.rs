@@ -1,4 +1,5 @@
-//! All that the proof of one function works on. The other modules each add the methods for their part.
+//! All that the proof of one function works on. The other modules each add the methods for their
+//! part.
 
 use std::ops::Range;
 
@@ -18,7 +19,8 @@ pub struct Checker<'a> {
     /// The steps of each block, by its number.
     pub blocks: Vec<Range<usize>>,
     pub renames: Renames,
-    /// Each 32-bit register of the original, with its place and that of the register that stands for it.
+    /// Each 32-bit register of the original, with its place and that of the register that stands
+    /// for it.
     pub twins: Vec<(PhysReg, (Place, Place))>,
     pub private: Private,
     pub frame_top: i64,
@@ -29,7 +31,8 @@ pub struct Checker<'a> {
     pub step: StepId,
     /// Whether the prologue is behind us.
     pub is_settled: bool,
-    /// The lowered function's state when lanes were last switched off, or at the start of the block.
+    /// The lowered function's state when lanes were last switched off, or at the start of the
+    /// block.
     pub parted: Option<Store>,
 }
 

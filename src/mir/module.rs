@@ -70,8 +70,8 @@ pub struct IrFunction {
     pub has_local_linkage: bool,
     /// It is local and `norecurse`, and the module only calls it, never in tail position.
     pub has_only_known_callers: bool,
-    /// The labels of its blocks that end in `unreachable`; none for an entry block without one.
-    pub dead_ends: Vec<Option<Box<str>>>,
+    /// If its body has an `unreachable`: the labels of the blocks that return.
+    pub returns_beside_unreachable: Option<Vec<Box<str>>>,
     /// Its body calls something other than an intrinsic, or has inline assembly with an AGPR constraint.
     pub may_use_agprs: bool,
     /// Its `!reqd_work_group_size`.

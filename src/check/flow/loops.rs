@@ -1,4 +1,5 @@
-//! What places are guessed to hold at the head of a loop, and how a way round the loop weakens those guesses.
+//! What places are guessed to hold at the head of a loop, and how a way round the loop weakens
+//! those guesses.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +13,8 @@ use crate::check::state::store::{Cell, LANES};
 use crate::check::values::masks::Logic;
 use crate::check::values::value::{Traits, Value};
 
-/// What is taken to hold of a value at the head of a loop, until a way round the loop shows otherwise.
+/// What is taken to hold of a value at the head of a loop, until a way round the loop shows
+/// otherwise.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 enum Guess {
     /// It is as it was before the loop.
@@ -20,7 +22,8 @@ enum Guess {
     Unchanged,
     /// It is nothing that anybody reads.
     Unread,
-    /// It gains or loses just the lanes that this dword of EXEC does, like the mask of lanes that have left.
+    /// It gains or loses just the lanes that this dword of EXEC does, like the mask of lanes that
+    /// have left.
     FollowsExec(usize),
     /// It equals whatever else is in this group, and was equal to it before the loop.
     Group(u32, Traits),

@@ -50,7 +50,8 @@ impl Merges {
         self.slots += usize::from(world.places.register_at(place).is_none());
     }
 
-    /// Adds an edge. What it has in common with the last one is covered already, so the cost is only their difference.
+    /// Adds an edge. What it has in common with the last one is covered already, so the cost is
+    /// only their difference.
     pub fn join(&mut self, world: &mut World, junction: &mut Junction, edge: &State) {
         let last = junction.last.replace(edge.clone()).unwrap_or_else(|| junction.state.clone());
         let State { after, before } = &mut junction.state;

@@ -1,4 +1,5 @@
-//! Sweeps over the blocks until the guesses about loops hold, and takes the findings of that last sweep.
+//! Sweeps over the blocks until the guesses about loops hold, and takes the findings of that last
+//! sweep.
 
 use std::collections::hash_map::Entry;
 
@@ -11,12 +12,14 @@ use crate::check::state::machine::{Mask, State};
 use crate::check::verdict::{Finding, Findings, Kind, Verdict};
 use crate::mir::{BlockId, Function};
 
-/// A function may take this many sweeps, or more if all of them come to no more than `STEP_LIMIT` steps.
+/// A function may take this many sweeps, or more if all of them come to no more than `STEP_LIMIT`
+/// steps.
 const SWEEP_LIMIT: usize = 32;
 const STEP_LIMIT: usize = 1 << 18;
 
-/// How often one sweep may merge a place in memory: so many times, and so many more for each step. A slot is merged at
-/// each loop and each branch that spans a store to it, which in tangled code is nearly all of them.
+/// How often one sweep may merge a place in memory: so many times, and so many more for each step.
+/// A slot is merged at each loop and each branch that spans a store to it, which in tangled code is
+/// nearly all of them.
 const MERGE_LIMIT: usize = 1 << 20;
 const MERGES_PER_STEP: usize = 16;
 
@@ -125,7 +128,8 @@ impl Checker<'_> {
 }
 
 impl Sweep {
-    /// If `block` heads a loop that ends at `position`: its head, and what holds on all its back edges.
+    /// If `block` heads a loop that ends at `position`: its head, and what holds on all its back
+    /// edges.
     fn close_loop(&mut self, block: BlockId, position: usize) -> Option<(Head, State)> {
         self.heads.get(&block).filter(|head| head.end == position)?;
         Some((self.heads.remove(&block)?, self.edges.remove(&block)?.state))

@@ -142,6 +142,7 @@ fn control(control: Control, inst: &Inst) -> Action {
         Control::Call => Action::Call,
         Control::Return => Action::Exit(Exit::Return),
         Control::TailCall => Action::Exit(Exit::TailCall),
+        Control::ChainCall if inst.opcode == op::SI_TCRETURN_CHAIN => Action::Exit(Exit::TailCall),
         Control::ChainCall => Action::Exit(Exit::Chain),
         Control::End if inst.opcode == op::SI_RETURN_TO_EPILOG => Action::Exit(Exit::Epilogue),
         Control::End => Action::Exit(Exit::End),

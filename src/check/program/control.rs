@@ -8,12 +8,7 @@ use crate::mir::{AddressKind, BlockId, Context, Function, Inst, IrName, Operand}
 use crate::target::InstProps;
 
 /// Afterwards, the state at the end of `block` is the state on each of its edges.
-pub fn require_understood(
-    cx: &Context,
-    func: &Function,
-    block: BlockId,
-    lines: &[Line],
-) -> Result<(), Finding> {
+pub fn require_understood(func: &Function, block: BlockId, lines: &[Line]) -> Result<(), Finding> {
     let mut has_branched = false;
     for &(id, action) in lines {
         let inst = &func[id];
@@ -42,6 +37,16 @@ pub fn require_understood(
         };
         return Err(Finding::new(kind, inst.span, why));
     }
+    Ok(())
+}
+
+/// Requires that `block` branches, exits or runs on into a successor, or has a reason not to.
+pub fn require_end(
+    cx: &Context,
+    func: &Function,
+    block: BlockId,
+    lines: &[Line],
+) -> Result<(), Finding> {
     let last = lines.last().map(|&(inst, action)| (&func[inst], action));
     if last.is_some_and(|(inst, action)| stops(cx, inst, action))
         || func.next_block(block).is_some_and(|next| func.has_edge(block, next))
@@ -64,7 +69,10 @@ fn stops(cx: &Context, inst: &Inst, action: Action) -> bool {
 
 /// Branch relaxation adds the distance between two labels to the program counter.
 fn is_long_branch(func: &Function, block: BlockId, lines: &[Line]) -> bool {
-    let is_label = |operand: &Operand| matches!(operand, Operand::Address(address) if address.kind == AddressKind::McSymbol);
+    let is_label = |operand: &Operand| match operand {
+        Operand::Address(address) => address.kind == AddressKind::McSymbol,
+        _ => false,
+    };
     func[block].successors.len() == 1
         && lines.iter().any(|&(inst, _)| func[inst].operands.iter().any(is_label))
 }
@@ -83,19 +91,25 @@ fn may_be_dead_end(
             .is_some_and(|callee| callee.never_returns()),
         _ => false,
     };
-    let is_unreachable = func[block].ir_block.is_some_and(|label| {
-        let label = match label {
-            IrName::Named(name) => func.names[name].to_owned(),
-            IrName::Numbered(number) => number.to_string(),
-        };
-        cx.ir.dead_ends.iter().any(|end| end.as_deref().is_none_or(|end| *end == label))
-    });
     // A shader with results runs on into the epilogue that the driver appends.
     let runs_into_epilogue = cx.ir.calling_conv.is_shader() && !cx.ir.returns_void;
-    is_unreachable
+    may_be_unreachable(cx, func, block)
         || runs_into_epilogue && func.next_block(block).is_none()
         || last.is_some_and(|(inst, action)| {
             action == Action::Trap
                 || action == Action::Call && inst.operands.iter().any(never_returns)
         })
+}
+
+/// Whether `block` may stand for an `unreachable` of the IR that it was compiled from. Blocks are
+/// merged and split, so it need not have that one's name.
+fn may_be_unreachable(cx: &Context, func: &Function, block: BlockId) -> bool {
+    let Some(returns) = &cx.ir.returns_beside_unreachable else { return false };
+    let is_return = func[block].ir_block.is_some_and(|label| match label {
+        IrName::Named(name) => returns.contains(&func.names[name].into()),
+        IrName::Numbered(number) => returns.contains(&number.to_string().into()),
+    });
+    let is_compiled = func.entry().is_some_and(|entry| func[entry].ir_block.is_some());
+    let has_return = || func.blocks().iter().rev().any(|&block| cx.is_return_block(func, block));
+    is_compiled && !is_return && (returns.is_empty() || has_return())
 }

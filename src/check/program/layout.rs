@@ -1,4 +1,5 @@
-//! The stack objects as the header places them: which became which, and whether they can all be there at once.
+//! The stack objects as the header places them: which became which, and whether they can all be
+//! there at once.
 
 use std::ops::Range;
 
@@ -9,7 +10,8 @@ use crate::check::verdict::{Finding, Findings, Kind};
 use crate::diagnostic::Span;
 use crate::mir::{FrameIndex, Function, ObjectKind, StackId, StackObject};
 
-/// What became of each of the original function's objects, other than the fixed ones, which stay where they are.
+/// What became of each of the original function's objects, other than the fixed ones, which stay
+/// where they are.
 #[derive(Default)]
 pub struct Objects(Vec<Option<FrameIndex>>);
 
@@ -28,7 +30,8 @@ fn declared_id(object: &StackObject) -> Option<u32> {
 }
 
 impl Objects {
-    /// A whole compile keeps the ids of objects; `-run-pass` first closes the gaps between them. The better fit wins.
+    /// A whole compile keeps the ids of objects; `-run-pass` first closes the gaps between them.
+    /// The better fit wins.
     pub fn new(before: &Function, after: &Function) -> Self {
         let live = after.frame.stack_objects().filter(|(_, object)| !object.is_dead);
         let by_id: FxHashMap<u32, FrameIndex> =
@@ -48,7 +51,8 @@ impl Objects {
                 .pairs(before, after)
                 .filter(|(old, new)| (old.kind, old.size) == (new.kind, new.size));
             let alike = alike.count();
-            // New objects come after the old ones, so any other among them speaks against this numbering.
+            // New objects come after the old ones, so any other among them speaks against this
+            // numbering.
             (alike.cast_signed() - earlier.abs_diff(alike).cast_signed(), objects)
         };
         let (kept, closed) = (candidate(kept().collect()), candidate(closed().collect()));

@@ -44,7 +44,11 @@ impl Program {
         for (number, &block) in after.blocks().iter().enumerate() {
             let start = steps.len();
             let new = lines(cx, after, block, &mut actions);
-            control::require_understood(cx, after, block, &new)?;
+            control::require_understood(after, block, &new)?;
+            // An original that ends just so promises nothing there.
+            if before.is_none() || !after[block].successors.is_empty() {
+                control::require_end(cx, after, block, &new)?;
+            }
             if let Some((pairer, before)) = pairer.as_mut().zip(before) {
                 let old = lines(cx, before, before.blocks()[number], &mut actions);
                 pairer.pair(block, &old, &new, &mut steps)?;

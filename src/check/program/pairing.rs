@@ -1,6 +1,7 @@
 //! Lines up the instructions of a function before and after frame lowering, as one list of steps.
 //!
-//! A proof does not rest on the pairing being right: what is left unpaired is executed on its own side.
+//! A proof does not rest on the pairing being right: what is left unpaired is executed on its own
+//! side.
 
 use std::ops::Range;
 
@@ -147,7 +148,8 @@ impl<'a> Pairer<'a> {
         }
     }
 
-    /// Frame code can look just like an original instruction. One that can be computed is then left unpaired.
+    /// Frame code can look just like an original instruction. One that can be computed is then left
+    /// unpaired.
     fn drop_ambiguous(&mut self, old: &[Line], new: &[Line]) {
         let mut end = new.len();
         for (index, &line) in old.iter().enumerate().rev() {

@@ -60,7 +60,8 @@ impl Checker<'_> {
         }
     }
 
-    /// Arguments and results are in registers that the convention fixes, so no renumbering applies to them.
+    /// Arguments and results are in registers that the convention fixes, so no renumbering applies
+    /// to them.
     fn compare_outgoing(&mut self, before: &Function, old: &Inst, new: &Inst, action: Action) {
         let active = self.state.after.active;
         // The exit of a whole-wave function has lost its first operand.
@@ -148,7 +149,8 @@ impl Checker<'_> {
         self.report(Finding::new(kind, needed, message), through);
     }
 
-    /// Requires that twins agree in the lanes of `active`. Afterwards they do, so that one fault is reported once.
+    /// Requires that twins agree in the lanes of `active`. Afterwards they do, so that one fault is
+    /// reported once.
     #[inline]
     pub fn compare(&mut self, (old, new): Twins, active: Active, needed: Span) {
         let (classes, active) =
@@ -193,7 +195,8 @@ impl Checker<'_> {
         self.world.places.register(old, dword).zip(self.world.places.register(new, dword))
     }
 
-    /// Requires the result of a replaced instruction at once, when no more frame code follows that could reuse it.
+    /// Requires the result of a replaced instruction at once, when no more frame code follows that
+    /// could reuse it.
     pub fn compare_result(&mut self, before: &Function, inst: &Inst) {
         let Some(old) = action::result(inst) else { return };
         let new = if old.bits() == u32::BITS { self.renames.of(old) } else { old };

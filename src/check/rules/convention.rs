@@ -1,4 +1,5 @@
-//! What a function owes its caller, or the next function of a chain, and what it may count on from a callee.
+//! What a function owes its caller, or the next function of a chain, and what it may count on from
+//! a callee.
 
 use bitvec::prelude::*;
 
@@ -194,7 +195,8 @@ fn has_base_pointer(func: &Function) -> bool {
 }
 
 impl Machine<'_, '_> {
-    /// A callee may change the active lanes of whatever it does not save. `func` is the function of this side.
+    /// A callee may change the active lanes of whatever it does not save. `func` is the function of
+    /// this side.
     pub fn call(&mut self, func: &Function, call: &Inst) {
         let survives = self.world.convention.survivors(self.world.cx, func, call);
         let lost: Vec<PhysReg> = self
@@ -205,7 +207,8 @@ impl Machine<'_, '_> {
             .filter(|&reg| !survives(reg))
             .collect();
         drop(survives);
-        // A caller that switches idle lanes on for a call counts on more than the convention: on what that callee writes.
+        // A caller that switches idle lanes on for a call counts on more than the convention: on
+        // what that callee writes.
         let is_exact =
             call.operands.iter().any(|operand| matches!(operand, Operand::CustomRegMask(_)));
         let resting = self.junk(if is_exact { Traits::empty() } else { Traits::VAGUE });

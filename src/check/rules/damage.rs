@@ -74,7 +74,8 @@ impl Checker<'_> {
         Some(Damage { lanes, is_vague, writer: found.writer, lane: wrong.trailing_zeros() as u8 })
     }
 
-    /// `describe` is given the words for what is wrong: `$sgpr4`, or `the inactive lanes of $vgpr1`.
+    /// `describe` is given the words for what is wrong: `$sgpr4`, or `the inactive lanes of
+    /// $vgpr1`.
     pub fn finding(
         &self,
         kind: Kind,

@@ -19,7 +19,8 @@ pub fn offset_fault(cx: &Context, inst: &Inst) -> Option<String> {
     (!fits).then(|| format!("the offset {offset} does not fit this instruction"))
 }
 
-/// The fault, if a source is of a sort that its slot cannot hold, or the sources are too many of one sort.
+/// The fault, if a source is of a sort that its slot cannot hold, or the sources are too many of
+/// one sort.
 pub fn operand_fault(cx: &Context, inst: &Inst) -> Option<String> {
     let desc = cx.desc(inst);
     let (mut literals, mut scalars) = (SmallVec::<[i64; 2]>::new(), SmallVec::<[_; 3]>::new());

@@ -73,7 +73,8 @@ impl Checker<'_> {
         }
     }
 
-    /// A definition that writes nothing still says that what was there is of no use, unless it is read as well.
+    /// A definition that writes nothing still says that what was there is of no use, unless it is
+    /// read as well.
     fn mirror_undefined(&mut self, inst: &Inst, twins @ (old, new): Twins) {
         for (dword, part) in (0..).zip(old.dword_parts()) {
             let is_read = inst.uses().filter_map(read_register).any(|used| used.overlaps(part));
@@ -134,7 +135,8 @@ impl Checker<'_> {
         }
     }
 
-    /// After the prologue, what the original has no value for (SP and FP among it) is what the prologue left.
+    /// After the prologue, what the original has no value for (SP and FP among it) is what the
+    /// prologue left.
     pub fn settle(&mut self) {
         for index in 0..self.twins.len() {
             let (_, places @ (ours, _)) = self.twins[index];

@@ -70,7 +70,8 @@ impl Checker<'_> {
         let address = self.after().address(inst);
         let spot = self.world.terms.spot(address).filter(|_| is_stack);
         if spot.is_none() && author == Author::FrameCode {
-            // Only against the original is it known which instructions are the body's, with results of their own.
+            // Only against the original is it known which instructions are the body's, with results
+            // of their own.
             let is_exact = self.world.before.is_some() && !address.is(Traits::VAGUE);
             self.findings.add(if is_exact && self.world.terms.spot(self.world.base()).is_some() {
                 Finding::new(Kind::StrayAccess, inst.span, "this access is not to the frame")

@@ -18,7 +18,8 @@ use crate::target::{OpName, PhysReg, reg};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Author {
     FrameCode,
-    /// The original function. It is taken to stay inside its objects, so what they hold is not followed.
+    /// The original function. It is taken to stay inside its objects, so what they hold is not
+    /// followed.
     Body,
     /// The original function, through a frame index whose address has been compared.
     BodyInObject,
@@ -97,10 +98,12 @@ impl Checker<'_> {
         Access { inst, transfer, spot, data: reg.zip(moved), bytes }
     }
 
-    /// The fault, unless frame code stays inside the object that it names, inside the frame, and off the body's objects.
+    /// The fault, unless frame code stays inside the object that it names, inside the frame, and
+    /// off the body's objects.
     fn stray(&self, access: &Access) -> Option<&'static str> {
         let frame = &self.world.after.frame;
-        // The bytes that it may touch, counted from the frame's base and from the incoming stack pointer.
+        // The bytes that it may touch, counted from the frame's base and from the incoming stack
+        // pointer.
         let [own, incoming] = [self.world.base(), self.world.fixed_base()].map(|base| {
             let (least, most) = access.spot.above(self.world.terms.spot(base)?)?;
             Some(least.saturating_add(access.bytes.start)..most.saturating_add(access.bytes.end))

@@ -205,5 +205,6 @@ impl Checker<'_> {
 
 /// Whether `step` is an original instruction that needs no frame code before it.
 fn is_untouched(before: &Function, step: Step) -> bool {
-    matches!(step, Step::Paired(old, _, action) if !matches!(action, Action::Exit(_)) && action::frame_index(&before[old]).is_none())
+    let Step::Paired(old, _, action) = step else { return false };
+    !matches!(action, Action::Exit(_)) && action::frame_index(&before[old]).is_none()
 }

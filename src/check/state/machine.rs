@@ -12,7 +12,8 @@ use crate::target::{PhysReg, RegUnit, reg};
 /// The low and the high dword of a lane mask. In wave32 the high one is zero.
 pub type Mask = [Value; 2];
 
-/// The [`Value::Made`] parts that are no register's: of junk, of undefined sources, and of the first dword of an operand such as `@g`.
+/// The [`Value::Made`] parts that are no register's: of junk, of undefined sources, and of the
+/// first dword of an operand such as `@g`.
 const JUNK_PART: u16 = (RegUnit::COUNT / 2) as u16;
 const FROZEN_PART: u16 = JUNK_PART + 1;
 const SYMBOL_PART: u16 = FROZEN_PART + 8;
@@ -32,7 +33,8 @@ pub struct World<'a> {
     /// The places of the dwords of EXEC that count.
     pub exec: Vec<Place>,
     pub entry_exec: Mask,
-    /// The stack pointer on entry, if there is a caller, and the frame pointer once it is set. Both in a lane's bytes.
+    /// The stack pointer on entry, if there is a caller, and the frame pointer once it is set. Both
+    /// in a lane's bytes.
     pub incoming: Option<Value>,
     pub base: Option<Value>,
 }
@@ -48,7 +50,8 @@ impl World<'_> {
         self.incoming.unwrap_or(self.base())
     }
 
-    /// The address, in bytes of one lane, that the lowered function's header gives an object of the original.
+    /// The address, in bytes of one lane, that the lowered function's header gives an object of the
+    /// original.
     pub fn address_of(&mut self, object: FrameIndex) -> Value {
         match (object, self.before, self.objects.lowered(object)) {
             (FrameIndex::Fixed(_), Some(before), _) => {
@@ -303,7 +306,8 @@ impl Machine<'_, '_> {
         }
     }
 
-    /// Works out which lanes EXEC now holds. A mask that control flow can have made becomes the running lanes.
+    /// Works out which lanes EXEC now holds. A mask that control flow can have made becomes the
+    /// running lanes.
     pub fn notice_exec(&mut self) {
         let exec @ [low, high] = self.side.exec(self.world);
         if let Some((low, high)) = low.constant().zip(high.constant()) {

@@ -62,7 +62,8 @@ impl Machine<'_, '_> {
         Ok(())
     }
 
-    /// Room for outgoing arguments is part of the frame, unless objects of variable size come between.
+    /// Room for outgoing arguments is part of the frame, unless objects of variable size come
+    /// between.
     fn move_stack(&mut self, func: &Function, bytes: u32) {
         if self.world.has_dynamic_stack {
             let pointer = func.info.stack_pointer;

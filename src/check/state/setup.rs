@@ -64,7 +64,8 @@ impl<'a> World<'a> {
         for (reg, place) in self.places.registers().collect::<Vec<_>>() {
             let traits = self.entry_traits(reg, &received, &read);
             let value = self.known_on_entry(reg, place).unwrap_or(Value::Entry(place, traits));
-            // The original sees pointers that are still to be set up only as the prologue leaves them.
+            // The original sees pointers that are still to be set up only as the prologue leaves
+            // them.
             let is_ready = !self.is_unset(reg, &received) && !self.is_set_up_here(reg);
             let is_shared = self.before.is_some()
                 && (self.exec.contains(&place) || read.contains(reg) && is_ready);
@@ -139,20 +140,23 @@ impl<'a> World<'a> {
         self.after.info.scratch_rsrc.contains(reg) && !self.cx.target.uses_flat_scratch()
     }
 
-    /// Whether this is an entry function, and `reg` is part of the way to scratch memory that it must make itself.
+    /// Whether this is an entry function, and `reg` is part of the way to scratch memory that it
+    /// must make itself.
     fn is_set_up_here(&self, reg: PhysReg) -> bool {
         let is_flat_base =
             reg::FLAT_SCR.contains(reg) && !self.cx.target.has_architected_flat_scratch();
         self.convention.role == Role::Entry && (self.is_descriptor(reg) || is_flat_base)
     }
 
-    /// Whether `reg` is a pointer that does not point into this function's frame until the prologue sets it.
+    /// Whether `reg` is a pointer that does not point into this function's frame until the prologue
+    /// sets it.
     fn is_unset(&self, reg: PhysReg, received: &Registers) -> bool {
         (self.is_sp_or_fp(reg) || self.is_set_up_here(reg))
             && (self.convention.role == Role::Callable || !received.contains(reg))
     }
 
-    /// The objects that the original's own instructions refer to, and no spill does, where they now lie.
+    /// The objects that the original's own instructions refer to, and no spill does, where they now
+    /// lie.
     pub fn private_objects(&self, steps: &[Step]) -> Private {
         let Some(before) = self.before else { return Private::default() };
         let mut is_private: FxHashMap<FrameIndex, bool> =

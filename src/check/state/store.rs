@@ -1,4 +1,5 @@
-//! What each place holds. Copies of a [`Store`] share what neither has changed, so a branch costs little.
+//! What each place holds. Copies of a [`Store`] share what neither has changed, so a branch costs
+//! little.
 
 use std::num::NonZeroU32;
 use std::rc::Rc;

@@ -2,7 +2,8 @@
 
 use super::value::{Anchor, Op, Sum, Term, Terms, Traits, Value};
 
-/// A stack address that is known exactly, in bytes of one lane. With no anchor it counts from the wave's own zero.
+/// A stack address that is known exactly, in bytes of one lane. With no anchor it counts from the
+/// wave's own zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Spot {
     pub anchor: Option<Anchor>,

@@ -1,5 +1,5 @@
-//! Bitwise logic. Lane masks are kept as ordered decision diagrams, which is how EXEC is seen to come back to its
-//! entry value after any nest of branches and loops.
+//! Bitwise logic. Lane masks are kept as ordered decision diagrams, which is how EXEC is seen to
+//! come back to its entry value after any nest of branches and loops.
 
 use rustc_hash::FxHashMap;
 
@@ -35,7 +35,8 @@ impl Logic {
     }
 }
 
-/// Any value that is not a node is a variable. Later ones stand nearer the root, where a new one costs least.
+/// Any value that is not a node is a variable. Later ones stand nearer the root, where a new one
+/// costs least.
 #[derive(Default)]
 pub struct Diagrams {
     variables: Vec<Value>,

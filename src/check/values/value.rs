@@ -1,4 +1,5 @@
-//! Symbolic 32-bit values. Equal computations have equal [`Value`]s, so that comparing two is one test.
+//! Symbolic 32-bit values. Equal computations have equal [`Value`]s, so that comparing two is one
+//! test.
 
 use bitflags::bitflags;
 use rustc_hash::FxHashMap;
@@ -125,7 +126,8 @@ pub enum Term {
         inside: Value,
         outside: Value,
     },
-    /// A node of a decision diagram: bit by bit, `set` where the variable has a 1 and `clear` where it has a 0.
+    /// A node of a decision diagram: bit by bit, `set` where the variable has a 1 and `clear` where
+    /// it has a 0.
     Branch {
         variable: u32,
         clear: Value,
@@ -133,7 +135,8 @@ pub enum Term {
     },
 }
 
-/// `scale * anchor + rest + offset`, the form in which sums are equal in whatever order they were added up.
+/// `scale * anchor + rest + offset`, the form in which sums are equal in whatever order they were
+/// added up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sum {
     pub anchor: Option<Anchor>,
@@ -142,7 +145,8 @@ pub struct Sum {
     pub offset: u32,
 }
 
-/// The incoming stack pointer in bytes of one lane, raised by `raise` and then rounded down to `alignment`.
+/// The incoming stack pointer in bytes of one lane, raised by `raise` and then rounded down to
+/// `alignment`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Anchor {
     pub raise: u32,

@@ -8,8 +8,7 @@ use crate::text::Result;
 use crate::text::scanner::Scanner;
 
 pub fn mark_known_callers(file: &str, ir: &mut IrModule) {
-    for (function, places) in ir.module.functions.iter_mut().zip(&ir.places) {
-        function.dead_ends = dead_ends(&file[places.body.range()]);
+    for function in &mut ir.module.functions {
         function.has_only_known_callers =
             function.has_local_linkage && function.attributes.has("norecurse");
     }
@@ -85,20 +84,4 @@ fn last_type(text: &str) -> Vec<u8> {
         depth > 0 || !byte.is_ascii_whitespace()
     });
     word.filter(|byte| !byte.is_ascii_whitespace()).collect()
-}
-
-/// The labels of the blocks of `body` that end in `unreachable`. The entry block may have none.
-fn dead_ends(body: &str) -> Vec<Option<Box<str>>> {
-    if memchr::memmem::find(body.as_bytes(), b"unreachable").is_none() {
-        return Vec::new();
-    }
-    let (mut ends, mut label) = (Vec::new(), None);
-    for code in body.lines().map(|line| line.split(';').next().unwrap_or(line).trim_ascii()) {
-        if let Some(name) = code.strip_suffix(':') {
-            label = Some(name.trim_matches('"'));
-        } else if code.split([' ', ',']).next() == Some("unreachable") {
-            ends.push(label.map(Box::from));
-        }
-    }
-    ends
 }

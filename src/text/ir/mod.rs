@@ -1,6 +1,7 @@
 //! Scans the IR module for the few things that MIR leans on. It does not check the module, as llc does.
 
 mod callers;
+mod dead_ends;
 mod echo;
 mod function_metadata;
 mod locals;
@@ -203,6 +204,8 @@ impl<'a> Scan<'a> {
                 function.calling_conv.is_entry() && may_use_agprs(&file[places.body.range()]);
             function.required_work_group_size =
                 work_group_size.and_then(|id| ir.metadata.integers(id).try_into().ok());
+            function.returns_beside_unreachable =
+                dead_ends::returns_beside_unreachable(&file[places.body.range()]);
             ir.module.functions.push(function);
             ir.places.push(places);
         }

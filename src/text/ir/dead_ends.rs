@@ -1,0 +1,16 @@
+//! Finds whether a function's code may come to an end without a return.
+
+/// For a body that has an `unreachable`, the labels of its blocks that return. The entry block may
+/// have an empty one.
+pub fn returns_beside_unreachable(body: &str) -> Option<Vec<Box<str>>> {
+    memchr::memmem::find(body.as_bytes(), b"unreachable")?;
+    let (mut returns, mut label, mut has_unreachable) = (Vec::new(), "", false);
+    for code in body.lines().map(|line| line.split(';').next().unwrap_or(line).trim_ascii()) {
+        match (code.strip_suffix(':'), code.split([' ', ',']).next()) {
+            (Some(name), _) => label = name.trim_matches('"'),
+            (_, Some("ret")) => returns.push(label.into()),
+            (_, word) => has_unreachable |= word == Some("unreachable"),
+        }
+    }
+    has_unreachable.then_some(returns)
+}
