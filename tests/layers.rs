@@ -21,7 +21,6 @@ const BARRED: &[(&str, &[&str])] = &[
     ("edit", &["text"]),
     ("semantics", &["passes", "edit"]),
     ("run", &["passes", "edit"]),
-    ("run", &["passes", "edit"]),
     ("check", &["passes", "edit"]),
 ];
 

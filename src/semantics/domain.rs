@@ -68,6 +68,8 @@ pub enum Holder {
     Virt(VirtReg, u32),
     /// A spill slot of scalar registers, which is not in memory.
     Slot(FrameIndex, u32),
+    /// `$private_rsrc_reg`.
+    ScratchDescriptor(u32),
 }
 
 /// A value that the launch, the linker or the frame's layout decides.

@@ -33,6 +33,12 @@ impl Argument for Value<'_> {
     }
 }
 
+impl Argument for Id {
+    fn id(self, _: &dyn Values) -> Id {
+        self
+    }
+}
+
 macro_rules! literals {
     ($($literal:ty),*) => {$(
         impl Argument for $literal {

@@ -75,13 +75,23 @@ impl<'a, 'f> Builder<'a, 'f> {
         Value::new(self, self.hold([slot, Slot::ZERO], 32), Ty::U32)
     }
 
+    pub fn wide(&self, pair: Pair) -> Value<'_> {
+        Value::new(self, self.hold(pair, 64), Ty::U64)
+    }
+
+    pub fn set_pair(&self, pair: Pair, value: Value) {
+        (0..)
+            .zip(pair)
+            .for_each(|(half, slot)| self.set_all_lanes(slot, value.element(half, Ty::U32)));
+    }
+
     pub fn number(&self, bits: u64) -> Value<'_> {
         Value::new(self, self.constant(bits), Ty::U64)
     }
 
     pub fn exec(&self) -> Value<'_> {
         let high = if self.semantics.cx.target.is_wave32() { Slot::ZERO } else { Slot::EXEC[1] };
-        Value::new(self, self.hold([Slot::EXEC[0], high], 64), Ty::U64)
+        self.wide([Slot::EXEC[0], high])
     }
 
     pub fn local(&self, unit: Unit) -> Slot {
@@ -91,8 +101,16 @@ impl<'a, 'f> Builder<'a, 'f> {
     }
 
     pub fn slot(&self, Word { holder, unit }: Word) -> Slot {
-        if let Holder::Phys(reg) = holder {
-            return self.linker.slots.borrow_mut().physical(reg);
+        match holder {
+            Holder::Phys(reg) => return self.linker.slots.borrow_mut().physical(reg),
+            Holder::ScratchDescriptor(dword) => {
+                return self
+                    .linker
+                    .slots
+                    .borrow_mut()
+                    .constant(self.scratch_descriptor()[dword as usize]);
+            }
+            Holder::Virt(..) | Holder::Slot(..) => {}
         }
         *self.holders.borrow_mut().entry(holder).or_insert_with(|| {
             let slot = self.local(unit);
@@ -313,7 +331,7 @@ impl Domain for Builder<'_, '_> {
             Given::NextInstruction => CODE_BASE,
             Given::ReturnAddress => code_address(self.linker.output.borrow().code.len() + 1),
             Given::Preloaded(value) => {
-                return Ok(self.preloaded(value)?.ok_or("what it asks for is not modelled")?.id);
+                return Ok(self.preloaded(value).ok_or("what it asks for is not modelled")?.id);
             }
             Given::WaveInGroup => return Ok(self.dword(Slot::WAVE_ID).id),
             Given::Aperture(space) => aperture(space).into(),
@@ -328,7 +346,9 @@ impl Domain for Builder<'_, '_> {
 
     fn write(&self, word: Word, bits: u32, value: Id, lanes: Id) {
         let write = (self.slot(word), bits, self.pair(value)[0], self.pair(lanes));
-        self.pending.borrow_mut().writes.push(write);
+        if self.linker.slots.borrow().constant_in(write.0).is_none() {
+            self.pending.borrow_mut().writes.push(write);
+        }
     }
 
     fn ballot(&self, condition: Id) -> Id {

@@ -6,7 +6,7 @@ use crate::mir::{Argument, ArgumentPlace, Preloaded, Reg, RegOperand};
 use crate::run::dispatch::pass;
 use crate::run::program::{HOST, Slot, Watched};
 use crate::run::{Launch, RegisterValue};
-use crate::semantics::{Domain, Meaning, Ty, Value};
+use crate::semantics::{Domain, Ty, Value};
 use crate::target::{Bank, PhysReg, abi, feature, reg};
 
 #[rustfmt::skip]
@@ -23,8 +23,7 @@ impl Builder<'_, '_> {
     pub fn enter_program(&self, launch: &Launch) -> Result<(), Diagnostic> {
         let (cx, func) = (self.semantics.cx, self.semantics.func);
         let info = &func.info;
-        let flags = u64::from(cx.target.scratch_descriptor_flags()) << 32 | u64::from(u32::MAX);
-        let descriptor = [0, flags].map(u64::to_le_bytes).concat();
+        let descriptor = self.scratch_descriptor().map(u32::to_le_bytes).concat();
         let is_entry = cx.ir.calling_conv.is_entry() || info.is_entry_function;
         if !is_entry || !self.frame.is_lowered() {
             self.set_bytes(info.scratch_rsrc, &descriptor);
@@ -57,14 +56,19 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
+    /// Its base is where the wave's scratch memory starts.
+    pub fn scratch_descriptor(&self) -> [u32; 4] {
+        [0, 0, u32::MAX, self.semantics.cx.target.scratch_descriptor_flags()]
+    }
+
     /// None if it is not modelled.
-    pub fn preloaded(&self, value: Preloaded) -> Meaning<Option<Value<'_>>> {
+    pub fn preloaded(&self, value: Preloaded) -> Option<Value<'_>> {
         use Preloaded::*;
         let dispatch = &self.linker.dispatch;
         let along = |slots: [Slot; 3], x: Preloaded| {
             self.dword(slots[value as usize - x as usize]).to(Ty::U64)
         };
-        Ok(Some(match value {
+        Some(match value {
             DispatchPtr => self.number(dispatch.packet),
             QueuePtr => self.number(dispatch.queue),
             KernargSegmentPtr => self.number(dispatch.kernarg),
@@ -73,15 +77,15 @@ impl Builder<'_, '_> {
             PrivateSegmentSize => self.number(self.semantics.func.frame.stack_size),
             WorkGroupIdX | WorkGroupIdY | WorkGroupIdZ => along(Slot::WORKGROUP_ID, WorkGroupIdX),
             WorkItemIdX | WorkItemIdY | WorkItemIdZ => along(Slot::WORK_ITEM_ID, WorkItemIdX),
-            _ => return Ok(None),
-        }))
+            _ => return None,
+        })
     }
 
     /// Several values may share a register, each under its mask.
     fn preload(&self) {
         let mut values: Vec<(PhysReg, Value)> = Vec::new();
         for kind in PRELOADED {
-            let (Some(Argument { place: ArgumentPlace::Register(reg), mask }), Ok(Some(value))) =
+            let (Some(Argument { place: ArgumentPlace::Register(reg), mask }), Some(value)) =
                 (self.semantics.func.info.arguments[kind], self.preloaded(kind))
             else {
                 continue;

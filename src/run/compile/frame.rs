@@ -8,7 +8,7 @@ use super::slots::Slots;
 use crate::mir::{Align, FrameIndex, Function, Inst, ObjectKind, StackId};
 use crate::run::program::Slot;
 use crate::semantics::{Semantics, Ty, Unit, Value, Word};
-use crate::target::PhysReg;
+use crate::target::{PhysReg, abi, op, reg};
 
 const STACK_ALIGNMENT: u64 = 16;
 
@@ -62,10 +62,8 @@ impl Frame {
         } else {
             bytes.min(u32::MAX.into()).next_multiple_of(STACK_ALIGNMENT)
         };
-        let outgoing = func
-            .all_insts()
-            .map(|id| &func[id])
-            .filter(|inst| inst.opcode == crate::target::op::ADJCALLSTACKDOWN);
+        let outgoing =
+            func.all_insts().map(|id| &func[id]).filter(|inst| inst.opcode == op::ADJCALLSTACKDOWN);
         let outgoing = outgoing
             .flat_map(|inst| &inst.operands)
             .filter_map(|it| it.imm())
@@ -120,7 +118,14 @@ impl Builder<'_, '_> {
 
     fn set_stack_pointer(&self, bytes: Value) {
         let scaled = bytes * self.semantics.cx.target.scratch_scale();
-        self.set_all_lanes(self.physical(self.semantics.func.info.stack_pointer), scaled);
+        // A kernel calls it `$sp_reg` until selection ends, but its callees do not.
+        let own = self.semantics.func.info.stack_pointer;
+        for reg in [own].into_iter().chain(
+            (own == reg::SP_REG && !self.semantics.func.vregs.is_empty())
+                .then_some(abi::STACK_POINTER),
+        ) {
+            self.set_all_lanes(self.physical(reg), scaled);
+        }
     }
 
     pub fn prologue(&self, is_launched: bool) {

@@ -8,7 +8,7 @@ use crate::mir::{AddressSpace, BlockId, Inst, MemFlags, Operand};
 use crate::run::program::{Kind, Next, Pair};
 use crate::semantics::{
     AddressOf, Control, Domain, Edge, Flow, Item, Meaning, Memory, NoMeaning, Operation, Segment,
-    Ty, Unit, Value, Values, intrinsic_name,
+    Unit, Values, intrinsic_name,
 };
 use crate::target::{InstKind, InstProps, reg};
 
@@ -39,17 +39,22 @@ impl Builder<'_, '_> {
                 Some(from) => self.edge(from, to, before_terminators, &mut jumps),
                 None => starts[&to],
             };
-            if let Next::Jump(_, unknown) = &mut self.linker.output.borrow_mut().code[code].next {
-                *unknown = target;
-            }
+            self.aim(code, target);
         }
         let compiled = &mut self.linker.symbols.borrow_mut().routines[routine];
         (compiled.start, compiled.frame_bytes) = (Some(start), self.frame.most_bytes);
         compiled.locals = self.locals.into_inner();
     }
 
-    fn here(&self) -> usize {
+    pub fn here(&self) -> usize {
         self.linker.output.borrow().code.len()
+    }
+
+    /// Gives the jump at index `code` its target.
+    pub fn aim(&self, code: usize, target: usize) {
+        if let Next::Jump(_, unknown) = &mut self.linker.output.borrow_mut().code[code].next {
+            *unknown = target;
+        }
     }
 
     fn leads_to_phis(&self, block: BlockId) -> bool {
@@ -70,9 +75,7 @@ impl Builder<'_, '_> {
         let mut keeps_exec = self.leads_to_phis(block);
         let mut keep_exec = |span| {
             if std::mem::take(&mut keeps_exec) {
-                (0..).zip(before_terminators).for_each(|(half, slot)| {
-                    self.set_all_lanes(slot, self.exec().element(half, Ty::U32))
-                });
+                self.set_pair(before_terminators, self.exec());
                 self.finish(span, None);
             }
         };
@@ -94,6 +97,7 @@ impl Builder<'_, '_> {
             if leaves && routine != 0 {
                 self.epilogue(inst);
             }
+            let waterfall = self.start_waterfall(inst, operation);
             let (code, kind) = (
                 self.here(),
                 kind(semantics.cx.desc(inst).kind(), semantics.cx.desc(inst).props(), operation),
@@ -107,6 +111,9 @@ impl Builder<'_, '_> {
             );
             jumps.extend(target.map(|to| Jump { code, from: Some(block), to }));
             self.note(inst, operation);
+            if let Some(waterfall) = waterfall {
+                self.end_waterfall(&waterfall, block, inst.span);
+            }
         }
         keep_exec(last);
         match func.next_block(block).filter(|&next| func.has_edge(block, next)) {
@@ -181,8 +188,7 @@ impl Builder<'_, '_> {
         jumps: &mut Vec<Jump>,
     ) -> usize {
         let (semantics, start) = (self.semantics, self.here());
-        let (before, now) =
-            (Value::new(self, self.hold(before_terminators, 64), Ty::U64), self.exec());
+        let (before, now) = (self.wide(before_terminators), self.exec());
         let going =
             if semantics.func[from].successors.len() > 1 { before & now } else { before | now };
         let waiting = semantics.waiting_successor(from).map_or(Ok(()), |waiting| {

@@ -7,6 +7,7 @@ mod function;
 mod simplify;
 mod slots;
 mod symbols;
+mod waterfall;
 
 use std::cell::RefCell;
 

@@ -13,7 +13,8 @@ const WORKGROUP_BARRIER: i64 = -1;
 
 impl<'d> Step<'d> {
     pub fn control(self, control: Control) -> Meaning {
-        let callee = || self.value(self.argument(0)?, Ty::U64).map(|address| address.id);
+        let callee =
+            || self.value(self.argument(0)?, Ty::U64).map(|address| self.uniform(address).id);
         let flow = match control {
             Control::Branch(condition) => return self.jump(self.holds(condition)),
             Control::Structured(kind) => return self.structured(kind),

@@ -55,7 +55,12 @@ impl<'d> Step<'d> {
                 .filter(|values| values.len() == results.len())
                 .ok_or("its opcode is not modelled")?;
             for ((bits, value), to) in all.iter_mut().zip(values).zip(results) {
-                bits.push(if value.ty.is_float() { value } else { value.to(element(to)?) });
+                // A carry that nobody reads may have a class and no type.
+                bits.push(if value.ty.is_float() || self.ty(to).is_err() {
+                    value
+                } else {
+                    value.to(element(to)?)
+                });
             }
         }
         results.iter().zip(all).try_for_each(|(to, bits)| self.set_typed(to, bits))

@@ -39,6 +39,17 @@ impl Semantics<'_> {
 
     fn place(&self, RegOperand { reg, sub, .. }: RegOperand) -> Meaning<Place> {
         let place = match reg {
+            // It stands for four registers that are not chosen yet, and has no parts of its own.
+            Reg::Phys(reg @ reg::PRIVATE_RSRC_REG) => {
+                let word =
+                    |dword| Word { holder: Holder::ScratchDescriptor(dword), unit: Unit::Scalar };
+                Place {
+                    words: (0..reg.dwords()).map(word).collect(),
+                    offset: 0,
+                    bits: reg.bits(),
+                    shares_word: false,
+                }
+            }
             Reg::Phys(reg) => {
                 let reg = reg.sub(sub).ok_or("its register has no such part")?;
                 let (offset, bits) = (reg.unit_range().start as u32 % 2 * 16, reg.bits());
