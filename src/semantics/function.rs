@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Condition, Control, Lane, Operation, Structured, decode};
 use crate::mir::{BlockId, Constraint, Context, Function, Inst, InstId, Operand, Type, VirtReg};
-use crate::target::{InstProps, Opcode, RegBank, class, op};
+use crate::target::{InstProps, OpName, Opcode, RegBank, class, op};
 
 /// A function, ready to be stepped.
 pub struct Semantics<'a> {
@@ -223,19 +223,29 @@ impl<'a> Semantics<'a> {
         }
     }
 
-    /// All that feeds a `STRICT_WWM`, back to where `V_SET_INACTIVE` fills the other lanes.
+    /// All that feeds a `STRICT_WWM`, back to where `V_SET_INACTIVE` fills the other lanes, and all
+    /// that feeds the value that it fills them with.
     fn find_whole_wave(&mut self) {
         let func = self.func;
-        let is_root = |&id: &InstId| self.operation(&func[id]) == Some(Operation::StrictWwm);
-        let mut pending: Vec<InstId> = func.all_insts().filter(is_root).collect();
-        while let Some(id) = pending.pop() {
-            for reg in func[id].uses().filter_map(|source| source.reg.virt()) {
-                for &def in &self.definitions[reg.index()] {
-                    let fills =
-                        self.operation(&func[def]) == Some(Operation::Lane(Lane::SetInactive));
-                    if !fills && self.whole_wave.insert(def) {
-                        pending.push(def);
+        let mut pending = Vec::new();
+        for inst in func.all_insts().map(|id| &func[id]) {
+            let explicit = inst.operands.iter().rfind(|operand| !operand.is_implicit());
+            pending.extend(
+                match self.operation(inst) {
+                    Some(Operation::StrictWwm) => explicit,
+                    Some(Operation::Lane(Lane::SetInactive)) if !self.has_wwm_regions() => {
+                        inst.named(self.cx.desc(inst), OpName::Src1).or(explicit)
                     }
+                    _ => None,
+                }
+                .and_then(Operand::virt),
+            );
+        }
+        while let Some(reg) = pending.pop() {
+            for &def in &self.definitions[reg.index()] {
+                let fills = self.operation(&func[def]) == Some(Operation::Lane(Lane::SetInactive));
+                if !fills && self.whole_wave.insert(def) {
+                    pending.extend(func[def].uses().filter_map(|source| source.reg.virt()));
                 }
             }
         }
