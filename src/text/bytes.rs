@@ -11,11 +11,6 @@ pub fn is_name_byte(byte: u8) -> bool {
     matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'-' | b'.' | b'$')
 }
 
-/// A dot ends a register's name.
-pub fn continues_register(byte: u8) -> bool {
-    is_name_byte(byte) && byte != b'.'
-}
-
 /// How many bytes at the start of `text` are [a name's](is_name_byte).
 #[inline(always)]
 pub fn name_length(text: &[u8]) -> usize {

@@ -24,6 +24,7 @@ pub fn parse(format: FloatFormat, literal: &str) -> Option<u64> {
         }
         _ => match literal.strip_prefix("0x") {
             Some(digits) => narrow(format, hex(digits)?),
+            None if !literal.contains('.') => None,
             None => narrow(format, literal.parse::<f64>().ok()?.to_bits()),
         },
     }

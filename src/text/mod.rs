@@ -5,6 +5,7 @@ mod delay_alu;
 mod documents;
 mod file;
 mod float;
+mod grammar;
 mod ir;
 mod mnemonics;
 mod not_mir;

@@ -1,5 +1,6 @@
 //! The words of the format, each listed once for the reader and the printer, in printing order.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 use crate::mir::{
@@ -55,6 +56,27 @@ pub fn push_bytes(out: &mut String, bytes: &[u8]) {
         }
     }
     out.push('"');
+}
+
+/// A string's contents, with `\\` and `\XX` undone.
+pub fn unescape(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') {
+        return text.into();
+    }
+    let digit = |byte: &u8| char::from(*byte).to_digit(16).map(|digit| digit as u8);
+    let (mut rest, mut bytes) = (text.as_bytes(), Vec::with_capacity(text.len()));
+    while let [first, after @ ..] = rest {
+        let (byte, after) = match (first, after) {
+            (b'\\', [b'\\', after @ ..]) => (b'\\', after),
+            (b'\\', [high, low, later @ ..]) => digit(high)
+                .zip(digit(low))
+                .map_or((b'\\', after), |(high, low)| (high << 4 | low, later)),
+            _ => (*first, after),
+        };
+        bytes.push(byte);
+        rest = after;
+    }
+    String::from_utf8_lossy(&bytes).into_owned().into()
 }
 
 /// The header's own flags. A release has one of the two names of `HAS_EH_CONT_TARGET`.
@@ -223,6 +245,26 @@ pub const FLOAT_FORMATS: Words<FloatFormat> = &[
     ("float", FloatFormat::Single),
     ("double", FloatFormat::Double),
 ];
+
+/// A format that has only hexadecimal literals.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct WideFloat {
+    /// What follows the `0x`.
+    pub letter: char,
+    pub bits: u32,
+}
+
+pub const WIDE_FLOATS: Words<WideFloat> = &[
+    ("x86_fp80", WideFloat { letter: 'K', bits: 80 }),
+    ("fp128", WideFloat { letter: 'L', bits: 128 }),
+    ("ppc_fp128", WideFloat { letter: 'M', bits: 128 }),
+];
+
+/// The width that a word such as `i32` names.
+pub fn integer_type(word: &str) -> Option<u32> {
+    const MAX_BITS: u32 = 1 << 23;
+    word.strip_prefix('i')?.parse().ok().filter(|bits| (1..=MAX_BITS).contains(bits))
+}
 
 #[rustfmt::skip]
 pub const INT_PREDICATES: Words<IntPredicate> = {

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::skip_statement;
 use crate::diagnostic::Span;
 use crate::text::Result;
+use crate::text::grammar::token::integer;
 use crate::text::scanner::Scanner;
 
 #[derive(Default)]
@@ -55,7 +56,7 @@ pub(super) fn references<'a>(mut s: Scanner<'a>) -> impl Iterator<Item = Referen
             s.skip_lines();
             let start = s.offset();
             if s.eat(b'!') {
-                if let Some(id) = s.integer_digits().and_then(|digits| digits.parse().ok()) {
+                if let Some(id) = s.token(integer) {
                     return Some(Reference { id, label, span: s.span_since(start) });
                 }
             } else if let Some(word) = s.word() {

@@ -1,12 +1,15 @@
 //! What follows a block's label: successors, live-ins, and instructions with their bundles.
 
+use nom::combinator::opt;
 use smallvec::SmallVec;
 
 use super::Reader;
 use crate::mir::{BlockId, Inst, InstFlags, LiveIn, Position, Successor};
 use crate::target::op;
 use crate::text::Result;
-use crate::text::scanner::Scanner;
+use crate::text::grammar::block::{List, list_line};
+use crate::text::grammar::expect;
+use crate::text::grammar::token::{line_end, skip_blanks, skip_lines};
 use crate::text::successors::guessed_successors;
 
 /// As in llc, each one scales the probabilities of all before it.
@@ -22,13 +25,13 @@ pub struct Lists {
 
 impl Reader<'_> {
     /// `contents` has the text of each block.
-    pub(super) fn bodies(&mut self, contents: &[Scanner], line_count: usize) -> Result<()> {
+    pub(super) fn bodies(&mut self, contents: &[&str], line_count: usize) -> Result<()> {
         // Passes add instructions, and growing would copy them all.
         self.func.reserve(line_count + line_count / 8 + 32);
         let done = self.bodies_in_parallel(contents, line_count);
-        for (index, mut s) in contents.iter().copied().enumerate().skip(done) {
-            let (block, lists) = (self.func.blocks()[index], self.lists(&mut s)?);
-            self.instructions(&mut s, |reader, inst| reader.append(block, inst))?;
+        for (index, mut rest) in contents.iter().copied().enumerate().skip(done) {
+            let (block, lists) = (self.func.blocks()[index], self.lists(&mut rest)?);
+            self.instructions(rest, |reader, inst| reader.append(block, inst))?;
             self.close(block, lists);
         }
         Ok(())
@@ -57,87 +60,66 @@ impl Reader<'_> {
         successors.into_iter().for_each(|successor| self.func.add_successor(block, successor));
     }
 
-    pub(super) fn lists(&self, s: &mut Scanner) -> Result<Lists> {
+    pub(super) fn lists(&self, rest: &mut &str) -> Result<Lists> {
         let (mut lists, mut successor_lines) = (Lists::default(), 0);
         loop {
-            s.skip_lines();
-            if s.keyword("successors") {
-                successor_lines += 1;
-                if successor_lines > MAX_SUCCESSOR_LINES {
-                    return Err(s.error(format!(
-                        "a block may have at most {MAX_SUCCESSOR_LINES} lines of successors"
-                    )));
+            *rest = skip_lines(rest);
+            let line = *rest;
+            match self.parse(rest, opt(list_line))? {
+                Some(List::Successors(_)) if successor_lines == MAX_SUCCESSOR_LINES => {
+                    let most = MAX_SUCCESSOR_LINES;
+                    let message = format!("a block may have at most {most} lines of successors");
+                    return Err(self.error(&line[.."successors".len()], message));
                 }
-                let successors = lists.successors.get_or_insert_default();
-                list_to_line_end(s, |s| {
-                    self.successor(s).map(|successor| successors.push(successor))
-                })?;
-                Successor::normalize(successors);
-            } else if s.keyword("liveins") {
-                list_to_line_end(s, |s| {
-                    let reg = self.phys_reg(s)?;
-                    let lanes = if s.eat(b':') { s.bit_pattern()? } else { LiveIn::ALL_LANES };
-                    lists.live_ins.push(LiveIn { reg, lanes });
-                    Ok(())
-                })?;
-            } else {
-                // An unknown register that is only live in harms no instruction.
-                self.unknowns.take();
-                return Ok(lists);
+                Some(List::Successors(written)) => {
+                    successor_lines += 1;
+                    let successors = lists.successors.get_or_insert_default();
+                    for (block, weight) in written {
+                        let probability = Some(weight.unwrap_or(0)).filter(|&w| w != u32::MAX);
+                        successors.push(Successor { block: self.block(block)?, probability });
+                    }
+                    Successor::normalize(successors);
+                }
+                Some(List::LiveIns(written)) => {
+                    lists.live_ins.reserve(written.len());
+                    for (name, lanes) in written {
+                        let lanes = lanes.unwrap_or(LiveIn::ALL_LANES);
+                        lists.live_ins.push(LiveIn { reg: self.inert_phys_reg(name)?, lanes });
+                    }
+                }
+                None => return Ok(lists),
             }
         }
-    }
-
-    fn successor(&self, s: &mut Scanner) -> Result<Successor> {
-        let block = self.block_reference(s)?;
-        let before = *s;
-        let weight =
-            if s.peek() == Some(b'(') { s.parenthesized(Scanner::bit_pattern)? } else { 0 };
-        let weight =
-            u32::try_from(weight).map_err(|_| before.error("a probability has at most 32 bits"))?;
-        Ok(Successor { block, probability: Some(weight).filter(|&weight| weight != u32::MAX) })
     }
 
     pub(super) fn instructions(
         &mut self,
-        s: &mut Scanner,
+        mut rest: &str,
         mut emit: impl FnMut(&mut Self, Inst),
     ) -> Result<()> {
-        let mut open_brace: Option<Scanner> = None;
-        while s.peek().is_some() {
-            if s.peek() == Some(b'}') {
-                open_brace.take().ok_or_else(|| s.error("this '}' closes no bundle"))?;
-                s.advance(1);
-                s.skip_lines();
+        let mut open_brace = None;
+        while !rest.is_empty() {
+            if let Some(after) = rest.strip_prefix('}') {
+                open_brace
+                    .take()
+                    .ok_or_else(|| self.error(&rest[..1], "this '}' closes no bundle"))?;
+                rest = skip_lines(skip_blanks(after));
                 continue;
             }
             let mut inst = Inst::new(op::COPY);
-            self.inst(s, &mut inst)?;
+            self.inst(&mut rest, &mut inst)?;
             inst.flags.set(InstFlags::BUNDLED_PRED, open_brace.is_some());
-            if s.peek() != Some(b'{') {
-                s.expect_line_end()?;
-            } else if open_brace.replace(*s).is_some() {
-                return Err(s.error("bundles cannot nest"));
-            } else {
-                s.advance(1);
+            match rest.strip_prefix('{') {
+                Some(_) if open_brace.is_some() => {
+                    return Err(self.error(&rest[..1], "bundles cannot nest"));
+                }
+                Some(after) => (open_brace, rest) = (Some(&rest[..1]), skip_blanks(after)),
+                None => _ = self.parse(&mut rest, expect("the end of the line", line_end))?,
             }
-            s.skip_lines();
-            inst.flags.set(InstFlags::BUNDLED_SUCC, open_brace.is_some() && s.peek() != Some(b'}'));
+            rest = skip_lines(rest);
+            inst.flags.set(InstFlags::BUNDLED_SUCC, open_brace.is_some() && !rest.starts_with('}'));
             emit(self, inst);
         }
-        open_brace.map_or(Ok(()), |brace| Err(brace.error("this bundle is never closed")))
+        open_brace.map_or(Ok(()), |brace| Err(self.error(brace, "this bundle is never closed")))
     }
-}
-
-fn list_to_line_end(
-    s: &mut Scanner,
-    mut item: impl FnMut(&mut Scanner) -> Result<()>,
-) -> Result<()> {
-    s.expect(b':')?;
-    let mut more = !s.at_line_end();
-    while more {
-        item(s)?;
-        more = s.eat(b',');
-    }
-    s.expect_line_end()
 }

@@ -1,12 +1,16 @@
 //! `frameInfo`, `fixedStack` and `stack`, and references to their objects.
 
+use nom::multi::many_m_n;
+
 use super::Reader;
 use crate::mir::{
     Align, BlockId, CalleeSaved, Context, DebugVariable, FrameIndex, ObjectKind, StackId,
     StackObject,
 };
 use crate::text::Result;
-use crate::text::scanner::Scanner;
+use crate::text::grammar::expect;
+use crate::text::grammar::operand::{Object, metadata, object};
+use crate::text::grammar::token::Numbered;
 use crate::text::spelling::{OBJECT_KINDS, STACK_IDS, Words, value_of};
 use crate::text::yaml::{Mapping, Node, Value};
 
@@ -56,7 +60,7 @@ impl Reader<'_> {
         info.update("isCalleeSavedInfoValid", &mut frame.is_callee_saved_info_valid)?;
         info.update("localFrameSize", &mut frame.local_frame_size)?;
 
-        let unfixed = |node: &Node| match node.scan(|s| self.frame_reference(s))? {
+        let unfixed = |node: &Node| match self.frame_index(self.object_in(node)?)? {
             FrameIndex::Fixed(_) => Err(node.error("expected a '%stack' object")),
             index => Ok(index),
         };
@@ -69,7 +73,7 @@ impl Reader<'_> {
     }
 
     fn points(&self, node: Option<&Node>) -> Result<Vec<BlockId>> {
-        let block = |node: &Node| node.scan(|s| self.block_reference(s));
+        let block = |node: &Node| self.block_in(node);
         match node {
             Some(list) if self.cx.release.lists_save_points() => {
                 let point = |item: &mut Mapping| {
@@ -154,7 +158,7 @@ impl Reader<'_> {
         let Some(node) = item.take(key) else { return Ok(T::default()) };
         let value = value_of(words, node.text()?);
         if value.is_none() {
-            self.unknown(key, node.text()?, node.span)?;
+            self.unknown(key, node.text()?)?;
             item.keep(key);
         }
         Ok(value.unwrap_or_default())
@@ -174,14 +178,14 @@ impl Reader<'_> {
         let nodes = ["debug-info-variable", "debug-info-expression", "debug-info-location"]
             .map(|k| item.take_filled(k));
         // Where slots were merged, llc writes a node for each variable, with nothing between them.
-        let mut run_of_nodes = |s: &mut Scanner| {
+        let most = if self.input.takes_llcs_output() { usize::MAX } else { 1 };
+        let mut read = |value: &Node| {
             let mut text = String::new();
-            while text.is_empty() || s.peek().is_some() && self.input.takes_llcs_output() {
-                text += &self.metadata_node(s, |metadata, s| metadata.reference(s))?;
+            for node in self.parse_node(value, expect("metadata", many_m_n(1, most, metadata)))? {
+                text += &self.spell_metadata(node, |metadata, s| metadata.reference(s))?;
             }
             Ok(self.func.names.intern(&text))
         };
-        let mut read = |node: &Node| node.scan(&mut run_of_nodes);
         match nodes {
             [Some(variable), Some(expression), Some(location)] => Ok(Some(DebugVariable {
                 variable: read(variable)?,
@@ -195,23 +199,23 @@ impl Reader<'_> {
         }
     }
 
-    /// `%stack.1.name` or `%fixed-stack.0`.
-    pub(super) fn frame_reference(&self, s: &mut Scanner) -> Result<FrameIndex> {
-        let before = *s;
-        let (kind, objects) = match () {
-            () if s.prefix("%stack.") => ("stack", &self.stack),
-            () if s.prefix("%fixed-stack.") => ("fixed-stack", &self.fixed_stack),
-            () => return Err(s.expected("a stack object")),
+    pub(super) fn object_in<'t>(&self, node: &Node<'t>) -> Result<Object<'t>> {
+        self.parse_node(node, expect("a stack object", object))
+    }
+
+    #[inline]
+    pub(super) fn frame_index(&self, object: Object) -> Result<FrameIndex> {
+        let (kind, objects, Numbered { text, number, name }) = match object {
+            Object::Stack(written) => ("stack", &self.stack, written),
+            Object::Fixed(written) => ("fixed-stack", &self.fixed_stack, written),
         };
-        let id = s.integer()?;
-        let index = *objects
-            .get(&id)
-            .ok_or_else(|| before.error(format!("use of undefined object '%{kind}.{id}'")))?;
-        let name = s.name_suffix();
-        match name.filter(|&name| {
-            self.func.frame[index].name.is_none_or(|own| &self.func.names[own] != name)
-        }) {
-            Some(name) => Err(before.error(format!("the name of '%{kind}.{id}' is not '{name}'"))),
+        let undefined = || self.error(text, format!("use of undefined object '%{kind}.{number}'"));
+        let index = *objects.get(&number).ok_or_else(undefined)?;
+        let own = || self.func.frame[index].name.map(|own| &self.func.names[own]);
+        match name.filter(|_| name != own()) {
+            Some(name) => {
+                Err(self.error(text, format!("the name of '%{kind}.{number}' is not '{name}'")))
+            }
             None => Ok(index),
         }
     }

@@ -4,8 +4,11 @@ use rustc_hash::FxHashMap;
 
 use super::Reader;
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{Constraint, DebugSubstitution, JumpTables, Props};
+use crate::mir::{DebugSubstitution, JumpTables, Props};
 use crate::text::Result;
+use crate::text::grammar::expect;
+use crate::text::grammar::register::{register, virtual_register};
+use crate::text::grammar::token::word;
 use crate::text::spelling::{COMPUTED_PROPS, PROPS, WHOLE_WAVE_FLAG, prop_key};
 use crate::text::yaml::{Mapping, Value};
 
@@ -83,9 +86,10 @@ impl Reader<'_> {
         for item in header.list("liveins")? {
             let live_in = Mapping::read(item, novelties, |item| {
                 let reg = self.phys_reg_in(item.require("reg")?)?;
-                let copy =
-                    item.take_filled("virtual-reg").map(|node| node.scan(|s| self.virt_reg(s)));
-                Ok((reg, copy.transpose()?))
+                let virtual_reg =
+                    |node| self.parse_node(node, expect("a virtual register", virtual_register));
+                let copy = item.take_filled("virtual-reg").map(virtual_reg).transpose()?;
+                Ok((reg, copy.map(|copy| self.virt_reg(copy))))
             })?;
             self.func.live_ins.push(live_in);
         }
@@ -103,23 +107,19 @@ impl Reader<'_> {
                 id.error(format!("the virtual register '%{}' is declared twice", id.text()?))
             );
         }
-        let class = item.require("class")?;
-        let constraint = class.scan(|s| self.constraint(s))?;
-        self.vregs
-            .constrain(reg, constraint, &mut self.func)
-            .map_err(|error| error.at(class.span))?;
+        let class = expect("a register class or bank", word);
+        self.constrain(reg, self.parse_node(item.require("class")?, class)?)?;
         if let Some(hint) = item.take_filled("preferred-register") {
-            if !matches!(constraint, Constraint::Class(_)) {
+            if self.func.vregs[reg].class().is_none() {
                 return Err(hint.error("only a register with a class can prefer another"));
             }
-            self.func.vregs[reg].hint = Some(hint.scan(|s| self.reg(s))?);
+            let hint = self.parse_node(hint, expect("a register", register))?;
+            self.func.vregs[reg].hint = Some(self.reg(hint)?);
         }
         for flag in item.list("flags")? {
             match flag.text()? {
                 WHOLE_WAVE_FLAG => self.func.vregs[reg].is_whole_wave = true,
-                other => {
-                    self.harmless("register flag", other, flag.span).map(|()| item.keep("flags"))?
-                }
+                other => self.harmless("register flag", other).map(|()| item.keep("flags"))?,
             }
         }
         Ok(())
@@ -176,16 +176,13 @@ impl Reader<'_> {
     fn jump_tables(&mut self, mapping: &mut Mapping) -> Result<()> {
         let kind = mapping.require("kind")?;
         if !JUMP_TABLE_KINDS.contains(&kind.text()?) {
-            self.harmless("kind of jump table", kind.text()?, kind.span)?;
+            self.harmless("kind of jump table", kind.text()?)?;
         }
         let mut tables = Vec::new();
         for item in mapping.list("entries")? {
             tables.push(Mapping::read(item, self.input.novelties, |item| {
                 number_in_order(item, &mut self.jump_tables)?;
-                item.list("blocks")?
-                    .iter()
-                    .map(|block| block.scan(|s| self.block_reference(s)))
-                    .collect()
+                item.list("blocks")?.iter().map(|block| self.block_in(block)).collect()
             })?);
         }
         let kind = self.func.names.intern(kind.text()?);

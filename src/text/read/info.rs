@@ -5,6 +5,7 @@ use super::implied::{has_ieee_mode, of_any_function};
 use crate::mir::{Argument, ArgumentPlace, FrameIndex, Info, Mode, Preloaded};
 use crate::target::{PhysReg, RegClass, class};
 use crate::text::Result;
+use crate::text::grammar::operand::Object;
 use crate::text::spelling::ARGUMENTS;
 use crate::text::yaml::{Mapping, Node};
 
@@ -136,16 +137,15 @@ impl Reader<'_> {
     /// llc writes an `id` here, but reads an index. The two part once ids have gaps, as they do
     /// after frame lowering.
     fn scavenge_slot(&self, node: &Node) -> Result<Option<FrameIndex>> {
-        let by_id = node.scan(|s| self.frame_reference(s)).ok();
+        let (object, frame) = (self.object_in(node)?, &self.func.frame);
+        let by_id = self.frame_index(object).ok();
         if self.is_lenient() || by_id.is_some() && self.input.takes_llcs_output() {
             return Ok(by_id);
         }
-        let frame = &self.func.frame;
-        let slot = node.scan(|s| match () {
-            () if s.prefix("%stack.") => Ok(frame.stack_objects().nth(s.integer()?)),
-            () if s.prefix("%fixed-stack.") => Ok(frame.fixed_objects().nth(s.integer()?)),
-            () => Err(s.expected("a stack object")),
-        })?;
+        let slot = match object {
+            Object::Stack(written) => frame.stack_objects().nth(written.number as usize),
+            Object::Fixed(written) => frame.fixed_objects().nth(written.number as usize),
+        };
         slot.map(|(index, _)| Some(index))
             .ok_or_else(|| node.error("the frame has no object at this index"))
     }

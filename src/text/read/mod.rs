@@ -6,6 +6,7 @@ mod constants;
 mod fit;
 mod frame;
 mod header;
+mod implicit;
 mod implied;
 mod info;
 mod inst;
@@ -15,12 +16,14 @@ mod parallel;
 mod plain;
 mod pool;
 mod register;
+mod syntax;
 mod unknown;
+mod vregs;
 
 use std::cell::{OnceCell, RefCell};
 
 use bumpalo::Bump;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ir::{FunctionMetadata, IrModule, Locals};
 use super::novelties::Novelties;
@@ -67,11 +70,11 @@ struct Reader<'a> {
     cx: Context<'a>,
     input: Input<'a>,
     func: Function,
-    vregs: register::VirtRegTable,
+    vregs: vregs::VirtRegTable,
     blocks: FxHashMap<u32, BlockId>,
     stack: FxHashMap<u32, FrameIndex>,
     fixed_stack: FxHashMap<u32, FrameIndex>,
-    constants: FxHashMap<u32, usize>,
+    constants: FxHashSet<u32>,
     jump_tables: FxHashMap<u32, usize>,
     metadata: FunctionMetadata<'a>,
     locals: OnceCell<Result<Locals<'a>>>,
@@ -88,11 +91,11 @@ impl<'a> Reader<'a> {
             cx: input.cx,
             input,
             func,
-            vregs: register::VirtRegTable::default(),
+            vregs: vregs::VirtRegTable::default(),
             blocks: FxHashMap::default(),
             stack: FxHashMap::default(),
             fixed_stack: FxHashMap::default(),
-            constants: FxHashMap::default(),
+            constants: FxHashSet::default(),
             jump_tables: FxHashMap::default(),
             metadata: FunctionMetadata::new(&input.ir.metadata),
             locals: OnceCell::new(),

@@ -4,16 +4,17 @@ use std::fmt::Write;
 
 use super::unknown::registered;
 use super::{Reader, constants};
-use crate::mir::{
-    Address, AddressKind, FloatFormat, Inst, IrName, Operand, Predicate, RegListId, Symbol,
-};
+use crate::mir::{Address, AddressKind, Inst, IrName, Operand, RegListId, Symbol};
 use crate::target::{Bank, PhysReg, TargetFlags, op, sub};
+use crate::text::grammar::operand::{self as syntax, Argument, Attachment, Base, Directive};
+use crate::text::grammar::token::Name;
 use crate::text::ir::{FunctionMetadata, HEAP_ADDRESS};
 use crate::text::scanner::Scanner;
-use crate::text::spelling::{FLOAT_FORMATS, FLOAT_PREDICATES, INT_PREDICATES, push_name, value_of};
-use crate::text::{Result, delay_alu, float, mnemonics};
+use crate::text::spelling::{push_name, value_of};
+use crate::text::{Result, delay_alu, mnemonics};
 
-/// Each call frame directive, and its arguments: `r` for a register and `n` for a number.
+/// Each call frame directive, and its arguments: `r` for a register and `n` for a number. Any
+/// number of bytes may follow `escape`.
 const CFI_DIRECTIVES: &[(&str, &str)] = &[
     ("same_value", "r"),
     ("offset", "rn"),
@@ -26,6 +27,7 @@ const CFI_DIRECTIVES: &[(&str, &str)] = &[
     ("register", "rr"),
     ("restore", "r"),
     ("undefined", "r"),
+    ("escape", "b"),
     ("remember_state", ""),
     ("restore_state", ""),
     ("window_save", ""),
@@ -34,330 +36,217 @@ const CFI_DIRECTIVES: &[(&str, &str)] = &[
 ];
 
 impl Reader<'_> {
-    /// None if it is unknown.
-    #[inline]
+    /// The next operand of `inst`; none if it is unknown, or not one that this file is about.
+    #[inline(never)]
     pub(super) fn other_operand(
         &mut self,
-        s: &mut Scanner,
+        (text, operand): (&str, syntax::Operand),
         inst: &Inst,
     ) -> Result<Option<Operand>> {
-        let operand = match s.peek() {
-            Some(b'0'..=b'9' | b'-') => immediate(s).map(Operand::Imm),
-            Some(b'%') => return self.reference(s, inst),
-            Some(b'@') => {
-                let (kind, name) = match self.global(s)? {
-                    IrName::Named(name) => (AddressKind::Global, name),
-                    IrName::Numbered(n) => {
-                        (AddressKind::NumberedGlobal, self.func.names.intern(&n.to_string()))
-                    }
-                };
-                address(s, kind, name)
+        use syntax::Operand::*;
+        let release = self.cx.release;
+        Ok(Some(match operand {
+            Register(_) | Attachment(_) => return Ok(None),
+            Immediate(value) => Operand::Imm(value),
+            Frame(object) => Operand::Frame(self.frame_index(object)?),
+            Block(block) => {
+                self.facts.names_blocks = true;
+                Operand::Block(self.block(block)?)
             }
-            Some(b'&') => {
-                s.advance(1);
-                let name = self.func.names.intern(&s.name()?);
-                address(s, AddressKind::External, name)
+            SubRegister(name) => match self.sub_register(name)? {
+                index if index.is_unknown() || inst.opcode.unknown().is_some() => return Ok(None),
+                index => Operand::Imm(release.sub_register_number(index)),
+            },
+            Address { target_flags, base, offset } => {
+                return self.address(text, target_flags, base, offset);
             }
-            Some(b'<') if s.rest().starts_with(b"<0x") => {
-                self.metadata_reference(s).map(Operand::Metadata)
-            }
-            Some(b'<') => {
-                self.mc_symbol(s).and_then(|name| address(s, AddressKind::McSymbol, name))
-            }
-            Some(b'!') => self.metadata_reference(s).map(Operand::Metadata),
-            Some(b'.') => return self.mnemonic(s, inst),
-            _ => return self.worded_operand(s, inst),
-        };
-        operand.map(Some)
-    }
-
-    /// What `find` makes of the next word, which is a `kind`; none if it is unknown.
-    fn named<T>(
-        &self,
-        s: &mut Scanner,
-        kind: &str,
-        find: impl FnOnce(&str) -> Option<T>,
-    ) -> Result<Option<T>> {
-        let (start, name) = (s.offset(), s.known(kind, Some)?);
-        match find(name) {
-            None => self.unknown(kind, name, s.span_since(start)).map(|()| None),
-            found => Ok(found),
-        }
+            Metadata(node) => Operand::Metadata(self.metadata(node)?),
+            Int(bits, digits) => constants::integer(bits, digits, &mut self.func.names),
+            Float(format, literal) => match self.float(format, literal)? {
+                Some(encoding) => Operand::Float { format, encoding },
+                None => return Ok(None),
+            },
+            WideFloat(format, literal) => self.wide_float(format, literal)?,
+            Intrinsic(name) => match release.intrinsic(name) {
+                Some(intrinsic) => Operand::Intrinsic(intrinsic),
+                None => return self.unknown("intrinsic", name).map(|()| None),
+            },
+            Predicate(predicate) => Operand::Predicate(predicate),
+            ShuffleMask(mask) => Operand::ShuffleMask(self.func.side.add_shuffle_mask(mask)),
+            DebugInstrRef(inst, operand) => Operand::DebugInstrRef { inst, operand },
+            LaneMask(lanes) => Operand::LaneMask(lanes),
+            CustomRegMask(names) => Operand::CustomRegMask(self.register_list(&names)?),
+            LiveOut(names) => Operand::LiveOut(self.register_list(&names)?),
+            Phrase(name) if let Some(mask) = release.register_mask(name) => Operand::RegMask(mask),
+            Phrase(words) => return self.mnemonic(words, inst),
+        }))
     }
 
     /// Words that stand for an immediate.
-    fn mnemonic(&self, s: &mut Scanner, inst: &Inst) -> Result<Option<Operand>> {
-        let (start, text, target) = (s.offset(), s.item_text()?, self.cx.target);
+    fn mnemonic(&self, words: &str, inst: &Inst) -> Result<Option<Operand>> {
+        let target = self.cx.target;
         let value = match inst.opcode {
-            op::S_DELAY_ALU => delay_alu::parse(text),
-            _ if !inst.is_inline_asm() => mnemonics::wait(target, inst.opcode, text),
-            _ if inst.operands.len() == 1 => mnemonics::asm_extra_info(text),
-            _ => mnemonics::asm_flag_word(target, text),
+            op::S_DELAY_ALU => delay_alu::parse(words),
+            _ if !inst.is_inline_asm() => mnemonics::wait(target, inst.opcode, words),
+            _ if inst.operands.len() == 1 => mnemonics::asm_extra_info(words),
+            _ => mnemonics::asm_flag_word(target, words),
         };
-        let span = s.span_since(start);
         match value {
-            None => self.unknown("operand", text.split(['(', ' ']).next().unwrap_or(text), span)?,
+            None => self.unknown("operand", first_word(words))?,
             Some(_) if inst.opcode == op::S_DELAY_ALU => {}
-            Some(_) => self.input.novelties.newer(format_args!("the operand '{text}'"), span)?,
+            Some(_) => self.newer("operand", words)?,
         }
         Ok(value.map(Operand::Imm))
     }
 
-    fn reference(&mut self, s: &mut Scanner, inst: &Inst) -> Result<Option<Operand>> {
-        let (release, before) = (self.cx.release, *s);
-        if s.rest().starts_with(b"%bb.") {
-            self.facts.names_blocks = true;
-            return self.block_reference(s).map(|block| Some(Operand::Block(block)));
-        }
-        if s.prefix("%subreg.") {
-            let index = Some(self.sub_register(s)?).filter(|index| !index.is_unknown());
-            let index = index.filter(|_| inst.opcode.unknown().is_none());
-            return Ok(index.map(|index| Operand::Imm(release.sub_register_number(index))));
-        }
-        let (table, number) = if s.prefix("%const.") {
-            // llc keeps the id here, even where it gives the pool's entry another.
-            ("%const.", self.constants.get(&s.integer()?).copied())
-        } else if s.prefix("%jump-table.") {
-            ("%jump-table.", self.jump_tables.get(&s.integer()?).copied())
-        } else {
-            return self.frame_reference(s).map(|index| Some(Operand::Frame(index)));
-        };
-        let number = number.ok_or_else(|| {
-            before.error(format!("use of undefined '{}'", s.text_since(before.offset())))
-        })?;
-        address(s, AddressKind::Other, self.func.names.intern(&format!("{table}{number}")))
-            .map(Some)
-    }
-
-    fn worded_operand(&mut self, s: &mut Scanner, inst: &Inst) -> Result<Option<Operand>> {
-        let (release, before) = (self.cx.release, *s);
-        let word = s.word().filter(|word| word.starts_with(char::is_alphabetic));
-        let word = word.ok_or_else(|| before.expected("an operand"))?;
-        Ok(Some(match word {
-            "target-flags" => return self.flagged_operand(s, inst),
-            "intrinsic" => {
-                let intrinsic = s.parenthesized(|s| {
-                    s.expect(b'@')?;
-                    self.named(s, "intrinsic", |name| release.intrinsic(name))
-                })?;
-                return Ok(intrinsic.map(Operand::Intrinsic));
-            }
-            "intpred" => {
-                Operand::Predicate(Predicate::Int(s.parenthesized(|s| {
-                    s.known("predicate", |name| value_of(INT_PREDICATES, name))
-                })?))
-            }
-            "floatpred" => Operand::Predicate(Predicate::Float(s.parenthesized(|s| {
-                s.known("predicate", |name| value_of(FLOAT_PREDICATES, name))
-            })?)),
-            "shufflemask" => {
-                s.expect(b'(')?;
-                let element = |s: &mut Scanner| match s.keyword("undef") {
-                    true => Ok(None),
-                    false => s.integer::<i32>().map(|index| index.try_into().ok()),
-                };
-                Operand::ShuffleMask(self.func.side.add_shuffle_mask(s.list_until(b')', element)?))
-            }
-            "dbg-instr-ref" => s.parenthesized(|s| {
-                let inst = s.integer()?;
-                s.expect(b',')?;
-                Ok(Operand::DebugInstrRef { inst, operand: s.integer()? })
-            })?,
-            "lanemask" => Operand::LaneMask(s.parenthesized(Scanner::bit_pattern)?),
-            "CustomRegMask" => Operand::CustomRegMask(self.register_list(s)?),
-            "liveout" => Operand::LiveOut(self.register_list(s)?),
-            "target-index" => {
-                let index = s.parenthesized(|s| {
-                    self.named(s, "target index", |name| release.target_index(name))
-                })?;
-                let Some(index) = index else { return Ok(None) };
-                address(
-                    s,
-                    AddressKind::Other,
-                    self.func.names.intern(&format!("target-index({index})")),
-                )?
-            }
-            "blockaddress" => {
-                let name = s.parenthesized(|s| self.block_address(s))?;
-                address(s, AddressKind::Other, name)?
-            }
-            _ if let Some(bits) = constants::integer_type(word) => {
-                constants::integer(s, bits, &mut self.func.names)?
-            }
-            _ if let Some(format) = value_of(FLOAT_FORMATS, word) => return self.float(s, format),
-            _ if let Some(format) = value_of(constants::WIDE_FLOATS, word) => {
-                let text = format!("{word} {}", constants::wide_float(s, format)?);
-                Operand::WideFloat { bits: format.1, text: self.func.names.intern(&text) }
-            }
-            _ if let Some(mask) = release.register_mask(word) => Operand::RegMask(mask),
-            _ => {
-                *s = before;
-                return self.mnemonic(s, inst);
-            }
-        }))
-    }
-
-    fn float(&self, s: &mut Scanner, format: FloatFormat) -> Result<Option<Operand>> {
-        let mut ahead = *s;
-        let (start, literal) = (s.offset(), ahead.item_text()?);
-        let encoding = match constants::float(s, format) {
-            Err(_) if self.is_lenient() && !literal.is_empty() => {
-                *s = ahead;
-                let (encoding, span) = (float::parse_newer(format, literal), s.span_since(start));
-                match encoding {
-                    Some(_) => self.input.novelties.newer(literal, span)?,
-                    None => self.unknown("literal", literal, span)?,
-                }
-                encoding
-            }
-            encoding => Some(encoding?),
-        };
-        Ok(encoding.map(|encoding| Operand::Float { format, encoding }))
-    }
-
-    fn flagged_operand(&mut self, s: &mut Scanner, inst: &Inst) -> Result<Option<Operand>> {
-        let release = self.cx.release;
-        let flags =
-            s.parenthesized(|s| self.named(s, "target flag", |name| release.operand_flag(name)))?;
-        let (before, Some(flags)) = (*s, flags) else { return Ok(None) };
-        let operand = if s.keyword("target-flags") { None } else { self.other_operand(s, inst)? };
-        match operand {
-            Some(Operand::Address(address)) => {
-                Ok(Some(Operand::Address(Address { flags, ..address })))
-            }
-            Some(Operand::Imm(offset)) => {
-                let name = self.func.names.intern("");
-                Ok(Some(Operand::Address(Address {
-                    kind: AddressKind::Absolute,
-                    name,
-                    offset,
-                    flags,
-                })))
-            }
-            _ => Err(before.expected("an address or an immediate after target flags")),
-        }
-    }
-
-    /// `@name` or `@0`, which the module must define.
-    pub(super) fn global(&mut self, s: &mut Scanner) -> Result<IrName> {
-        let before = *s;
-        s.expect(b'@')?;
-        let is_numbered = s.peek().is_some_and(|first| first.is_ascii_digit());
-        let name = s.name()?;
-        if !self.cx.module.globals.contains_key(&*name) {
-            return Err(before.error(format!("the IR module has no global '@{name}'")));
-        }
-        Ok(match name.parse() {
-            Ok(number) if is_numbered => IrName::Numbered(number),
-            _ => IrName::Named(self.func.names.intern(&name)),
-        })
-    }
-
-    fn block_address(&mut self, s: &mut Scanner) -> Result<Symbol> {
-        let start = s.offset();
-        self.global(s)?;
-        let mut text = format!("blockaddress({}, %ir-block.", s.text_since(start));
-        s.expect(b',')?;
-        if !s.prefix("%ir-block.") {
-            return Err(s.expected("an IR block"));
-        }
-        match s.integer_digits() {
-            Some(number) => text.push_str(number),
-            None => push_name(&mut text, &s.name()?),
-        }
-        Ok(self.func.names.intern(&(text + ")")))
-    }
-
-    pub(super) fn mc_symbol(&mut self, s: &mut Scanner) -> Result<Symbol> {
-        s.expect(b'<')?;
-        s.expect_keyword("mcsymbol")?;
-        let name = if s.peek() == Some(b'>') { "".into() } else { s.name()? };
-        s.expect(b'>').map(|()| self.func.names.intern(&name))
-    }
-
-    pub(super) fn metadata_reference(&mut self, s: &mut Scanner) -> Result<Symbol> {
-        let node = self.metadata_node(s, |metadata, s| metadata.reference(s))?;
-        Ok(self.func.names.intern(&node))
-    }
-
-    pub(super) fn metadata_node(
+    fn address(
         &mut self,
-        s: &mut Scanner,
-        read: impl FnOnce(&mut FunctionMetadata, &mut Scanner) -> Result<String>,
-    ) -> Result<String> {
-        let (before, node) = (*s, read(&mut self.metadata, s)?);
-        if !self.input.takes_llcs_output() && node.contains(HEAP_ADDRESS) {
-            return Err(before.error("llc cannot read back the heap address that it wrote here"));
-        }
-        Ok(node)
+        text: &str,
+        flags: Option<&str>,
+        base: Base,
+        offset: i64,
+    ) -> Result<Option<Operand>> {
+        let release = self.cx.release;
+        let flags = match flags.map(|name| release.operand_flag(name.trim_end()).ok_or(name)) {
+            Some(Err(name)) => return self.unknown("target flag", name).map(|()| None),
+            Some(Ok(flags)) => flags,
+            None => TargetFlags::NONE,
+        };
+        let undefined = || self.error(text, format!("use of undefined '{}'", text.trim_end()));
+        let (kind, name) = match base {
+            Base::Global(name) => match self.global(name)? {
+                IrName::Named(_) => (AddressKind::Global, name.unquoted()),
+                IrName::Numbered(number) => {
+                    (AddressKind::NumberedGlobal, number.to_string().into())
+                }
+            },
+            Base::External(name) => (AddressKind::External, name.unquoted()),
+            Base::McSymbol(name) => (AddressKind::McSymbol, name.unquoted()),
+            Base::Absolute => (AddressKind::Absolute, "".into()),
+            // llc keeps this id, even where it gives the pool's entry another.
+            Base::Constant(id) if self.constants.contains(&id) => {
+                (AddressKind::Other, format!("%const.{id}").into())
+            }
+            Base::JumpTable(id) if let Some(index) = self.jump_tables.get(&id) => {
+                (AddressKind::Other, format!("%jump-table.{index}").into())
+            }
+            Base::Constant(_) | Base::JumpTable(_) => return Err(undefined()),
+            Base::TargetIndex(name) => match release.target_index(name) {
+                Some(index) => (AddressKind::Other, format!("target-index({index})").into()),
+                None => return self.unknown("target index", name).map(|()| None),
+            },
+            Base::BlockAddress(function, block) => {
+                self.global(function)?;
+                let mut text = format!("blockaddress(@{}, %ir-block.", function.0);
+                match block.number() {
+                    Some(_) => text.push_str(block.0),
+                    None => push_name(&mut text, &block.unquoted()),
+                }
+                (AddressKind::Other, (text + ")").into())
+            }
+        };
+        let name = self.func.names.intern(&name);
+        Ok(Some(Operand::Address(Address { kind, flags, name, offset })))
     }
 
-    fn register_list(&mut self, s: &mut Scanner) -> Result<RegListId> {
-        s.expect(b'(')?;
-        let unless_trailing_comma =
-            |s: &mut Scanner| (s.peek() != Some(b')')).then(|| self.listed_register(s)).transpose();
-        let mut regs: Vec<_> =
-            s.list_until(b')', unless_trailing_comma)?.into_iter().flatten().collect();
+    pub(super) fn ir_name(&mut self, name: Name) -> IrName {
+        let named = || IrName::Named(self.func.names.intern(&name.unquoted()));
+        name.number().map_or_else(named, IrName::Numbered)
+    }
+
+    /// A global that the module must define.
+    pub(super) fn global(&mut self, name: Name) -> Result<IrName> {
+        if !self.cx.module.globals.contains_key(&*name.unquoted()) {
+            return Err(self.error(name.0, format!("the IR module has no global '@{}'", name.0)));
+        }
+        Ok(self.ir_name(name))
+    }
+
+    pub(super) fn attach(&mut self, attachment: Attachment, inst: &mut Inst) -> Result<()> {
+        if let Attachment::DebugLocation(node) = attachment {
+            return self.metadata(node).map(|node| inst.debug_location = Some(node));
+        }
+        let (all, names) = (inst.attachments.get_or_insert_default(), &mut self.func.names);
+        match attachment {
+            Attachment::DebugLocation(_) => {}
+            Attachment::DebugNumber(number) => all.debug_number = (number != 0).then_some(number),
+            Attachment::CfiType(kind) => all.cfi_type = (kind != 0).then_some(kind),
+            Attachment::PreSymbol(name) => all.pre_symbol = Some(names.intern(&name.unquoted())),
+            Attachment::PostSymbol(name) => all.post_symbol = Some(names.intern(&name.unquoted())),
+            Attachment::HeapAllocMarker(node) => all.heap_alloc_marker = Some(self.metadata(node)?),
+            Attachment::PcSections(node) => all.pc_sections = Some(self.metadata(node)?),
+            Attachment::Mmra(node) => all.mmra = Some(self.metadata(node)?),
+            Attachment::DeactivationSymbol(name) => {
+                all.deactivation_symbol = Some(names.intern(&format!("@{}", name.0)));
+                self.global(name)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn metadata(&mut self, node: &str) -> Result<Symbol> {
+        let spelling = self.spell_metadata(node, |metadata, s| metadata.reference(s))?;
+        Ok(self.func.names.intern(&spelling))
+    }
+
+    pub(super) fn spell_metadata(
+        &mut self,
+        node: &str,
+        spell: impl FnOnce(&mut FunctionMetadata, &mut Scanner) -> Result<String>,
+    ) -> Result<String> {
+        if !self.input.takes_llcs_output() && node.contains(HEAP_ADDRESS) {
+            return Err(
+                self.error(node, "llc cannot read back the heap address that it wrote here")
+            );
+        }
+        let start = self.span(node).start as usize;
+        spell(&mut self.metadata, &mut Scanner::new(node, start))
+    }
+
+    /// A mask lists every register of its LLVM that it keeps. The unknown ones change nothing for
+    /// the others, and are too many to warn of.
+    fn register_list(&mut self, names: &[&str]) -> Result<RegListId> {
+        let register = |&name: &&str| match self.cx.release.register(&name["$".len()..]) {
+            None if self.is_lenient() => {
+                self.newer("register", name)?;
+                registered(PhysReg::new_unknown(&name["$".len()..]), self.span(name))
+            }
+            _ => self.phys_reg(name),
+        };
+        let mut regs = names.iter().map(register).collect::<Result<Vec<_>>>()?;
         regs.sort_by_key(|&reg| self.cx.release.register_number(reg));
         regs.dedup();
         Ok(self.func.side.add_reg_list(regs))
     }
 
-    /// A mask lists every register of its LLVM that it keeps. The unknown ones change nothing for
-    /// the others, and are too many to warn of.
-    fn listed_register(&self, s: &mut Scanner) -> Result<PhysReg> {
-        let (mut ahead, release) = (*s, self.cx.release);
-        match ahead.prefix("$").then(|| ahead.register_name()).flatten() {
-            Some(name) if self.is_lenient() && release.register(name).is_none() => {
-                let span = ahead.span_since(std::mem::replace(s, ahead).offset());
-                self.input.novelties.newer(name, span)?;
-                registered(PhysReg::new_unknown(name), span)
-            }
-            _ => self.phys_reg(s),
-        }
-    }
-
-    pub(super) fn cfi_directive(&mut self, s: &mut Scanner) -> Result<Symbol> {
-        let (start, name) = (s.offset(), s.known("call frame directive", Some)?);
-        let mut text = format!("{name} ");
-        if name == "escape" {
-            _ = write!(text, "{:#04x}", s.bit_pattern()?);
-            while s.rest().starts_with(b", 0x") && s.eat(b',') {
-                _ = write!(text, ", {:#04x}", s.bit_pattern()?);
-            }
-            return Ok(self.func.names.intern(&text));
-        }
-        let Some(arguments) = value_of(CFI_DIRECTIVES, name) else {
-            match name.starts_with("llvm_") {
-                true => self
-                    .input
-                    .novelties
-                    .newer(format_args!("the directive '{name}'"), s.span_since(start))?,
-                false => self.harmless("call frame directive", name, s.span_since(start))?,
-            }
-            text += s.item_text()?;
-            while matches!(s.rest(), [b',', b' ', b'$' | b'-' | b'0'..=b'9', ..]) && s.eat(b',') {
-                text.extend([", ", s.item_text()?]);
-            }
-            return Ok(self.func.names.intern(&text));
-        };
-        for (index, argument) in arguments.chars().enumerate() {
-            if index > 0 {
-                s.expect(b',')?;
-                text.push_str(", ");
-            }
-            _ = match argument {
-                'r' => write!(text, "{}", self.cfi_register(s)?),
-                _ => write!(text, "{}", s.integer::<i32>()?),
+    pub(super) fn cfi_directive(&mut self, directive: Directive) -> Result<Operand> {
+        let Directive { text, name, arguments } = directive;
+        let (mut spelling, mut kinds) = (format!("{name} "), String::new());
+        for argument in arguments {
+            spelling.push_str(if kinds.is_empty() { "" } else { ", " });
+            let (kind, _) = match argument {
+                Argument::Register(name) => ('r', write!(spelling, "{}", self.cfi_register(name)?)),
+                Argument::Number(number) if i32::try_from(number).is_err() => {
+                    ('N', write!(spelling, "{number}"))
+                }
+                Argument::Number(number) => ('n', write!(spelling, "{number}")),
+                Argument::Bytes(byte) => ('b', write!(spelling, "{byte:#04x}")),
             };
+            kinds.extend((kind != 'b' || kinds != "b").then_some(kind));
         }
-        Ok(self.func.names.intern(&text))
+        match value_of(CFI_DIRECTIVES, name) {
+            Some(wanted) if wanted == kinds => {}
+            Some(_) => {
+                return Err(self.error(text, format!("these are not the arguments of '{name}'")));
+            }
+            None if name.starts_with("llvm_") => self.newer("call frame directive", name)?,
+            None => self.harmless("call frame directive", name)?,
+        }
+        Ok(Operand::Cfi(self.func.names.intern(&spelling)))
     }
 
-    fn cfi_register(&self, s: &mut Scanner) -> Result<PhysReg> {
-        let reg = self.phys_reg(s)?;
-        // A directive changes no register, known or not.
-        self.unknowns.take();
+    fn cfi_register(&self, name: &str) -> Result<PhysReg> {
+        let reg = self.inert_phys_reg(name)?;
         let is_numbered =
             matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr) && reg.dwords() == 1;
         Ok(reg
@@ -367,23 +256,6 @@ impl Reader<'_> {
     }
 }
 
-/// Any 64 bits, signed or not.
-#[inline]
-fn immediate(s: &mut Scanner) -> Result<i64> {
-    if s.peek() == Some(b'-') { s.integer() } else { s.integer().map(u64::cast_signed) }
-}
-
-/// An optional `+ 4` or `- 4`.
-pub fn offset(s: &mut Scanner) -> Result<i64> {
-    if s.eat(b'+') {
-        s.integer()
-    } else if !s.rest().get(1).is_some_and(u8::is_ascii_digit) && s.eat(b'-') {
-        s.integer().map(i64::wrapping_neg)
-    } else {
-        Ok(0)
-    }
-}
-
-fn address(s: &mut Scanner, kind: AddressKind, name: Symbol) -> Result<Operand> {
-    Ok(Operand::Address(Address { kind, name, offset: offset(s)?, flags: TargetFlags::NONE }))
+pub fn first_word(phrase: &str) -> &str {
+    phrase.split(['(', ' ']).next().unwrap_or(phrase)
 }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::Reader;
 use super::bodies::Lists;
 use crate::mir::Inst;
-use crate::text::scanner::Scanner;
+use crate::text::Result;
 
 const LEAST_LINES: usize = 20_000;
 /// Few enough that a run's instructions are still in the cache when they are placed.
@@ -24,7 +24,7 @@ struct Run {
 
 impl Reader<'_> {
     /// Says how many blocks it has read.
-    pub(super) fn bodies_in_parallel(&mut self, contents: &[Scanner], line_count: usize) -> usize {
+    pub(super) fn bodies_in_parallel(&mut self, contents: &[&str], line_count: usize) -> usize {
         if line_count < LEAST_LINES || contents.len() < 2 || !self.func.vregs.is_empty() {
             return 0;
         }
@@ -38,7 +38,7 @@ impl Reader<'_> {
             let work = wave.par_chunks(per_run).zip(&mut copies).zip(&mut reading);
             let read_wave = || {
                 work.map(|((blocks, copy), run)| copy.read_run(blocks, run))
-                    .all(|run| run.is_some())
+                    .all(|is_apart| is_apart.unwrap_or(false))
             };
             if !rayon::join(read_wave, || self.place(&mut read, &mut placed)).0 {
                 return placed;
@@ -71,14 +71,15 @@ impl Reader<'_> {
         (0..count).into_par_iter().map(copy).collect()
     }
 
-    fn read_run(&mut self, blocks: &[Scanner], run: &mut Run) -> Option<()> {
-        for mut s in blocks.iter().copied() {
-            let (lists, before) = (self.lists(&mut s).ok()?, run.insts.len());
-            self.instructions(&mut s, |_, inst| run.insts.push(inst)).ok()?;
+    /// Says whether the run could be read apart from the rest.
+    fn read_run(&mut self, blocks: &[&str], run: &mut Run) -> Result<bool> {
+        for mut rest in blocks.iter().copied() {
+            let (lists, before) = (self.lists(&mut rest)?, run.insts.len());
+            self.instructions(rest, |_, inst| run.insts.push(inst))?;
             run.blocks.push((lists, run.insts.len() - before));
         }
         let has_numbered = !self.func.vregs.is_empty() || self.func.side.holds_operands();
-        (!has_numbered && self.metadata.definitions().next().is_none()).then_some(())
+        Ok(!has_numbered && self.metadata.definitions().next().is_none())
     }
 
     /// Empties `runs` into the function's blocks, from the one at `placed` on.

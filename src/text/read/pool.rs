@@ -1,12 +1,14 @@
 //! The constant pool. llc respells each value, and gives values with the same bits one entry.
 
+use nom::bytes::complete::take_while1;
 use rustc_hash::FxHashMap;
 
 use super::{Reader, constants};
 use crate::mir::{Align, Names, Operand, PoolConstant};
+use crate::text::grammar::operand::int_literal;
 use crate::text::ir::skip_tree;
 use crate::text::scanner::Scanner;
-use crate::text::spelling::{FLOAT_FORMATS, push_bytes, value_of};
+use crate::text::spelling::{FLOAT_FORMATS, integer_type, push_bytes, value_of};
 use crate::text::yaml::{Mapping, Value};
 use crate::text::{MAX_NESTING, Result, float};
 
@@ -42,7 +44,7 @@ impl Reader<'_> {
     fn pool_item(&mut self, item: &mut Mapping) -> Result<(Constant, Align)> {
         let node = item.require("id")?;
         let id = u32::read(node)?;
-        if self.constants.insert(id, id as usize).is_some() {
+        if !self.constants.insert(id) {
             return Err(node.error(format!("the id {id} is used twice")));
         }
         let node = item.require("value")?;
@@ -117,20 +119,26 @@ impl Reader<'_> {
 
 /// The spelling and the bits of a number of type `ty`, if one that fits 64 bits comes next.
 fn number(s: &mut Scanner, ty: &str) -> Result<Option<(String, u64)>> {
-    let (format, width) = (value_of(FLOAT_FORMATS, ty), constants::integer_type(ty));
+    let (format, width) = (value_of(FLOAT_FORMATS, ty), integer_type(ty));
     let mut ahead = *s;
-    let is_zero = ahead.keyword("zeroinitializer");
-    let number = if let Some(format) = format.filter(|_| s.peek() < Some(b'a') || is_zero) {
-        let encoding = if is_zero { 0 } else { constants::float(&mut ahead, format)? };
+    let literal = match ahead
+        .token(take_while1(|next: char| next.is_alphanumeric() || "+-.".contains(next)))
+    {
+        Some("zeroinitializer") if format.is_some() => "0.0",
+        Some("zeroinitializer" | "false") => "0",
+        Some("true") => "1",
+        Some(literal) if !literal.starts_with(char::is_alphabetic) => literal,
+        _ => return Ok(None),
+    };
+    let number = if let Some(format) = format {
+        let encoding = float::parse(format, literal);
+        let encoding = encoding.ok_or_else(|| s.error(format!("a {ty} cannot hold {literal}")))?;
         let mut text = String::new();
         float::print(&mut text, format, encoding);
         (text, encoding)
-    } else if let Some(width) = width.filter(|&width| width <= u64::BITS) {
-        let value = match constants::integer(&mut ahead, width, &mut Names::default()) {
-            Ok(Operand::Int { value, .. }) => value,
-            _ if is_zero => 0,
-            _ => return Ok(None),
-        };
+    } else if let (Some(width @ ..=u64::BITS), Ok(("", digits))) = (width, int_literal(literal))
+        && let Operand::Int { value, .. } = constants::integer(width, digits, &mut Names::default())
+    {
         let text = if width == 1 { (value != 0).to_string() } else { value.to_string() };
         (text, value.cast_unsigned())
     } else {

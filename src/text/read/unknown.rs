@@ -20,19 +20,26 @@ pub struct Unknowns {
 }
 
 impl Reader<'_> {
+    /// Meets a `kind` of thing whose meaning is known, but that only newer LLVMs write. As below,
+    /// `name` is a slice of the file.
+    #[cold]
+    pub(super) fn newer(&self, kind: &str, name: &str) -> Result<()> {
+        self.input.novelties.newer(format_args!("the {kind} '{name}'"), self.span(name))
+    }
+
     /// Meets an unknown name that leaves its surroundings their meaning.
     #[cold]
-    pub(super) fn harmless(&self, kind: &str, name: &str, span: Span) -> Result<()> {
+    pub(super) fn harmless(&self, kind: &str, name: &str) -> Result<()> {
         if name.len() > MAX_NAME_BYTES {
-            return Err(Diagnostic::error(format!("this is too long for any {kind}")).at(span));
+            return Err(self.error(name, format!("this is too long for any {kind}")));
         }
-        self.input.novelties.unknown(&format!("unknown {kind} '{name}'"), span)
+        self.input.novelties.unknown(&format!("unknown {kind} '{name}'"), self.span(name))
     }
 
     /// Meets an unknown name that takes the meaning from its instruction or header.
     #[cold]
-    pub(super) fn unknown(&self, kind: &str, name: &str, span: Span) -> Result<()> {
-        self.harmless(kind, name, span)?;
+    pub(super) fn unknown(&self, kind: &str, name: &str) -> Result<()> {
+        self.harmless(kind, name)?;
         let reason = &mut self.unknowns.borrow_mut().reason;
         reason.get_or_insert_with(|| format!("the unknown {kind} '{name}'"));
         Ok(())
@@ -41,16 +48,16 @@ impl Reader<'_> {
     /// Refuses a name that a later release has: the file is then simply not for this one.
     pub(super) fn refuse_if_later(
         &self,
-        cause: impl FnOnce() -> String,
-        span: Span,
+        kind: &str,
+        name: &str,
         has: impl Fn(Release) -> bool,
     ) -> Result<()> {
         let mut later = Release::ALL.into_iter().skip_while(|&other| other != self.cx.release);
         let earlier = || Release::ALL.into_iter().find(|&other| has(other) && !self.is_lenient());
-        match later.find(|&other| has(other)).or_else(earlier) {
-            Some(other) => Err(self.input.novelties.of_other_release(cause(), other).at(span)),
-            None => Ok(()),
-        }
+        later.find(|&other| has(other)).or_else(earlier).map_or(Ok(()), |other| {
+            let cause = format!("unknown {kind} '{name}'");
+            Err(self.input.novelties.of_other_release(cause, other).at(self.span(name)))
+        })
     }
 
     /// Gives a finished instruction what was unknown in it.

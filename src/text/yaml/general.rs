@@ -13,12 +13,13 @@ use crate::text::{MAX_NESTING, Result};
 /// How many times its own size a header may become once its aliases are spelled out.
 const MAX_GROWTH: usize = 64;
 
-pub fn parse<'a>(text: &str, base: usize, arena: &'a Bump) -> Result<Node<'a>> {
+pub fn parse<'a>(original: &'a str, base: usize, arena: &'a Bump) -> Result<Node<'a>> {
     // llc lets tabs indent. A space in each one's place keeps every offset.
-    let text = text.replace('\t', " ");
+    let text = original.replace('\t', " ");
     refuse_deep_nesting(&text, base)?;
     let room = Cell::new(MAX_GROWTH * (text.len() + 1));
-    let builder = Builder { text: &text, base, arena, room: &room, near: Span::new(base..base) };
+    let builder =
+        Builder { text: &text, original, base, arena, room: &room, near: Span::new(base..base) };
     builder.deserialize(serde_yaml::Deserializer::from_str(&text)).map_err(|error| {
         let at = base + error.location().map_or(0, |location| location.index());
         let message = error.to_string();
@@ -48,6 +49,8 @@ fn refuse_deep_nesting(text: &str, base: usize) -> Result<()> {
 #[derive(Clone, Copy)]
 struct Builder<'t, 'a> {
     text: &'t str,
+    /// The same with its tabs, as a slice of the file.
+    original: &'a str,
     base: usize,
     arena: &'a Bump,
     /// How many more nodes and bytes of text may be made.
@@ -101,8 +104,13 @@ impl<'de, 'a> Visitor<'de> for Builder<'_, 'a> {
 
     fn visit_borrowed_str<E: Error>(self, value: &'de str) -> std::result::Result<Self::Value, E> {
         let within = Span::of(value, self.text).range();
-        Self { near: Span::new(self.base + within.start..self.base + within.end), ..self }
-            .scalar(value)
+        let near = Span::new(self.base + within.start..self.base + within.end);
+        match self.original.get(within) {
+            Some(original) if original == value => {
+                Self { near, ..self }.node(Kind::Scalar(original))
+            }
+            _ => Self { near, ..self }.scalar(value),
+        }
     }
 
     fn visit_unit<E: Error>(self) -> std::result::Result<Self::Value, E> {
