@@ -3,8 +3,9 @@
 //! Real files are not valid YAML streams: markers are doubled or missing. So any marker ends a document,
 //! and any text after it starts one.
 
+use memchr::{memchr, memmem};
+
 use super::Result;
-use super::bytes::{length_before, length_of, positions};
 use crate::diagnostic::{Diagnostic, Span};
 
 pub struct Documents {
@@ -40,12 +41,12 @@ pub fn split(text: &str) -> Documents {
 }
 
 fn marker_lines(text: &[u8]) -> Vec<usize> {
-    let is_marker = |&at: &usize| {
-        (at == 0 || text[at - 1] == b'\n')
-            && matches!(text[at..].first_chunk(), Some(b"---" | b"..."))
-            && text.get(at + "---".len()).is_none_or(u8::is_ascii_whitespace)
-    };
-    positions(text, *b"-.").filter(is_marker).collect()
+    let later = ["\n---", "\n..."].into_iter().flat_map(|marker| memmem::find_iter(text, marker));
+    let first = matches!(text.first_chunk(), Some(b"---" | b"...")).then_some(0);
+    let mut markers = Vec::from_iter(first.into_iter().chain(later.map(|at| at + "\n".len())));
+    markers.retain(|at| text.get(at + "---".len()).is_none_or(u8::is_ascii_whitespace));
+    markers.sort_unstable();
+    markers
 }
 
 /// `text` from its first line that is neither blank nor a comment.
@@ -59,11 +60,15 @@ fn from_first_content(text: &str) -> Option<&str> {
 #[inline]
 pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
-        let length = length_before(text.as_bytes(), *b"\n");
         let line;
-        (line, text) = text.split_at(text.len().min(length + 1));
+        (line, text) = text.split_at(line_length(text.as_bytes()));
         (!line.is_empty()).then_some(line)
     })
+}
+
+#[inline]
+fn line_length(text: &[u8]) -> usize {
+    memchr(b'\n', text).map_or(text.len(), |at| at + 1)
 }
 
 fn after_line(text: &str) -> &str {
@@ -72,7 +77,7 @@ fn after_line(text: &str) -> &str {
 
 #[inline]
 pub fn indentation(line: &str) -> usize {
-    length_of(line.as_bytes(), *b" \t")
+    line.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
 }
 
 /// The lines at the start of `text` that are indented by more than `outer`, and the first of them
@@ -80,7 +85,7 @@ pub fn indentation(line: &str) -> usize {
 fn block_scalar(text: &str, outer: usize, mut visit: impl FnMut(usize)) -> (&str, Option<&str>) {
     let (bytes, mut start, mut first_indent, mut misindented) = (text.as_bytes(), 0, None, None);
     while start < bytes.len() {
-        let spaces = length_of(&bytes[start..], *b" ");
+        let spaces = bytes[start..].iter().take_while(|&&byte| byte == b' ').count();
         let has_tab = bytes.get(start + spaces) == Some(&b'\t');
         let indent = if has_tab { indentation(&text[start..]) } else { spaces };
         match bytes.get(start + indent) {
@@ -94,9 +99,9 @@ fn block_scalar(text: &str, outer: usize, mut visit: impl FnMut(usize)) -> (&str
                 visit(start + indent);
             }
         }
-        start += length_before(&bytes[start..], *b"\n") + 1;
+        start += line_length(&bytes[start..]);
     }
-    (&text[..start.min(text.len())], misindented)
+    (&text[..start], misindented)
 }
 
 /// Refuses a line that [`block_scalar`] found misindented, as llc does.
@@ -116,8 +121,7 @@ pub fn entry<'a>(document: &'a str, key: &str) -> Option<&'a str> {
             && at - before.len() == indent
             && colon_follows
     };
-    let (text, key) = (document.as_bytes(), key.as_bytes());
-    let mut mentions = positions(text, [*key.first()?]).filter(|&at| text[at..].starts_with(key));
+    let mut mentions = memmem::find_iter(document.as_bytes(), key);
     mentions.find(starts_entry).map(|at| &document[at - indent..])
 }
 

@@ -1,6 +1,5 @@
 //! Reads and prints MIR. [`File`] indexes a file and reads its functions one by one; [`print_function`] writes one.
 
-mod bytes;
 mod delay_alu;
 mod documents;
 mod file;

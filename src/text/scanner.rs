@@ -7,9 +7,8 @@ use std::fmt::Display;
 use nom::Parser;
 
 use super::Result;
-use super::bytes::name_length;
 use super::grammar::Grammar;
-use super::grammar::token::{self, Name, skip_blanks, skip_lines};
+use super::grammar::token::{self, Name, is_line_end, name_length, skip_blanks, skip_lines};
 use crate::diagnostic::{Diagnostic, Span};
 
 /// A place in some text. Each token takes the blanks after it along.
@@ -139,7 +138,7 @@ impl<'a> Scanner<'a> {
     /// Whether at most a comment is left on this line.
     #[inline]
     pub fn at_line_end(&self) -> bool {
-        matches!(self.peek(), None | Some(b'\n' | b';'))
+        is_line_end(self.rest)
     }
 
     /// Moves past comments and line breaks, to the next token.

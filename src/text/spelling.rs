@@ -63,6 +63,10 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }
+    String::from_utf8_lossy(&unescape_bytes(text)).into_owned().into()
+}
+
+pub fn unescape_bytes(text: &str) -> Vec<u8> {
     let digit = |byte: &u8| char::from(*byte).to_digit(16).map(|digit| digit as u8);
     let (mut rest, mut bytes) = (text.as_bytes(), Vec::with_capacity(text.len()));
     while let [first, after @ ..] = rest {
@@ -76,7 +80,7 @@ pub fn unescape(text: &str) -> Cow<'_, str> {
         bytes.push(byte);
         rest = after;
     }
-    String::from_utf8_lossy(&bytes).into_owned().into()
+    bytes
 }
 
 /// The header's own flags. A release has one of the two names of `HAS_EH_CONT_TARGET`.

@@ -8,15 +8,14 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::tag;
 use nom::character::complete::satisfy;
-use nom::combinator::{consumed, opt, peek, recognize};
+use nom::combinator::{consumed, opt, peek, recognize, rest, verify};
 use nom::multi::{many, many0_count};
 use nom::sequence::terminated;
 use smallvec::SmallVec;
 
 use super::register::{RegisterOperand, register_operand};
-use super::token::{line_end, lower_case_word, symbol, word};
+use super::token::{is_line_end, lower_case_word, symbol, word};
 use super::{Parsed, expect};
 
 /// `dead %0:vgpr_32, %1:sreg_64 = nuw V_ADD_CO_U32_e64`
@@ -42,13 +41,14 @@ pub fn head(text: &str) -> Parsed<'_, Head<'_>> {
         .parse(text)
 }
 
-/// Takes nothing, but needs that no operand follows.
-#[inline]
-pub fn operands_end(text: &str) -> Parsed<'_, &str> {
-    alt((line_end, peek(tag("::")), peek(tag("{")))).parse(text)
+/// Whether no operand follows.
+#[inline(always)]
+pub fn is_operands_end(text: &str) -> bool {
+    is_line_end(text) || text.starts_with("::") || text.starts_with('{')
 }
 
-#[inline]
+#[inline(always)]
 pub fn operand_end(text: &str) -> Parsed<'_, &str> {
-    expect("',' before the next operand", alt((symbol(","), operands_end))).parse(text)
+    let last = peek(verify(rest, is_operands_end));
+    expect("',' before the next operand", alt((symbol(","), last))).parse(text)
 }

@@ -2,17 +2,15 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::tag;
 use nom::combinator::{consumed, map_opt, opt, verify};
-use nom::multi::{many, many0};
+use nom::multi::{fold_many0, many0};
 use nom::sequence::preceded;
-use smallvec::SmallVec;
 
 use super::operand::{Object, external, global, metadata, object, offset};
 use super::register::{Type, low_level_type};
 use super::token::{
     Name, alignment, call, integer, keyword, lower_case_word, name, one_of, parenthesized, phrase,
-    quoted, required_integer, symbol, word,
+    quoted, required_integer, symbol, tag, word,
 };
 use super::{Grammar, Parsed, expect};
 use crate::mir::{AddressSpace, Align, MemBase, MemFlags, Ordering};
@@ -27,8 +25,7 @@ pub struct MemoryOperand<'a> {
     pub orderings: (Option<Ordering>, Option<Ordering>),
     pub size: Size<'a>,
     pub address: Option<(Base<'a>, i64)>,
-    /// Each with its text.
-    pub attributes: SmallVec<[(&'a str, Attribute<'a>); 2]>,
+    pub attributes: Attributes<'a>,
 }
 
 pub fn memory_operand(text: &str) -> Parsed<'_, MemoryOperand<'_>> {
@@ -44,7 +41,7 @@ fn contents(text: &str) -> Parsed<'_, MemoryOperand<'_>> {
         (opt(one_of(ORDERINGS)), opt(one_of(ORDERINGS))),
         expect("an ordering, a type in parentheses or 'unknown-size'", size),
         opt(preceded(keyword(preposition(access)), (expect("an address", base), offset))),
-        many(0.., preceded(symbol(","), consumed(attribute))),
+        fold_many0(preceded(symbol(","), attribute), Attributes::default, Attributes::with),
     )
         .parse(text)?;
     Ok((text, MemoryOperand { flags, access, scope, orderings, size, address, attributes }))
@@ -110,14 +107,34 @@ fn base(text: &str) -> Parsed<'_, Base<'_>> {
     .parse(text)
 }
 
-#[derive(Clone, Copy)]
-pub enum Attribute<'a> {
+/// What follows the address. Of two of a kind, the later one holds.
+#[derive(Default)]
+pub struct Attributes<'a> {
+    pub space: Option<AddressSpace>,
+    /// What `align` claims of the whole address.
+    pub align: Option<Align>,
+    pub base_align: Option<Align>,
+    /// The kind and the node of each piece of metadata; or no kind, and something unknown.
+    pub others: Vec<(&'a str, &'a str)>,
+}
+
+enum Attribute<'a> {
     Space(AddressSpace),
     Align(Align),
     BaseAlign(Align),
-    /// Its kind, and its node.
-    Metadata(&'a str, &'a str),
-    Unknown,
+    Other((&'a str, &'a str)),
+}
+
+impl<'a> Attributes<'a> {
+    fn with(mut self, attribute: Attribute<'a>) -> Self {
+        match attribute {
+            Attribute::Space(space) => self.space = Some(space),
+            Attribute::Align(align) => (self.align, self.base_align) = (Some(align), Some(align)),
+            Attribute::BaseAlign(align) => self.base_align = Some(align),
+            Attribute::Other(other) => self.others.push(other),
+        }
+        self
+    }
 }
 
 fn attribute(text: &str) -> Parsed<'_, Attribute<'_>> {
@@ -125,8 +142,8 @@ fn attribute(text: &str) -> Parsed<'_, Attribute<'_>> {
         preceded(keyword("addrspace"), required_integer).map(AddressSpace).map(Attribute::Space),
         preceded(keyword("align"), alignment).map(Attribute::Align),
         preceded(keyword("basealign"), alignment).map(Attribute::BaseAlign),
-        preceded(symbol("!"), (word, metadata)).map(|(kind, node)| Attribute::Metadata(kind, node)),
-        phrase.map(|_| Attribute::Unknown),
+        preceded(symbol("!"), (word, metadata)).map(Attribute::Other),
+        phrase.map(|text| Attribute::Other(("", text))),
     ));
     expect("'align', 'basealign', 'addrspace' or metadata", attribute).parse(text)
 }

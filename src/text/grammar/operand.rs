@@ -2,7 +2,6 @@
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::tag;
 use nom::character::complete::{digit1, hex_digit0};
 use nom::combinator::{consumed, map_opt, not, opt, peek, recognize, success, verify};
 use nom::sequence::{delimited, preceded, separated_pair, terminated};
@@ -10,7 +9,7 @@ use nom::sequence::{delimited, preceded, separated_pair, terminated};
 use super::register::{RegisterOperand, physical_register, register_operand};
 use super::token::{
     Name, Numbered, anything, bit_pattern, call, integer, keyword, list, name, numbered, one_of,
-    parenthesized, phrase, required_integer, symbol, token, word,
+    parenthesized, phrase, required_integer, symbol, tag, token, word,
 };
 use super::{Grammar, Parsed, expect};
 use crate::mir::{FloatFormat, Predicate};

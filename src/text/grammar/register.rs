@@ -4,13 +4,13 @@ use std::num::NonZeroU16;
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::tag;
 use nom::combinator::{consumed, map_opt, not, opt, verify};
 use nom::multi::fold_many0;
 use nom::sequence::{delimited, preceded, terminated};
 
 use super::token::{
-    integer, keyword, lower_case_word, parenthesized, required_integer, symbol, undotted_word, word,
+    integer, keyword, lower_case_word, parenthesized, required_integer, symbol, tag, undotted_word,
+    word,
 };
 use super::{Parsed, expect};
 use crate::mir::RegFlags;

@@ -2,22 +2,52 @@
 
 use std::borrow::Cow;
 
-use nom::Parser;
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till, take_while1};
+use nom::bytes::complete::{take_till, take_while1};
 use nom::character::complete::hex_digit1;
-use nom::combinator::{eof, map_opt, opt, peek, recognize, verify};
+use nom::combinator::{consumed, map_opt, opt, peek, recognize, rest, verify};
 use nom::multi::separated_list1;
 use nom::sequence::{delimited, preceded};
+use nom::{Mode, OutputMode, PResult, Parser};
 
 use super::{Expected, Grammar, Parsed, expect};
 use crate::mir::Align;
-use crate::text::bytes::{is_name_byte, leading_number, length_before, name_length};
 use crate::text::spelling::{Words, unescape, value_of};
 
 /// How far the end of a `/* comment */` is looked for. Without a limit, many that have none would
 /// take quadratic time.
 const MAX_COMMENT_BYTES: usize = 4 << 10;
+
+#[inline(always)]
+pub fn is_name_byte(byte: u8) -> bool {
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.' | b'$');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
+}
+
+/// How many bytes at the start of `text` are a name's.
+#[inline(always)]
+pub fn name_length(text: &[u8]) -> usize {
+    text.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(text.len())
+}
+
+/// The decimal number that starts `text`, if 64 bits hold it, and the text after it.
+#[inline(always)]
+pub fn leading_number(text: &[u8]) -> Option<(u64, &[u8])> {
+    let [first @ b'0'..=b'9', rest @ ..] = text else { return None };
+    let (mut value, mut rest) = (u64::from(first - b'0'), rest);
+    while let [digit @ b'0'..=b'9', after @ ..] = rest {
+        (value, rest) = (value.checked_mul(10)?.checked_add((digit - b'0').into())?, after);
+    }
+    Some((value, rest))
+}
 
 #[inline(always)]
 pub fn skip_blanks(text: &str) -> &str {
@@ -47,7 +77,7 @@ pub fn skip_lines(mut text: &str) -> &str {
         text = match text.as_bytes() {
             [b'\n', b' ', b' ', b' ', b' ', ..] => skip_blanks(&text[5..]),
             [b'\n', ..] => skip_blanks(&text[1..]),
-            [b';', ..] => &text[length_before(text.as_bytes(), *b"\n")..],
+            [b';', ..] => &text[text.find('\n').unwrap_or(text.len())..],
             _ => return text,
         }
     }
@@ -67,14 +97,57 @@ fn take(text: &str, length: usize) -> Parsed<'_, &str> {
     }
 }
 
+/// The start of a token, such as `%bb.`. As nom's `tag`, but one byte is enough to turn most text
+/// down.
 #[inline(always)]
-pub fn symbol<'a>(symbol: &'static str) -> impl Grammar<'a, &'a str> {
-    move |text: &'a str| take(text, if text.starts_with(symbol) { symbol.len() } else { 0 })
+pub fn tag<'a>(text: &'static str) -> impl Grammar<'a, &'a str> {
+    Literal(text, |rest| Some(rest))
 }
 
-/// Takes nothing, but needs that at most a comment is left on the line.
+/// Punctuation.
+#[inline(always)]
+pub fn symbol<'a>(text: &'static str) -> impl Grammar<'a, &'a str> {
+    Literal(text, |rest| Some(skip_blanks(rest)))
+}
+
+/// A whole word.
+#[inline(always)]
+pub fn keyword<'a>(text: &'static str) -> impl Grammar<'a, &'a str> {
+    Literal(text, |rest: &'a str| (name_length(rest.as_bytes()) == 0).then(|| skip_blanks(rest)))
+}
+
+/// Some text, and what then accepts and trims the rest.
+struct Literal<F>(&'static str, F);
+
+impl<'a, F: Fn(&'a str) -> Option<&'a str>> Parser<&'a str> for Literal<F> {
+    type Output = &'a str;
+    type Error = Expected<'a>;
+
+    #[inline(always)]
+    fn process<M: OutputMode>(
+        &mut self,
+        at: &'a str,
+    ) -> PResult<M, &'a str, &'a str, Expected<'a>> {
+        let Self(text, accept) = self;
+        let may_match = at.as_bytes().first() == text.as_bytes().first();
+        let found = may_match.then(|| at.split_at_checked(text.len())).flatten();
+        let found = found.filter(|(start, _)| text.len() == 1 || start == text);
+        match found.and_then(|(start, rest)| Some((accept(rest)?, start))) {
+            Some((rest, start)) => Ok((rest, M::Output::bind(|| start))),
+            None => Err(nom::Err::Error(M::Error::bind(|| Expected { at, what: "" }))),
+        }
+    }
+}
+
+/// Whether at most a comment is left on the line.
+#[inline(always)]
+pub fn is_line_end(text: &str) -> bool {
+    matches!(text.as_bytes(), [] | [b'\n' | b';', ..])
+}
+
+/// Takes nothing.
 pub fn line_end(text: &str) -> Parsed<'_, &str> {
-    peek(alt((tag("\n"), tag(";"), eof))).parse(text)
+    peek(verify(rest, is_line_end)).parse(text)
 }
 
 #[inline]
@@ -92,15 +165,6 @@ pub fn undotted_word(text: &str) -> Parsed<'_, &str> {
 pub fn lower_case_word(text: &str) -> Parsed<'_, &str> {
     let is_lower = text.as_bytes().first().is_some_and(u8::is_ascii_lowercase);
     take(text, if is_lower { name_length(text.as_bytes()) } else { 0 })
-}
-
-#[inline(always)]
-pub fn keyword<'a>(keyword: &'static str) -> impl Grammar<'a, &'a str> {
-    move |text: &'a str| {
-        let rest = text.strip_prefix(keyword).map(str::as_bytes);
-        let is_whole = rest.is_some_and(|rest| !rest.first().copied().is_some_and(is_name_byte));
-        take(text, if is_whole { keyword.len() } else { 0 })
-    }
 }
 
 /// The value of whichever of `words` comes next.
@@ -175,7 +239,7 @@ pub struct Numbered<'a> {
 pub fn numbered<'a>(prefix: &'static str) -> impl Grammar<'a, Numbered<'a>> {
     let name = take_while1(|next: char| !next.is_ascii() || is_name_byte(next as u8));
     let parts = preceded(tag(prefix), (required_integer, opt(preceded(tag("."), token(name)))));
-    nom::combinator::consumed(parts).map(|(text, (number, name))| Numbered { text, number, name })
+    consumed(parts).map(|(text, (number, name))| Numbered { text, number, name })
 }
 
 #[inline(always)]

@@ -3,13 +3,14 @@
 use std::borrow::Cow;
 use std::cell::OnceCell;
 
+use memchr::{memchr_iter, memchr2_iter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::{NamedTypes, address_space};
 use super::{IrModule, signature, skip_tree};
 use crate::mir::AddressSpace;
 use crate::text::Result;
-use crate::text::bytes::{is_name_byte, positions};
+use crate::text::grammar::token::is_name_byte;
 use crate::text::scanner::Scanner;
 
 /// A numbered value or block goes by its digits.
@@ -44,8 +45,8 @@ impl<'a> Locals<'a> {
         }
         // Every definition ends in `=` and every label in `:`, so the instructions need no reading.
         let body = &file[places.body.range()];
-        locals.values.reserve(positions(body.as_bytes(), *b"=").count());
-        for at in positions(body.as_bytes(), *b"=:") {
+        locals.values.reserve(memchr_iter(b'=', body.as_bytes()).count());
+        for at in memchr2_iter(b'=', b':', body.as_bytes()) {
             let Some((before, name)) = last_name(&body[..at]) else { continue };
             if body[at..].starts_with(':') {
                 locals.labels.insert(name);

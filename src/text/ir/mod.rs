@@ -14,6 +14,7 @@ mod variable;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
+use memchr::{memchr, memchr3};
 use rustc_hash::FxHashMap;
 
 pub use echo::{Additions, echo};
@@ -24,7 +25,6 @@ pub use pointer_constant::PointerConstant;
 use signature::{AttributeList, Signature};
 use types::NamedTypes;
 
-use super::bytes::positions;
 use super::scanner::Scanner;
 use super::{Result, Strictness};
 use crate::diagnostic::{Diagnostic, Span};
@@ -276,9 +276,9 @@ fn skip_body(s: &mut Scanner) -> Result<()> {
     }
     let (text, mut at, mut depth) = (s.rest(), 0, 0usize);
     let find = |byte, from: usize| {
-        positions(&text[from..], [byte]).next().map_or(text.len(), |found| from + found + 1)
+        memchr(byte, &text[from..]).map_or(text.len(), |found| from + found + 1)
     };
-    while let Some(found) = positions(&text[at..], *b"{}\"").next().map(|found| at + found) {
+    while let Some(found) = memchr3(b'{', b'}', b'"', &text[at..]).map(|found| at + found) {
         let in_comment = text[at..found].iter().rfind(|byte| b"\n;".contains(byte)) == Some(&b';');
         at = found + 1;
         match text[found] {

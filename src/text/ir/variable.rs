@@ -2,8 +2,10 @@
 
 use super::IrModule;
 use super::types::{Layout, address_space};
-use crate::mir::{Align, FloatFormat, Piece, Variable};
+use crate::mir::{Align, Piece, Variable};
+use crate::text::grammar::token::{one_of, quoted};
 use crate::text::scanner::Scanner;
+use crate::text::spelling::{FLOAT_FORMATS, unescape_bytes};
 use crate::text::{MAX_NESTING, Result, float};
 
 impl IrModule<'_> {
@@ -84,16 +86,10 @@ impl IrModule<'_> {
             }
             return s.expect(b')');
         }
-        let formats = [
-            ("half", FloatFormat::Half),
-            ("bfloat", FloatFormat::BFloat),
-            ("float", FloatFormat::Single),
-            ("double", FloatFormat::Double),
-        ];
         let number =
             |bits: i128| Piece::Bytes(bits.to_le_bytes()[..bytes.min(16) as usize].to_vec());
         let before = *s;
-        let piece = if let Some(format) = at_type.keyword_in(&formats) {
+        let piece = if let Some(format) = at_type.token(one_of(FLOAT_FORMATS)) {
             let len = s.rest().iter().take_while(|byte| !b" ,]}>)\r\n".contains(byte)).count();
             let literal = String::from_utf8_lossy(&s.rest()[..len]);
             let encoding =
@@ -103,7 +99,8 @@ impl IrModule<'_> {
         } else if s.keyword("true") {
             number(1)
         } else if s.keyword("c") {
-            Piece::Bytes(string_bytes(s.delimited('"')?))
+            let string = s.token(quoted("\"")).ok_or_else(|| s.expected("a string"))?;
+            Piece::Bytes(unescape_bytes(&string[1..string.len() - 1]))
         } else if s.eat(b'@') {
             Piece::Address(s.name()?.into_owned(), bytes)
         } else if s.keyword("addrspacecast") || s.keyword("ptrtoint") {
@@ -146,15 +143,4 @@ impl IrModule<'_> {
         });
         elements.map(drop)
     }
-}
-
-/// Each backslash starts two hex digits, or is doubled.
-fn string_bytes(text: &str) -> Vec<u8> {
-    let text = text.replace("\\\\", "\\5C");
-    let mut parts = text.split('\\');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for (digits, rest) in parts.filter_map(|part| part.split_at_checked(2)) {
-        bytes.extend(u8::from_str_radix(digits, 16).into_iter().chain(rest.bytes()));
-    }
-    bytes
 }

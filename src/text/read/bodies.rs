@@ -7,9 +7,9 @@ use super::Reader;
 use crate::mir::{BlockId, Inst, InstFlags, LiveIn, Position, Successor};
 use crate::target::op;
 use crate::text::Result;
+use crate::text::grammar::Expected;
 use crate::text::grammar::block::{List, list_line};
-use crate::text::grammar::expect;
-use crate::text::grammar::token::{line_end, skip_blanks, skip_lines};
+use crate::text::grammar::token::{is_line_end, skip_blanks, skip_lines};
 use crate::text::successors::guessed_successors;
 
 /// As in llc, each one scales the probabilities of all before it.
@@ -114,7 +114,12 @@ impl Reader<'_> {
                     return Err(self.error(&rest[..1], "bundles cannot nest"));
                 }
                 Some(after) => (open_brace, rest) = (Some(&rest[..1]), skip_blanks(after)),
-                None => _ = self.parse(&mut rest, expect("the end of the line", line_end))?,
+                None if is_line_end(rest) => {}
+                None => {
+                    return Err(
+                        self.syntax_error(Expected { at: rest, what: "the end of the line" })
+                    );
+                }
             }
             rest = skip_lines(rest);
             inst.flags.set(InstFlags::BUNDLED_SUCC, open_brace.is_some() && !rest.starts_with('}'));

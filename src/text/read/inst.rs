@@ -8,7 +8,7 @@ use crate::diagnostic::Span;
 use crate::mir::{Inst, InstFlags, Operand, RegFlags};
 use crate::target::{InstDesc, Opcode, op};
 use crate::text::Result;
-use crate::text::grammar::instruction::{head, operand_end, operands_end};
+use crate::text::grammar::instruction::{head, is_operands_end, operand_end};
 use crate::text::grammar::memory::memory_operand;
 use crate::text::grammar::operand::{self as syntax, directive, operand};
 use crate::text::grammar::token::{skip_blanks, symbol};
@@ -29,7 +29,7 @@ impl Reader<'_> {
         inst.make_room_for(desc);
         self.plain_operands(rest, inst);
         inst.constrain(desc, 0..inst.operands.len());
-        if operands_end(rest).is_err() {
+        if !is_operands_end(rest) {
             self.operands(rest, inst, desc)?;
         }
         let up_to_memory = &line[..line.len() - rest.len()];
@@ -112,7 +112,7 @@ impl Reader<'_> {
             self.parse(rest, operand_end)?;
         }
         let mut ties = Vec::new();
-        while operands_end(rest).is_err() {
+        while !is_operands_end(rest) {
             let (text, written) = self.parse(rest, consumed(operand))?;
             match written {
                 syntax::Operand::Register(written) => {
@@ -153,9 +153,9 @@ impl Reader<'_> {
     #[inline(never)]
     fn memory_operands(&mut self, rest: &mut &str, inst: &mut Inst) -> Result<()> {
         let mut separator = Some(self.parse(rest, symbol("::"))?);
-        while separator.is_some() && operands_end(rest).is_err() {
-            let written = self.parse(rest, memory_operand)?;
-            inst.add_memory(self.memory_operand(&written)?);
+        while separator.is_some() && !is_operands_end(rest) {
+            let (text, written) = self.parse(rest, consumed(memory_operand))?;
+            inst.add_memory(self.memory_operand(text, &written)?);
             separator = self.parse(rest, opt(symbol(",")))?;
         }
         Ok(())

@@ -2,9 +2,11 @@
 
 use super::Reader;
 use super::operand::first_word;
-use crate::mir::{AddressSpace, Align, Global, IrName, MemBase, MemFlags, MemOperand, Type};
+use crate::mir::{
+    AddressSpace, Align, Global, IrName, MemBase, MemFlags, MemOperand, Symbol, Type,
+};
 use crate::text::Result;
-use crate::text::grammar::memory::{Attribute, Base, MemoryOperand, Size};
+use crate::text::grammar::memory::{Attributes, Base, MemoryOperand, Size};
 use crate::text::grammar::token::Name;
 use crate::text::ir::PointerConstant;
 use crate::text::spelling::{MEM_FLAGS, TARGET_MEM_FLAGS, value_of};
@@ -14,7 +16,11 @@ use crate::text::spelling::{MEM_FLAGS, TARGET_MEM_FLAGS, value_of};
 const METADATA_KINDS: [&str; 5] = ["tbaa", "alias.scope", "noalias", "noalias.addrspace", "range"];
 
 impl Reader<'_> {
-    pub(super) fn memory_operand(&mut self, written: &MemoryOperand) -> Result<MemOperand> {
+    pub(super) fn memory_operand(
+        &mut self,
+        text: &str,
+        written: &MemoryOperand,
+    ) -> Result<MemOperand> {
         let ty = match written.size {
             Size::Type(ty) => Some(self.low_level_type(ty)?),
             Size::Bits(bits) => Some(Type::scalar(bits)),
@@ -33,7 +39,14 @@ impl Reader<'_> {
             (memory.base, memory.space) = self.memory_base(base)?;
             memory.offset = *offset;
         }
-        let space = self.memory_attributes(&written.attributes, &mut memory)?;
+        let Attributes { space, align, base_align, ref others } = written.attributes;
+        if align.is_some_and(|align| align.at_offset(memory.offset) != align) {
+            return Err(self.error(text, "the offset is less aligned than 'align' says"));
+        }
+        memory.base_align = base_align.unwrap_or(memory.base_align);
+        if !others.is_empty() {
+            memory.metadata = Some(self.memory_metadata(others)?);
+        }
         memory.space = match (space, &written.address) {
             (Some(space), _) => space,
             (None, Some((Base::Value(name), _))) => self.space_of_value(*name)?,
@@ -62,44 +75,25 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Gives the address space, if one is named.
-    fn memory_attributes(
-        &mut self,
-        attributes: &[(&str, Attribute)],
-        memory: &mut MemOperand,
-    ) -> Result<Option<AddressSpace>> {
-        // Each text with its place in printing order.
-        let (mut named_space, mut kept) = (None, Vec::new());
-        for &(text, attribute) in attributes {
-            match attribute {
-                Attribute::Space(space) => named_space = Some(space),
-                Attribute::BaseAlign(align) => memory.base_align = align,
-                Attribute::Align(align) if align.at_offset(memory.offset) != align => {
-                    return Err(self.error(text, "the offset is less aligned than this says"));
-                }
-                Attribute::Align(align) => memory.base_align = align,
-                Attribute::Metadata(kind, node)
-                    if let Some(place) = METADATA_KINDS.iter().position(|&known| known == kind) =>
-                {
-                    let node = self.spell_metadata(node, |metadata, s| match kind {
-                        "range" => metadata.reference(s),
-                        _ => metadata.alias_reference(s),
-                    })?;
-                    kept.retain(|&(earlier, _)| earlier != place);
-                    kept.push((place, format!(", !{kind} {node}")));
-                }
-                Attribute::Metadata(..) | Attribute::Unknown => {
-                    self.harmless("memory attribute", first_word(text))?;
-                    kept.push((METADATA_KINDS.len(), format!(", {}", text.trim_end())));
-                }
+    fn memory_metadata(&mut self, written: &[(&str, &str)]) -> Result<Symbol> {
+        let (mut known, mut unknown) =
+            ([const { String::new() }; METADATA_KINDS.len()], String::new());
+        for &(kind, text) in written {
+            if let Some(place) = METADATA_KINDS.iter().position(|&known| known == kind) {
+                let node = self.spell_metadata(text, |metadata, s| match kind {
+                    "range" => metadata.reference(s),
+                    _ => metadata.alias_reference(s),
+                })?;
+                known[place] = [", !", kind, " ", &node].concat();
+            } else if kind.is_empty() {
+                self.harmless("memory attribute", first_word(text))?;
+                unknown.extend([", ", text]);
+            } else {
+                self.harmless("kind of metadata", kind)?;
+                unknown.extend([", !", kind, " ", text.trim_end()]);
             }
         }
-        if !kept.is_empty() {
-            kept.sort_by_key(|&(place, _)| place);
-            let text = String::from_iter(kept.into_iter().map(|(_, text)| text));
-            memory.metadata = Some(self.func.names.intern(&text));
-        }
-        Ok(named_space)
+        Ok(self.func.names.intern(&(known.concat() + &unknown)))
     }
 
     /// The address, and where it points if that takes no look at the IR function.

@@ -6,7 +6,7 @@
 
 use crate::mir::{Inst, InstFlags, Operand, Operands, RegFlags, RegOperand};
 use crate::target::{PhysReg, Release, reg};
-use crate::text::bytes::{leading_number, length_before};
+use crate::text::grammar::token::leading_number;
 
 /// Appends operands, each with the comma after it, until there are `limit` or the next is not plain.
 #[inline(never)]
@@ -73,7 +73,7 @@ pub fn head<'t>(release: Release, mut text: &'t [u8], inst: &mut Inst) -> Option
     let (flags, text) = text
         .strip_prefix(b"nofpexcept ")
         .map_or((InstFlags::empty(), text), |rest| (InstFlags::NO_FP_EXCEPT, rest));
-    let (name, rest) = text.split_at(length_before(text, *b" \n"));
+    let (name, rest) = text.split_at(memchr::memchr2(b' ', b'\n', text)?);
     (inst.opcode, inst.flags) = (release.opcode(name)?, flags);
     if let Some((flags, reg)) = result {
         inst.operands.push(RegOperand::from(reg).with(flags).into());

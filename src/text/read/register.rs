@@ -5,11 +5,11 @@ use super::unknown::registered;
 use crate::mir::{AddressSpace, Constraint, Element, Reg, RegFlags, RegOperand, Type, VirtReg};
 use crate::target::{PhysReg, RegBank, RegClass, SubReg, UnknownName};
 use crate::text::Result;
-use crate::text::bytes::leading_number;
 use crate::text::grammar::expect;
 use crate::text::grammar::register::{
     self as syntax, Flags, Register, RegisterOperand, Shape, Virtual,
 };
+use crate::text::grammar::token::leading_number;
 use crate::text::yaml::Node;
 
 impl Reader<'_> {

@@ -56,19 +56,29 @@ impl<'n> Mapping<'n> {
 
     #[inline(always)]
     pub fn take(&mut self, key: &str) -> Option<&'n Node<'n>> {
-        if self.novelties.release.knows_key(key) { self.find(key) } else { None }
+        match self.entries.get(self.next) {
+            _ if !self.novelties.release.knows_key(key) => None,
+            // Asked in llc's order, the first entry that is left is the right one.
+            Some(entry) if entry.key == key => Some(self.take_at(self.next)),
+            Some(_) => self.find(key),
+            None => None,
+        }
     }
 
-    /// Asked in llc's order, the first entry tried is the right one.
     #[inline(never)]
     fn find(&mut self, key: &str) -> Option<&'n Node<'n>> {
-        let index = (self.next..self.entries.len())
-            .find(|&index| self.entries[index].key == key && !self.taken[index])?;
+        let mut later = self.next + 1..self.entries.len();
+        let index = later.find(|&index| self.entries[index].key == key && !self.taken[index])?;
+        Some(self.take_at(index))
+    }
+
+    #[inline(never)]
+    fn take_at(&mut self, index: usize) -> &'n Node<'n> {
         self.taken[index] = true;
         while self.taken[self.next] {
             self.next += 1;
         }
-        Some(&self.entries[index].value)
+        &self.entries[index].value
     }
 
     /// Keeps an entry as it is written, because not all of its value was understood.

@@ -15,7 +15,7 @@ pub use mapping::{Mapping, Value};
 pub use writer::{Word, Writer};
 
 use super::Result;
-use super::bytes::name_length;
+use super::grammar::token::name_length;
 use super::scanner::Scanner;
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -183,10 +183,8 @@ mod tests {
             "(| {scalar}| \\[\\]| \\[ {scalar},(\n    | ){scalar},? \\]| \\{{ k: {scalar}, l: {scalar} \\}})"
         );
         let line = format!("( {{0,4}}(- )?[a-c]([:?\\]]b)?:{value}|  -{value}| *# c|)( # d)?\r?\n");
-        // Lines that have this much after them take a shorter way.
-        let last = "last:                                            word\n";
         prop::collection::vec(prop::string::string_regex(&line).unwrap(), 1..6)
-            .prop_map(move |lines| lines.concat() + last)
+            .prop_map(|lines| lines.concat())
     }
 
     proptest! {

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use super::{Entry, Kind, Node};
 use crate::diagnostic::Span;
 use crate::text::MAX_NESTING;
-use crate::text::bytes::{Window, length_before, length_of, name_length};
+use crate::text::grammar::token::name_length;
 
 pub fn parse<'a>(text: &'a str, base: usize, arena: &'a Bump) -> Option<Node<'a>> {
     let mut reader = Reader { text, at: 0, line_start: 0, base, arena, entries: Vec::new() };
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
                 false
             }
             [first @ (b' ' | b'\n'), ref rest @ ..] => {
-                let blanks = length_of(rest, *b" ");
+                let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
                 if rest.get(blanks).is_none_or(|&next| next <= b'#') {
                     return self.skip_much();
                 }
@@ -85,7 +85,7 @@ impl<'a> Reader<'a> {
                         .last()
                         .is_none_or(u8::is_ascii_whitespace) =>
                 {
-                    self.at += length_before(self.rest(), *b"\n");
+                    self.at += self.rest().iter().take_while(|&&byte| byte != b'\n').count();
                 }
                 next => return next.is_none() || self.line_start != line,
             }
@@ -111,47 +111,13 @@ impl<'a> Reader<'a> {
         } else {
             let first = self.entries.len();
             while self.column() == column {
-                if self.simple_entry().is_none() {
-                    self.entry(column, depth)?;
-                }
+                let (key, key_span) = self.key()?;
+                let value = self.value(column, depth)?;
+                self.entries.push(Entry { key, key_span, value });
             }
             self.close_mapping(first)
         };
         Some(Node { kind, span })
-    }
-
-    /// A line of a key and a word, as most are, and the indentation after it. It takes nothing from any other.
-    #[inline(always)]
-    fn simple_entry(&mut self) -> Option<()> {
-        let (text, Window { spaces, solids }) = (self.rest(), Window::of(self.rest())?);
-        let run_end =
-            |members: u64, start: usize| start + (members >> start).trailing_ones() as usize;
-        let key_end = run_end(solids, 0).checked_sub(1)?;
-        let value_start = run_end(spaces, key_end + 1);
-        let value_end = run_end(solids, value_start);
-        let next = run_end(spaces, value_end + 1);
-        let is_simple = (solids >> next) & 1 == 1
-            && (text[key_end], text[value_end]) == (b':', b'\n')
-            && text[0].is_ascii_alphabetic()
-            && text[value_start].is_ascii_alphanumeric()
-            && text[value_end - 1] != b':';
-        let line = self.text.get(self.at..).filter(|_| is_simple)?;
-        let span = |start, end| Span::new(self.base + self.at + start..self.base + self.at + end);
-        let value = Node {
-            kind: Kind::Scalar(&line[value_start..value_end]),
-            span: span(value_start, value_end),
-        };
-        self.entries.push(Entry { key: &line[..key_end], key_span: span(0, key_end), value });
-        (self.at, self.line_start) = (self.at + next, self.at + value_end + 1);
-        Some(())
-    }
-
-    #[inline(never)]
-    fn entry(&mut self, column: Option<usize>, depth: usize) -> Option<()> {
-        let (key, key_span) = self.key()?;
-        let value = self.value(column, depth)?;
-        self.entries.push(Entry { key, key_span, value });
-        Some(())
     }
 
     fn close_mapping(&mut self, first: usize) -> Kind<'a> {
@@ -241,7 +207,7 @@ impl<'a> Reader<'a> {
     fn quoted(&mut self) -> Option<(&'a str, Span)> {
         self.at += 1;
         let start = self.at;
-        self.at += length_before(self.rest(), *b"'\n");
+        self.at += self.rest().iter().take_while(|byte| !matches!(byte, b'\'' | b'\n')).count();
         let quoted =
             (self.peek()? == b'\'').then(|| (&self.text[start..self.at], self.span_from(start)));
         self.at += 1;
