@@ -41,7 +41,7 @@ fn the_pass_runner_refuses_it_as_unsupported() {
     }
 }
 
-/// The numbers are those that llc 22 writes for the same code.
+/// The numbers are the ISA's encodings, with unused bits as llc 22 leaves them.
 #[test]
 fn a_mnemonic_stands_for_its_immediate() {
     for (cpu, newer, older) in [
