@@ -75,11 +75,17 @@ impl<'a> Faults<'a> {
 
     #[inline]
     pub fn at_inst(&mut self, inst: InstId, check: Check) {
-        let Err(fault) = check else { return };
-        let earlier = self.found.iter().nth_back(MAX_PER_INSTRUCTION - 1);
-        if !matches!(earlier, Some((Place::Inst(same), _)) if *same == inst) {
+        if let Err(fault) = check
+            && !self.has_enough_of(inst)
+        {
             self.found.push((Place::Inst(inst), fault));
         }
+    }
+
+    /// Whether more faults of `inst` would be dropped, and so are not worth a search.
+    pub fn has_enough_of(&self, inst: InstId) -> bool {
+        let earlier = self.found.iter().nth_back(MAX_PER_INSTRUCTION - 1);
+        matches!(earlier, Some((Place::Inst(same), _)) if *same == inst)
     }
 
     pub fn at_block(&mut self, block: BlockId, check: Check) {

@@ -62,6 +62,7 @@ impl<'a> PhysicalLiveness<'a> {
             } else if operand.reads() {
                 if !self.live.overlaps(reg)
                     && !self.reserved.contains(reg)
+                    && !faults.has_enough_of(site.id)
                     && !self.is_excused(site, reg)
                 {
                     let fault = Fault::new(format!("{reg} is read, but holds no value here"))
