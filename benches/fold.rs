@@ -7,8 +7,8 @@ use mirpass::{Options, Source};
 
 const PASSES: [&str; 2] = ["si-fold-operands", "dead-mi-elimination"];
 
-/// Code as instruction selection leaves it, in steps of ten instructions. Every step reads the same two scalars, so
-/// their chains of uses grow with the function.
+/// Code as instruction selection leaves it, in steps of ten instructions. Every step reads the same
+/// two scalars, so their chains of uses grow with the function.
 fn function(mir: &mut String, number: usize, steps: usize) -> std::fmt::Result {
     writeln!(
         mir,

@@ -75,8 +75,11 @@ mod tests {
         assert_eq!(ours, built_in);
     }
 
-    /// A chain of blocks that may each branch back. An instruction is a kind, and picks two values.
-    fn function(blocks: &[(usize, Vec<(u8, usize, usize)>)]) -> String {
+    /// A kind of instruction, and the two values that it picks.
+    type Pick = (u8, usize, usize);
+
+    /// A chain of blocks that may each branch back.
+    fn function(blocks: &[(usize, Vec<Pick>)]) -> String {
         let mut mir = "name: f\ntracksRegLiveness: true\nbody: |\n  bb.0:\n".to_owned();
         mir += "    %0:sreg_32 = S_MOV_B32 0\n";
         let mut count = 1;

@@ -39,7 +39,8 @@ fn instruction() -> impl Strategy<Value = String> {
     ]
 }
 
-/// Its virtual registers are all named or all numbered, because llc renumbers a mix each time it reads one.
+/// Its virtual registers are all named or all numbered, because llc renumbers a mix each time it
+/// reads one.
 fn function() -> impl Strategy<Value = String> {
     let block = (prop::collection::vec(instruction(), 0..6), any::<Index>(), 0..9u32, 1..9u32);
     (prop::collection::vec(block, 1..5), 1..5000u32, "1|4|64", "%|%x").prop_map(|(blocks, size, alignment, sigil)| {
@@ -126,7 +127,8 @@ proptest! {
     }
 }
 
-/// A function this large is read, verified and printed in parallel, until a virtual register or a mistake turns up.
+/// A function this large is read, verified and printed in parallel, until a virtual register or a
+/// mistake turns up.
 #[test]
 fn a_large_function_reads_as_a_small_one_does() {
     let block = |number: usize| {

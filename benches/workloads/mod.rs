@@ -15,8 +15,8 @@ pub fn run(mir: &str, options: &Options) -> String {
     outcome.output().unwrap_or_else(|| panic!("{:?}", outcome.diagnostics()))
 }
 
-/// `count` functions of `blocks` blocks each, with full headers as llc writes them. A block has 100 instructions,
-/// of which every fifth is a spill or a reload.
+/// `count` functions of `blocks` blocks each, with full headers as llc writes them. A block has 100
+/// instructions, of which every fifth is a spill or a reload.
 pub fn functions(count: usize, blocks: usize) -> String {
     let mut mir = String::new();
     for number in 0..count {

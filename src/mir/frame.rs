@@ -1,4 +1,5 @@
-//! Stack objects, and what the header's `frameInfo` says about them. Sizes and offsets are bytes of one lane.
+//! Stack objects, and what the header's `frameInfo` says about them. Sizes and offsets are bytes of
+//! one lane.
 
 use std::ops::{Index, IndexMut};
 
@@ -116,7 +117,8 @@ impl Frame {
         }
     }
 
-    /// The fixed objects, dead ones too, in the order in which llc visits and prints them: newest first.
+    /// The fixed objects, dead ones too, in the order in which llc visits and prints them: newest
+    /// first.
     pub fn fixed_objects(
         &self,
     ) -> impl DoubleEndedIterator<Item = (FrameIndex, &StackObject)> + Clone {

@@ -206,7 +206,8 @@ impl Inst {
         index
     }
 
-    /// Gives new operands the ties and early clobbers that `desc` asks for, and marks a debug instruction's uses.
+    /// Gives new operands the ties and early clobbers that `desc` asks for, and marks a debug
+    /// instruction's uses.
     #[inline(always)]
     pub fn constrain(&mut self, desc: InstDesc, indices: Range<usize>) {
         if desc.has_constraints() || self.is_debug() {

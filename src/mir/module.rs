@@ -72,7 +72,8 @@ pub struct IrFunction {
     pub has_only_known_callers: bool,
     /// If its body has an `unreachable`: the labels of the blocks that return.
     pub returns_beside_unreachable: Option<Vec<Box<str>>>,
-    /// Its body calls something other than an intrinsic, or has inline assembly with an AGPR constraint.
+    /// Its body calls something other than an intrinsic, or has inline assembly with an AGPR
+    /// constraint.
     pub may_use_agprs: bool,
     /// Its `!reqd_work_group_size`.
     pub required_work_group_size: Option<[u32; 3]>,
@@ -105,7 +106,8 @@ pub struct Parameter {
     pub is_hidden: bool,
 }
 
-/// A function's attributes. A keyword such as `nounwind` has an empty value; `alignstack(8)` has `8`.
+/// A function's attributes. A keyword such as `nounwind` has an empty value; `alignstack(8)` has
+/// `8`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes(Vec<(Arc<str>, Arc<str>)>);
 

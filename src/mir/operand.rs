@@ -8,7 +8,8 @@ use crate::target::{Intrinsic, PhysReg, RegMask, SubReg, TargetFlags};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     Reg(RegOperand),
-    /// Also a sub-register index (`%subreg.sub0`) or an inline assembly flag word, as the release numbers them.
+    /// Also a sub-register index (`%subreg.sub0`) or an inline assembly flag word, as the release
+    /// numbers them.
     Imm(i64),
     /// `i32 7`, sign-extended.
     Int {
@@ -53,7 +54,8 @@ pub enum Operand {
     Unknown(Symbol),
 }
 
-// Operands are most of a function's memory, and every walk reads them all. So their larger parts are packed.
+// Operands are most of a function's memory, and every walk reads them all. So their larger parts
+// are packed.
 const _: () = assert!(size_of::<Operand>() == 16);
 
 impl Operand {
@@ -183,7 +185,8 @@ pub struct RegOperand {
     pub reg: Reg,
     pub sub: SubReg,
     pub flags: RegFlags,
-    /// The index of the operand that it is tied to, set on both ends. [`Inst::tie`](super::Inst::tie) sets it.
+    /// The index of the operand that it is tied to, set on both ends.
+    /// [`Inst::tie`](super::Inst::tie) sets it.
     pub tied: Option<u16>,
 }
 
@@ -235,7 +238,8 @@ impl RegOperand {
         self.flags.contains(RegFlags::UNDEF)
     }
 
-    /// Whether the value from before the instruction (or its bundle) matters. Writing a part keeps the rest.
+    /// Whether the value from before the instruction (or its bundle) matters. Writing a part keeps
+    /// the rest.
     pub fn reads(&self) -> bool {
         !self.flags.intersects(RegFlags::UNDEF | RegFlags::INTERNAL)
             && (self.is_use() || self.sub != SubReg::NONE)
@@ -260,7 +264,8 @@ pub enum AddressKind {
     /// A symbol outside the module, or the text of inline assembly.
     External,
     McSymbol,
-    /// A block address, a constant pool or jump table entry or a target index; `name` is its whole spelling.
+    /// A block address, a constant pool or jump table entry or a target index; `name` is its whole
+    /// spelling.
     Other,
     /// An immediate with target flags; `offset` is its value.
     Absolute,

@@ -52,7 +52,8 @@ pub struct ShuffleMaskId(u32);
 
 impl Context<'_> {
     /// What keeps the function as a whole from having a known meaning, such as "the unknown
-    /// processor 'gfx1310'". An instruction's own is told by [`Opcode::unknown`](crate::target::Opcode::unknown).
+    /// processor 'gfx1310'". An instruction's own is told by
+    /// [`Opcode::unknown`](crate::target::Opcode::unknown).
     pub fn unknown(&self, func: &Function) -> Option<String> {
         let processor = self.target.is_unknown_processor().then(|| self.target.cpu());
         let processor = processor.map(|name| format!("the unknown processor '{name}'"));

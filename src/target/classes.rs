@@ -121,7 +121,8 @@ impl ClassDesc {
         self.release.classes_in(*self.subclass_set())
     }
 
-    /// Itself if registers can be allocated from it, or else its largest subclass from which they can.
+    /// Itself if registers can be allocated from it, or else its largest subclass from which they
+    /// can.
     pub fn allocatable(self) -> Option<RegClass> {
         self.subclasses().find(|&inner| self.release.class(inner).is_allocatable())
     }
@@ -247,7 +248,8 @@ impl Target {
         self.release().class(class)
     }
 
-    /// The class of `family` for exactly `bits`, a multiple of 32, aligned where this processor needs it.
+    /// The class of `family` for exactly `bits`, a multiple of 32, aligned where this processor
+    /// needs it.
     pub fn class_of_width(&self, family: ClassFamily, bits: u32) -> Option<RegClass> {
         let families =
             data::CLASSES_BY_WIDTH.get(bits as usize / 32).filter(|_| bits.is_multiple_of(32))?;

@@ -1,5 +1,6 @@
-//! Constants in operands. An inline constant is free: it is one of the few values that a source field can name.
-//! Any other is a literal, which follows the instruction and takes a place on the constant bus.
+//! Constants in operands. An inline constant is free: it is one of the few values that a source
+//! field can name. Any other is a literal, which follows the instruction and takes a place on the
+//! constant bus.
 
 use std::ops::RangeInclusive;
 
@@ -106,7 +107,8 @@ const DOUBLES: Floats = Floats {
 };
 
 impl Target {
-    /// Whether `value` costs nothing in an operand of this type. So it is in a field of the instruction's own.
+    /// Whether `value` costs nothing in an operand of this type. So it is in a field of the
+    /// instruction's own.
     #[inline]
     pub fn is_inline_constant(&self, value: i64, ty: OperandType) -> bool {
         match ty {
@@ -157,7 +159,8 @@ impl Target {
 }
 
 impl SubReg {
-    /// This part of a 64-bit constant, sign-extended. None for the few parts that llc does not take.
+    /// This part of a 64-bit constant, sign-extended. None for the few parts that llc does not
+    /// take.
     pub fn of_constant(self, value: i64) -> Option<i64> {
         let shifted = || value >> self.offset_bits();
         match self {

@@ -16,7 +16,8 @@ mod large {
 }
 pub use large::*;
 
-/// Enums and flags with one entry for each word of the tables: see `tables/shapes.txt` and `tools/vocabulary.toml`.
+/// Enums and flags with one entry for each word of the tables: see `tables/shapes.txt` and
+/// `tools/vocabulary.toml`.
 #[allow(dead_code, reason = "the tables decide what is listed")]
 pub mod vocabulary {
     include!(concat!(env!("OUT_DIR"), "/vocabulary.rs"));

@@ -1,4 +1,5 @@
-//! What image instructions and intrinsics take. Both spell it out in their names, in the same words.
+//! What image instructions and intrinsics take. Both spell it out in their names, in the same
+//! words.
 
 use super::{Intrinsic, Opcode};
 

@@ -45,7 +45,8 @@ impl Release {
         let exactly =
             |name| data::INTRINSICS.find_known(name, &data::INTRINSICS_KNOWN, self).map(Intrinsic);
         exactly(name).or_else(|| {
-            // No name has this many parts, and the bound keeps a long input from costing its square.
+            // No name has this many parts, and the bound keeps a long input from costing its
+            // square.
             let stems = name.match_indices('.').take(16).map(|(dot, _)| &name[..dot]);
             stems.filter_map(exactly).last().filter(|found| found.has(self, flag::OVERLOADED))
         })

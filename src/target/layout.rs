@@ -201,8 +201,8 @@ pub mod intrinsic {
     pub const WRITES: u8 = 8;
 }
 
-/// A register's id is the slot of its first dword in one long register file, then four bits for its width.
-/// Overlap, sub-registers and units are therefore arithmetic.
+/// A register's id is the slot of its first dword in one long register file, then four bits for its
+/// width. Overlap, sub-registers and units are therefore arithmetic.
 pub mod register {
     use std::ops::Range;
 

@@ -1,7 +1,8 @@
 //! What is known about releases, processors, registers and opcodes.
 //!
-//! The facts are static arrays, which `build/` makes from the text in `tables/`. An id means the same in every
-//! release, so constants such as [`op::COPY`] serve as patterns; what differs is asked of a [`Release`] or a [`Target`].
+//! The facts are static arrays, which `build/` makes from the text in `tables/`. An id means the
+//! same in every release, so constants such as [`op::COPY`] serve as patterns; what differs is
+//! asked of a [`Release`] or a [`Target`].
 
 pub mod abi;
 mod budget;

@@ -248,7 +248,8 @@ impl Target {
         self.release().sibling(opcode, map)
     }
 
-    /// The opcode that gives the same result with the first two sources swapped, unless this processor lacks it.
+    /// The opcode that gives the same result with the first two sources swapped, unless this
+    /// processor lacks it.
     pub fn commuted(&self, opcode: Opcode) -> Option<Opcode> {
         match self
             .sibling(opcode, OpcodeMap::CommuteRev)

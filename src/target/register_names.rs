@@ -46,7 +46,8 @@ impl Release {
             .map(|(reg, _)| reg)
     }
 
-    /// The register whose name starts `text`, and the text after it. The caller checks that the word ends there.
+    /// The register whose name starts `text`, and the text after it. The caller checks that the
+    /// word ends there.
     #[inline(always)]
     pub(crate) fn leading_register(self, text: &[u8]) -> Option<(PhysReg, &[u8])> {
         match self.leading_common(text) {

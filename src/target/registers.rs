@@ -9,7 +9,8 @@ use super::layout::register::{self, AGPRS, SGPRS, SPECIALS, TTMPS, VGPRS};
 use super::unknown::{Registry, numbered_run};
 use super::{Release, SubReg, data};
 
-/// A register, a tuple of them or a 16-bit half. The order is by bank, then first register, then width.
+/// A register, a tuple of them or a 16-bit half. The order is by bank, then first register, then
+/// width.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct PhysReg(pub(super) u16);
@@ -210,7 +211,8 @@ impl PhysReg {
         ours.start <= theirs.start && theirs.end <= ours.end && other != Self::NONE
     }
 
-    /// The register itself for [`SubReg::NONE`]. As in LLVM, no other index covers the whole: `$vgpr0` has no `sub0`.
+    /// The register itself for [`SubReg::NONE`]. As in LLVM, no other index covers the whole:
+    /// `$vgpr0` has no `sub0`.
     pub fn sub(self, sub: SubReg) -> Option<Self> {
         if sub.is_none() {
             return Some(self);

@@ -1,4 +1,5 @@
-//! A release, an operating system, a processor and its features: all that decides which code is right.
+//! A release, an operating system, a processor and its features: all that decides which code is
+//! right.
 
 use std::fmt;
 
@@ -134,7 +135,8 @@ impl Release {
 }
 
 impl Target {
-    /// An empty `cpu` is LLVM's generic one. `features` is a list such as `+xnack,-cumode`; later items win.
+    /// An empty `cpu` is LLVM's generic one. `features` is a list such as `+xnack,-cumode`; later
+    /// items win.
     pub fn new(
         release: Release,
         triple: &str,
@@ -318,12 +320,14 @@ impl Target {
         if self.is_wave32() { 32 } else { 64 }
     }
 
-    /// Whether code must allow for replayed memory accesses: the processor can, and `-xnack` was not given.
+    /// Whether code must allow for replayed memory accesses: the processor can, and `-xnack` was
+    /// not given.
     pub fn xnack_enabled(&self) -> bool {
         self.xnack
     }
 
-    /// Whether code must allow for error correction in the register file, as `xnack_enabled` does for replays.
+    /// Whether code must allow for error correction in the register file, as `xnack_enabled` does
+    /// for replays.
     pub fn sramecc_enabled(&self) -> bool {
         self.sramecc
     }

@@ -1,9 +1,10 @@
-//! The mnemonic that stands for `S_DELAY_ALU`'s immediate, such as `.id0_VALU_DEP_1_skip_NEXT_id1_SALU_CYCLE_1`.
+//! The mnemonic that stands for `S_DELAY_ALU`'s immediate, such as
+//! `.id0_VALU_DEP_1_skip_NEXT_id1_SALU_CYCLE_1`.
 
 use super::spelling::push_integer;
 
-/// A field's names: each covers the values from its own up to the next one's. One that ends in `_` is
-/// followed by a count from 1.
+/// A field's names: each covers the values from its own up to the next one's. One that ends in `_`
+/// is followed by a count from 1.
 type Names = &'static [(&'static str, i64)];
 
 const DEPENDENCIES: Names =

@@ -1,4 +1,5 @@
-//! Reads and prints MIR. [`File`] indexes a file and reads its functions one by one; [`print_function`] writes one.
+//! Reads and prints MIR. [`File`] indexes a file and reads its functions one by one;
+//! [`print_function`] writes one.
 
 mod delay_alu;
 mod documents;

@@ -113,7 +113,8 @@ pub fn prop_key(prop: Props) -> &'static str {
     word_for(PROPS, prop)
 }
 
-/// The flags that the body decides when the header is silent. They are printed even under `-simplify-mir`.
+/// The flags that the body decides when the header is silent. They are printed even under
+/// `-simplify-mir`.
 pub const COMPUTED_PROPS: Props =
     Props::NO_PHIS.union(Props::IS_SSA).union(Props::NO_VREGS).union(Props::HAS_FAKE_USES);
 

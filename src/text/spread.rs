@@ -5,8 +5,8 @@ use rayon::prelude::*;
 /// A smaller file is done sooner by one thread.
 const PARALLEL_BYTES: usize = 192 << 10;
 
-/// Makes the calling thread one of those that will work on `file`. From outside the pool it would have to wake one of
-/// them for each step of a large function, and be woken in turn.
+/// Makes the calling thread one of those that will work on `file`. From outside the pool it would
+/// have to wake one of them for each step of a large function, and be woken in turn.
 pub fn join_workers(file: &str) {
     if file.len() >= PARALLEL_BYTES {
         // A pool that is running already does the same work.

@@ -1,4 +1,5 @@
-//! Rules for arithmetic instructions: the constant bus, SDWA, DPP and the opcodes with a quirk of their own.
+//! Rules for arithmetic instructions: the constant bus, SDWA, DPP and the opcodes with a quirk of
+//! their own.
 
 use super::fault::{Check, Fault, require};
 use super::site::Site;

@@ -1,4 +1,5 @@
-//! Rules for a block as a whole: the order of its instructions, its live-ins, and its branches against its successors.
+//! Rules for a block as a whole: the order of its instructions, its live-ins, and its branches
+//! against its successors.
 
 use rustc_hash::FxHashSet;
 
@@ -86,7 +87,8 @@ struct Exit {
 }
 
 impl Exit {
-    /// None if the block ends in something else: a return, an indirect branch, a pseudo for divergent control flow.
+    /// None if the block ends in something else: a return, an indirect branch, a pseudo for
+    /// divergent control flow.
     fn of(cx: &Context, func: &Function, block: BlockId) -> Option<Self> {
         let last = func.bundles(block).next_back();
         let ends_in_barrier = last.is_some_and(|last| cx.has_prop(func, last, InstProps::BARRIER));

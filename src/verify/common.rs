@@ -1,4 +1,5 @@
-//! Rules for every instruction, and for the opcodes that all targets have: copies, PHIs and inline assembly.
+//! Rules for every instruction, and for the opcodes that all targets have: copies, PHIs and inline
+//! assembly.
 
 use super::fault::{Check, Fault, require};
 use super::site::Site;
@@ -88,7 +89,8 @@ fn check_copy(site: &Site, to: &RegOperand, from: &RegOperand) -> Check {
 }
 
 fn check_copy_width(site: &Site, untyped: Reg, bits: u32) -> Check {
-    // A physical register is as wide as any class that holds it, as a lane mask in `$vcc` is one bit wide.
+    // A physical register is as wide as any class that holds it, as a lane mask in `$vcc` is one
+    // bit wide.
     let fits = match untyped.phys() {
         Some(reg) => {
             site.release.classes_of(reg).any(|class| site.target.class(class).bits() == bits)

@@ -1,10 +1,11 @@
 //! The machine verifier: it refuses what llc's refuses, and names every fault at its line.
 //!
-//! It runs on every input, so it is one walk over the instructions. What spans blocks is noted on the way and
-//! settled afterwards.
+//! It runs on every input, so it is one walk over the instructions. What spans blocks is noted on
+//! the way and settled afterwards.
 //!
-//! It lets through a few things that llc's does not: faults in convergence tokens, statepoints, stack protectors,
-//! scalable vectors, `COPY_LANEMASK`, range metadata, and a PHI's physical inputs.
+//! It lets through a few things that llc's does not: faults in convergence tokens, statepoints,
+//! stack protectors, scalable vectors, `COPY_LANEMASK`, range metadata, and a PHI's physical
+//! inputs.
 
 mod alu;
 mod blocks;

@@ -248,7 +248,8 @@ fn vector_family(class: ClassDesc) -> Option<ClassFamily> {
     }
 }
 
-/// Memory instructions reach AGPRs from gfx90a on, unless two of their operands would have to agree on it.
+/// Memory instructions reach AGPRs from gfx90a on, unless two of their operands would have to agree
+/// on it.
 fn reaches_agprs(site: &Site) -> bool {
     let accesses = site.desc.props().intersects(InstProps::MAY_LOAD | InstProps::MAY_STORE)
         && !site.is(InstKind::VGPR_SPILL | InstKind::SGPR_SPILL);
@@ -331,7 +332,8 @@ fn check_generic(site: &Site, virt: VirtReg, reg: &RegOperand, wanted: Option<Re
     let info = &site.func.vregs[virt];
     require(!reg.is_undef(), "a generic register cannot be `undef`")?;
     require(reg.sub.is_none(), "a generic register takes no sub-register index")?;
-    // A debug value may outlive the definition of its register, which then never gets a bank or a class.
+    // A debug value may outlive the definition of its register, which then never gets a bank or a
+    // class.
     if !site.inst.is_debug_value() {
         require(
             !site.function_is(Props::SELECTED),

@@ -1,4 +1,5 @@
-//! The faults that the reader never lets in, and that only a pass can make. `mir-tests/verify/` has all the others.
+//! The faults that the reader never lets in, and that only a pass can make. `mir-tests/verify/` has
+//! all the others.
 
 use super::verify;
 use crate::diagnostic::Source;

@@ -66,8 +66,8 @@ pub fn change_sign(s: &mut Selector, node: &Node) -> Option<Selected> {
         return Some(Selected);
     }
     match (s.is_scalar(result), result.ty) {
-        (true, S64) => s.mask_scalar_pair(forms.scalar, result, src, mask),
-        (false, S64) => s.mask_vector_pair(forms.vector, result, src, mask),
+        (true, S64) => s.mask_scalar_pair(forms.scalar, Masking { result, src, mask }),
+        (false, S64) => s.mask_vector_pair(forms.vector, Masking { result, src, mask }),
         (is_scalar, _) => {
             let mask = s.temporary(op::S_MOV_B32, &[imm(mask)]);
             let (opcode, srcs) = if is_scalar {
@@ -81,16 +81,18 @@ pub fn change_sign(s: &mut Selector, node: &Node) -> Option<Selected> {
     }
 }
 
-/// Each applies a mask to the high dword. The order and the classes are those of llc's two
+/// A 64-bit operation whose mask applies to the high dword.
+struct Masking {
+    result: Value,
+    src: Value,
+    mask: u32,
+}
+
+/// The order and the classes are those of llc's two
 /// patterns.
 impl Selector<'_> {
-    fn mask_scalar_pair(
-        &mut self,
-        opcode: Opcode,
-        result: Value,
-        src: Value,
-        mask: u32,
-    ) -> Option<Selected> {
+    fn mask_scalar_pair(&mut self, opcode: Opcode, masking: Masking) -> Option<Selected> {
+        let Masking { result, src, mask } = masking;
         let mask = self.temporary(op::S_MOV_B32, &[imm(mask)]);
         let high = self.copy_as(class::SReg_32_XM0, part(src, sub::SUB1));
         let high = self.temporary(opcode, &[high, mask]);
@@ -99,13 +101,8 @@ impl Selector<'_> {
         self.constrain_to_bank(src).and(self.scalar_pair(result.reg, low, high))
     }
 
-    fn mask_vector_pair(
-        &mut self,
-        opcode: Opcode,
-        result: Value,
-        src: Value,
-        mask: u32,
-    ) -> Option<Selected> {
+    fn mask_vector_pair(&mut self, opcode: Opcode, masking: Masking) -> Option<Selected> {
+        let Masking { result, src, mask } = masking;
         let high = self.copy_as(class::VGPR_32, part(src, sub::SUB1));
         let mask = self.temporary(op::S_MOV_B32, &[imm(mask)]);
         let high = self.temporary(opcode, &[mask, high]);

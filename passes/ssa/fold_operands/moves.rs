@@ -6,7 +6,7 @@ use super::lookup::{input_site, result_site};
 use super::plan::FoldableDef;
 use super::{Folded, Folder};
 use crate::edit::commute::is_movable_constant;
-use crate::mir::{InstId, Operand, Reg, Site, VirtReg};
+use crate::mir::{InstId, Operand, Site, VirtReg};
 use crate::target::{LlcFault, OpName, Opcode, SubReg, class, op, reg, sub};
 
 pub fn is_foldable_copy(opcode: Opcode) -> bool {

@@ -65,8 +65,8 @@ impl Folder<'_> {
             )
     }
 
-    /// Whether a 16-bit operand reads more of a register than is left of `constant` once it is encoded
-    /// there: the high half by `op_sel`, or the whole as the `f32` of a mix instruction.
+    /// Whether a 16-bit operand reads more of a register than is left of `constant` once it is
+    /// encoded there: the high half by `op_sel`, or the whole as the `f32` of a mix instruction.
     pub fn loses_high_half(&self, site: Site, constant: i64) -> bool {
         let is_16_bit = |slot: &OperandDesc| {
             matches!(slot.ty().format(), Some(Format::Half | Format::BFloat | Format::Int16))

@@ -178,8 +178,8 @@ impl Builder<'_, '_> {
         Jump { code, from, to }
     }
 
-    /// Each lane takes one edge out of a block, though the wave may take both in turn. Returns where
-    /// the code starts.
+    /// Each lane takes one edge out of a block, though the wave may take both in turn. Returns
+    /// where the code starts.
     fn edge(
         &self,
         from: BlockId,

@@ -78,8 +78,8 @@ impl<'a> Symbols<'a> {
         Ok((self.got + table.len() as u64 - 8).wrapping_add_signed(offset))
     }
 
-    /// What the linker makes of an operand, `distance` bytes of code after an `S_GETPC`. None for the
-    /// length of a long branch, which is not needed to follow it.
+    /// What the linker makes of an operand, `distance` bytes of code after an `S_GETPC`. None for
+    /// the length of a long branch, which is not needed to follow it.
     pub fn relocated(
         &mut self,
         symbol: Address,

@@ -1,5 +1,6 @@
 //! Which bits of a result are undefined. Compilers compute freely on registers that are undefined
-//! in part, such as half of a dword or a mask's bits for lanes that are off, so this goes bit by bit.
+//! in part, such as half of a dword or a mask's bits for lanes that are off, so this goes bit by
+//! bit.
 
 use super::registers::Datum;
 use crate::semantics::concrete::{Mode, evaluate, integer, is_float};

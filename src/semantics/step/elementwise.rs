@@ -66,7 +66,8 @@ impl<'d> Step<'d> {
         results.iter().zip(all).try_for_each(|(to, bits)| self.set_typed(to, bits))
     }
 
-    /// What the vector instruction `name` computes. A `#` in it stands for the first source's width.
+    /// What the vector instruction `name` computes. A `#` in it stands for the first source's
+    /// width.
     pub fn as_machine(self, name: &str, sources: &[Value<'d>]) -> Option<Results<'d>> {
         let name = name.replace('#', &sources[0].ty.bits.to_string());
         let Operation::Alu(alu) = vector_alu(&name)? else { return None };

@@ -178,7 +178,8 @@ impl<'d> Step<'d> {
         let lane = self.per_lane(|lane| dpp_lane(control, lane).unwrap_or(NO_LANE));
         let bounds = Bounds { fetches_inactive: false, reads_zero: bound != 0 };
         let (mut moved, mut enabled) = self.fetch(value, lane, bounds);
-        // AMD's descriptions disagree on what a broadcast gives the rows before the first it reaches.
+        // AMD's descriptions disagree on what a broadcast gives the rows before the first it
+        // reaches.
         if matches!(control, ROW_BROADCAST_15 | ROW_BROADCAST_31) {
             let is_reached = lane.is(Relation::NE, NO_LANE);
             moved = is_reached.select(moved, self.undefined(moved.ty));

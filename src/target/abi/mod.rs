@@ -58,12 +58,14 @@ impl Target {
         })
     }
 
-    /// Whether an entry function is started by a runtime that hands it scratch memory in user SGPRs.
+    /// Whether an entry function is started by a runtime that hands it scratch memory in user
+    /// SGPRs.
     pub fn has_compute_runtime(&self, conv: CallingConv) -> bool {
         self.os() == Os::AmdHsa || (self.os() == Os::Mesa3d && !conv.is_shader())
     }
 
-    /// On gfx908 an AGPR reaches memory or another AGPR only by way of a VGPR, so one is kept for the purpose.
+    /// On gfx908 an AGPR reaches memory or another AGPR only by way of a VGPR, so one is kept for
+    /// the purpose.
     pub fn copies_agprs_through_vgpr(&self) -> bool {
         self.has_mai() && !self.has_gfx90a_insts()
     }

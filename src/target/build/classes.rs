@@ -149,7 +149,8 @@ fn holders(
     records
 }
 
-/// A class is a subclass of each that holds all its members and is no wider, but for the listed exceptions.
+/// A class is a subclass of each that holds all its members and is no wider, but for the listed
+/// exceptions.
 fn find_subclasses(listed: &mut Listed, registers: &[Register], sets: &mut Numbering<ClassSet>) {
     let mut subclasses = vec![ClassSet::EMPTY; listed.records.len()];
     for (class, members) in listed.members.iter().enumerate() {
@@ -174,7 +175,8 @@ fn find_subclasses(listed: &mut Listed, registers: &[Register], sets: &mut Numbe
     }
 }
 
-/// For each width in dwords and each `Family`, the plain class and the one whose tuples start on an even register.
+/// For each width in dwords and each `Family`, the plain class and the one whose tuples start on an
+/// even register.
 fn by_width(names: &Numbering<&str>) -> Vec<[[u16; 2]; 4]> {
     let find =
         |name: String| names.items.iter().position(|&known| known == name).map(narrow::<u16>);

@@ -1,4 +1,5 @@
-//! Turns the text in `../tables/` into flat arrays and constants, so that a run builds nothing at start-up.
+//! Turns the text in `../tables/` into flat arrays and constants, so that a run builds nothing at
+//! start-up.
 //!
 //! The tables are committed, so a fault in them is a fault of ours: this program panics on it.
 

@@ -38,7 +38,8 @@ fn flag(name: &str) -> u8 {
     }
 }
 
-/// The names on the lines of `kind` as `NAME`, and a bit for each release that knows them as `NAME_KNOWN`.
+/// The names on the lines of `kind` as `NAME`, and a bit for each release that knows them as
+/// `NAME_KNOWN`.
 pub fn write_known(table: &Table, kind: &str, name: &str, out: &mut Output) {
     let names = table.names(kind);
     let mut known = vec![0_u8; names.items.len()];

@@ -1,4 +1,5 @@
-//! LLVM's releases. Only this module and its children can tell which of two is newer; others ask a named question.
+//! LLVM's releases. Only this module and its children can tell which of two is newer; others ask a
+//! named question.
 
 mod data_layout;
 mod faults;

@@ -37,7 +37,8 @@ impl Release {
         self.since(22)
     }
 
-    /// Every source's constant and alignment is checked; before, those of some types were passed over.
+    /// Every source's constant and alignment is checked; before, those of some types were passed
+    /// over.
     pub(crate) fn checks_every_source_type(self) -> bool {
         self.since(22)
     }

@@ -1,4 +1,5 @@
-//! The syntax of function bodies, as nom parsers. LLVM's counterpart is `MILexer` and half of `MIParser`.
+//! The syntax of function bodies, as nom parsers. LLVM's counterpart is `MILexer` and half of
+//! `MIParser`.
 //!
 //! They know no target and no function: each gives a small tree whose names are slices of the text,
 //! and [`read`](super::read) looks those up.

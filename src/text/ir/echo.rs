@@ -92,8 +92,8 @@ fn write_edited(out: &mut String, file: &str, span: Span, edits: Vec<(Span, Stri
     write_uncommented(out, &file[at..span.end as usize]);
 }
 
-/// Leaves out carriage returns, and the comments that llc would not write: they may be CHECK lines, which
-/// would then match themselves.
+/// Leaves out carriage returns, and the comments that llc would not write: they may be CHECK lines,
+/// which would then match themselves.
 fn write_uncommented(out: &mut String, text: &str) {
     let is_llcs = |comment: &str| {
         ["; ModuleID", "; Function Attrs"].iter().any(|own| comment.starts_with(own))

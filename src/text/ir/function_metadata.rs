@@ -11,7 +11,8 @@ use crate::text::{MAX_NESTING, Result};
 pub struct FunctionMetadata<'a> {
     module: &'a Metadata<'a>,
     own: FxHashMap<u32, String>,
-    /// The nodes that only this function's memory operands use, which it must therefore print, in order.
+    /// The nodes that only this function's memory operands use, which it must therefore print, in
+    /// order.
     adopted: Vec<u32>,
     numbers: FxHashMap<u32, u32>,
 }
@@ -89,7 +90,8 @@ impl<'a> FunctionMetadata<'a> {
         inline_node(s).map(|node| self.inline_spelling(&node, 0))
     }
 
-    /// Reads a memory operand's reference to a node about aliasing, which the function adopts if need be.
+    /// Reads a memory operand's reference to a node about aliasing, which the function adopts if
+    /// need be.
     pub fn alias_reference(&mut self, s: &mut Scanner) -> Result<String> {
         if s.rest().starts_with(HEAP_ADDRESS.as_bytes()) {
             return self.reference(s);
@@ -133,7 +135,8 @@ fn rewritten(text: &str, mut spell: impl FnMut(&Reference) -> String) -> String 
     out + &text[at..]
 }
 
-/// Starts what llc writes for a node that has no number. The digits mean nothing, so they are dropped.
+/// Starts what llc writes for a node that has no number. The digits mean nothing, so they are
+/// dropped.
 pub const HEAP_ADDRESS: &str = "<0x";
 
 /// A node such as `!DIExpression(a,b)`, respaced as llc prints it.

@@ -1,4 +1,5 @@
-//! Numbers metadata nodes as llc does: in the order in which a walk from the module's uses first meets them.
+//! Numbers metadata nodes as llc does: in the order in which a walk from the module's uses first
+//! meets them.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -22,7 +23,8 @@ pub struct Metadata<'a> {
     pub(super) by_text: FxHashMap<&'a str, u32>,
 }
 
-/// The fields that come first among a node's operands, where that is not the order in which they are written.
+/// The fields that come first among a node's operands, where that is not the order in which they
+/// are written.
 fn leading_fields(node: &str) -> &'static [&'static str] {
     match node.trim_start_matches("distinct").trim_start().split('(').next() {
         Some("!DISubprogram") => {
@@ -134,7 +136,8 @@ impl<'a> Metadata<'a> {
         parameters.filter_map(|(id, _)| self.numbers.get(id).copied()).collect()
     }
 
-    /// Walks from variables, named nodes and functions. llc drops debug information that states no version.
+    /// Walks from variables, named nodes and functions. llc drops debug information that states no
+    /// version.
     pub fn number(
         &mut self,
         file: &'a str,
@@ -165,7 +168,8 @@ impl<'a> Metadata<'a> {
         self.number_unused(file);
     }
 
-    /// Numbers a node, and gives its text if it is new. Equal nodes are one node unless they are `distinct`.
+    /// Numbers a node, and gives its text if it is new. Equal nodes are one node unless they are
+    /// `distinct`.
     fn meet(&mut self, id: u32) -> Option<&'a str> {
         let text = *self.nodes.get(&id).filter(|text| !text.starts_with("!DIExpression"))?;
         if self.numbers.contains_key(&id) {
@@ -210,7 +214,8 @@ impl<'a> Metadata<'a> {
             .map_or(0, |last| last.saturating_add(ROOM_FOR_A_FUNCTION).min(u32::MAX / 2))
     }
 
-    /// The edits that give the module's text the new numbers. A second copy of a node gets a spare one.
+    /// The edits that give the module's text the new numbers. A second copy of a node gets a spare
+    /// one.
     pub fn renumbering(&self, file: &str, module: Span) -> Vec<(Span, String)> {
         if self.numbers.iter().all(|(old, new)| old == new) {
             return Vec::new();

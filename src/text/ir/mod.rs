@@ -1,4 +1,5 @@
-//! Scans the IR module for the few things that MIR leans on. It does not check the module, as llc does.
+//! Scans the IR module for the few things that MIR leans on. It does not check the module, as llc
+//! does.
 
 mod callers;
 mod dead_ends;

@@ -8,7 +8,8 @@ use crate::text::scanner::Scanner;
 
 pub struct PointerConstant<'a> {
     pub space: AddressSpace,
-    /// With an opaque pointer type, even where the text has `i32*`. The value is left as it is written.
+    /// With an opaque pointer type, even where the text has `i32*`. The value is left as it is
+    /// written.
     pub spelling: String,
     /// The global that llc folds it to, if it is the very start of one.
     pub global: Option<Cow<'a, str>>,

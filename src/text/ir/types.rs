@@ -1,4 +1,5 @@
-//! The sizes and alignments of IR types under AMDGPU's data layout, and the address spaces of pointers.
+//! The sizes and alignments of IR types under AMDGPU's data layout, and the address spaces of
+//! pointers.
 
 use std::borrow::Cow;
 use std::sync::OnceLock;

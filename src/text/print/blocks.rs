@@ -23,7 +23,8 @@ impl Printer<'_> {
         }
     }
 
-    /// Writes the lines of the label, the successors and the live-ins. Says whether there is more than a label.
+    /// Writes the lines of the label, the successors and the live-ins. Says whether there is more
+    /// than a label.
     pub fn block_header(&self, out: &mut String, block: BlockId) -> bool {
         self.label(out, &self.func[block]);
         let after_label = out.len();

@@ -61,7 +61,8 @@ impl<'a> Printer<'a> {
         Self { detail, ..self }
     }
 
-    /// The release whose numbers the immediates hold. It read the function, whichever one spells the output.
+    /// The release whose numbers the immediates hold. It read the function, whichever one spells
+    /// the output.
     fn numbering(&self) -> Release {
         self.cx.target.release()
     }

@@ -19,8 +19,8 @@ pub struct Place<'i> {
     pub desc: InstDesc,
     /// How many operands stand before the `=`.
     pub results: usize,
-    /// Of the operands that a generic opcode requires to share a type, only the first shows it. This has a bit for
-    /// each such group that has.
+    /// Of the operands that a generic opcode requires to share a type, only the first shows it.
+    /// This has a bit for each such group that has.
     typed: u32,
     /// Found out at the first tie.
     has_unusual_ties: Option<bool>,

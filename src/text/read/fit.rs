@@ -1,4 +1,5 @@
-//! Finds the instructions whose operands no longer fit their opcode, as a newer LLVM may leave them.
+//! Finds the instructions whose operands no longer fit their opcode, as a newer LLVM may leave
+//! them.
 
 use rustc_hash::FxHashMap;
 

@@ -14,7 +14,8 @@ use crate::text::grammar::token::Numbered;
 use crate::text::spelling::{OBJECT_KINDS, STACK_IDS, Words, value_of};
 use crate::text::yaml::{Mapping, Node, Value};
 
-/// Every size and offset in a frame is below this in magnitude, so that sums of them cannot overflow.
+/// Every size and offset in a frame is below this in magnitude, so that sums of them cannot
+/// overflow.
 const MAX_EXTENT: u64 = 1 << 40;
 
 impl Reader<'_> {

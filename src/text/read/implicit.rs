@@ -60,7 +60,8 @@ impl Reader<'_> {
     }
 }
 
-/// Whether the implicit operands are just those that the opcode lists, in order, and `$vcc` is not among them.
+/// Whether the implicit operands are just those that the opcode lists, in order, and `$vcc` is not
+/// among them.
 #[inline(always)]
 fn has_only_listed_operands(inst: &Inst, desc: InstDesc) -> bool {
     let (defs, uses) = (desc.implicit_defs(), desc.implicit_uses());

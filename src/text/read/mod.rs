@@ -104,8 +104,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The order matters twice: each step may name what earlier ones define, and virtual registers are
-    /// numbered as they are first met.
+    /// The order matters twice: each step may name what earlier ones define, and virtual registers
+    /// are numbered as they are first met.
     fn document(&mut self, document: Span) -> Result<()> {
         let file = self.input.file;
         let parts = documents::parts(&file[document.range()]);

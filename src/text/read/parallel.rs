@@ -1,8 +1,8 @@
 //! Reads a large function's blocks on several threads.
 //!
-//! Copies of the reader each take a run of blocks, while the reader itself places the runs before those. What is
-//! numbered in order of appearance, as virtual registers are, cannot be read so. At the first such thing, or the first
-//! error, the rest is left to the reader alone.
+//! Copies of the reader each take a run of blocks, while the reader itself places the runs before
+//! those. What is numbered in order of appearance, as virtual registers are, cannot be read so. At
+//! the first such thing, or the first error, the rest is left to the reader alone.
 
 use rayon::prelude::*;
 

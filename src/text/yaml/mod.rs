@@ -1,7 +1,8 @@
 //! The YAML of headers, as a tree whose nodes know their place in the file.
 //!
-//! serde_yaml defines what a header means. But headers are more than half of what llc writes, and llc keeps
-//! to a small, regular part of YAML, so [`plain`] reads that part directly and declines anything else.
+//! serde_yaml defines what a header means. But headers are more than half of what llc writes, and
+//! llc keeps to a small, regular part of YAML, so [`plain`] reads that part directly and declines
+//! anything else.
 
 mod general;
 mod mapping;

@@ -8,7 +8,8 @@ use crate::text::Detail;
 use crate::text::spelling::push_integer;
 
 const WRAP_COLUMN: usize = 70;
-/// With its key it is cut to this length. To write it all and take some back is faster than to write some.
+/// With its key it is cut to this length. To write it all and take some back is faster than to
+/// write some.
 const PADDED_COLON: &str = ":                ";
 
 /// Every line break is written just before the line that it starts.

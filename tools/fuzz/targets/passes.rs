@@ -1,4 +1,5 @@
-//! Reads any text, runs each list of passes on it and prints it; then proves and explains the frames.
+//! Reads any text, runs each list of passes on it and prints it; then proves and explains the
+//! frames.
 #![no_main]
 
 use mirpass_fuzz::mirpass;
