@@ -122,9 +122,11 @@ impl<'a> Inputs<'a> {
         cpu: Option<&str>,
         is_wanted: &(dyn Fn(usize) -> bool + Sync),
     ) -> Result<(Vec<Option<Reading>>, Vec<Trouble<'a>>), Trouble<'a>> {
+        let is_as_opened = cpu.is_none() && self.after.fitting_releases() == [release];
         let cpu = cpu.map(str::to_owned).or_else(|| self.options.cpu.clone());
         let options = ReadOptions { release: Some(release), cpu, ..self.options.clone() };
-        let after = open(self.after.source(), &options)?;
+        let reopened = (!is_as_opened).then(|| open(self.after.source(), &options)).transpose()?;
+        let after = reopened.as_ref().unwrap_or(&self.after);
         let before = self.before.map(|before| open(before, &options)).transpose()?;
         let originals: FxHashMap<&str, usize> = (before.iter())
             .flat_map(|file| (0..file.len()).map(|index| (file.name(index), index)))
@@ -144,7 +146,7 @@ impl<'a> Inputs<'a> {
         let read = after.map(|index| if is_wanted(index) { check(index) } else { Ok(None) });
         let notes = before
             .iter()
-            .chain([&after])
+            .chain([after])
             .flat_map(|file| file.notes().into_iter().map(|note| (file.source(), note)));
         Ok((read.into_iter().collect::<Result<_, _>>()?, notes.collect()))
     }

@@ -1,5 +1,7 @@
 //! How the checker follows an instruction, given the operation that it decodes to.
 
+use std::cell::RefCell;
+
 use rustc_hash::FxHashMap;
 
 use crate::mir::{Context, FrameIndex, Inst, Operand, RegOperand};
@@ -71,14 +73,16 @@ pub enum Pseudo {
     WholeWaveExit(Exit),
 }
 
-/// Remembers each opcode's operation, as decoding is slow.
-#[derive(Default)]
-pub struct Actions(FxHashMap<Opcode, Option<Operation>>);
+thread_local! {
+    /// Decoding is slow, and a file may have thousands of functions.
+    static DECODED: RefCell<FxHashMap<Opcode, Option<Operation>>> = RefCell::default();
+}
 
-impl Actions {
-    pub fn of(&mut self, cx: &Context, inst: &Inst) -> Action {
-        let desc = cx.desc(inst);
-        let operation = *self.0.entry(inst.opcode).or_insert_with(|| decode(inst.opcode));
+impl Action {
+    pub fn of(cx: &Context, inst: &Inst) -> Self {
+        let (opcode, desc) = (inst.opcode, cx.desc(inst));
+        let operation =
+            DECODED.with_borrow_mut(|all| *all.entry(opcode).or_insert_with(|| decode(opcode)));
         match operation {
             _ if desc.props().contains(InstProps::TERMINATOR)
                 && inst.operands.iter().any(|operand| operand.block().is_some()) =>
@@ -89,6 +93,24 @@ impl Actions {
             None if is_erratic(inst.opcode, desc) => Action::Unknown,
             None if desc.kind().contains(InstKind::VOPC) => Action::Opaque(Opaque::Compare),
             None => Action::Opaque(Opaque::Plain),
+        }
+    }
+
+    /// Whether the instruction changes the register of `def`. Some definitions only tell liveness
+    /// about a tuple.
+    #[inline]
+    pub fn writes(self, cx: &Context, inst: &Inst, def: &RegOperand) -> bool {
+        let Some(reg) = def.reg.phys().filter(|_| self != Self::Nothing) else { return false };
+        if !def.is_implicit() || cx.desc(inst).implicit_defs().iter().any(|real| real.overlaps(reg))
+        {
+            return true;
+        }
+        let is_explicit_part =
+            |other: &RegOperand| !other.is_implicit() && other.reg.overlaps(def.reg);
+        match self {
+            Self::Opaque(_) => inst.is_inline_asm() || !inst.defs().any(is_explicit_part),
+            Self::Call | Self::Branch | Self::Trap => true,
+            _ => false,
         }
     }
 }
@@ -212,26 +234,6 @@ pub fn transfer(memory: Memory) -> Transfer {
         Access::Move(transfer, _) | Access::ByLane(transfer) | Access::Other(transfer) => transfer,
         Access::LoadToLds(_) => Transfer::Load,
         _ => Transfer::Store,
-    }
-}
-
-impl Action {
-    /// Whether the instruction changes the register of `def`. Some definitions only tell liveness
-    /// about a tuple.
-    #[inline]
-    pub fn writes(self, cx: &Context, inst: &Inst, def: &RegOperand) -> bool {
-        let Some(reg) = def.reg.phys().filter(|_| self != Self::Nothing) else { return false };
-        if !def.is_implicit() || cx.desc(inst).implicit_defs().iter().any(|real| real.overlaps(reg))
-        {
-            return true;
-        }
-        let is_explicit_part =
-            |other: &RegOperand| !other.is_implicit() && other.reg.overlaps(def.reg);
-        match self {
-            Self::Opaque(_) => inst.is_inline_asm() || !inst.defs().any(is_explicit_part),
-            Self::Call | Self::Branch | Self::Trap => true,
-            _ => false,
-        }
     }
 }
 

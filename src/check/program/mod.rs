@@ -9,7 +9,7 @@ pub mod pairing;
 
 use std::ops::Range;
 
-use action::{Action, Actions};
+use action::Action;
 use layout::Objects;
 use pairing::{Pairer, Renames};
 
@@ -39,18 +39,17 @@ impl Program {
         }
         let mut pairer =
             before.map(|before| Pairer::new(cx, before, after, objects)).transpose()?;
-        let mut actions = Actions::default();
         let (mut steps, mut blocks) = (Vec::with_capacity(after.inst_count()), Vec::new());
         for (number, &block) in after.blocks().iter().enumerate() {
             let start = steps.len();
-            let new = lines(cx, after, block, &mut actions);
+            let new = lines(cx, after, block);
             control::require_understood(after, block, &new)?;
             // An original that ends just so promises nothing there.
             if before.is_none() || !after[block].successors.is_empty() {
                 control::require_end(cx, after, block, &new)?;
             }
             if let Some((pairer, before)) = pairer.as_mut().zip(before) {
-                let old = lines(cx, before, before.blocks()[number], &mut actions);
+                let old = lines(cx, before, before.blocks()[number]);
                 pairer.pair(block, &old, &new, &mut steps)?;
             } else {
                 steps.extend(new.iter().map(|&(inst, action)| Step::Alone(inst, action)));
@@ -99,9 +98,9 @@ impl Step {
 type Line = (InstId, Action);
 
 /// The instructions of a block that do something.
-fn lines(cx: &Context, func: &Function, block: BlockId, actions: &mut Actions) -> Vec<Line> {
+fn lines(cx: &Context, func: &Function, block: BlockId) -> Vec<Line> {
     let acts = |&id: &InstId| {
         !func[id].is_debug() && !matches!(func[id].opcode, op::BUNDLE | op::CFI_INSTRUCTION)
     };
-    func.insts(block).filter(acts).map(|id| (id, actions.of(cx, &func[id]))).collect()
+    func.insts(block).filter(acts).map(|id| (id, Action::of(cx, &func[id]))).collect()
 }

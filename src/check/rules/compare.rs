@@ -216,6 +216,7 @@ fn depends_on_exec(inst: &Inst, action: Action) -> bool {
     match action {
         Action::Nothing | Action::Compute(Computation::ReadLane | Computation::WriteLane) => false,
         Action::Call | Action::Exit(_) => true,
+        _ if inst.is_inline_asm() => true,
         _ => inst
             .regs()
             .filter_map(|operand| operand.reg.phys())

@@ -40,6 +40,7 @@ impl Checker<'_> {
         let desc = self.world.cx.desc(inst);
         let modifier = |name| inst.named(desc, name).and_then(Operand::imm).unwrap_or(0);
         match action {
+            Action::Compute(_) if !self.world.cx.target.has_encoding(inst.opcode) => false,
             Action::Nothing | Action::Compute(_) => !desc.props().contains(InstProps::TERMINATOR),
             Action::Scratch(Memory { access: Access::Move(transfer, _), .. }) => {
                 let policy = modifier(OpName::Cpol) & !NON_VOLATILE;

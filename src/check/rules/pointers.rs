@@ -28,10 +28,7 @@ impl Machine<'_, '_> {
             let Some(operand) = inst.named(desc, name) else { continue };
             let mut part = self.value(operand, 0);
             if name == OpName::Soffset {
-                part = self
-                    .world
-                    .terms
-                    .shift_right(part, Value::Const(self.world.cx.target.wave_size().ilog2()));
+                part = self.world.terms.per_lane(part, self.world.cx.target.wave_size());
             }
             address =
                 if address == Value::ZERO { part } else { self.world.terms.add(address, part) };
@@ -41,9 +38,8 @@ impl Machine<'_, '_> {
 
     /// The address in SP or FP, in bytes of one lane.
     fn pointer(&mut self, reg: PhysReg) -> Value {
-        let scale = Value::Const(self.world.cx.target.scratch_scale().ilog2());
         let value = self.read(reg, 0, Class::Running).value;
-        self.world.terms.shift_right(value, scale)
+        self.world.terms.per_lane(value, self.world.cx.target.scratch_scale())
     }
 }
 
@@ -118,6 +114,11 @@ impl Checker<'_> {
         let address = self.after().pointer(pointer);
         let (spot, base) =
             (self.world.terms.spot(address), self.world.terms.spot(self.world.base()));
+        let frame = &self.world.after.frame;
+        let is_sized =
+            !self.world.has_dynamic_stack && (self.world.before.is_some() || frame.stack_size > 0);
+        let room = is_sized
+            .then(|| frame.stack_size.saturating_add(frame.max_alignment.bytes()).cast_signed());
         let (kind, fault) = match spot.zip(base).map(|(spot, base)| (spot, spot.above(base))) {
             None if self.world.has_dynamic_stack => return None,
             None => (Kind::UnknownAddress, "has a value that the checker cannot place"),
@@ -126,6 +127,9 @@ impl Checker<'_> {
             }
             Some((spot, _)) if spot.offset % i64::from(STACK_ALIGNMENT) != 0 => {
                 (Kind::StackPointer, "is not aligned")
+            }
+            Some((_, Some((least, _)))) if room.is_some_and(|room| least > room) => {
+                (Kind::StackPointer, "is beyond the memory that `stackSize` asks for")
             }
             Some((spot, _)) => return Some(spot),
         };

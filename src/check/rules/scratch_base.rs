@@ -145,9 +145,19 @@ impl Checker<'_> {
             Some(wanted) if wanted != found => {
                 (Kind::UnknownAddress, "may not be the given base plus the wave's scratch offset")
             }
+            None if self.lacks_carry(found[0], found[1]) => {
+                (Kind::UnknownAddress, "may lack the carry from the wave's scratch offset")
+            }
             _ => return Ok(()),
         };
         self.refuse(Finding::new(kind, inst.span, format!("{base} {fault}")), base)
+    }
+
+    fn lacks_carry(&mut self, low: Value, high: Value) -> bool {
+        let Some(offset) = self.wave_offset() else { return false };
+        let Some(base) = self.world.terms.subtract(low, offset) else { return true };
+        let [_, carry] = self.add_64([base, Value::ZERO], offset);
+        self.world.terms.subtract(high, carry).is_none()
     }
 
     fn add_64(&mut self, [low, high]: [Value; 2], addend: Value) -> [Value; 2] {

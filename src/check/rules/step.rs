@@ -10,7 +10,7 @@ use crate::check::state::places::Class;
 use crate::check::state::store::StepId;
 use crate::check::values::value::{Op, Traits, Value};
 use crate::check::verdict::{Finding, Kind};
-use crate::mir::{BlockId, Context, Function, Inst, InstFlags};
+use crate::mir::{BlockId, Context, Function, Inst, InstFlags, RegOperand};
 use crate::semantics::Transfer;
 use crate::target::{InstProps, op};
 
@@ -147,12 +147,20 @@ impl Checker<'_> {
         }
     }
 
-    /// machine-cp may delete a COPY that only `undef` sources read.
+    /// machine-cp may delete a COPY that only `undef` sources read, or that `IMPLICIT_DEF` ends.
     fn heed_undef(&mut self, inst: &Inst, action: Action) {
-        let sources =
-            inst.uses().filter(|it| it.is_undef() && !it.is_implicit() && it.tied.is_none());
-        let mut feeders = sources.filter_map(|source| self.last_to_write(source.reg.phys()?));
-        if matches!(action, Action::Compute(_)) && feeders.any(|feeder| feeder.opcode == op::COPY) {
+        let is_unread = |operand: &&RegOperand| match action {
+            Action::Compute(_) => {
+                operand.is_undef()
+                    && operand.is_use()
+                    && !operand.is_implicit()
+                    && operand.tied.is_none()
+            }
+            _ => inst.opcode == op::IMPLICIT_DEF && operand.is_def(),
+        };
+        let mut feeders =
+            inst.regs().filter(is_unread).filter_map(|it| self.last_to_write(it.reg.phys()?));
+        if feeders.any(|feeder| feeder.opcode == op::COPY) {
             self.after().blur(inst, action);
         }
     }

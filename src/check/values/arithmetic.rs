@@ -148,6 +148,16 @@ impl Terms {
         }
     }
 
+    /// The bytes of one lane in an offset that counts `scale` for each. The hardware does not round
+    /// one that is no multiple: it reaches into other lanes.
+    pub fn per_lane(&mut self, offset: Value, scale: u32) -> Value {
+        let count = Value::Const(scale.ilog2());
+        match self.parts(offset).offset.is_multiple_of(scale) {
+            true => self.shift_right(offset, count),
+            false => self.apply(Op::ShiftRight, offset, count),
+        }
+    }
+
     /// `address & mask`, if that rounds a stack address down to a power of two.
     pub fn round_down(&mut self, address: Value, mask: u32) -> Option<Value> {
         let (sum, unit) = (self.parts(address), mask.wrapping_neg());
