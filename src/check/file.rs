@@ -66,34 +66,44 @@ impl<'a> Inputs<'a> {
         selects: &(dyn Fn(&str) -> bool + Sync),
     ) -> Result<(Vec<Checked>, Vec<Trouble<'a>>), Trouble<'a>> {
         let (releases, is_from_llc) = self.releases();
-        // llc records a processor that it was given, so its silence names the generic one.
-        let is_open = |index| !is_from_llc && !self.after.names_processor(index);
-        let mut readings: Vec<Vec<Reading>> = self.names().map(|_| Vec::new()).collect();
-        let (mut troubles, mut notes) = (Vec::new(), None);
+        // The readings of each function; None until its file has been read for some target.
+        let mut readings: Vec<Option<Vec<Reading>>> = self.names().map(|_| None).collect();
+        let mut wanted: Vec<bool> = self.names().map(selects).collect();
+        let (mut trouble, mut notes) = (None, None);
         for cpu in [None].into_iter().chain(PROCESSORS.map(Some)) {
-            let is_wanted =
-                |index| is_open(index) == cpu.is_some() && selects(self.after.name(index));
-            if !(0..self.after.len()).any(is_wanted) {
-                continue;
-            }
-            let fitting =
-                releases.iter().filter(|it| cpu.is_none_or(|cpu| it.knows_processor(cpu)));
-            for &release in fitting {
+            let is_wanted = |at: usize| {
+                wanted[at] && (cpu.is_some() || is_from_llc || self.after.names_processor(at))
+            };
+            let indices = || (0..self.after.len()).filter(|&at| is_wanted(at));
+            let fits = |release: &&Release| cpu.is_none_or(|cpu| release.knows_processor(cpu));
+            for &release in releases.iter().filter(fits).filter(|_| indices().next().is_some()) {
                 match self.read_as(release, cpu, &is_wanted) {
-                    Ok((read, warnings)) => {
-                        readings.iter_mut().zip(read).for_each(|(all, one)| all.extend(one));
+                    Ok((mut read, warnings)) => {
+                        indices().for_each(|at| {
+                            readings[at].get_or_insert_default().extend(read[at].take())
+                        });
                         notes.get_or_insert(warnings);
                     }
-                    Err(trouble) => troubles.push((cpu.is_some(), trouble)),
+                    Err(error) => trouble = trouble.or(Some(error)),
+                }
+            }
+            if cpu.is_none() {
+                // llc records a processor that it is given, though LLVM's other users need not.
+                let is_generic = |it: &Reading| it.is_encodable && !it.is_newer;
+                for (at, wanted) in wanted.iter_mut().enumerate() {
+                    let is_settled =
+                        readings[at].as_ref().is_some_and(|all| all.iter().all(is_generic));
+                    *wanted &= !(is_settled || self.after.names_processor(at));
+                    readings[at].take_if(|_| *wanted);
                 }
             }
         }
         // A file that cannot be read for one target is not meant for it, unless that is so for all.
-        let was_read =
-            |open| (0..readings.len()).any(|at| is_open(at) == open && !readings[at].is_empty());
-        if let Some((_, trouble)) = troubles.into_iter().find(|&(open, _)| !was_read(open)) {
+        let is_unread = |(name, readings): (&str, &Option<_>)| selects(name) && readings.is_none();
+        if let Some(trouble) = trouble.filter(|_| self.names().zip(&readings).any(is_unread)) {
             return Err(trouble);
         }
+        let readings = readings.into_iter().map(Option::unwrap_or_default);
         let named = self.names().zip(readings).filter(|(_, readings)| !readings.is_empty());
         let checked: Vec<_> = named.map(|(name, readings)| agreed(name, readings)).collect();
         if checked.is_empty() {
