@@ -138,6 +138,8 @@ impl Alu {
             (Dot(..) | Sad(_) | InsertByte, 1..) | (Dot(..) | Sad(_), 0) => Ty::U32,
             (PackSaturated | ConvertElement(_), 0) => Ty::U32,
             (Align(_), 2) | (UnpackConvert, 0) => Ty::U16,
+            (ScaledConvert, 0) => Ty::unsigned(2 * self.source.bits),
+            (ScaledConvert, 1) => Ty::F32,
             (Bitop3, 3) => Ty::U8,
             _ => self.source,
         }

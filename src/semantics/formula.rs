@@ -75,6 +75,10 @@ pub enum Formula {
     ConvertElement(u8),
     PackConvert(Conversion),
     UnpackConvert,
+    /// Converts a packed pair to or from 8-bit floats, which the last source's exponent scales.
+    ScaledConvert,
+    /// The same from two singles.
+    ScaledPack,
     InsertByte,
 }
 
@@ -143,10 +147,10 @@ impl Formula {
             | UnpackConvert => 1,
             Inverted(..) | ShiftAdd(_) | Multiply | MultiplyHigh | AbsDiff | ScalarExtract
             | Mask | CountAdd | TestBit(_) | SetBit(_) | Pack(..) | LegacyMul | LegacyChoice(_)
-            | Ldexp | PackConvert(_) => 2,
+            | Ldexp | PackConvert(_) | ScaledConvert => 2,
             Nested(..) | WithCarry(_) | Select | MultiplyAdd | Median | Extract | Blend
             | Align(_) | Permute | Sad(_) | Lerp | Dot(..) | PackShifted | Mad | LegacyMad
-            | LegacyFma | Cube(_) | InsertByte => 3,
+            | LegacyFma | Cube(_) | InsertByte | ScaledPack => 3,
             Bitop3 | DivFmas => 4,
         }
     }
@@ -260,6 +264,12 @@ impl Alu {
                 let [low, high] = [0, 1].map(|index| a.element(index, self.source).to(result));
                 low.concat(high)
             }
+            Formula::ScaledConvert => {
+                let [low, high] =
+                    [0, 1].map(|index| scaled(a.element(index, self.source), b, result));
+                low.concat(high)
+            }
+            Formula::ScaledPack => scaled(a, c, result).concat(scaled(b, c, result)),
             Formula::InsertByte => {
                 let (byte, shift) = (a.unary(Op::RoundToIntegral(Rounding::NearestEven)), b * 8);
                 (c.like(0xff) << shift).blend(byte.to(Ty::U8).to(Ty::U32) << shift, c)
@@ -407,4 +417,11 @@ fn convert(value: Value, conversion: Conversion, to: Ty) -> Value {
         }
         Conversion::Sixteenths => value.to(to).binary(Op::Ldexp, -4),
     }
+}
+
+fn scaled<'d>(value: Value<'d>, scale: Value<'d>, to: Ty) -> Value<'d> {
+    let field = scale.field(23, Ty::U8).to(Ty::I32);
+    let power = if to.bits == 8 { field.like(127) - field } else { field - 127 };
+    let wide = field.is(Relation::LT, 255).select(value.to(Ty::F64), f64::NAN.to_bits());
+    wide.binary(Op::Ldexp, power).unary(Op::Narrow(to, Rounding::NearestEven))
 }

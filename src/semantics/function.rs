@@ -2,8 +2,10 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Condition, Control, Lane, Operation, Structured, decode};
-use crate::mir::{BlockId, Constraint, Context, Function, Inst, InstId, Operand, Type, VirtReg};
+use super::{Condition, Control, Lane, Operation, Structured, Unit, decode};
+use crate::mir::{
+    BlockId, Constraint, Context, Function, Inst, InstId, Operand, Props, Type, VirtReg,
+};
 use crate::target::{InstProps, OpName, Opcode, RegBank, class, op};
 
 /// A function, ready to be stepped.
@@ -14,6 +16,8 @@ pub struct Semantics<'a> {
     definitions: Vec<Vec<InstId>>,
     /// The registers with no bank yet that hold one value for the wave, whatever EXEC is.
     scalars: FxHashSet<VirtReg>,
+    /// The scalar registers that `si-fix-sgpr-copies` is going to make vector ones.
+    divergent: FxHashSet<VirtReg>,
     /// What `si-wqm` is going to run with every lane on.
     whole_wave: FxHashSet<InstId>,
 }
@@ -46,6 +50,7 @@ impl<'a> Semantics<'a> {
             operations: FxHashMap::default(),
             definitions: vec![Vec::new(); func.vregs.len()],
             scalars: FxHashSet::default(),
+            divergent: FxHashSet::default(),
             whole_wave: FxHashSet::default(),
         };
         for id in func.all_insts() {
@@ -55,6 +60,7 @@ impl<'a> Semantics<'a> {
             }
         }
         this.find_scalars();
+        this.find_divergent();
         this.find_whole_wave();
         this
     }
@@ -86,6 +92,7 @@ impl<'a> Semantics<'a> {
         match info.constraint {
             Constraint::Class(class::VReg_1) => Holding::LaneCondition,
             Constraint::Class(class) if !self.cx.target.class(class).is_sgpr() => Holding::Vector,
+            Constraint::Class(_) if self.divergent.contains(&reg) => Holding::Vector,
             Constraint::Class(_) if is_condition => Holding::LaneMask,
             Constraint::Bank(RegBank::Vcc) => Holding::LaneMask,
             Constraint::Class(_) | Constraint::Bank(RegBank::Sgpr) => Holding::Scalar,
@@ -126,7 +133,9 @@ impl<'a> Semantics<'a> {
     pub(super) fn constant(&self, operand: &Operand) -> Option<i64> {
         let source = |operand: &&Operand| {
             let inst = self.definition(operand.virt()?)?;
-            inst.operands.get(1).filter(|_| matches!(inst.opcode, op::COPY | op::G_CONSTANT))
+            inst.operands
+                .get(1)
+                .filter(|_| matches!(inst.opcode, op::COPY | op::G_CONSTANT | op::G_TRUNC))
         };
         std::iter::successors(Some(operand), source).take(8).find_map(|operand| match *operand {
             Operand::Imm(value) | Operand::Int { value, .. } => Some(value),
@@ -219,6 +228,43 @@ impl<'a> Semantics<'a> {
                 masks.extend(
                     moves.iter().flat_map(|inst| inst.uses()).filter_map(|it| it.reg.virt()),
                 );
+            }
+        }
+    }
+
+    /// SelectionDAG copies vector registers to scalar ones freely, and computes on with those.
+    fn find_divergent(&mut self) {
+        let func = self.func;
+        if !func.props.contains(Props::IS_SSA)
+            || func.props.intersects(Props::LEGALIZED | Props::SELECTED)
+        {
+            return;
+        }
+        let mut results = vec![Vec::new(); func.vregs.len()];
+        for inst in func.all_insts().map(|id| &func[id]) {
+            let passes_on = match self.operation(inst) {
+                Some(Operation::Alu(alu)) => alu.unit == Unit::Scalar,
+                other => matches!(
+                    other,
+                    Some(Operation::Copy(_) | Operation::Subregisters(_) | Operation::Phi)
+                ),
+            };
+            let result = inst
+                .defs()
+                .next()
+                .and_then(|def| def.reg.virt())
+                .filter(|&reg| passes_on && func.vregs[reg].ty.is_none());
+            for source in inst.uses().filter_map(|source| source.reg.virt()) {
+                results[source.index()].extend(result);
+            }
+        }
+        let all = func.vregs.iter().map(|(reg, _)| reg);
+        let mut pending: Vec<_> = all.filter(|&reg| self.holding(reg) == Holding::Vector).collect();
+        while let Some(reg) = pending.pop() {
+            for &result in &results[reg.index()] {
+                if self.holding(result) == Holding::Scalar && self.divergent.insert(result) {
+                    pending.push(result);
+                }
             }
         }
     }

@@ -70,6 +70,7 @@ impl Frame {
             .max()
             .unwrap_or(0)
             .cast_unsigned();
+        let outgoing = outgoing.max(func.frame.max_call_frame_size.unwrap_or(0));
         let slack = if func.info.is_entry_function {
             0
         } else {

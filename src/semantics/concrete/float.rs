@@ -31,7 +31,12 @@ pub fn evaluate(op: Op, ty: Ty, arguments: [u64; 3], mode: Mode) -> u64 {
     let to = op.result(ty);
     if !ty.is_float() {
         let exact = Quad::from_i128(number(arguments[0], ty)).value;
-        return format::narrow(exact, to, mode.rounding(to));
+        return saturated(
+            format::narrow(exact, to, mode.rounding(to)),
+            to,
+            exact.is_negative(),
+            mode,
+        );
     }
     let keeps_denormals = !mode.flushes_inputs(ty) || matches!(op, Op::Class | Op::DivFmas);
     let bits = arguments.map(|bits| bits & ty.mask());
@@ -58,11 +63,29 @@ pub fn evaluate(op: Op, ty: Ty, arguments: [u64; 3], mode: Mode) -> u64 {
             let floats = if op == Op::Ldexp { 1 } else { op.arity() };
             match bits[..floats].iter().zip(values).find(|(_, value)| value.is_nan()) {
                 Some((&nan, _)) if ty.bits > 8 && to.bits > 8 => quieted(nan, ty, to),
-                _ => arithmetic(op, ty, values, arguments[1] as i32, mode),
+                _ => {
+                    let result = arithmetic(op, ty, values, arguments[1] as i32, mode);
+                    let has_pole =
+                        matches!(op, Op::Div | Op::Rsq | Op::Log2) && values[floats - 1] == 0.0;
+                    let is_exact =
+                        has_pole || values[..floats].iter().any(|value| !value.is_finite());
+                    if is_exact { result } else { saturated(result, to, a < 0.0, mode) }
+                }
             }
         }
     };
     if mode.flushes_outputs(to) { flushed(result, to) } else { result }
+}
+
+/// An 8-bit float that has overflowed may be a NaN, which has lost the sign.
+fn saturated(bits: u64, ty: Ty, was_negative: bool, mode: Mode) -> u64 {
+    match mode.saturates(ty).then(|| decode(bits, ty, mode)) {
+        Some(value) if value.is_infinite() => bits - 1,
+        Some(value) if value.is_nan() && ty.bits == 8 => {
+            format::largest(ty, mode) | u64::from(was_negative) << 7
+        }
+        _ => bits,
+    }
 }
 
 fn arithmetic(op: Op, ty: Ty, [a, b, c]: [f64; 3], count: i32, mode: Mode) -> u64 {

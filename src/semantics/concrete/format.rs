@@ -81,11 +81,20 @@ pub fn encode(value: f64, ty: Ty, rounding: Rounding, mode: Mode) -> u64 {
     }
 }
 
+/// The encoding of the largest finite value.
+pub fn largest(ty: Ty, mode: Mode) -> u64 {
+    match ty.kind {
+        Kind::Fp8 | Kind::Bf8 if mode.has_fnuz => 0x7f,
+        Kind::Fp8 => 0x7e,
+        _ => infinity(ty) - 1,
+    }
+}
+
 /// To the nearest. What is too large becomes an infinity if the format has one, or else a NaN.
 fn encode_byte(value: f64, ty: Ty, mode: Mode) -> u64 {
-    let finite = (0..0x80).take_while(|&code| decode(code, ty, mode).is_finite()).count() as u64;
+    let finite = largest(ty, mode) + 1;
     let of = |code: u64| match decode(code.min(finite - 1), ty, mode) {
-        largest if code == finite => 2.0 * largest - decode(finite - 2, ty, mode),
+        last if code == finite => 2.0 * last - decode(finite - 2, ty, mode),
         value => value,
     };
     let is_past = |code| {

@@ -54,6 +54,7 @@ pub struct Mode {
 impl Mode {
     const DX10_CLAMP: u32 = 1 << 8;
     const IEEE: u32 = 1 << 9;
+    const FP16_OVFL: u32 = 1 << 23;
 
     /// On entry to a function with this header.
     pub fn new(target: &Target, header: mir::Mode) -> Self {
@@ -93,6 +94,11 @@ impl Mode {
 
     fn flushes_outputs(self, ty: Ty) -> bool {
         ty.kind == super::Kind::Float && self.field(4, ty) & 2 == 0
+    }
+
+    /// Whether a result that is too large for `ty` becomes its largest finite value.
+    fn saturates(self, ty: Ty) -> bool {
+        self.register & Self::FP16_OVFL != 0 && (ty == Ty::F16 || ty.bits == 8)
     }
 
     fn is_ieee(self) -> bool {

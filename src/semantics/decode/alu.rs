@@ -201,6 +201,8 @@ fn vector_row(stem: &str, Alu { result, source: ty, .. }: Alu) -> Option<(Formul
         "CVT_RPI" => Formula::Convert(Conversion::HalfUp),
         "CVT_NORM" => Formula::Convert(Conversion::Normalized),
         "CVT_OFF" => Formula::Convert(Conversion::Sixteenths),
+        "CVT_SCALEF32_PK" if ty == Ty::F32 => ScaledPack,
+        "CVT_SCALEF32_PK" => ScaledConvert,
         "CVT_PKNORM" => PackConvert(Conversion::Normalized),
         "CVT_PK" if ty.bits == 8 => UnpackConvert,
         "CVT_PK" if result == Ty::U8 => InsertByte,

@@ -4,6 +4,8 @@ use crate::semantics::{Half, Matrix, MatrixFamily, Ty};
 
 /// `name` is such as `MFMA_F32_32X32X8F16_vgprcd_e64` or `WMMA_I32_16X16X16_IU8_w32_twoaddr`.
 pub fn decode(name: &str) -> Option<Matrix> {
+    // Its operands say which 8-bit floats these are.
+    let name = name.replace("F8F6F4_f8_f8", "FP8");
     let mut words = name.split('_');
     let (unit, result) = (words.next()?, Ty::from_name(words.next()?)?);
     let mut shape = words.next()?.splitn(3, 'X');

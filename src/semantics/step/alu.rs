@@ -6,8 +6,8 @@ use super::Step;
 use super::bits::Bits;
 use crate::mir::Operand;
 use crate::semantics::{
-    Alu, Computed, Flag, Formula, Half, Meaning, Op, Overflow, Packing, Saved, Source, Sources, Ty,
-    Unit, Value,
+    Alu, Computed, Flag, Formula, Half, Holding, Meaning, Op, Overflow, Packing, Saved, Source,
+    Sources, Ty, Unit, Value,
 };
 use crate::target::{Generation, InstKind, OpName, reg};
 
@@ -118,7 +118,10 @@ impl<'d> Step<'d> {
         for (index, source) in sources.iter().enumerate() {
             let ty = alu.source_ty(index);
             inputs.push(match (written(index), moved) {
-                _ if ty == Ty::BOOL && alu.unit == Unit::Vector => {
+                _ if ty == Ty::BOOL
+                    && (alu.unit == Unit::Vector
+                        || self.holding(self.operand(0)?) == Holding::Vector) =>
+                {
                     self.condition(&source.operand)?
                 }
                 _ if ty == Ty::BOOL => self.value(&source.operand, self.mask_ty())?.is_nonzero(),
@@ -175,7 +178,12 @@ impl<'d> Step<'d> {
             _ => raw.cast(ty),
         };
         if !takes_signs {
-            return Ok(value);
+            let is_sign = selector.is_some() || matches!(alu.formula, Formula::Dot(..));
+            return if has(source, NEG | ABS) && !is_sign {
+                Err("its source modifiers are not modelled".into())
+            } else {
+                Ok(value)
+            };
         }
         let value = value.cast(if ty.is_float() { ty } else { Ty::float(ty.bits) });
         let value = if has(source, ABS) { value.abs() } else { value };
@@ -247,9 +255,19 @@ impl<'d> Step<'d> {
     fn set_flag(self, alu: &Alu, flag: Value<'d>) -> Meaning<Value<'d>> {
         let index = usize::from(alu.flag != Flag::Result);
         let explicit = self.inst.operands.get(index).filter(|_| index < self.desc.num_defs());
+        let is_divergent = index == 1 && self.holding(self.operand(0)?) == Holding::Vector;
         let writes_vcc = self.desc.implicit_defs().iter().any(|def| def.overlaps(reg::VCC));
         let flag = if alu.unit == Unit::Vector { self.ballot(flag) } else { flag };
         match (alu.unit, explicit) {
+            // One that is going to be a vector instruction has no single flag.
+            (Unit::Scalar, None) if is_divergent => {
+                if self.inst.defs().any(|def| def.reg.phys() == Some(reg::SCC) && !def.is_dead()) {
+                    return Err(
+                        "its SCC differs from lane to lane until si-fix-sgpr-copies has run".into(),
+                    );
+                }
+            }
+            (Unit::Scalar, Some(mask)) if is_divergent => self.set(mask, self.ballot(flag))?,
             (Unit::Scalar, None) => self.set_register(reg::SCC, flag)?,
             (Unit::Scalar, Some(mask)) => self.set(mask, flag.signed().to(Ty::U64))?,
             (Unit::Vector, Some(mask)) => self.set(mask, flag)?,

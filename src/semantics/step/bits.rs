@@ -35,6 +35,11 @@ impl<'d> Bits<'d> {
         self.field(0, Ty::unsigned(self.len.min(64) as u8))
     }
 
+    /// A dword of copies of its top bit.
+    pub fn sign(&self) -> Value<'d> {
+        self.field(self.len - 1, Ty::signed(1)).to(Ty::U32)
+    }
+
     /// As much of the `len` bits from `offset` on as it has.
     pub fn slice(&self, offset: u32, len: u32) -> Self {
         let end = offset.saturating_add(len).min(self.len);

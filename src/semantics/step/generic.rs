@@ -41,7 +41,7 @@ impl<'d> Step<'d> {
             "IMPLICIT_DEF" => Bits::default().resized(len()?, undefined),
             "CONSTANT" => {
                 let constant = argument(0)?;
-                constant.resized(len()?, sign_of(&constant))
+                constant.resized(len()?, constant.sign())
             }
             "FCONSTANT"
             | "FRAME_INDEX"
@@ -62,29 +62,10 @@ impl<'d> Step<'d> {
             }
             "SEXT" if is_single(self.operand(0)?) => {
                 let source = argument(0)?;
-                source.resized(len()?, sign_of(&source))
+                source.resized(len()?, source.sign())
             }
             "SELECT" if is_single(self.argument(0)?) => {
                 argument(1)?.or_else(argument(0)?.field(0, Ty::BOOL), &argument(2)?)
-            }
-            "AND" | "OR" | "XOR" if len()? > 64 => {
-                let op = [Op::And, Op::Or, Op::Xor]
-                    [usize::from(name != "AND") + usize::from(name == "XOR")];
-                let (left, right) = (argument(0)?, argument(1)?);
-                left.dwords
-                    .iter()
-                    .zip(right.dwords)
-                    .map(|(left, right)| left.binary(op, right))
-                    .collect()
-            }
-            "LSHR" | "ASHR" | "SHL" if len()? > 64 && is_single(self.operand(0)?) => {
-                let (source, count) = (argument(0)?, number(1)?.min(len()?));
-                if name == "SHL" {
-                    Bits::default().resized(len()?, zero).replaced(count, &source)
-                } else {
-                    let filler = if name == "ASHR" { sign_of(&source) } else { zero };
-                    source.slice(count, len()?).resized(len()?, filler)
-                }
             }
             "MERGE_VALUES" | "BUILD_VECTOR" | "BUILD_VECTOR_TRUNC" | "CONCAT_VECTORS" => {
                 let (mut all, count) = (Bits::default(), self.arguments().count());
@@ -138,7 +119,10 @@ impl<'d> Step<'d> {
                 return self.generic_buffer(&name["AMDGPU_BUFFER_".len()..]);
             }
             _ if name.contains("ATOMIC") => return self.generic_atomic(name),
-            _ => return self.elementwise(name),
+            _ => match self.wide(name)? {
+                Some(result) => result,
+                None => return self.elementwise(name),
+            },
         };
         self.set_typed(self.operand(0)?, result)
     }
@@ -194,7 +178,7 @@ impl<'d> Step<'d> {
         let (to, bits) = (self.operand(0)?, self.memory_bits()?);
         let at = if self.holding(to) == Holding::Scalar { self.once(at) } else { at };
         let loaded = self.load(at, bits.div_ceil(8)).slice(0, bits);
-        let filler = if is_signed { sign_of(&loaded) } else { self.constant(0, Ty::U32) };
+        let filler = if is_signed { loaded.sign() } else { self.constant(0, Ty::U32) };
         Ok(loaded.resized(self.ty(to)?.bits(), filler))
     }
 
@@ -329,9 +313,4 @@ impl<'d> Step<'d> {
             _ => Err("this kind of access is not modelled".into()),
         }
     }
-}
-
-/// A dword of copies of the top bit.
-fn sign_of<'d>(bits: &Bits<'d>) -> Value<'d> {
-    bits.field(bits.len - 1, Ty::signed(1)).to(Ty::U32)
 }

@@ -3,8 +3,8 @@
 use super::Step;
 use super::bits::Bits;
 use crate::mir::Operand;
-use crate::semantics::{Indexed, Meaning, Relation, Transfer, Ty, Value};
-use crate::target::reg;
+use crate::semantics::{Indexed, Meaning, Operation, Relation, Transfer, Ty, Value};
+use crate::target::{InstKind, op, reg};
 
 impl<'d> Step<'d> {
     pub fn indexed(self, indexed: Indexed) -> Meaning {
@@ -17,6 +17,7 @@ impl<'d> Step<'d> {
         };
         match indexed {
             Indexed::EnterIndexMode => {
+                self.require_only_indexed_moves()?;
                 let new = (word(0)? & 0xff) | (word(1)? << 12);
                 self.set_register(reg::M0, m0.like(0xf0ff).blend(new, m0))
             }
@@ -37,6 +38,21 @@ impl<'d> Step<'d> {
             Indexed::ByLane(Transfer::Store) => {
                 self.write_element(self.operand(0)?, self.operand(1)?, word(2)? + word(3)?, 4)
             }
+        }
+    }
+
+    /// The mode would index the registers of any vector instruction, which llc never asks for.
+    fn require_only_indexed_moves(self) -> Meaning {
+        let (func, semantics) = (self.semantics.func, self.semantics);
+        let is_move = |inst| matches!(semantics.operation(inst), Some(Operation::Indexed(_)));
+        let rest =
+            std::iter::successors(Some(self.id), |&id| func.next_inst(id)).map(|id| &func[id]);
+        let is_vector =
+            |inst| semantics.cx.desc(inst).kind().contains(InstKind::VALU) && !is_move(inst);
+        match rest.into_iter().find(|&inst| inst.opcode == op::S_SET_GPR_IDX_OFF || is_vector(inst))
+        {
+            Some(end) if end.opcode == op::S_SET_GPR_IDX_OFF => Ok(()),
+            _ => Err("the index mode is modelled only for indirect moves within a block".into()),
         }
     }
 

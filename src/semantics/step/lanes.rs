@@ -5,7 +5,7 @@ use super::alu::{modifier, signed_if};
 use super::bits::Bits;
 use crate::mir::Operand;
 use crate::semantics::{
-    Half, Id, Lane, Lanes, Matrix, MatrixFamily, Meaning, Op, Relation, Ty, Value,
+    Half, Id, Kind, Lane, Lanes, Matrix, MatrixFamily, Meaning, Op, Relation, Ty, Value,
 };
 use crate::target::{Generation, OpName, OperandType};
 
@@ -222,7 +222,14 @@ impl<'d> Step<'d> {
             self.required(OpName::Src1)?,
             self.required(OpName::Src2)?,
         ];
-        let controls = [OpName::Cbsz, OpName::Abid, OpName::Blgp].map(|name| self.field(name));
+        let mut controls = [OpName::Cbsz, OpName::Abid, OpName::Blgp].map(|name| self.field(name));
+        if self.inst.opcode.name().contains("F8F6F4") {
+            let format = |number| {
+                [Kind::Fp8, Kind::Bf8].get(number as usize).copied().ok_or("its formats do not fit")
+            };
+            (matrix.a.kind, matrix.b.kind, controls) =
+                (format(controls[0])?, format(controls[2])?, [0; 3]);
+        }
         self.multiply_matrices(matrix, operands, controls)
     }
 

@@ -274,7 +274,13 @@ impl<'d> Step<'d> {
             Data::Dwords(count) => self.load(at, 4 * u32::from(count)),
             Data::D16(ty, half) if self.place(to)?.bits > 16 => {
                 let loaded = self.load_narrow(at, ty).to(Ty::U16);
-                self.bits(self.old_result()?)?.replaced(16 * half as u32, &loaded.into())
+                // With error correction on, a load overwrites the whole dword.
+                let rest = if self.target.sramecc_enabled() {
+                    self.undefined_like(to)?
+                } else {
+                    self.bits(self.old_result()?)?
+                };
+                rest.replaced(16 * half as u32, &loaded.into())
             }
             Data::Narrow(ty) | Data::D16(ty, _) => self.load_narrow(at, ty).to(Ty::U32).into(),
             Data::Block => {

@@ -11,6 +11,7 @@ mod lanes;
 mod memory;
 mod moves;
 mod operands;
+mod wide;
 
 use super::{Domain, Id, Item, Meaning, NoMeaning, Operation, Semantics};
 use crate::mir::{BlockId, Inst, InstId};

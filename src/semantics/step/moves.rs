@@ -14,7 +14,6 @@ const MEMORY_BASES: i64 = 15;
 const FLAT_SCRATCH_LOW: i64 = 20;
 const FLAT_SCRATCH_HIGH: i64 = 21;
 
-const CLAMP_HALF_OVERFLOW: u32 = 23;
 const MESSAGE_FREE_VGPRS: i64 = 3;
 
 impl<'d> Step<'d> {
@@ -184,7 +183,7 @@ impl<'d> Step<'d> {
     fn set_mode(self, value: Value<'d>, offset: u32, bits: u8) -> Meaning {
         let field = value.like(Ty::unsigned(bits).mask() << offset);
         let mode = field.blend(value << offset, self.register(reg::MODE));
-        self.domain.require((!mode).bit(CLAMP_HALF_OVERFLOW).id, "FP16_OVFL is not modelled");
+
         self.set_in(&Operand::from(reg::MODE), &mode.into(), self.lanes(Lanes::All))
     }
 }
