@@ -5,6 +5,7 @@ use super::{Argument, Launch};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Align, Context, Function};
 use crate::semantics::Space;
+use crate::target::Os;
 
 const MOST_WORK_ITEMS: u64 = 1024;
 /// Several times what any processor has.
@@ -47,13 +48,18 @@ impl Dispatch {
             )));
         }
 
-        let mut kernarg_bytes = explicit_arguments(cx, func, launch, memory)?;
+        // With no system in the triple, nine dwords about the grid come first.
+        let has_grid = cx.target.os() == Os::Unknown && cx.ir.calling_conv.is_kernel();
+        let mut kernarg_bytes = if has_grid {
+            words(&[launch.workgroups, grid, workgroup_size].concat())
+        } else {
+            Vec::new()
+        };
+        kernarg_bytes.extend(explicit_arguments(cx, func, launch, memory)?);
         let implicit_at = kernarg_bytes.len().next_multiple_of(8);
         kernarg_bytes.resize(implicit_at + IMPLICIT_BYTES, 0);
         let sizes = workgroup_size.map(|size| (size as u16).to_le_bytes()).concat();
-        let words = |values: &[u32]| {
-            values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>()
-        };
+
         let dimensions = grid.iter().rposition(|&items| items > 1).unwrap_or(0) as u8 + 1;
         let (shared, private) = (aperture(Space::Lds), aperture(Space::Scratch));
 
@@ -86,6 +92,10 @@ impl Dispatch {
         let implicit = kernarg + implicit_at as u64;
         Ok(Self { workgroup_size, kernarg_bytes, kernarg, implicit, packet, queue, static_lds })
     }
+}
+
+fn words(values: &[u32]) -> Vec<u8> {
+    values.iter().flat_map(|value| value.to_le_bytes()).collect()
 }
 
 fn put(bytes: &mut [u8], offset: usize, value: &[u8]) {
@@ -149,13 +159,6 @@ fn explicit_arguments(
         let plural = if count == 1 { "" } else { "s" };
         return Err(wrong(format!("'{name}' takes {count} argument{plural}, not {given}"))
             .help("give each with --arg"));
-    }
-    // Outside HSA, nine dwords about the grid come first.
-    if given > 0 && cx.target.os() == crate::target::Os::Unknown && is_kernel {
-        return Err(wrong(
-            "the layout of arguments is modelled only where the triple names a system".into(),
-        )
-        .help("compile for amdgcn-amd-amdhsa"));
     }
     let mut all = Vec::new();
     for (index, argument) in launch.arguments.iter().enumerate() {

@@ -49,7 +49,7 @@ pub struct Micro {
 /// The arguments are in the order of the [`Domain`](crate::semantics::Domain)'s methods.
 pub enum Work {
     Scalar(Op, Ty),
-    Vector(Op, Ty, Option<Kernel>),
+    Vector(Vector),
     Table(Box<Row>),
     Ballot,
     LaneBit,
@@ -71,6 +71,15 @@ pub enum Work {
 }
 
 #[derive(Clone, Copy)]
+pub struct Vector {
+    pub op: Op,
+    pub ty: Ty,
+    pub kernel: Option<Kernel>,
+    /// Where the instruction's only write puts the result, under EXEC.
+    pub register: Option<Slot>,
+}
+
+#[derive(Clone, Copy)]
 pub struct Access {
     pub space: Space,
     pub offset: u32,
@@ -82,8 +91,7 @@ pub struct Access {
 pub struct Code {
     pub micros: Range<usize>,
     pub next: Next,
-    /// None for what is not an instruction.
-    pub kind: Option<Kind>,
+    pub kind: Kind,
     pub span: Span,
     /// The registers that it writes.
     pub registers: Vec<Slot>,
@@ -111,7 +119,7 @@ pub enum Next {
     NoMeaning(String),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Salu,
     Valu,
@@ -122,7 +130,12 @@ pub enum Kind {
     Control,
     Generic,
     Other,
+    /// It is not an instruction, or only marks a place.
+    Uncounted,
 }
+
+/// By [`Kind`].
+pub type Counts = [u64; Kind::Uncounted as usize + 1];
 
 impl Kind {
     pub const NAMES: [&str; 9] =
@@ -138,6 +151,8 @@ pub struct Routine {
     pub locals: Vec<Slot>,
     /// The most that its frame adds to the stack of a lane. None if that is not known.
     pub frame_bytes: Option<u64>,
+    /// Its callers put these above their own frames.
+    pub argument_bytes: u64,
 }
 
 pub struct Program {
@@ -147,7 +162,8 @@ pub struct Program {
     pub routines: Vec<Routine>,
     /// What each scalar slot starts as, if it is a constant.
     pub scalars: Vec<Option<u32>>,
-    pub vectors: u32,
+    /// The same for the vector slots.
+    pub vectors: Vec<Option<u32>>,
     /// The slots of registers.
     pub names: rustc_hash::FxHashMap<Slot, String>,
     pub shown: Vec<Watched>,

@@ -38,7 +38,7 @@ pub enum Holding {
 pub enum Item {
     Inst(InstId),
     /// The lanes that wait for this `SI_ELSE` or `SI_END_CF` come back. As when they are lowered,
-    /// that happens as early in the block as their mask allows.
+    /// that happens as early in the block as their mask allows. It is all that the latter does.
     Rejoin(InstId),
 }
 
@@ -148,7 +148,8 @@ impl<'a> Semantics<'a> {
         let func = self.func;
         let mut items = Vec::new();
         for id in func.insts(block).filter(|&id| !func[id].is_phi()) {
-            if let Some(Structured::Else | Structured::End) = self.structured(&func[id]) {
+            let structured = self.structured(&func[id]);
+            if let Some(Structured::Else | Structured::End) = structured {
                 let mask = func[id].uses().next().map(|mask| mask.reg);
                 let defines_mask = |item: &Item| {
                     let (Item::Inst(other) | Item::Rejoin(other)) = *item;
@@ -157,7 +158,7 @@ impl<'a> Semantics<'a> {
                 let place = items.iter().rposition(defines_mask).map_or(0, |last| last + 1);
                 items.insert(place, Item::Rejoin(id));
             }
-            items.push(Item::Inst(id));
+            items.extend((structured != Some(Structured::End)).then_some(Item::Inst(id)));
         }
         items
     }

@@ -11,6 +11,8 @@ pub struct Matrix {
     pub a: Ty,
     pub b: Ty,
     pub result: Ty,
+    /// Of an integer result.
+    pub saturates: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

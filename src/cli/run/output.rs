@@ -171,6 +171,10 @@ pub fn traced(traced: &Traced, number: Number) -> String {
     for change in changes {
         let (register, values) = (&change.register, &change.register.lanes);
         _ = write!(out, "            {} =", register.name);
+        let is_state = ["$exec", "$vcc", "$scc", "$m0", "$mode"]
+            .iter()
+            .any(|name| register.name.starts_with(name));
+        let number = if is_state { Number::DWORD } else { number };
         let lanes: Vec<usize> =
             (0..values.len()).filter(|lane| change.lanes >> lane & 1 == 1).collect();
         for run in lanes.chunk_by(|&one, &next| one + 1 == next && values[one] == values[next]) {

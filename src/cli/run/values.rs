@@ -17,6 +17,7 @@ pub struct Number {
 }
 
 impl Number {
+    pub const DWORD: Self = Self { ty: Ty::U32, is_hex: true };
     pub fn parse(name: &str) -> Result<Self, String> {
         let is_hex = name.starts_with('x');
         let ty = Ty::from_name(&name.replacen('x', "u", 1).to_uppercase());

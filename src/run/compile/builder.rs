@@ -3,16 +3,13 @@
 
 use std::cell::{Cell, RefCell};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Linker;
 use super::frame::Frame;
-use crate::diagnostic::Span;
-use crate::mir::{BlockId, VirtReg};
+use crate::mir::VirtReg;
 use crate::run::machine::{aperture, kernel};
-use crate::run::program::{
-    Access, CODE_BASE, Code, Kind, Micro, Next, Pair, Slot, Work, code_address,
-};
+use crate::run::program::{Access, CODE_BASE, Micro, Pair, Slot, Vector, Work, code_address};
 use crate::semantics::{
     Atomic, Domain, Flow, Given, Holder, Id, Location, Matrix, Meaning, Op, Semantics, Space, Ty,
     Unit, Value, Values, Word,
@@ -27,17 +24,17 @@ pub struct Builder<'a, 'f> {
     holders: RefCell<FxHashMap<Holder, Slot>>,
     /// The bytes of code between the last `S_GETPC` and the current instruction.
     pub since_getpc: Cell<u32>,
-    pending: RefCell<Pending>,
+    pub pending: RefCell<Pending>,
 }
 
 /// What the current instruction has done so far.
 #[derive(Default)]
-struct Pending {
+pub struct Pending {
     values: Vec<Held>,
-    micros: Vec<Micro>,
+    pub micros: Vec<Micro>,
     /// A register's slot, the bits to change, the value and the lanes.
-    writes: Vec<(Slot, u32, Slot, Pair)>,
-    flow: Option<Flow>,
+    pub writes: Vec<(Slot, u32, Slot, Pair)>,
+    pub flow: Option<Flow>,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +44,7 @@ pub struct Held {
     pub width: u8,
 }
 
-const NOTHING: Pair = [Slot::ZERO; 2];
+pub const NOTHING: Pair = [Slot::ZERO; 2];
 
 impl<'a, 'f> Builder<'a, 'f> {
     pub(super) fn new(linker: &'a Linker<'f>, semantics: &'a Semantics<'a>) -> Self {
@@ -151,7 +148,7 @@ impl<'a, 'f> Builder<'a, 'f> {
         self.hold(to, bits)
     }
 
-    fn push(&self, work: Work, to: Pair, arguments: &[Pair]) {
+    pub fn push(&self, work: Work, to: Pair, arguments: &[Pair]) {
         let arguments =
             std::array::from_fn(|index| arguments.get(index).copied().unwrap_or(NOTHING));
         self.pending.borrow_mut().micros.push(Micro { work, to, arguments });
@@ -159,16 +156,17 @@ impl<'a, 'f> Builder<'a, 'f> {
 
     pub fn emit_primitive(&self, op: Op, ty: Ty, arguments: &[Pair]) -> Id {
         let bits = op.result(ty).bits;
-        if arguments.as_flattened().iter().any(|slot| slot.is_vector()) {
-            self.emit(
-                Work::Vector(op, ty, kernel(op, ty, arguments)),
-                Unit::Vector,
-                bits,
-                arguments,
-            )
-        } else {
-            self.emit(Work::Scalar(op, ty), Unit::Scalar, bits, arguments)
+        if !arguments.as_flattened().iter().any(|slot| slot.is_vector()) {
+            return self.emit(Work::Scalar(op, ty), Unit::Scalar, bits, arguments);
         }
+        let vector = Vector { op, ty, kernel: kernel(op, ty, arguments), register: None };
+        let rows = [0, 1, 2].map(|index| match arguments.get(index).unwrap_or(&NOTHING) {
+            &[low, high] if vector.kernel.is_some() => {
+                [self.linker.slots.borrow_mut().as_row(low), high]
+            }
+            &pair => pair,
+        });
+        self.emit(Work::Vector(vector), Unit::Vector, bits, &rows)
     }
 
     /// The same work on each dword of a value that differs from lane to lane.
@@ -189,106 +187,6 @@ impl<'a, 'f> Builder<'a, 'f> {
         };
         (access, [self.pair(at.address), self.pair(at.lanes)])
     }
-
-    /// Forgets what the current instruction has done.
-    pub fn abandon(&self) {
-        self.pending.take();
-    }
-
-    /// Ends the current instruction. If it jumps, its target is yet to be filled in.
-    pub fn finish(&self, span: Span, kind: Option<Kind>) -> Option<BlockId> {
-        let writes = std::mem::take(&mut self.pending.borrow_mut().writes);
-        let registers: Vec<Slot> = writes.iter().map(|write| write.0).collect();
-        // Each source is kept from the writes that come before its use.
-        let mut written = FxHashSet::default();
-        let kept = |slot: Slot, written: &FxHashSet<Slot>| {
-            if !written.contains(&slot) {
-                return slot;
-            }
-            let unit = if slot.is_vector() { Unit::Vector } else { Unit::Scalar };
-            self.pair(self.emit(
-                Work::Write,
-                unit,
-                32,
-                &[[slot, Slot::ZERO], self.pair(self.constant(u64::MAX))],
-            ))[0]
-        };
-        let writes: Vec<_> = (writes.into_iter())
-            .map(|(to, bits, value, lanes)| {
-                let lanes =
-                    if to.is_vector() { lanes.map(|slot| kept(slot, &written)) } else { NOTHING };
-                let value = kept(value, &written);
-                written.insert(to);
-                (to, bits, value, lanes)
-            })
-            .collect();
-        let kept = |id| self.pair(id).map(|slot| kept(slot, &written));
-        let flow = self.pending.borrow().flow;
-        let next = flow.map_or(Next::Following, |flow| match flow {
-            Flow::Jump(condition, _) => Next::Jump(kept(condition)[0], usize::MAX),
-            Flow::Call(address) => Next::Call(kept(address)),
-            Flow::TailCall(address) => Next::TailCall(kept(address)),
-            Flow::Return(address) => Next::Return(address.map(kept)),
-            Flow::Barrier(barrier) => Next::Barrier(barrier),
-            Flow::End => Next::End,
-            Flow::Trap => Next::Fault("the program traps"),
-        });
-        for (to, bits, value, lanes) in writes {
-            let value =
-                self.number(bits.into()).cast(Ty::U32).blend(self.dword(value), self.dword(to));
-            self.push(Work::Write, [to, Slot::ZERO], &[self.pair(value.id), lanes]);
-        }
-        if Slot::EXEC.iter().any(|half| written.contains(half)) {
-            self.push(Work::CheckExec, NOTHING, &[]);
-        }
-
-        let micros = needed(self.pending.take().micros, &next, written);
-        self.linker.slots.borrow_mut().release_temporaries();
-        let output = &mut *self.linker.output.borrow_mut();
-        let start = output.micros.len();
-        output.micros.extend(micros);
-        output.code.push(Code {
-            micros: start..output.micros.len(),
-            next,
-            kind,
-            span,
-            registers,
-            results: Vec::new(),
-        });
-        if let Some(Flow::Jump(_, target)) = flow { Some(target) } else { None }
-    }
-}
-
-/// Those that have an effect, or that feed one.
-fn needed(mut micros: Vec<Micro>, next: &Next, mut wanted: FxHashSet<Slot>) -> Vec<Micro> {
-    match *next {
-        Next::Jump(condition, _) => wanted.extend([condition]),
-        Next::Call(address) | Next::TailCall(address) | Next::Return(Some(address)) => {
-            wanted.extend(address)
-        }
-        _ => {}
-    }
-    micros.reverse();
-    micros.retain(|micro| {
-        let is_needed = match &micro.work {
-            Work::Load(_) | Work::Store(_) | Work::Require(_) | Work::CheckExec => true,
-            Work::Atomic(.., fourth) => {
-                wanted.extend(fourth);
-                true
-            }
-            Work::Matrix(product) => {
-                wanted.extend(product.1.iter().flatten());
-                true
-            }
-            _ => micro.to.iter().any(|slot| *slot != Slot::ZERO && wanted.contains(slot)),
-        };
-        if is_needed {
-            wanted.extend(micro.arguments.as_flattened());
-        }
-        is_needed
-    });
-    micros.reverse();
-    micros
 }
 
 impl Values for Builder<'_, '_> {

@@ -4,7 +4,7 @@ use super::builder::Builder;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Argument, ArgumentPlace, Preloaded, Reg, RegOperand};
 use crate::run::dispatch::pass;
-use crate::run::program::{HOST, Slot, Watched};
+use crate::run::program::{HOST, Kind, Slot, Watched};
 use crate::run::{Launch, RegisterValue};
 use crate::semantics::{Domain, Ty, Value};
 use crate::target::{Bank, PhysReg, abi, feature, reg};
@@ -52,7 +52,7 @@ impl Builder<'_, '_> {
         for (name, value) in &launch.registers {
             self.set_from_user(name, value)?;
         }
-        self.finish(func.span, None);
+        self.finish(func.span, Kind::Uncounted);
         Ok(())
     }
 

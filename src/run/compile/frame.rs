@@ -6,9 +6,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::builder::Builder;
 use super::slots::Slots;
 use crate::mir::{Align, FrameIndex, Function, Inst, ObjectKind, StackId};
-use crate::run::program::Slot;
+use crate::run::program::{Kind, Slot};
 use crate::semantics::{Semantics, Ty, Unit, Value, Word};
-use crate::target::{PhysReg, abi, op, reg};
+use crate::target::{PhysReg, abi, reg};
 
 const STACK_ALIGNMENT: u64 = 16;
 
@@ -16,7 +16,7 @@ pub struct Frame {
     is_lowered: bool,
     /// From the base, which is the incoming stack pointer rounded up past the fixed objects.
     offsets: FxHashMap<FrameIndex, u64>,
-    fixed_bytes: u64,
+    pub fixed_bytes: u64,
     bytes: u64,
     alignment: u64,
     /// The most that it can add to the stack, if that is known.
@@ -62,21 +62,12 @@ impl Frame {
         } else {
             bytes.min(u32::MAX.into()).next_multiple_of(STACK_ALIGNMENT)
         };
-        let outgoing =
-            func.all_insts().map(|id| &func[id]).filter(|inst| inst.opcode == op::ADJCALLSTACKDOWN);
-        let outgoing = outgoing
-            .flat_map(|inst| &inst.operands)
-            .filter_map(|it| it.imm())
-            .max()
-            .unwrap_or(0)
-            .cast_unsigned();
-        let outgoing = outgoing.max(func.frame.max_call_frame_size.unwrap_or(0));
         let slack = if func.info.is_entry_function {
             0
         } else {
             alignment.max(func.frame.max_alignment.bytes())
         };
-        let most = [fixed_bytes, slack, outgoing].into_iter().fold(bytes, u64::saturating_add);
+        let most = [fixed_bytes, slack].into_iter().fold(bytes, u64::saturating_add);
 
         let mut seen = FxHashSet::default();
         let written = func.all_insts().filter(|_| !is_lowered).flat_map(|id| func[id].defs());
@@ -148,7 +139,7 @@ impl Builder<'_, '_> {
         self.set_all_lanes(frame.incoming, incoming);
         self.set_all_lanes(frame.base, base);
         self.set_stack_pointer(base + frame.bytes);
-        self.finish(func.span, None);
+        self.finish(func.span, Kind::Uncounted);
     }
 
     /// Lanes that are off get all their registers back, and the others the callee-saved ones.
@@ -168,7 +159,7 @@ impl Builder<'_, '_> {
             }
         }
         self.set_stack_pointer(self.dword(frame.incoming));
-        self.finish(exit.span, None);
+        self.finish(exit.span, Kind::Uncounted);
     }
 
     pub fn address_of(&self, object: FrameIndex) -> Value<'_> {

@@ -43,6 +43,7 @@ impl Builder<'_, '_> {
         }
         let compiled = &mut self.linker.symbols.borrow_mut().routines[routine];
         (compiled.start, compiled.frame_bytes) = (Some(start), self.frame.most_bytes);
+        compiled.argument_bytes = self.frame.fixed_bytes;
         compiled.locals = self.locals.into_inner();
     }
 
@@ -76,7 +77,7 @@ impl Builder<'_, '_> {
         let mut keep_exec = |span| {
             if std::mem::take(&mut keeps_exec) {
                 self.set_pair(before_terminators, self.exec());
-                self.finish(span, None);
+                self.finish(span, Kind::Uncounted);
             }
         };
         let mut last = func[block].span;
@@ -84,7 +85,7 @@ impl Builder<'_, '_> {
             let (Item::Inst(id) | Item::Rejoin(id)) = item;
             let (inst, operation) = (&func[id], semantics.operation(&func[id]));
             last = inst.span;
-            let is_inst = item == Item::Inst(id);
+            let is_inst = item == Item::Inst(id) || inst.leading_defs() == 0;
             if is_inst && semantics.is_terminator(inst) {
                 keep_exec(inst.span);
             }
@@ -107,7 +108,7 @@ impl Builder<'_, '_> {
                 semantics.step(self, item),
                 name,
                 inst.span,
-                kind.filter(|_| is_inst),
+                kind.filter(|_| is_inst).unwrap_or(Kind::Uncounted),
             );
             jumps.extend(target.map(|to| Jump { code, from: Some(block), to }));
             self.note(inst, operation);
@@ -118,9 +119,18 @@ impl Builder<'_, '_> {
         keep_exec(last);
         match func.next_block(block).filter(|&next| func.has_edge(block, next)) {
             Some(to) => jumps.push(self.jump(last, Some(block), to)),
+            None if routine == 0 && func.next_block(block).is_none() && !self.has_exit() => {
+                self.stop(last, Next::End)
+            }
             None => self
                 .stop(last, Next::Fault("the wave runs off the end of a block that leads nowhere")),
         }
+    }
+
+    /// A fragment from a test may have none, and then ends with its last block.
+    fn has_exit(&self) -> bool {
+        let (cx, func) = (self.semantics.cx, self.semantics.func);
+        func.all_insts().any(|id| cx.desc(&func[id]).props().contains(InstProps::RETURN))
     }
 
     /// What else an instruction tells.
@@ -151,13 +161,7 @@ impl Builder<'_, '_> {
     }
 
     /// An instruction with no meaning stops only a wave that gets there.
-    fn conclude(
-        &self,
-        stepped: Meaning,
-        name: &str,
-        span: Span,
-        kind: Option<Kind>,
-    ) -> Option<BlockId> {
+    fn conclude(&self, stepped: Meaning, name: &str, span: Span, kind: Kind) -> Option<BlockId> {
         let Err(NoMeaning(reason)) = stepped else { return self.finish(span, kind) };
         self.abandon();
         self.stop(span, Next::NoMeaning(format!("{name} cannot be run: {reason}")));
@@ -165,7 +169,7 @@ impl Builder<'_, '_> {
     }
 
     fn stop(&self, span: Span, next: Next) {
-        self.finish(span, None);
+        self.finish(span, Kind::Uncounted);
         if let Some(code) = self.linker.output.borrow_mut().code.last_mut() {
             code.next = next;
         }
@@ -174,7 +178,7 @@ impl Builder<'_, '_> {
     fn jump(&self, span: Span, from: Option<BlockId>, to: BlockId) -> Jump {
         let code = self.here();
         self.flow(Flow::Jump(self.constant(1), to));
-        self.finish(span, None);
+        self.finish(span, Kind::Uncounted);
         Jump { code, from, to }
     }
 
@@ -197,7 +201,7 @@ impl Builder<'_, '_> {
         let stepped =
             waiting.and_then(|()| semantics.step_edge(self, from, to, Edge::Taken(going.id)));
         let span = semantics.func[to].span;
-        self.conclude(stepped, "PHI", span, None);
+        self.conclude(stepped, "PHI", span, Kind::Uncounted);
         jumps.push(self.jump(span, None, to));
         start
     }

@@ -1,6 +1,7 @@
 //! Compiles the launched function, and all that it can reach, to micro operations.
 
 mod builder;
+mod commit;
 mod entry;
 mod frame;
 mod function;

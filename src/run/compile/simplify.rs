@@ -51,6 +51,14 @@ impl Builder<'_, '_> {
                 };
                 self.hold([half(0), half(1)], 64)
             }
+            // Addresses are added in every lane, and dwords are quicker.
+            (Op::Add, _)
+                if ty.bits == 64 && pairs.as_flattened().iter().any(|it| it.is_vector()) =>
+            {
+                let [[a, high], [b, other]] =
+                    [pairs[0], pairs[1]].map(|pair| pair.map(|it| self.dword(it)));
+                (a + b).concat(high + other + a.binary(Op::AddOverflows, b).to(Ty::U32)).id
+            }
             (Op::Select, [_, Some(set), Some(clear)]) if set == clear => self.constant(set),
             _ => self.emit_primitive(op, ty, &pairs),
         }

@@ -8,9 +8,10 @@ use crate::target::{PhysReg, reg};
 
 pub struct Slots {
     pub scalars: Vec<Option<u32>>,
-    pub vectors: u32,
+    pub vectors: Vec<Option<u32>>,
     pub names: FxHashMap<Slot, String>,
     constants: FxHashMap<u32, Slot>,
+    constant_rows: FxHashMap<u32, Slot>,
     physical: FxHashMap<PhysReg, Slot>,
     /// For each unit its temporaries, and how many of them the current instruction has taken.
     temporaries: [(Vec<Slot>, usize); 2],
@@ -24,7 +25,8 @@ impl Slots {
         scalars[0] = Some(0);
         Self {
             scalars,
-            vectors: Slot::FIXED_VECTORS,
+            vectors: vec![None; Slot::FIXED_VECTORS as usize],
+            constant_rows: FxHashMap::default(),
             names: fixed.iter().map(|&(reg, slot)| (slot, reg.to_string())).collect(),
             constants: FxHashMap::from_iter([(0, Slot::ZERO)]),
             physical: FxHashMap::from_iter(fixed),
@@ -37,8 +39,8 @@ impl Slots {
             self.scalars.push(None);
             return Slot::Scalar(self.scalars.len() as u32 - 1);
         }
-        self.vectors += 1;
-        Slot::Vector(self.vectors - 1)
+        self.vectors.push(None);
+        Slot::Vector(self.vectors.len() as u32 - 1)
     }
 
     pub fn temporary(&mut self, unit: Unit) -> Slot {
@@ -60,6 +62,15 @@ impl Slots {
         *self.constants.entry(bits).or_insert_with(|| {
             self.scalars.push(Some(bits));
             Slot::Scalar(self.scalars.len() as u32 - 1)
+        })
+    }
+
+    /// A row with the same in every lane, if `slot` is a constant.
+    pub fn as_row(&mut self, slot: Slot) -> Slot {
+        let Some(bits) = self.constant_in(slot) else { return slot };
+        *self.constant_rows.entry(bits).or_insert_with(|| {
+            self.vectors.push(Some(bits));
+            Slot::Vector(self.vectors.len() as u32 - 1)
         })
     }
 

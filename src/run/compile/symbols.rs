@@ -67,6 +67,8 @@ impl<'a> Symbols<'a> {
         let (Address { name, offset, .. }, flags) = (symbol, symbol.flags.name());
         let address = match symbol.kind {
             AddressKind::Absolute => 0,
+            // The base of scratch memory, outside HSA.
+            AddressKind::External if names[name].starts_with("SCRATCH_RSRC_DWORD") => 0,
             AddressKind::Global | AddressKind::NumberedGlobal => self.address(&names[name])?,
             _ => return Err(NoMeaning(format!("the address of '{}' is not known", &names[name]))),
         };

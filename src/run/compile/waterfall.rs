@@ -4,7 +4,7 @@
 use super::builder::Builder;
 use crate::diagnostic::Span;
 use crate::mir::{BlockId, Inst};
-use crate::run::program::{Pair, Slot};
+use crate::run::program::{Kind, Pair, Slot};
 use crate::semantics::{Control, Domain, Flow, Op, Operation, Relation, Unit};
 
 pub struct Waterfall {
@@ -31,7 +31,7 @@ impl Builder<'_, '_> {
         arguments.iter().for_each(|&(slot, copy)| self.set_all_lanes(copy, self.dword(slot)));
         self.set_pair(all, self.exec());
         self.set_pair(remaining, self.exec());
-        self.finish(inst.span, None);
+        self.finish(inst.span, Kind::Uncounted);
 
         let (start, address, waiting) = (self.here(), self.wide(address), self.wide(remaining));
         let first = address.like(self.gather(address.id, waiting.unary(Op::TrailingZeros).id));
@@ -39,7 +39,7 @@ impl Builder<'_, '_> {
         arguments.iter().for_each(|&(slot, copy)| self.set_all_lanes(slot, self.dword(copy)));
         self.set_pair(Slot::EXEC, lanes);
         self.set_pair(remaining, waiting ^ lanes);
-        self.finish(inst.span, None);
+        self.finish(inst.span, Kind::Uncounted);
         Some(Waterfall { start, all, remaining })
     }
 
@@ -47,7 +47,7 @@ impl Builder<'_, '_> {
         let code = self.here();
         self.set_pair(Slot::EXEC, self.wide(waterfall.all));
         self.flow(Flow::Jump(self.wide(waterfall.remaining).is_nonzero().id, block));
-        self.finish(span, None);
+        self.finish(span, Kind::Uncounted);
         self.aim(code, waterfall.start);
     }
 }

@@ -5,21 +5,24 @@ use crate::run::program::{Pair, Row};
 use crate::semantics::concrete::{integer, single};
 use crate::semantics::{Op, Relation, Ty};
 
-#[derive(Clone, Copy)]
-pub struct Kernel {
-    pub run: fn(&mut Row, [&Row; 3]),
-    /// It reads only the first lane of its second argument.
-    pub has_uniform_count: bool,
-}
+/// Takes the index of the result's row, and those of the arguments', which may be the same.
+pub type Kernel = fn(&mut [Row], usize, [usize; 3]);
 
 #[inline(always)]
-fn each_lane(to: &mut Row, [a, b, c]: [&Row; 3], work: impl Fn([u32; 3]) -> u32) {
-    for lane in 0..64 {
-        to[lane] = work([a[lane], b[lane], c[lane]]);
+fn each_lane(rows: &mut [Row], to: usize, from: [usize; 3], work: impl Fn([u32; 3]) -> u32) {
+    // Copies of a few lanes at a time fit the host's registers, and cannot overlap the result.
+    const CHUNK: usize = 8;
+    for chunk in 0..64 / CHUNK {
+        let read = |row: usize| rows[row].as_chunks::<CHUNK>().0[chunk];
+        let (mut a, b, c) = (read(from[0]), read(from[1]), read(from[2]));
+        for lane in 0..CHUNK {
+            a[lane] = work([a[lane], b[lane], c[lane]]);
+        }
+        rows[to].as_chunks_mut().0[chunk] = a;
     }
 }
 
-#[inline]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn narrow(op: Op, ty: Ty, [a, b, c]: [u32; 3]) -> u32 {
     integer(op, ty, [a.into(), b.into(), c.into()]) as u32
 }
@@ -34,31 +37,37 @@ pub fn kernel(op: Op, ty: Ty, arguments: &[Pair]) -> Option<Kernel> {
     const GE: Op = Compare(Relation::GE);
     const GT: Op = Compare(Relation::GT);
     let has_uniform_count = matches!(op, Shl | Shr) && !arguments[1][0].is_vector();
-    // These do not look at the sign.
-    let ty = if ty == Ty::I32 && matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | EQ | NE) {
-        Ty::U32
-    } else {
-        ty
-    };
+    let ignores_sign = matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | EQ | NE);
+    let ty = if ty == Ty::I32 && ignores_sign { Ty::U32 } else { ty };
     macro_rules! kernels {
-        ($($ty:ident: $($op:ident)*;)* @uniform $($shift_ty:ident: $($shift:ident)*;)* @single $($float:ident)*) => {
+        (
+            $($ty:ident: $($op:ident)*;)*
+            @uniform $($shift_ty:ident: $($shift:ident)*;)*
+            @single $($float:ident)*
+        ) => {
             match (op, ty) {
-                $($(($shift, Ty::$shift_ty) if has_uniform_count => |to, rows| {
-                    let count = rows[1][0];
-                    each_lane(to, rows, |[a, ..]| narrow($shift, Ty::$shift_ty, [a, count, 0]));
+                $($(($shift, Ty::$shift_ty) if has_uniform_count => |rows, to, from| {
+                    let count = rows[from[1]][0];
+                    each_lane(rows, to, from, |[a, ..]| {
+                        narrow($shift, Ty::$shift_ty, [a, count, 0])
+                    });
                 },)*)*
-                $($(($op, Ty::$ty) => |to, rows| each_lane(to, rows, |lane| narrow($op, Ty::$ty, lane)),)*)*
-                $(($float, Ty::F32) => |to, rows| each_lane(to, rows, |lane| single($float, lane)),)*
+                $($(($op, Ty::$ty) => |rows, to, from| {
+                    each_lane(rows, to, from, |lane| narrow($op, Ty::$ty, lane));
+                },)*)*
+                $(($float, Ty::F32) => |rows, to, from| {
+                    each_lane(rows, to, from, |lane| single($float, lane));
+                },)*
                 _ => return None,
             }
         };
     }
-    let run: fn(&mut Row, [&Row; 3]) = kernels! {
-        U32: Add Sub Mul And Or Xor Shl Shr Min Max Select LT LE EQ NE GE GT;
+    Some(kernels! {
+        U32: Add Sub Mul And Or Xor Shl Shr Min Max Select AddOverflows SubOverflows
+            LT LE EQ NE GE GT;
         I32: Shr Min Max LT LE GE GT;
         BOOL: And Or Xor Select;
         @uniform U32: Shl Shr; I32: Shr;
         @single Add Sub Mul Fma
-    };
-    Some(Kernel { run, has_uniform_count })
+    })
 }

@@ -1,10 +1,9 @@
 //! The micro operations on registers alone.
 
-use super::kernels::Kernel;
 use super::registers::{Datum, Registers, lanes_in};
 use super::shadow;
 use crate::run::fault::Fault;
-use crate::run::program::{Micro, Slot};
+use crate::run::program::{Micro, Slot, Vector};
 use crate::semantics::concrete::multiply;
 use crate::semantics::{Matrix, Op, Place, Ty};
 
@@ -16,34 +15,41 @@ impl Registers {
         self.set(micro.to, lane, shadow::apply(op, ty, arguments, self.mode()));
     }
 
+    /// If there is a `register`, its active lanes take the result.
     #[inline]
-    pub fn apply_to_lanes(&mut self, micro: &Micro, op: Op, ty: Ty, kernel: Option<Kernel>) {
+    pub fn apply_to_lanes(&mut self, micro: &Micro, vector: &Vector) {
+        let Vector { op, ty, kernel, register } = *vector;
         let kernel = kernel.filter(|_| !ty.is_float() || self.mode().is_hosts(ty));
-        let (Some(kernel), Slot::Vector(to)) = (kernel, micro.to[0]) else {
-            return lanes_in(self.wave_mask).for_each(|lane| self.apply(micro, op, ty, lane));
-        };
-        let (mut sources, mut doubtful) = (Slot::SPARE_ROWS, 0);
-        for (index, &[slot, _]) in micro.arguments[..op.arity()].iter().enumerate() {
-            doubtful |= self.doubtful(slot);
-            match slot {
-                Slot::Vector(row) => sources[index] = row as usize,
-                _ if index == 1 && kernel.has_uniform_count => {
-                    self.rows[sources[1]][0] = self.dword(slot, 0)[0]
+        let mut lanes_left = self.wave_mask;
+        if let (Some(kernel), Slot::Vector(temporary)) = (kernel, micro.to[0]) {
+            let (mut sources, mut doubtful) = (Slot::SPARE_ROWS, 0);
+            for (source, &[slot, _]) in sources.iter_mut().zip(&micro.arguments) {
+                match slot {
+                    Slot::Vector(row) => *source = row as usize,
+                    Slot::Scalar(_) => self.rows[*source] = [self.dword(slot, 0)[0]; 64],
                 }
-                _ => self.rows[sources[index]] = [self.dword(slot, 0)[0]; 64],
+                doubtful |= self.doubtful(slot) & self.wave_mask;
             }
-        }
-        let (before, rest) = self.rows.split_at_mut(to as usize);
-        let (result, after) = rest.split_at_mut(1);
-        let row =
-            |index: usize| before.get(index).unwrap_or_else(|| &after[index - before.len() - 1]);
-        (kernel.run)(&mut result[0], [row(sources[0]), row(sources[1]), row(sources[2])]);
-
-        self.set_doubtful(micro.to[0], doubtful);
-        if doubtful & self.wave_mask != 0 {
+            if let Some(register @ Slot::Vector(row)) = register
+                && doubtful == 0
+                && self.exec() == self.wave_mask
+            {
+                kernel(&mut self.rows, row as usize, sources);
+                return self.set_doubtful(register, 0);
+            }
+            kernel(&mut self.rows, temporary as usize, sources);
+            self.set_doubtful(micro.to[0], doubtful);
             // What lanes that are off compute is seldom read, so it may stay wholly undefined.
-            let heeded = if op == Op::Select { self.wave_mask } else { self.exec() };
-            lanes_in(doubtful & heeded).for_each(|lane| self.apply(micro, op, ty, lane));
+            lanes_left = doubtful & if op == Op::Select { self.wave_mask } else { self.exec() };
+        }
+        self.finish_lanes(micro, vector, lanes_left);
+    }
+
+    #[inline(never)]
+    fn finish_lanes(&mut self, micro: &Micro, vector: &Vector, lanes: u64) {
+        lanes_in(lanes).for_each(|lane| self.apply(micro, vector.op, vector.ty, lane));
+        if let Some(register) = vector.register {
+            self.write(register, micro.to[0], self.exec());
         }
     }
 

@@ -59,8 +59,12 @@ impl Registers {
                 .iter()
                 .map(|it| it.map_or([0, u32::MAX], |bits| [bits, 0]))
                 .collect(),
-            rows: vec![[0; 64]; program.vectors as usize],
-            doubts: vec![WHOLLY; program.vectors as usize],
+            rows: program.vectors.iter().map(|it| [it.unwrap_or(0); 64]).collect(),
+            doubts: program
+                .vectors
+                .iter()
+                .map(|it| it.map_or(WHOLLY, |_| Doubt { lanes: 0, ..WHOLLY }))
+                .collect(),
             mode: program.mode,
             wave_mask: u64::MAX >> (64 - program.wave_size),
         };

@@ -3,7 +3,9 @@
 use super::memory::{Bytes, Memories, Shared};
 use super::registers::{Datum, Kept, Registers, lanes_in};
 use crate::run::fault::Fault;
-use crate::run::program::{Code, HOST, Micro, Next, Pair, Program, Slot, Work, code_address};
+use crate::run::program::{
+    Code, Counts, HOST, Micro, Next, Pair, Program, Slot, Work, code_address,
+};
 use crate::semantics::Barrier;
 
 pub struct Wave<'p> {
@@ -67,7 +69,8 @@ impl<'p> Wave<'p> {
             scratch,
             room,
         };
-        let stack_bytes = wave.stack_with(0, 0).min(wave.most_stack());
+        let arguments = program.routines.iter().map(|routine| routine.argument_bytes).max();
+        let stack_bytes = wave.stack_with(arguments.unwrap_or(0), 0).min(wave.most_stack());
         wave.calls.push(Call {
             routine: 0,
             from: None,
@@ -91,8 +94,26 @@ impl<'p> Wave<'p> {
         }
     }
 
+    /// Goes on for at most so many steps, while it is running.
+    pub fn run(
+        &mut self,
+        steps: u64,
+        shared: &mut Shared,
+        counts: &mut Counts,
+    ) -> Result<(), Fault> {
+        for _ in 0..steps {
+            if self.state != State::Running {
+                break;
+            }
+            let code = &self.program.code[self.at];
+            counts[code.kind as usize] += 1;
+            self.step(code, shared)?;
+        }
+        Ok(())
+    }
+
     #[inline]
-    pub fn step(&mut self, code: &Code, shared: &mut Shared) -> Result<(), Fault> {
+    fn step(&mut self, code: &Code, shared: &mut Shared) -> Result<(), Fault> {
         for micro in &self.program.micros[code.micros.clone()] {
             self.execute(micro, shared)?;
         }
@@ -115,7 +136,7 @@ impl<'p> Wave<'p> {
         let registers = &mut self.registers;
         match micro.work {
             Work::Scalar(op, ty) => registers.apply(micro, op, ty, 0),
-            Work::Vector(op, ty, kernel) => registers.apply_to_lanes(micro, op, ty, kernel),
+            Work::Vector(ref vector) => registers.apply_to_lanes(micro, vector),
             Work::Write => {
                 let [[from, _], lanes, _] = micro.arguments;
                 let lanes = registers.get(lanes, 0);

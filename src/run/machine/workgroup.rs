@@ -5,7 +5,7 @@ use super::memory::{Bytes, Shared};
 use super::wave::{State, Wave};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::run::fault::{Blame, Details, Fault};
-use crate::run::program::{Code, Kind, Program, Slot};
+use crate::run::program::{Counts, Kind, Program, Slot};
 use crate::run::{Change, Launch, Observer, Register, Stop, Traced, WaveId};
 
 /// How long a wave runs before the next has its turn, which lets one wait for another in a loop.
@@ -23,7 +23,7 @@ pub struct Finished {
     /// What its first wave ended with.
     pub result: Result<Vec<Register>, Stop>,
     pub touched: Vec<Line>,
-    pub counts: [u64; Kind::NAMES.len()],
+    pub counts: Counts,
 }
 
 struct Workgroup<'a> {
@@ -31,9 +31,7 @@ struct Workgroup<'a> {
     number: u64,
     waves: Vec<Wave<'a>>,
     shared: Shared<'a>,
-    counts: [u64; Kind::NAMES.len()],
-    /// The jumps that are no instruction, as where one block falls into the next.
-    uncounted: u64,
+    counts: Counts,
 }
 
 impl Grid<'_> {
@@ -52,7 +50,6 @@ impl Grid<'_> {
                 lds_bytes: program.lds_bytes,
             },
             counts: Default::default(),
-            uncounted: 0,
         };
         let result = match workgroup.run(observer) {
             Ok(()) => Ok(workgroup.results()),
@@ -89,52 +86,41 @@ impl Workgroup<'_> {
     }
 
     fn take_turn(&mut self, index: usize, observer: &mut dyn Observer) -> Result<(), Fault> {
-        let Grid { program, launch, .. } = self.grid;
+        let launch = self.grid.launch;
         let id = WaveId { workgroup: self.number, wave: index as u32 };
         let is_traced =
             launch.trace.as_ref().is_some_and(|trace| trace.wave.is_none_or(|wave| wave == id));
-        let mut steps: u64 = self.counts.iter().sum();
-        for _ in 0..TURN {
-            let wave = &mut self.waves[index];
-            if wave.state != State::Running {
-                break;
-            }
-            let code = &program.code[wave.at];
-            match code.kind {
-                Some(kind) => {
-                    (self.counts[kind as usize], steps) =
-                        (self.counts[kind as usize] + 1, steps + 1)
-                }
-                None => self.uncounted += 1,
-            }
-            // A loop of empty blocks must end too.
-            if steps > launch.max_steps
-                || self.uncounted / 8 > launch.max_steps.saturating_add(TURN)
-            {
-                let fault = Fault::new(format!(
-                    "the workgroup is still running after {} instructions",
-                    launch.max_steps
-                ));
-                return Err(fault.help("if it does end, raise the limit with --max-steps"));
-            }
-            if is_traced {
-                self.trace(id, code, observer)?;
-            } else {
-                wave.step(code, &mut self.shared)?;
-            }
+        let counted = |counts: &Counts| counts[..Kind::Uncounted as usize].iter().sum::<u64>();
+        let steps = TURN.min((launch.max_steps - counted(&self.counts)).saturating_add(1));
+        if is_traced {
+            (0..steps).try_for_each(|_| self.trace(id, observer))?;
+        } else {
+            self.waves[index].run(steps, &mut self.shared, &mut self.counts)?;
+        }
+        // A loop of empty blocks must end too.
+        let uncounted = (self.counts[Kind::Uncounted as usize] / 8).saturating_sub(TURN);
+        if counted(&self.counts).max(uncounted) > launch.max_steps {
+            let steps = launch.max_steps;
+            let fault =
+                Fault::new(format!("the workgroup is still running after {steps} instructions"));
+            return Err(fault.help("if it does end, raise the limit with --max-steps"));
         }
         Ok(())
     }
 
     #[cold]
-    fn trace(&mut self, id: WaveId, code: &Code, observer: &mut dyn Observer) -> Result<(), Fault> {
+    fn trace(&mut self, id: WaveId, observer: &mut dyn Observer) -> Result<(), Fault> {
         let (Grid { program, source, .. }, index) = (self.grid, id.wave as usize);
+        if self.waves[index].state != State::Running {
+            return Ok(());
+        }
+        let code = &program.code[self.waves[index].at];
         let is_wanted = |slot: &Slot| program.traced.is_empty() || program.traced.contains(slot);
         let mut slots: Vec<Slot> = code.registers.iter().copied().filter(is_wanted).collect();
         slots.dedup();
         let before: Vec<_> =
             slots.iter().filter_map(|&slot| Some((slot, self.register(index, slot)?))).collect();
-        self.waves[index].step(code, &mut self.shared)?;
+        self.waves[index].run(1, &mut self.shared, &mut self.counts)?;
         let change = |(slot, old): (Slot, Register)| {
             let register = self.register(index, slot)?;
             let pairs = old.lanes.iter().zip(&register.lanes).enumerate();
@@ -142,7 +128,7 @@ impl Workgroup<'_> {
             (lanes != 0).then_some(Change { register, lanes })
         };
         let changes: Vec<Change> = before.into_iter().filter_map(change).collect();
-        if !changes.is_empty() || code.kind.is_some() && program.traced.is_empty() {
+        if !changes.is_empty() || code.kind != Kind::Uncounted && program.traced.is_empty() {
             let (line, text) = (source.position(code.span).0, source.line(code.span).trim());
             observer.trace(&Traced { wave: id, line, text, changes });
         }

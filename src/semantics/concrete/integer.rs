@@ -38,6 +38,13 @@ pub fn integer(op: Op, ty: Ty, [first, second, third]: [u64; 3]) -> u64 {
                 | (relation.contains(Relation::GT) & (a ^ bias > b ^ bias));
             holds as u64
         }
+        // The result lies on the wrong side of `a` for the sign of `b`.
+        Op::AddOverflows => {
+            ((a.wrapping_add(b) & ty.mask() ^ bias < a ^ bias) != (b & bias != 0)) as u64
+        }
+        Op::SubOverflows => {
+            ((a.wrapping_sub(b) & ty.mask() ^ bias > a ^ bias) != (b & bias != 0)) as u64
+        }
         Op::Select => {
             if first & 1 == 1 {
                 second
@@ -61,8 +68,6 @@ fn rarer(op: Op, ty: Ty, a: u64, b: u64) -> u64 {
         Op::MulHigh => (x.wrapping_mul(y) >> ty.bits) as u64,
         Op::AddSat => (x + y).clamp(least, most) as u64,
         Op::SubSat => (x - y).clamp(least, most) as u64,
-        Op::AddOverflows => (!(least..=most).contains(&(x + y))).into(),
-        Op::SubOverflows => (!(least..=most).contains(&(x - y))).into(),
         Op::LeadingZeros => (a.leading_zeros() - spare).into(),
         Op::TrailingZeros => a.trailing_zeros().min(ty.bits.into()).into(),
         Op::CountOnes => a.count_ones().into(),

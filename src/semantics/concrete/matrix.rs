@@ -41,11 +41,8 @@ pub fn multiply(
                             _ => a * b + sum,
                         });
                     let rounded = || encode(sum, result, Rounding::NearestEven, mode);
-                    Some(if result.is_float() {
-                        rounded()
-                    } else {
-                        sum as i64 as u64 & result.mask()
-                    })
+                    let whole = if matrix.saturates { (sum as i32).into() } else { sum as i64 };
+                    Some(if result.is_float() { rounded() } else { whole as u64 & result.mask() })
                 };
                 write(place, sum());
             }

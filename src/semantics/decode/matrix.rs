@@ -21,5 +21,5 @@ pub fn decode(name: &str) -> Option<Matrix> {
         _ if name.ends_with("addr") => MatrixFamily::WmmaGfx12,
         _ => MatrixFamily::WmmaGfx11(Half::Low),
     };
-    Some(Matrix { family, size, depth, a, b: types.next().unwrap_or(a), result })
+    Some(Matrix { family, size, depth, a, b: types.next().unwrap_or(a), result, saturates: false })
 }

@@ -20,7 +20,7 @@ impl<'d> Step<'d> {
                     .or_else(|| self.float(name, [a, b, c], result))
             };
             (two_results(name, [a, b, c]).or_else(|| Some(smallvec![single()?])))
-                .or_else(|| self.as_machine(machine_stem(name)?, sources))
+                .or_else(|| self.as_machine(machine_stem(name)?, sources, Overflow::Wrap))
         })
     }
 
@@ -68,12 +68,17 @@ impl<'d> Step<'d> {
 
     /// What the vector instruction `name` computes. A `#` in it stands for the first source's
     /// width.
-    pub fn as_machine(self, name: &str, sources: &[Value<'d>]) -> Option<Results<'d>> {
+    pub fn as_machine(
+        self,
+        name: &str,
+        sources: &[Value<'d>],
+        overflow: Overflow,
+    ) -> Option<Results<'d>> {
         let name = name.replace('#', &sources[0].ty.bits.to_string());
         let Operation::Alu(alu) = vector_alu(&name)? else { return None };
         let ids: SmallVec<[_; 4]> =
             sources.iter().take(alu.formula.arity()).map(|it| it.id).collect();
-        let computed = alu.evaluate(self.domain, &ids, Overflow::Wrap)?;
+        let computed = alu.evaluate(self.domain, &ids, overflow)?;
         let flag = computed.flag.filter(|_| self.inst.leading_defs() == 2);
         Some([computed.value].into_iter().chain(flag).collect())
     }
@@ -106,6 +111,12 @@ impl<'d> Step<'d> {
             "SHL" => shifted(a, Op::Shl),
             "LSHR" => shifted(a, Op::Shr),
             "ASHR" => shifted(a.signed(), Op::Shr),
+            "USHLSAT" | "SSHLSAT" => {
+                let (least, most) = x.ty.range();
+                let limit = x.is(Relation::LT, 0).select(x.like(least as u64), most as u64);
+                let shifted = shifted(x, Op::Shl);
+                (shifted >> b.to(a.ty)).is(Relation::EQ, x).select(shifted, limit)
+            }
             "FSHL" => funnel_left(a, b, c),
             "FSHR" => funnel_right(a, b, c),
             "ROTL" => funnel_left(a, a, b),

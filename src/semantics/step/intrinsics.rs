@@ -3,13 +3,18 @@
 use smallvec::smallvec;
 
 use super::Step;
+use super::alu::signed_if;
 use super::bits::Bits;
 use super::elementwise::float;
 use super::lanes::Bounds;
 use super::memory::InBuffer;
 use crate::mir::{Operand, Preloaded};
 use crate::semantics::decode::{matrix, reduction};
-use crate::semantics::{Barrier, Flow, Given, Half, Lane, Meaning, Op, Relation, Space, Ty};
+use crate::semantics::{
+    Barrier, Flow, Given, Half, Lane, MatrixFamily, Meaning, Op, Overflow, Relation, Space, Ty,
+};
+
+use crate::target::Generation;
 
 impl Step<'_> {
     /// `name` has neither `llvm.` nor `amdgcn.`.
@@ -21,12 +26,15 @@ impl Step<'_> {
             return self.lane_with(lane, &all);
         }
         if let Some(stem) = machine_stem(name) {
-            if all.get(3).is_some() && name.contains("dot") && number(3)? != 0 {
+            let is_clamped = name.contains("dot") && number(3)? != 0;
+            if is_clamped && name == "fdot2" {
                 return Err("its clamp is not modelled".into());
             }
+            let overflow = if is_clamped { Overflow::Saturate } else { Overflow::Wrap };
             let sources: Vec<_> =
                 all.iter().map(|it| Ok(self.typed_bits(it)?.value())).collect::<Meaning<_>>()?;
-            let results = (!sources.is_empty()).then(|| self.as_machine(stem, &sources)).flatten();
+            let results =
+                (!sources.is_empty()).then(|| self.as_machine(stem, &sources, overflow)).flatten();
             return self
                 .set_typed(self.operand(0)?, results.ok_or("its types are not modelled")?[0]);
         }
@@ -117,10 +125,36 @@ impl Step<'_> {
                     [number(3)?, number(4)?, number(5)?],
                 );
             }
+            _ if name.starts_with("wmma.") => return self.wmma_intrinsic(name, &all),
             _ if name.contains(".buffer.") => return self.buffer_intrinsic(name, &all),
             _ => self.given(given(name).ok_or("this intrinsic is not modelled")?)?.into(),
         };
         self.set_typed(self.operand(0)?, result)
+    }
+
+    fn wmma_intrinsic(self, name: &str, all: &[&Operand]) -> Meaning {
+        let shape = matrix(&name.to_uppercase().replace('.', "_"));
+        let mut shape = shape.ok_or("this intrinsic is not modelled")?;
+        let is_set = |operand| self.immediate(operand).map(|flag| flag != 0);
+        let operands = match *all {
+            [a, b, c] => [a, b, c],
+            [a, b, c, is_high] => {
+                shape.family =
+                    MatrixFamily::WmmaGfx11(if is_set(is_high)? { Half::High } else { Half::Low });
+                [a, b, c]
+            }
+            [a_sign, a, b_sign, b, c, clamp] if !shape.a.is_float() => {
+                (shape.a, shape.b) =
+                    (signed_if(is_set(a_sign)?, shape.a), signed_if(is_set(b_sign)?, shape.b));
+                shape.saturates = is_set(clamp)?;
+                [a, b, c]
+            }
+            _ => return Err("this intrinsic is not modelled".into()),
+        };
+        if self.target.generation() >= Generation::Gfx12 {
+            shape.family = MatrixFamily::WmmaGfx12;
+        }
+        self.multiply_matrices(shape, operands, [0; 3])
     }
 
     fn buffer_intrinsic(self, name: &str, all: &[&Operand]) -> Meaning {

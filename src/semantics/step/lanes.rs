@@ -204,7 +204,7 @@ impl<'d> Step<'d> {
     }
 
     pub fn matrix(self, mut matrix: Matrix) -> Meaning {
-        self.refuse(&[OpName::Clamp])?;
+        matrix.saturates = self.field(OpName::Clamp) != 0;
         let names = [OpName::Src0Modifiers, OpName::Src1Modifiers, OpName::Src2Modifiers];
         let [a_bits, b_bits, c_bits] = names.map(|name| self.field(name));
         if !matrix.a.is_float() {
