@@ -6,6 +6,7 @@
 use memchr::{memchr, memmem};
 
 use super::Result;
+use super::grammar::token::leading_spaces;
 use crate::diagnostic::{Diagnostic, Span};
 
 pub struct Documents {
@@ -85,7 +86,7 @@ pub fn indentation(line: &str) -> usize {
 fn block_scalar(text: &str, outer: usize, mut visit: impl FnMut(usize)) -> (&str, Option<&str>) {
     let (bytes, mut start, mut first_indent, mut misindented) = (text.as_bytes(), 0, None, None);
     while start < bytes.len() {
-        let spaces = bytes[start..].iter().take_while(|&&byte| byte == b' ').count();
+        let spaces = leading_spaces(&bytes[start..]);
         let has_tab = bytes.get(start + spaces) == Some(&b'\t');
         let indent = if has_tab { indentation(&text[start..]) } else { spaces };
         match bytes.get(start + indent) {

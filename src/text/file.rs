@@ -277,7 +277,7 @@ impl<'a> File<'a> {
         };
         let Self { source: Source { text: file, .. }, ir, .. } = self;
         // Under an older release that is settled, operands that do not fit are simply a fault.
-        let may_be_newer = self.releases.len() > 1 || self.release() == Release::NEWEST;
+        let may_be_newer = self.releases.len() > 1 || self.release().stands_for_newer_ones();
         let keeps_misfits = novelties.are_kept() && may_be_newer;
         let input = read::Input { cx, file, ir, function, novelties, keeps_misfits };
         let explain = |error| not_mir::explain(error, file, document.unwrap_or_default());

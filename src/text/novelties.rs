@@ -32,7 +32,7 @@ pub struct Found {
 impl Novelties {
     pub fn new(release: Release, options: &ReadOptions) -> Self {
         // Only where the user says which llc is meant do we know that it would refuse too.
-        let is_llcs = options.release.is_some_and(|named| named != Release::NEWEST)
+        let is_llcs = options.release.is_some_and(|named| !named.stands_for_newer_ones())
             || options.release.is_some() && options.codegen.as_llc;
         let severity = if is_llcs { Severity::Error } else { Severity::Unsupported };
         let refusal = (options.strictness == Strictness::Llc).then_some(severity);

@@ -24,6 +24,16 @@ impl Release {
         }
     }
 
+    /// What is newer than any known release is read as this one.
+    pub fn stands_for_newer_ones(self) -> bool {
+        self.since(Self::NEWEST.number())
+    }
+
+    /// This release and those after it.
+    pub fn and_later(self) -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(move |other| other.since(self.number()))
+    }
+
     /// Whether this is one of the keys that LLVM is known to have added since [`Self::NEWEST`].
     pub fn is_newer_key(key: &str) -> bool {
         matches!(key, "framePointerPolicy" | "minNumAGPRs")

@@ -35,7 +35,24 @@ pub fn is_name_byte(byte: u8) -> bool {
 /// How many bytes at the start of `text` are a name's.
 #[inline(always)]
 pub fn name_length(text: &[u8]) -> usize {
-    text.iter().position(|&byte| !is_name_byte(byte)).unwrap_or(text.len())
+    let stop = |bytes: &[u8]| bytes.iter().position(|&byte| !is_name_byte(byte));
+    // Within a chunk, no byte needs a test for the end of the text.
+    let (chunks, tail) = text.as_chunks::<8>();
+    let within = |(index, chunk): (usize, &[u8; 8])| Some(8 * index + stop(chunk)?);
+    let in_tail = || 8 * chunks.len() + stop(tail).unwrap_or(tail.len());
+    chunks.iter().enumerate().find_map(within).unwrap_or_else(in_tail)
+}
+
+/// How many spaces start `text`.
+#[inline(always)]
+pub fn leading_spaces(text: &[u8]) -> usize {
+    match text
+        .first_chunk()
+        .map(|&chunk| u128::from_le_bytes(chunk) ^ u128::from_le_bytes([b' '; 16]))
+    {
+        Some(others @ 1..) => others.trailing_zeros() as usize / 8,
+        _ => text.iter().take_while(|&&byte| byte == b' ').count(),
+    }
 }
 
 /// The decimal number that starts `text`, if 64 bits hold it, and the text after it.
@@ -113,7 +130,9 @@ pub fn symbol<'a>(text: &'static str) -> impl Grammar<'a, &'a str> {
 /// A whole word.
 #[inline(always)]
 pub fn keyword<'a>(text: &'static str) -> impl Grammar<'a, &'a str> {
-    Literal(text, |rest: &'a str| (name_length(rest.as_bytes()) == 0).then(|| skip_blanks(rest)))
+    Literal(text, |rest: &'a str| {
+        (!rest.bytes().next().is_some_and(is_name_byte)).then(|| skip_blanks(rest))
+    })
 }
 
 /// Some text, and what then accepts and trims the rest.

@@ -49,8 +49,13 @@ impl Reader<'_> {
 
     #[inline(always)]
     fn plain_operands(&self, rest: &mut &str, inst: &mut Inst) {
-        let after =
-            plain::operands(self.cx.release, rest.as_bytes(), &mut inst.operands, MAX_OPERANDS - 1);
+        let after = plain::operands(
+            self.cx.release,
+            &self.stack,
+            rest.as_bytes(),
+            &mut inst.operands,
+            MAX_OPERANDS - 1,
+        );
         *rest = skip_blanks(&rest[rest.len() - after.len()..]);
     }
 

@@ -4,7 +4,9 @@
 //! They are most of a body, and without errors to place or blanks to tolerate they take a fraction of the time.
 //! Each function gives the text after what it read, and leaves all else to the full reader.
 
-use crate::mir::{Inst, InstFlags, Operand, Operands, RegFlags, RegOperand};
+use rustc_hash::FxHashMap;
+
+use crate::mir::{FrameIndex, Inst, InstFlags, Operand, Operands, RegFlags, RegOperand};
 use crate::target::{PhysReg, Release, reg};
 use crate::text::grammar::token::leading_number;
 
@@ -12,6 +14,7 @@ use crate::text::grammar::token::leading_number;
 #[inline(never)]
 pub fn operands<'t>(
     release: Release,
+    stack: &FxHashMap<u32, FrameIndex>,
     mut text: &'t [u8],
     operands: &mut Operands,
     limit: usize,
@@ -36,6 +39,12 @@ pub fn operands<'t>(
                     break;
                 };
                 operands.push(Operand::Imm(value.cast_signed()));
+                text = rest;
+                continue;
+            }
+            [b'%', ..] if required.is_empty() => {
+                let Some((index, rest)) = stack_object(stack, text) else { break };
+                operands.push(Operand::Frame(index));
                 text = rest;
                 continue;
             }
@@ -88,6 +97,15 @@ fn after_operand(text: &[u8]) -> Option<&[u8]> {
         ([b'\n', _] | b" :", _) => Some(text),
         _ => None,
     }
+}
+
+#[inline(never)]
+fn stack_object<'t>(
+    stack: &FxHashMap<u32, FrameIndex>,
+    text: &'t [u8],
+) -> Option<(FrameIndex, &'t [u8])> {
+    let (id, rest) = leading_number(text.strip_prefix(b"%stack.")?)?;
+    Some((*stack.get(&id.try_into().ok()?)?, after_operand(rest)?))
 }
 
 #[inline(always)]

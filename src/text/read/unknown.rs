@@ -52,7 +52,7 @@ impl Reader<'_> {
         name: &str,
         has: impl Fn(Release) -> bool,
     ) -> Result<()> {
-        let mut later = Release::ALL.into_iter().skip_while(|&other| other != self.cx.release);
+        let mut later = self.cx.release.and_later();
         let earlier = || Release::ALL.into_iter().find(|&other| has(other) && !self.is_lenient());
         later.find(|&other| has(other)).or_else(earlier).map_or(Ok(()), |other| {
             let cause = format!("unknown {kind} '{name}'");

@@ -7,7 +7,7 @@ use bumpalo::Bump;
 use super::{Entry, Kind, Node};
 use crate::diagnostic::Span;
 use crate::text::MAX_NESTING;
-use crate::text::grammar::token::name_length;
+use crate::text::grammar::token::{leading_spaces, name_length};
 
 pub fn parse<'a>(text: &'a str, base: usize, arena: &'a Bump) -> Option<Node<'a>> {
     let mut reader = Reader { text, at: 0, line_start: 0, base, arena, entries: Vec::new() };
@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
                 false
             }
             [first @ (b' ' | b'\n'), ref rest @ ..] => {
-                let blanks = rest.iter().take_while(|&&byte| byte == b' ').count();
+                let blanks = leading_spaces(rest);
                 if rest.get(blanks).is_none_or(|&next| next <= b'#') {
                     return self.skip_much();
                 }
