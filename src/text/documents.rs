@@ -7,6 +7,7 @@ use memchr::{memchr, memmem};
 
 use super::Result;
 use super::grammar::token::leading_spaces;
+use super::spread::map_indices;
 use crate::diagnostic::{Diagnostic, Span};
 
 pub struct Documents {
@@ -20,7 +21,7 @@ pub struct Documents {
 }
 
 pub fn split(text: &str) -> Documents {
-    let markers = marker_lines(text.as_bytes());
+    let markers = marker_lines(text);
     let starts = std::iter::once(0).chain(markers.iter().map(|marker| marker + "---".len()));
     let ends = markers.iter().copied().chain([text.len()]);
     let mut documents = starts
@@ -41,8 +42,10 @@ pub fn split(text: &str) -> Documents {
     }
 }
 
-fn marker_lines(text: &[u8]) -> Vec<usize> {
-    let later = ["\n---", "\n..."].into_iter().flat_map(|marker| memmem::find_iter(text, marker));
+fn marker_lines(file: &str) -> Vec<usize> {
+    let text = file.as_bytes();
+    let find = |index: usize| Vec::from_iter(memmem::find_iter(text, ["\n---", "\n..."][index]));
+    let later = map_indices(2, file, find).into_iter().flatten();
     let first = matches!(text.first_chunk(), Some(b"---" | b"...")).then_some(0);
     let mut markers = Vec::from_iter(first.into_iter().chain(later.map(|at| at + "\n".len())));
     markers.retain(|at| text.get(at + "---".len()).is_none_or(u8::is_ascii_whitespace));

@@ -1,8 +1,11 @@
-//! Reads a large function's blocks on several threads.
+//! Reads a large function's blocks on several threads. Without this, FIGURE
 //!
-//! Copies of the reader each take a run of blocks, while the reader itself places the runs before
-//! those. What is numbered in order of appearance, as virtual registers are, cannot be read so. At
-//! the first such thing, or the first error, the rest is left to the reader alone.
+//! Copies of the reader each take a run of blocks, and place it in the function when its turn comes.
+//! What is numbered in order of appearance, as virtual registers are, cannot be read so. At the
+//! first such thing, or the first error, the rest is left to the reader alone.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Condvar, Mutex, PoisonError};
 
 use rayon::prelude::*;
 
@@ -12,8 +15,10 @@ use crate::mir::Inst;
 use crate::text::Result;
 
 const LEAST_LINES: usize = 20_000;
-/// Few enough that a run's instructions are still in the cache when they are placed.
+/// Few enough that a run's instructions are still in its thread's cache when it places them.
 const LINES_PER_RUN: usize = 1024;
+/// Placing is done by one thread at a time, so more would only wait.
+const MAX_THREADS: usize = 4;
 
 #[derive(Default)]
 struct Run {
@@ -22,44 +27,46 @@ struct Run {
     insts: Vec<Inst>,
 }
 
+struct Progress<'r, 'a> {
+    reader: &'r mut Reader<'a>,
+    placed: usize,
+    has_stopped: bool,
+}
+
 impl Reader<'_> {
     /// Says how many blocks it has read.
     pub(super) fn bodies_in_parallel(&mut self, contents: &[&str], line_count: usize) -> usize {
         if line_count < LEAST_LINES || contents.len() < 2 || !self.func.vregs.is_empty() {
             return 0;
         }
-        let shared_names = self.func.names.len();
-        let mut copies = self.copies(2 * rayon::current_num_threads().min(4));
-        let [mut read, mut reading] =
-            [(); 2].map(|()| Vec::from_iter(copies.iter().map(|_| Run::default())));
         let per_run = (contents.len() * LINES_PER_RUN).div_ceil(line_count);
-        let mut placed = 0;
-        for wave in contents.chunks(per_run * copies.len()) {
-            let work = wave.par_chunks(per_run).zip(&mut copies).zip(&mut reading);
-            let read_wave = || {
-                work.map(|((blocks, copy), run)| copy.read_run(blocks, run))
-                    .all(|is_apart| is_apart.unwrap_or(false))
-            };
-            if !rayon::join(read_wave, || self.place(&mut read, &mut placed)).0 {
-                return placed;
-            }
-            for (copy, run) in copies
-                .iter()
-                .zip(&mut reading)
-                .filter(|(copy, _)| copy.func.names.len() > shared_names)
+        let (shared_names, copies) = (self.func.names.len(), self.copies());
+        let progress = Mutex::new(Progress { reader: self, placed: 0, has_stopped: false });
+        let (taken, turn) = (AtomicUsize::new(0), Condvar::new());
+        // Only a thread that is at work takes a run, so the one whose turn it is never waits.
+        copies.into_par_iter().for_each(|mut copy| {
+            let mut run = Run::default();
+            while let first = taken.fetch_add(per_run, Ordering::Relaxed)
+                && first < contents.len()
             {
-                for symbol in run.insts.iter_mut().flat_map(Inst::symbols_mut) {
-                    *symbol = self.func.names.intern(&copy.func.names[*symbol]);
+                let blocks = &contents[first..contents.len().min(first + per_run)];
+                let is_apart = copy.read_run(blocks, &mut run).unwrap_or(false);
+                let now = progress.lock().unwrap_or_else(PoisonError::into_inner);
+                let now = turn.wait_while(now, |now| now.placed < first && !now.has_stopped);
+                let mut now = now.unwrap_or_else(PoisonError::into_inner);
+                turn.notify_all();
+                now.has_stopped |= !is_apart;
+                if now.has_stopped {
+                    return;
                 }
+                now.reader.place(&mut run, first, &copy, shared_names);
+                now.placed += blocks.len();
             }
-            self.facts.names_blocks |= copies.iter().any(|copy| copy.facts.names_blocks);
-            std::mem::swap(&mut read, &mut reading);
-        }
-        self.place(&mut read, &mut placed);
-        placed
+        });
+        progress.into_inner().unwrap_or_else(PoisonError::into_inner).placed
     }
 
-    fn copies(&self, count: usize) -> Vec<Self> {
+    fn copies(&self) -> Vec<Self> {
         let Self { input, func, blocks, stack, fixed_stack, .. } = self;
         let copy = |_| Self {
             func: func.clone(),
@@ -68,7 +75,7 @@ impl Reader<'_> {
             fixed_stack: fixed_stack.clone(),
             ..Self::new(*input)
         };
-        (0..count).into_par_iter().map(copy).collect()
+        (0..rayon::current_num_threads().min(MAX_THREADS)).into_par_iter().map(copy).collect()
     }
 
     /// Says whether the run could be read apart from the rest.
@@ -82,16 +89,19 @@ impl Reader<'_> {
         Ok(!has_numbered && self.metadata.definitions().next().is_none())
     }
 
-    /// Empties `runs` into the function's blocks, from the one at `placed` on.
-    fn place(&mut self, runs: &mut [Run], placed: &mut usize) {
-        for run in runs {
-            let mut insts = run.insts.drain(..);
-            for (lists, count) in run.blocks.drain(..) {
-                let block = self.func.blocks()[*placed];
-                insts.by_ref().take(count).for_each(|inst| self.append(block, inst));
-                self.close(block, lists);
-                *placed += 1;
+    /// Empties what `copy` has read into the function's blocks, from the one at `first` on.
+    fn place(&mut self, run: &mut Run, first: usize, copy: &Self, shared_names: usize) {
+        if copy.func.names.len() > shared_names {
+            for symbol in run.insts.iter_mut().flat_map(Inst::symbols_mut) {
+                *symbol = self.func.names.intern(&copy.func.names[*symbol]);
             }
+        }
+        self.facts.names_blocks |= copy.facts.names_blocks;
+        let mut insts = run.insts.drain(..);
+        for (index, (lists, count)) in (first..).zip(run.blocks.drain(..)) {
+            let block = self.func.blocks()[index];
+            insts.by_ref().take(count).for_each(|inst| self.append(block, inst));
+            self.close(block, lists);
         }
     }
 }

@@ -179,26 +179,31 @@ impl<'a> Reader<'a> {
     }
 
     fn flow_collection(&mut self, depth: usize) -> Option<Node<'a>> {
-        let span = self.span_from(self.at);
-        let kind = match self.peek().filter(|_| depth < MAX_NESTING)? {
-            b'[' => {
-                let mut items = Vec::new();
-                self.collection(b']', |reader| {
-                    reader.flow(depth + 1).map(|item| items.push(item))
-                })?;
-                Kind::List(self.arena.alloc_slice_copy(&items))
+        let (span, first, mut items) = (self.span_from(self.at), self.entries.len(), Vec::new());
+        let close = if self.peek().filter(|_| depth < MAX_NESTING)? == b'[' { b']' } else { b'}' };
+        self.at += 1;
+        self.skip_to_content();
+        while self.peek()? != close {
+            if close == b']' {
+                items.push(self.flow(depth + 1)?);
+            } else {
+                let (key, key_span) = self.key()?;
+                self.skip_to_content();
+                let value = self.flow(depth + 1)?;
+                self.entries.push(Entry { key, key_span, value });
             }
-            _ => {
-                let first = self.entries.len();
-                self.collection(b'}', |reader| {
-                    let (key, key_span) = reader.key()?;
-                    reader.skip_to_content();
-                    reader
-                        .flow(depth + 1)
-                        .map(|value| reader.entries.push(Entry { key, key_span, value }))
-                })?;
-                self.close_mapping(first)
+            self.skip_to_content();
+            match self.peek()? {
+                b',' => self.at += 1,
+                next if next == close => break,
+                _ => return None,
             }
+            self.skip_to_content();
+        }
+        self.at += 1;
+        let kind = match close {
+            b']' => Kind::List(self.arena.alloc_slice_copy(&items)),
+            _ => self.close_mapping(first),
         };
         Some(Node { kind, span })
     }
@@ -212,26 +217,5 @@ impl<'a> Reader<'a> {
             (self.peek()? == b'\'').then(|| (&self.text[start..self.at], self.span_from(start)));
         self.at += 1;
         quoted
-    }
-
-    fn collection(
-        &mut self,
-        close: u8,
-        mut item: impl FnMut(&mut Self) -> Option<()>,
-    ) -> Option<()> {
-        self.at += 1;
-        self.skip_to_content();
-        while self.peek()? != close {
-            item(self)?;
-            self.skip_to_content();
-            match self.peek()? {
-                b',' => self.at += 1,
-                next if next == close => break,
-                _ => return None,
-            }
-            self.skip_to_content();
-        }
-        self.at += 1;
-        Some(())
     }
 }
