@@ -24,10 +24,13 @@ fn run(text: &str, flags: &[&str]) -> Result<String, String> {
 /// A valid instruction. `#` stands for a number that no other instruction has.
 fn instruction() -> impl Strategy<Value = String> {
     let memory = "(volatile )?(invariant )?load (syncscope\\(\"[a-z]{1,4}\"\\) acquire )?\\((s32|p5|<2 x s16>)\\)\
-                  ( from (%stack[.][37]|@g|got|%ir[.]p|`ptr null`)( [-+] (8|16))?)?(, align [1248])?(, addrspace [15])?";
+                  ( from (%stack[.][37]|@g|got|%ir[.]p|`ptr null`)( [-+] (8|16))?)?\
+                      (, align [1248])?(, addrspace [15])?";
     prop_oneof![
-        "\\$sgpr[0-9] = (frame-setup )?S_MOV_B32 (-?[0-9]{1,9}|%stack[.][37]|target-flags\\(amdgpu-abs32-lo\\) @g \\+ [1-9])",
-        "(dead )?(renamable )?\\$vgpr[1-9] = (nnan )?(nsz )?V_MOV_B32_e32 (killed |undef )?\\$vgpr0, implicit \\$exec",
+        "\\$sgpr[0-9] = (frame-setup )?S_MOV_B32 (-?[0-9]{1,9}|%stack[.][37]|\
+            target-flags\\(amdgpu-abs32-lo\\) @g \\+ [1-9])",
+        "(dead )?(renamable )?\\$vgpr[1-9] = (nnan )?(nsz )?V_MOV_B32_e32 (killed |\
+            undef )?\\$vgpr0, implicit \\$exec",
         "%#:_\\(s64\\) = G_CONSTANT i64 -?[0-9]{1,18}",
         any::<u64>().prop_map(|bits| format!("%#:_(s64) = G_FCONSTANT double 0x{bits:016X}")),
         "%#:(vgpr_32|sreg_64|vreg_128_align2) = IMPLICIT_DEF",
@@ -43,33 +46,44 @@ fn instruction() -> impl Strategy<Value = String> {
 /// reads one.
 fn function() -> impl Strategy<Value = String> {
     let block = (prop::collection::vec(instruction(), 0..6), any::<Index>(), 0..9u32, 1..9u32);
-    (prop::collection::vec(block, 1..5), 1..5000u32, "1|4|64", "%|%x").prop_map(|(blocks, size, alignment, sigil)| {
-        let mut text = format!(
-            "--- |\n  @g = global i32 0\n  define void @f(ptr addrspace(3) %p) {{ ret void }}\n...\n---\nname: f\nstack:\n\
-             - {{ id: 7, size: {size}, alignment: {alignment} }}\n- {{ id: 3, size: 4, type: spill-slot }}\nbody: |\n"
-        );
-        let count = blocks.len();
-        for (number, (insts, target, taken, fallen)) in blocks.into_iter().enumerate() {
-            let (target, next) = (target.index(count), number + 1);
-            text += &format!("  bb.{number}:\n");
-            if target != next {
-                text += &format!("    successors: %bb.{target}({taken}), %bb.{next}({fallen})\n");
+    (prop::collection::vec(block, 1..5), 1..5000u32, "1|4|64", "%|%x").prop_map(
+        |(blocks, size, alignment, sigil)| {
+            let mut text = format!(
+                "--- |\n  @g = global i32 0\n  define void @f(ptr addrspace(3) %p) {{ ret void }}\n\
+                ...\n---\nname: f\nstack:\n\
+             - {{ id: 7, size: {size}, alignment: {alignment} }}\n\
+                 - {{ id: 3, size: 4, type: spill-slot }}\nbody: |\n"
+            );
+            let count = blocks.len();
+            for (number, (insts, target, taken, fallen)) in blocks.into_iter().enumerate() {
+                let (target, next) = (target.index(count), number + 1);
+                text += &format!("  bb.{number}:\n");
+                if target != next {
+                    text +=
+                        &format!("    successors: %bb.{target}({taken}), %bb.{next}({fallen})\n");
+                }
+                for (index, inst) in insts.iter().enumerate() {
+                    let inst = inst
+                        .replace("%#", &format!("{sigil}#"))
+                        .replace('#', &format!("{next}{index}"));
+                    text += &format!("    {inst}\n");
+                }
+                text += &format!("    S_CBRANCH_SCC1 %bb.{target}, implicit undef $scc\n");
             }
-            for (index, inst) in insts.iter().enumerate() {
-                let inst = inst.replace("%#", &format!("{sigil}#")).replace('#', &format!("{next}{index}"));
-                text += &format!("    {inst}\n");
-            }
-            text += &format!("    S_CBRANCH_SCC1 %bb.{target}, implicit undef $scc\n");
-        }
-        text + &format!("  bb.{count}:\n    SI_RETURN\n")
-    })
+            text + &format!("  bb.{count}:\n    SI_RETURN\n")
+        },
+    )
 }
 
 /// An instruction of registers and immediates, valid or not.
 fn plain_instruction() -> impl Strategy<Value = String> {
     let flags = "((implicit|implicit-def|def|dead|killed|undef|renamable) ){0,2}";
-    let name = "([svai]gpr|ttmp)(0|4|04|105|255|1024)(_[sv]gpr[15]|_lo16|_vi|x)?|exec|exec_lo|execs|mode|vcc|noreg";
-    let operand = format!("({flags}\\$({name})|implicit \\$(exec|mode|vcc)|[0-9]|[0-9]{{1,20}})");
+    let name = "([svai]gpr|ttmp)(0|4|04|105|255|1024)(_[sv]gpr[15]|_lo16|_vi|x)?|exec|exec_lo|\
+        execs|mode|vcc|noreg";
+    let operand = format!(
+        "({flags}\\$({name})|implicit \\$(exec|mode|vcc)|\
+        %stack[.][01]|[0-9]|[0-9]{{1,20}})"
+    );
     let opcode = "(nofpexcept )?(KILL|DBG_VALUE|S_BITSET0_B32|V_MOV_B32_e32|V_ADDC_U32_e32|V_NO)";
     prop::string::string_regex(&format!(
         "({flags}\\$({name}) = )?{opcode} {operand}(, {operand}){{0,3}}"
@@ -90,11 +104,18 @@ static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
 });
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(22), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig {
+        cases: 200,
+        rng_seed: RngSeed::Fixed(22),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
 
     #[test]
     fn printing_then_reading_changes_nothing(text in function(), release in select(&RELEASES)) {
-        let print = |text: &str, detail| run(text, &[release, "-run-pass=none", detail]).map_err(TestCaseError::fail);
+        let print = |text: &str, detail| {
+            run(text, &[release, "-run-pass=none", detail]).map_err(TestCaseError::fail)
+        };
         let full = print(&text, "-simplify-mir=0")?;
         prop_assert_eq!(&print(&full, "-simplify-mir=0")?, &full);
         prop_assert_eq!(&print(&print(&full, "-simplify-mir")?, "-simplify-mir=0")?, &full);
@@ -104,7 +125,9 @@ proptest! {
     #[test]
     fn spacing_changes_neither_result_nor_cause(insts in prop::collection::vec(plain_instruction(), 10)) {
         let read = |inst: &str| {
-            let result = run(&format!("name: f\nfailedISel: true\nbody: |\n  bb.0:\n    {inst}\n    KILL\n"), &["--llvm=22", "-run-pass=none"]);
+            let header = "name: f\nfailedISel: true\nstack: [ { id: 0, size: 4 } ]";
+            let text = format!("{header}\nbody: |\n  bb.0:\n    {inst}\n    KILL\n");
+            let result = run(&text, &["--llvm=22", "-run-pass=none"]);
             result.map_err(|messages| messages.lines().next().unwrap().to_owned())
         };
         for inst in insts {
@@ -121,7 +144,8 @@ proptest! {
         let mut text: Vec<char> = sample.get(&SAMPLES).chars().collect();
         let start = start.index(text.len());
         text.splice(start..text.len().min(start + length), filler.chars());
-        if let Err(messages) = run(&String::from_iter(text), &[release, "-run-pass=prologepilog", "--check"]) {
+        let options = [release, "-run-pass=prologepilog", "--check"];
+        if let Err(messages) = run(&String::from_iter(text), &options) {
             prop_assert!(messages.contains("--> input.mir:"), "{}", messages);
         }
     }

@@ -27,7 +27,7 @@ pub mod vocabulary {
 macro_rules! constants {
     ($(#[$doc:meta])* $module:ident: $ty:ident) => {
         $(#[$doc])*
-        #[allow(dead_code, non_upper_case_globals, reason = "the tables decide what is listed, and how it is spelt")]
+        #[allow(dead_code, non_upper_case_globals, reason = "the tables decide the names")]
         pub mod $module {
             use super::$ty;
             include!(concat!(env!("OUT_DIR"), "/", stringify!($module), ".rs"));

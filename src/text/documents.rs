@@ -1,7 +1,7 @@
 //! Cuts a file into documents, and a function's document into header and body.
 //!
-//! Real files are not valid YAML streams: markers are doubled or missing. So any marker ends a document,
-//! and any text after it starts one.
+//! Real files are not valid YAML streams: markers are doubled or missing. So any marker ends a
+//! document, and any text after it starts one.
 
 use memchr::{memchr, memmem};
 

@@ -201,8 +201,8 @@ impl<'a> File<'a> {
         Self::open(self.source, &ReadOptions { release: Some(release), ..self.options.clone() })
     }
 
-    /// Whether the function's attributes, the options or the triple name its processor. If not, its target is
-    /// LLVM's generic one, on which no verdict or figure should rest.
+    /// Whether the function's attributes, the options or the triple name its processor. If not, its
+    /// target is LLVM's generic one, on which no verdict or figure should rest.
     pub fn names_processor(&self, index: usize) -> bool {
         !self.processor(index).is_empty()
     }
@@ -226,7 +226,8 @@ impl<'a> File<'a> {
         self.ir.span.map_or("", |span| &self.source.text[span.range()])
     }
 
-    /// Which release was taken, if that was open, and warnings about the functions that have been read so far.
+    /// Which release was taken, if that was open, and warnings about the functions that have been
+    /// read so far.
     pub fn notes(&self) -> Vec<Diagnostic> {
         if self.entries.is_empty() {
             return vec![Diagnostic::warning(format!(
@@ -243,7 +244,8 @@ impl<'a> File<'a> {
         guess.into_iter().chain(self.novelties.found().warnings()).collect()
     }
 
-    /// How many machine functions it has. They are indexed in llc's order, which is the IR module's.
+    /// How many machine functions it has. They are indexed in llc's order, which is the IR
+    /// module's.
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -304,8 +306,9 @@ fn place_documents(
     ir: &mut IrModule,
 ) -> Result<FxHashMap<usize, Span>> {
     let mut placed = FxHashMap::default();
-    for &document in documents {
-        let (name, span) = function_name(file, document)?;
+    let names = map_indices(documents.len(), file, |index| function_name(file, documents[index]));
+    for (&document, name) in documents.iter().zip(names) {
+        let (name, span) = name?;
         let function = match ir.module.globals.get(&*name) {
             Some(&Global::Function(function)) => function,
             None if ir.span.is_none() => ir.add_stand_in(&name),

@@ -284,8 +284,8 @@ pub const INT_PREDICATES: Words<IntPredicate> = {
 pub const FLOAT_PREDICATES: Words<FloatPredicate> = {
     use FloatPredicate::*;
     &[
-        ("false", False), ("oeq", Oeq), ("ogt", Ogt), ("oge", Oge), ("olt", Olt), ("ole", Ole), ("one", One),
-        ("ord", Ord), ("uno", Uno), ("ueq", Ueq), ("ugt", Ugt), ("uge", Uge), ("ult", Ult), ("ule", Ule),
-        ("une", Une), ("true", True),
+        ("false", False), ("oeq", Oeq), ("ogt", Ogt), ("oge", Oge), ("olt", Olt), ("ole", Ole),
+        ("one", One), ("ord", Ord), ("uno", Uno), ("ueq", Ueq), ("ugt", Ugt), ("uge", Uge),
+        ("ult", Ult), ("ule", Ule), ("une", Une), ("true", True),
     ]
 };

@@ -129,7 +129,12 @@ fn check_sequence(site: &Site, whole: &RegOperand, parts: &[Operand]) -> Check {
         whole.reg.phys().is_none() && whole.sub.is_none(),
         "a sequence must define a whole virtual register",
     )?;
-    let is_part = |pair: &[Operand]| matches!(pair, [Operand::Reg(_), Operand::Imm(index)] if site.release.sub_register_from_number(*index).is_some());
+    let is_part = |pair: &[Operand]| match *pair {
+        [Operand::Reg(_), Operand::Imm(index)] => {
+            site.release.sub_register_from_number(index).is_some()
+        }
+        _ => false,
+    };
     require(
         parts.chunks(2).all(is_part),
         "a sequence takes pairs of a register and a sub-register index",

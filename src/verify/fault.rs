@@ -28,7 +28,8 @@ impl Fault {
         self
     }
 
-    /// Adds llc's title for a common fault, which is what people search for and what their tests match.
+    /// Adds llc's title for a common fault, which is what people search for and what their tests
+    /// match.
     pub fn known_as(mut self, title: &'static str) -> Self {
         self.0.llc_title = Some(title);
         self
@@ -111,7 +112,8 @@ impl<'a> Faults<'a> {
         self.found.iter().enumerate().map(describe).collect()
     }
 
-    /// The instruction is spelt out as well as pointed at, since a pass may have made or changed it.
+    /// The instruction is spelt out as well as pointed at, since a pass may have made or changed
+    /// it.
     fn details(&self, printer: &Printer, place: &Place, fault: &Parts) -> String {
         let block = match *place {
             Place::Block(block) => block,

@@ -337,7 +337,8 @@ fn check_access(site: &Site, types: &[Type]) -> Check {
             require(!is_unfit, "a load cannot release, nor a store acquire")
         }
         (op::G_MEMCPY | op::G_MEMCPY_INLINE | op::G_MEMMOVE, &[to, from, _]) => {
-            let holds = matches!(memory, [store, load] if reaches(store, to, MemFlags::STORE) && reaches(load, from, MemFlags::LOAD));
+            let holds = matches!(memory, [store, load]
+                if reaches(store, to, MemFlags::STORE) && reaches(load, from, MemFlags::LOAD));
             require(
                 holds,
                 "this takes a store and then a load, each in its pointer's address space",

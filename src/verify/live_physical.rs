@@ -125,13 +125,15 @@ impl<'a> PhysicalLiveness<'a> {
         if reg.dwords() == 1 {
             return false;
         }
-        // Whatever the answer, the tuple counts as defined from here on, so no stretch is searched twice.
+        // Whatever the answer, the tuple counts as defined from here on, so no stretch is searched
+        // twice.
         self.defined.push(reg);
         let searched_from = self.last_search.insert(reg, site.id);
         searched_from == Some(site.id) || self.outlives_its_parts(site.id, reg, searched_from)
     }
 
-    /// llc ends a tuple's life only when one operand kills all of it, and not when each part is killed on its own.
+    /// llc ends a tuple's life only when one operand kills all of it, and not when each part is
+    /// killed on its own.
     fn outlives_its_parts(
         &self,
         reader: InstId,

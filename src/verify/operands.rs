@@ -42,8 +42,12 @@ pub fn check(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) ->
 /// The commonest operand, against which there is no rule once the opcode's slots are filled.
 #[inline(always)]
 fn is_bare_implicit(operand: &Operand) -> bool {
-    matches!(operand, Operand::Reg(RegOperand { reg: Reg::Phys(_), sub: SubReg::NONE, tied: None, flags })
-        if *flags & (RegFlags::IMPLICIT | RegFlags::DEBUG | RegFlags::RENAMABLE) == RegFlags::IMPLICIT)
+    let Operand::Reg(RegOperand { reg: Reg::Phys(_), sub: SubReg::NONE, tied: None, flags }) =
+        *operand
+    else {
+        return false;
+    };
+    flags & (RegFlags::IMPLICIT | RegFlags::DEBUG | RegFlags::RENAMABLE) == RegFlags::IMPLICIT
 }
 
 #[inline]

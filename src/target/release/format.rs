@@ -44,7 +44,8 @@ impl Release {
         self.since(22)
     }
 
-    /// A blank line follows the lists of a block with no instructions, and a space follows an empty `successors:`.
+    /// A blank line follows the lists of a block with no instructions, and a space follows an empty
+    /// `successors:`.
     pub fn spaces_empty_blocks(self) -> bool {
         !self.since(19)
     }
@@ -64,7 +65,8 @@ impl Release {
         self.since(19)
     }
 
-    /// A call frame directive names a 32-bit register by its low half, which has the same DWARF number.
+    /// A call frame directive names a 32-bit register by its low half, which has the same DWARF
+    /// number.
     pub fn names_low_halves_in_cfi(self) -> bool {
         !self.since(20)
     }

@@ -118,7 +118,7 @@ fn take(text: &str, length: usize) -> Parsed<'_, &str> {
 /// down.
 #[inline(always)]
 pub fn tag<'a>(text: &'static str) -> impl Grammar<'a, &'a str> {
-    Literal(text, |rest| Some(rest))
+    Literal(text, Some)
 }
 
 /// Punctuation.

@@ -68,7 +68,8 @@ impl<'a> Locals<'a> {
     }
 
     pub fn is_alloca(&self, name: &str) -> bool {
-        matches!(self.values.get(name), Some(Definition::Instruction(text, _)) if Scanner::new(text, 0).keyword("alloca"))
+        let Some(Definition::Instruction(text, _)) = self.values.get(name) else { return false };
+        Scanner::new(text, 0).keyword("alloca")
     }
 
     /// Where the value points; none if it is no pointer.

@@ -1,8 +1,9 @@
-//! Reads the commonest parts of an instruction as llc spells them: physical registers with their flags, and decimal
-//! immediates.
+//! Reads the commonest parts of an instruction as llc spells them: physical registers with their
+//! flags, decimal immediates and stack slots.
 //!
-//! They are most of a body, and without errors to place or blanks to tolerate they take a fraction of the time.
-//! Each function gives the text after what it read, and leaves all else to the full reader.
+//! Without this, a run of `prologepilog` takes 35% more CPU time on compiled functions, and 80%
+//! more on one huge one. Each function gives the text after what it read, and leaves all else,
+//! errors included, to the [grammar](crate::text::grammar).
 
 use rustc_hash::FxHashMap;
 
@@ -10,7 +11,8 @@ use crate::mir::{FrameIndex, Inst, InstFlags, Operand, Operands, RegFlags, RegOp
 use crate::target::{PhysReg, Release, reg};
 use crate::text::grammar::token::leading_number;
 
-/// Appends operands, each with the comma after it, until there are `limit` or the next is not plain.
+/// Appends operands, each with the comma after it, until there are `limit` or the next is not
+/// plain.
 #[inline(never)]
 pub fn operands<'t>(
     release: Release,
@@ -71,7 +73,8 @@ pub fn operands<'t>(
     text
 }
 
-/// Fills in what comes before the operands: at most one result, at most the commonest flag, and the opcode.
+/// Fills in what comes before the operands: at most one result, at most the commonest flag, and the
+/// opcode.
 #[inline(always)]
 pub fn head<'t>(release: Release, mut text: &'t [u8], inst: &mut Inst) -> Option<&'t [u8]> {
     let mut result = None;

@@ -1,5 +1,5 @@
-//! Keeps what no known release has. An instruction with anything of the kind gets an unknown opcode,
-//! so that nobody can give it a meaning by mistake.
+//! Keeps what no known release has. An instruction with anything of the kind gets an unknown
+//! opcode, so that nobody can give it a meaning by mistake.
 
 use super::Reader;
 use crate::diagnostic::{Diagnostic, Span};

@@ -99,8 +99,8 @@ impl<'de, 'a> Visitor<'de> for Builder<'_, 'a> {
         f.write_str("a value without a tag")
     }
 
-    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128, visit_u128: u128);
-    visit_scalars!(visit_f64: f64, visit_str: &str);
+    visit_scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_i128: i128);
+    visit_scalars!(visit_u128: u128, visit_f64: f64, visit_str: &str);
 
     fn visit_borrowed_str<E: Error>(self, value: &'de str) -> std::result::Result<Self::Value, E> {
         let within = Span::of(value, self.text).range();

@@ -154,7 +154,7 @@ macro_rules! integer_values {
             const EXPECTED: &str = $expected;
 
             fn from_text(text: &str) -> Option<Self> {
-                let (sign, digits) = text.strip_prefix('-').map_or((1, text), |digits| (-1, digits));
+                let (sign, digits) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
                 (sign * i128::from(unsigned(digits)?)).try_into().ok()
             }
         }

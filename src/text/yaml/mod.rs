@@ -181,7 +181,8 @@ mod tests {
     fn header() -> impl Strategy<Value = String> {
         let scalar = "(ab|-4|'[$%a-c #:,]{0,4}'|a.b-c|a b|a[-:?@|{}]{1,2}b?|\"q\"|'it''s')";
         let value = format!(
-            "(| {scalar}| \\[\\]| \\[ {scalar},(\n    | ){scalar},? \\]| \\{{ k: {scalar}, l: {scalar} \\}})"
+            "(| {scalar}| \\[\\]| \\[ {scalar},(\n    | ){scalar},? \\]\
+             | \\{{ k: {scalar}, l: {scalar} \\}})"
         );
         let line = format!("( {{0,4}}(- )?[a-c]([:?\\]]b)?:{value}|  -{value}| *# c|)( # d)?\r?\n");
         prop::collection::vec(prop::string::string_regex(&line).unwrap(), 1..6)
@@ -189,20 +190,26 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 2000, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig {
+            cases: 2000,
+            rng_seed: RngSeed::Fixed(1),
+            ..ProptestConfig::default()
+        })]
 
         #[test]
         fn what_plain_accepts_it_reads_as_serde_yaml_does(text in header()) {
             let arena = Bump::new();
             if let Some(node) = plain::parse(&text, 0, &arena) {
-                prop_assert_eq!(Ok(shape(&node)), general::parse(&text, 0, &arena).map(|node| shape(&node)));
+                let expected = general::parse(&text, 0, &arena).map(|node| shape(&node));
+                prop_assert_eq!(Ok(shape(&node)), expected);
             }
         }
     }
 
     #[test]
     fn plain_accepts_what_llc_writes() {
-        let text = "name:   f\nstack:\n  - { id: 0, name: '', \n      size: 4 }\ninfo:\n  regs:\n    - '$vgpr1'\n  x: []\n";
+        let text = "name:   f\nstack:\n  - { id: 0, name: '', \n      size: 4 }\n\
+                    info:\n  regs:\n    - '$vgpr1'\n  x: []\n";
         let arena = Bump::new();
         assert_eq!(
             plain::parse(text, 0, &arena).as_ref().map(shape),
