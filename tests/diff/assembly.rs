@@ -49,23 +49,28 @@ fn a_value_may_move_to_any_free_register() {
             // One register's two live ranges part ways.
             (
                 "i32",
-                "v_not_b32 v1, v0 | v_add_u32 v0, v0, v1 | v_not_b32 {v1/v2}, v0 | v_or_b32 v0, v0, {v1/v2}",
+                "v_not_b32 v1, v0 | v_add_u32 v0, v0, v1 | v_not_b32 {v1/v2}, v0 | \
+                 v_or_b32 v0, v0, {v1/v2}",
             ),
             (
                 KERNEL,
-                "s_load_dwordx2 {s[0:1]/s[2:3]}, s[4:5], 0 | v_mov_b32 v1, {s1/s3} | ds_write_b32 v0, v1",
+                "s_load_dwordx2 {s[0:1]/s[2:3]}, s[4:5], 0 | v_mov_b32 v1, {s1/s3} | \
+                 ds_write_b32 v0, v1",
             ),
             (
                 KERNEL,
-                "s_mov_b32 {s0/s1}, 9 | .LBB0_1: | s_add_i32 {s0/s1}, {s0/s1}, -1 | s_cbranch_scc1 .LBB0_1",
+                "s_mov_b32 {s0/s1}, 9 | .LBB0_1: | s_add_i32 {s0/s1}, {s0/s1}, -1 | \
+                 s_cbranch_scc1 .LBB0_1",
             ),
             (
                 KERNEL,
-                "s_and_saveexec_b64 s[0:1], vcc | v_mov_b32 {v5/v6}, 1 | s_mov_b64 exec, s[0:1] | ds_write_b32 v0, {v5/v6}",
+                "s_and_saveexec_b64 s[0:1], vcc | v_mov_b32 {v5/v6}, 1 | \
+                 s_mov_b64 exec, s[0:1] | ds_write_b32 v0, {v5/v6}",
             ),
             (
                 KERNEL,
-                "v_add_co_u32 v1, {s[0:1]/s[2:3]}, v0, v0 | v_addc_co_u32 v1, vcc, 0, v1, {s[0:1]/s[2:3]} | ds_write_b32 v0, v1",
+                "v_add_co_u32 v1, {s[0:1]/s[2:3]}, v0, v0 | \
+                 v_addc_co_u32 v1, vcc, 0, v1, {s[0:1]/s[2:3]} | ds_write_b32 v0, v1",
             ),
         ],
     );
@@ -80,12 +85,19 @@ fn a_register_that_others_know_cannot_be_renamed() {
             ("i32", "v_not_b32 {v0/v1}, v0"),
             ("i64", "v_not_b32 {v1/v2}, v0 | v_not_b32 v0, {v1/v2}"),
             (KERNEL, "v_mov_b32 v1, {s6/s7} | ds_write_b32 v0, v1"),
+            // Firmware may preload it, and start at the label.
+            (
+                KERNEL,
+                "s_load_dword {s2/s3}, s[0:1], 0 | s_branch .LBB0_0 | .p2align 8 | .LBB0_0: | \
+                 s_mov_b32 m0, {s2/s3}",
+            ),
             // It is callee-saved, an argument of the call, or live across it.
             ("i32", "v_mov_b32 {v1/v40}, 7 | v_add_u32 v0, v0, {v1/v40}"),
             (KERNEL, "v_mov_b32 {v1/v2}, 7 | s_swappc_b64 s[30:31], s[4:5]"),
             (
                 KERNEL,
-                "v_mov_b32 {v40/v39}, 7 | s_swappc_b64 s[30:31], s[4:5] | ds_write_b32 v0, {v40/v39}",
+                "v_mov_b32 {v40/v39}, 7 | s_swappc_b64 s[30:31], s[4:5] | \
+                 ds_write_b32 v0, {v40/v39}",
             ),
         ],
     );
@@ -100,33 +112,40 @@ fn a_renaming_must_keep_every_flow_of_values() {
             // The result is also a source, or is written only in part.
             (
                 KERNEL,
-                "v_not_b32 v3, v0 | ds_write_b32 v0, v3 | v_fmac_f32 {v3/v4}, v0, v0 | ds_write_b32 v0, {v3/v4}",
+                "v_not_b32 v3, v0 | ds_write_b32 v0, v3 | v_fmac_f32 {v3/v4}, v0, v0 | \
+                 ds_write_b32 v0, {v3/v4}",
             ),
             (
                 KERNEL,
-                "v_not_b32 v3, v0 | ds_write_b32 v0, v3 | ds_read_u16_d16 {v3/v4}, v0 | ds_write_b32 v0, {v3/v4}",
+                "v_not_b32 v3, v0 | ds_write_b32 v0, v3 | ds_read_u16_d16 {v3/v4}, v0 | \
+                 ds_write_b32 v0, {v3/v4}",
             ),
             (
                 KERNEL,
-                "v_not_b32 v3, v0 | ds_write_b32 v0, v3 | v_mov_b16 {v3/v4}.h, 0 | ds_write_b32 v0, {v3/v4}",
+                "v_not_b32 v3, v0 | ds_write_b32 v0, v3 | v_mov_b16 {v3/v4}.h, 0 | \
+                 ds_write_b32 v0, {v3/v4}",
             ),
             (KERNEL, "v_not_b32 v3, v0 | v_of_a_fork {v3/v4}, v0 | ds_write_b32 v0, {v3/v4}"),
             // The lanes that are off keep the first value, and so does the path that branches.
             (
                 KERNEL,
-                "v_mov_b32 {v3/v4}, 0 | s_and_saveexec_b64 s[0:1], vcc | v_mov_b32 v3, 1 | s_mov_b64 exec, s[0:1] | ds_write_b32 v0, v3",
+                "v_mov_b32 {v3/v4}, 0 | s_and_saveexec_b64 s[0:1], vcc | v_mov_b32 v3, 1 | \
+                 s_mov_b64 exec, s[0:1] | ds_write_b32 v0, v3",
             ),
             (
                 KERNEL,
-                "s_mov_b32 {s8/s9}, 0 | s_cbranch_scc1 .LBB0_2 | s_mov_b32 s8, 1 | .LBB0_2: | s_mov_b32 m0, s8",
+                "s_mov_b32 {s8/s9}, 0 | s_cbranch_scc1 .LBB0_2 | s_mov_b32 s8, 1 | .LBB0_2: | \
+                 s_mov_b32 m0, s8",
             ),
             (
                 KERNEL,
-                "s_mov_b32 s8, 0 | .LBB0_1: | s_add_i32 {s8/s9}, s8, 1 | s_cmp_eq_u32 {s8/s9}, 9 | s_cbranch_scc0 .LBB0_1",
+                "s_mov_b32 s8, 0 | .LBB0_1: | s_add_i32 {s8/s9}, s8, 1 | \
+                 s_cmp_eq_u32 {s8/s9}, 9 | s_cbranch_scc0 .LBB0_1",
             ),
             (
                 KERNEL,
-                "v_mov_b32 {v4/v5}, 1 | ds_write_b32 v0, {v4/v5} | v_movrels_b32 v1, v3 | ds_write_b32 v0, v1",
+                "v_mov_b32 {v4/v5}, 1 | ds_write_b32 v0, {v4/v5} | v_movrels_b32 v1, v3 | \
+                 ds_write_b32 v0, v1",
             ),
         ],
     );
@@ -166,7 +185,8 @@ fn a_reordering_keeps_every_dependence() {
     ] {
         assert_eq!(swapped(load, one, other, store), "changed", "{one}");
     }
-    let both = "{v_mov_b32 v1, 1 | v_mov_b32 v2, 2/v_mov_b32 v4, 2 | v_mov_b32 v3, 1} | ds_write2_b32 v0, {v1, v2/v3, v4}";
+    let both = "{v_mov_b32 v1, 1 | v_mov_b32 v2, 2/v_mov_b32 v4, 2 | v_mov_b32 v3, 1} | \
+                ds_write2_b32 v0, {v1, v2/v3, v4}";
     assert_verdicts("reordered", &[(KERNEL, both)]);
 }
 

@@ -16,7 +16,8 @@ fn mirpass(words: &[&str], stdin: &str) -> Captured {
     run_captured(&words.map(|&word| word.to_owned()).collect::<Vec<_>>(), stdin)
 }
 
-/// Gives the virtual registers, blocks and stack objects other numbers, and declares the objects in another order.
+/// Gives the virtual registers, blocks and stack objects other numbers, and declares the objects in
+/// another order.
 fn renumbered(text: &str, runner: &mut TestRunner) -> String {
     static NUMBERED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(%|bb\.|stack\.|\{ id: )(\d+)").unwrap());

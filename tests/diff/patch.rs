@@ -198,6 +198,7 @@ fn as_gits_driver_it_shows_every_change_outside_the_functions() {
         (edited(MIR, "gfx900", "gfx1100"), "+ # DEFINE: %{cpu} = gfx1100"),
         (edited(MIR, "| FileCheck %s", "| FileCheck %s || true"), "|| true"),
         (edited(MIR, "    S_NOP 0", "    S_NOP 0 ; UNSUPPORTED: true"), "+ ; UNSUPPORTED: true"),
+        (edited(MIR, "CHECK: S_NOP 0", "CHECK: S_NOP 0 XFAIL: *"), "; CHECK: S_NOP 0 XFAIL"),
         (edited(MIR, "CHECK-NEXT:", "CHECK:"), "+ CHECK: S_ENDPGM 0"),
         (edited(MIR, "CHECK-NEXT:", "CHEKC-NEXT:"), "CHEKC"),
         (edited(MIR, "ret void", "unreachable"), "unreachable"),

@@ -68,12 +68,9 @@ impl Comparer<'_> {
         }
         match inputs.map(Kind::of) {
             Sides { old: Some(old), new: Some(new) } if old != new => {
-                let message =
-                    format!("{} is not of the same kind as {}", inputs.new.name, inputs.old.name);
-                Err((
-                    Side::New,
-                    Diagnostic::error(message).help("give two of MIR, assembly or .ll"),
-                ))
+                let Sides { old, new } = inputs.map(|input| &input.name);
+                let error = Diagnostic::error(format!("{new} is not of the same kind as {old}"));
+                Err((Side::New, error.help("give two of MIR, assembly or .ll")))
             }
             kinds => match kinds.new.or(kinds.old).unwrap_or(Kind::Mir) {
                 Kind::Mir => self.code(inputs, inputs.map(runs).as_ref().map(Vec::as_slice)),
@@ -89,15 +86,13 @@ impl Comparer<'_> {
         let modes = versions.map(|version| version.mode.as_deref());
         let mut framing = inputs.map(|input| checks::framing(&input.text));
         if let Some(modes) = modes.both().filter(|modes| !modes.agree()) {
-            Side::BOTH
-                .into_iter()
-                .for_each(|side| framing[side] += &format!("(mode {})\n", modes[side]));
+            for side in Side::BOTH {
+                framing[side] += &format!("(mode {})\n", modes[side]);
+            }
         }
         match kind {
             Kind::Mir => self.review_mir(inputs, framing),
-            Kind::Assembly
-                if inputs.map(runs).as_ref().map(Vec::is_empty) == Sides::from_fn(|_| true) =>
-            {
+            Kind::Assembly if runs(inputs.old).is_empty() && runs(inputs.new).is_empty() => {
                 let mut diff = asm::compare(inputs.map(Input::source), self.options)?;
                 diff.add_outside(Sides::from_fn(|side| {
                     framing[side].clone() + &asm::remarks(&inputs[side].text)

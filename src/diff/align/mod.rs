@@ -20,7 +20,8 @@ pub use sequence::{Stretch, common_pairs, with_gaps};
 use super::{Cell, Changes, Marks, Row, Side, Sides, Status};
 use crate::diagnostic::Span;
 
-/// Weighing each line of a gap against each other is quadratic, so a larger gap is cut at equal opcodes first.
+/// Weighing each line of a gap against each other is quadratic, so a larger gap is cut at equal
+/// opcodes first.
 const MAX_WEIGHINGS: usize = 1024;
 
 /// For the same reason, only so many operands of a line count towards its likeness to another.
@@ -202,7 +203,8 @@ fn is_small(lines: Lines) -> bool {
     lines.old.len().saturating_mul(lines.new.len()) <= MAX_WEIGHINGS
 }
 
-/// How surely the lines are versions of each other: they have one head, or are instructions with half their items in common.
+/// How surely the lines are versions of each other: they have one head, or are instructions with
+/// half their items in common.
 fn likeness(lines: Sides<&Line>, items: Sides<&[u64]>) -> u32 {
     const WHOLE: usize = 100;
     let items = items.map(|items| items.get(..MAX_ITEMS_WEIGHED).unwrap_or(items));

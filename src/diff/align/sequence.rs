@@ -15,13 +15,15 @@ const MAX_TRIED: usize = 256;
 /// Myers's search takes more than linear time, so it is never given more keys of a side than this.
 const WINDOW: usize = 4096;
 
-/// The far edge of a window distorts the pairs near it, so these keys are searched again in the next.
+/// The far edge of a window distorts the pairs near it, so these keys are searched again in the
+/// next.
 const MARGIN: usize = WINDOW / 4;
 
 /// An anchor is a run of this many keys that each side has exactly once.
 const ANCHOR_LENGTH: usize = 4;
 
-/// Anchors further apart than this, on average, may be the few lines that moved and not the many that stayed.
+/// Anchors further apart than this, on average, may be the few lines that moved and not the many
+/// that stayed.
 const MAX_ANCHOR_SPACING: usize = 64;
 
 /// The places of the keys that the sequences have in common, in order.
@@ -31,7 +33,8 @@ pub fn common_pairs(keys: Sides<&[u64]>) -> Vec<Sides<usize>> {
             u32::from(keys.old[at.old] == keys.new[at.new])
         });
     }
-    // The search is slow where much has changed, but most changed lines have no equal at all and can be left out.
+    // The search is slow where much has changed, but most changed lines have no equal at all and
+    // can be left out.
     let with_equals = |keys: &[u64], others: &[u64]| -> (Vec<usize>, Vec<u64>) {
         let others: FxHashSet<u64> = others.iter().copied().collect();
         keys.iter().copied().enumerate().filter(|(_, key)| others.contains(key)).unzip()
@@ -47,7 +50,8 @@ pub fn common_pairs(keys: Sides<&[u64]>) -> Vec<Sides<usize>> {
     search.found.into_iter().map(|at| Sides::from_fn(|side| kept[side].0[at[side]])).collect()
 }
 
-/// Pairs that can be taken on trust, in order. They carry an alignment across a change that is longer than a window.
+/// Pairs that can be taken on trust, in order. They carry an alignment across a change that is
+/// longer than a window.
 fn anchors(keys: Sides<&[u64]>) -> Vec<Sides<usize>> {
     if keys.old.len().max(keys.new.len()) <= WINDOW {
         return Vec::new();
@@ -74,7 +78,8 @@ fn anchors(keys: Sides<&[u64]>) -> Vec<Sides<usize>> {
 
 /// Of pairs whose old places rise, the most whose new places rise too.
 fn longest_in_order(pairs: &[Sides<usize>]) -> Vec<Sides<usize>> {
-    // For each length, the last pair of the chain that ends lowest; and for each pair, the one before it in its chain.
+    // For each length, the last pair of the chain that ends lowest; and for each pair, the one
+    // before it in its chain.
     let (mut ends, mut previous) = (Vec::<usize>::new(), Vec::with_capacity(pairs.len()));
     for (index, pair) in pairs.iter().enumerate() {
         let length = ends.partition_point(|&end| pairs[end].new < pair.new);
@@ -110,7 +115,8 @@ impl Search<'_> {
             let progress =
                 |at: &Sides<usize>| (at.old - window.old.start).max(at.new - window.new.start);
             let trusted = self.found[known..].partition_point(|at| progress(at) < WINDOW - MARGIN);
-            // It goes on from the first pair that is not kept, or from the end of the window if that has none.
+            // It goes on from the first pair that is not kept, or from the end of the window if
+            // that has none.
             let next = self
                 .found
                 .get(known + trusted)
@@ -123,7 +129,8 @@ impl Search<'_> {
         }
     }
 
-    /// A side that has no more windows stays where it is, so that its keys may yet pair with the other's.
+    /// A side that has no more windows stays where it is, so that its keys may yet pair with the
+    /// other's.
     fn after_window(
         &self,
         window: &Sides<Range<usize>>,
@@ -167,7 +174,8 @@ pub fn with_gaps(
     })
 }
 
-/// The pairs, in order, whose likeness adds up to the most. None has a likeness of zero. The cost is quadratic.
+/// The pairs, in order, whose likeness adds up to the most. None has a likeness of zero. The cost
+/// is quadratic.
 pub fn likeliest_pairs(
     lengths: Sides<usize>,
     likeness: impl Fn(Sides<usize>) -> u32,

@@ -56,13 +56,16 @@ struct Reader<'t> {
     begun: Option<&'t str>,
     target_id: Option<&'t str>,
     labels: FxHashSet<&'t str>,
+    /// Only debug information names its `.Ltmp` labels.
+    has_debug_labels: bool,
     /// The local labels that instructions name.
     targets: Vec<&'t str>,
 }
 
 impl<'t> Assembly<'t> {
     pub fn read(file: &'t str) -> Result<Self, Diagnostic> {
-        let mut reader = Reader { file, ..Reader::default() };
+        let has_debug_labels = file.contains(".debug_") && !file.lines().any(names_temporary_label);
+        let mut reader = Reader { file, has_debug_labels, ..Reader::default() };
         file.lines().try_for_each(|line| reader.line(line.trim_ascii()))?;
         let unclosed = reader.open.or(reader.begun.map(|begun| (begun, "; -- End function")));
         if let Some((opening, closing)) = unclosed {
@@ -158,7 +161,8 @@ impl<'t> Reader<'t> {
         self.labels.insert(name);
         if name.starts_with(".Lfunc_end") {
             self.is_in_function = false;
-        } else if name.starts_with(".Lfunc_begin") || name.ends_with("$local") {
+        } else if self.is_only_a_mark(name) {
+            // Nothing reaches the code through it.
         } else if self.is_in_function || self.label.is_some() && is_local_label(name) {
             let at = self.current();
             let comment = if name.starts_with('%') { "; " } else { "" };
@@ -167,6 +171,12 @@ impl<'t> Reader<'t> {
             self.flush_label();
             self.label = Some(name);
         }
+    }
+
+    fn is_only_a_mark(&self, label: &str) -> bool {
+        label.starts_with(".Lfunc_begin")
+            || label.ends_with("$local")
+            || self.is_in_function && label.starts_with(".Ltmp") && self.has_debug_labels
     }
 
     fn instruction(&mut self, line: &'t str) -> Result<(), Diagnostic> {
@@ -231,6 +241,10 @@ impl<'t> Reader<'t> {
         self.flush_label();
         self.rest.extend([&line.replace('\t', " "), "\n"]);
     }
+}
+
+fn names_temporary_label(line: &str) -> bool {
+    line.contains(".Ltmp") && matches!(Statement::of(line), Statement::Instruction(_))
 }
 
 impl Draft<'_> {

@@ -60,9 +60,14 @@ pub fn is_local_label(word: &str) -> bool {
     })
 }
 
+/// Adds an item that is a label, may hold one in an expression, or has no name in it at all.
 fn push_label<'t>(listing: &mut Listing<'t>, word: &'t str) {
-    if is_local_label(word) {
-        listing.push_name(Name::new(NameKind::Block, word));
+    let inner = word.strip_prefix('(').and_then(|rest| rest.split(['-', '+', ')']).next());
+    if let Some(label) = Some(inner.unwrap_or(word)).filter(|label| is_local_label(label)) {
+        let start = usize::from(inner.is_some());
+        listing.push_text(&word[..start]);
+        listing.push_name(Name::new(NameKind::Block, label));
+        listing.push_text(&word[start + label.len()..]);
     }
     listing.finish_item(word);
 }

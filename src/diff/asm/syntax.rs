@@ -65,7 +65,7 @@ pub fn split_comment(line: &str) -> (&str, &str) {
     let start =
         memchr::memchr3_iter(b';', b'/', b'"', line.as_bytes()).try_fold(false, |quoted, at| {
             match &line.as_bytes()[at..] {
-                [b'"', ..] => Ok(!quoted),
+                [b'"', ..] => Ok(quoted == line[..at].ends_with('\\')),
                 [b';', ..] | [b'/', b'/', ..] if !quoted => Err(at),
                 _ => Ok(quoted),
             }

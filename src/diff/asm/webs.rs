@@ -37,6 +37,11 @@ impl Webs {
                         builder.nodes[node].claim = Claim::Certain;
                     }
                 }
+                // Firmware that preloads a kernel's arguments starts it here, past the code that
+                // would load them.
+                Statement::Other if syntax::words(text).eq([".p2align", "8"]) => {
+                    builder.start_block(Entry::Outside);
+                }
                 Statement::Other if emits_nothing(text) => {}
                 Statement::Other => return None,
             }
@@ -79,14 +84,15 @@ struct Node {
 /// Blocks also end at calls and where EXEC changes.
 struct Block {
     predecessors: Vec<BlockId>,
-    follows_call: bool,
+    /// Code that we do not see has had the registers last.
+    is_entered_from_outside: bool,
     is_reachable: bool,
 }
 
 #[derive(PartialEq)]
 enum Entry {
     FallThrough,
-    Call,
+    Outside,
     Nowhere,
 }
 
@@ -115,7 +121,9 @@ impl<'t> Builder<'t> {
         let is_reachable =
             previous.map_or(self.blocks.is_empty(), |previous| self.blocks[previous].is_reachable);
         let predecessors = previous.filter(|_| is_reachable).into_iter().collect();
-        self.blocks.push(Block { predecessors, follows_call: entry == Entry::Call, is_reachable });
+        let is_entered_from_outside = entry == Entry::Outside;
+        let is_reachable = is_reachable || is_entered_from_outside;
+        self.blocks.push(Block { predecessors, is_entered_from_outside, is_reachable });
     }
 
     fn label(&mut self, name: &'t str) {
@@ -128,7 +136,7 @@ impl<'t> Builder<'t> {
     fn leave(&mut self, exit: Exit) {
         let block = self.blocks.len() - 1;
         self.exits.extend(self.blocks[block].is_reachable.then_some((block, exit)));
-        self.start_block(if exit == Exit::Call { Entry::Call } else { Entry::Nowhere });
+        self.start_block(if exit == Exit::Call { Entry::Outside } else { Entry::Nowhere });
     }
 
     fn instruction(&mut self, instruction: &Instruction<'t>) {
@@ -273,7 +281,7 @@ impl<'t> Builder<'t> {
             // Under a mask, a vector register may seem live where it has yet to be written.
             let is_surely_live = register.kind() == NameKind::Sgpr || self.first_masked.is_none();
             let is_given = block == 0 && (is_surely_live || self.signature.may_be_given(register));
-            if is_given || self.blocks[block].follows_call {
+            if is_given || self.blocks[block].is_entered_from_outside {
                 self.nodes[node].claim = Claim::Certain;
             }
             for at in 0..self.blocks[block].predecessors.len() {

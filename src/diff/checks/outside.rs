@@ -1,5 +1,7 @@
 //! The text of a test that neither its code nor its directives account for.
 
+use std::collections::BTreeSet;
+
 use super::Test;
 use crate::diagnostic::{Diagnostic, Span};
 
@@ -21,13 +23,16 @@ impl Test<'_> {
         let text = self.source.text;
         let directives = self.directives.iter().filter(|directive| !directive.matches_anything());
         let mut starts = directives.map(|it| Span::of(it.prefix, text).range().start).peekable();
+        let find = |keyword| memchr::memmem::find_iter(text.as_bytes(), keyword);
+        let keywords: BTreeSet<usize> = KEYWORDS.into_iter().flat_map(find).collect();
         let mut follows_directive = false;
         text.lines().filter(move |line| {
             let place = Span::of(line, text).range();
             let lead =
                 starts.next_if(|&start| start < place.end).map(|start| &text[place.start..start]);
-            let is_directive =
-                lead.is_some_and(|lead| lead.bytes().all(|byte| b" \t;#/".contains(&byte)));
+            let is_directive = lead
+                .is_some_and(|lead| lead.bytes().all(|byte| b" \t;#/".contains(&byte)))
+                && keywords.range(place).next().is_none();
             let follows = std::mem::replace(&mut follows_directive, is_directive);
             !(is_directive || follows && line.trim_ascii() == ";")
         })

@@ -1,4 +1,5 @@
-//! Flattens a printed header into one `key: value` a line, so that each change names its key in full.
+//! Flattens a printed header into one `key: value` a line, so that each change names its key in
+//! full.
 
 use rustc_hash::FxHashSet;
 

@@ -14,7 +14,8 @@ use crate::text::{Detail, File, Printer, print_function};
 pub struct Printed {
     pub header: String,
     pub body: String,
-    /// For each stack object that is printed under another number than the file gave it, both spellings.
+    /// For each stack object that is printed under another number than the file gave it, both
+    /// spellings.
     renumbered: FxHashMap<String, String>,
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use rustc_hash::FxHashSet;
+
 use super::module::{Module, Signature};
 use crate::diff::Ignored;
 use crate::mir::{Attributes, IrFunction};
@@ -49,7 +51,8 @@ pub fn describe(
     };
     lead.retain(|word| !is_convention(word) && !DEFAULTS.contains(word));
     // llc writes attributes in an order of its own.
-    for words in parameters.iter_mut().chain([&mut lead]) {
+    let after_type = parameters.iter_mut().filter_map(|words| words.get_mut(1..));
+    for words in after_type.chain([&mut lead[..]]) {
         let is_attribute = |word: &&str| word.bytes().all(|byte| byte.is_ascii_lowercase());
         words.sort_by_key(|word| Some(*word).filter(is_attribute));
     }
@@ -80,12 +83,11 @@ pub fn describe(
 
 /// The last request for each feature. llc appends `-mattr` each time that it prints a function.
 fn features(own: &str, added: &str) -> String {
-    let mut requests: Vec<&str> = Vec::new();
-    let name = |request: &'_ str| request.trim_start_matches(['+', '-']).to_owned();
-    for request in own.split(',').chain(added.split(',')).map(str::trim) {
-        requests.retain(|earlier| name(earlier) != name(request));
-        requests.extend(Some(request).filter(|request| !request.is_empty()));
-    }
+    let mut seen = FxHashSet::default();
+    let all = own.split(',').chain(added.split(',')).map(str::trim).filter(|it| !it.is_empty());
+    let mut requests: Vec<&str> =
+        all.rev().filter(|it| seen.insert(it.trim_start_matches(['+', '-']))).collect();
+    requests.reverse();
     requests.join(",")
 }
 

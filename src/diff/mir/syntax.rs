@@ -146,8 +146,8 @@ pub fn physical_name(text: &str) -> Option<(Name<'_>, &str)> {
     (!spelling.is_empty()).then_some((Name::new(kind, spelling), rest))
 }
 
-/// For `1835018 /* regdef:VGPR_32 */`, the part of the number that the comment does not repeat, and the comment.
-/// The rest numbers a register class, differently in each release.
+/// For `1835018 /* regdef:VGPR_32 */`, the part of the number that the comment does not repeat, and
+/// the comment. The rest numbers a register class, differently in each release.
 pub fn inline_asm_flag(operand: &str) -> Option<(u16, &str)> {
     let (number, comment) = operand
         .strip_suffix("*/")?
