@@ -14,7 +14,8 @@ fn test(signature: &str, code: &str) -> String {
     let checks: String = lines(code).map(|line| format!("; GCN-NEXT:    {line}\n")).collect();
     format!(
         "; RUN: llc -mtriple=amdgcn -mcpu=gfx900 < %s | FileCheck -check-prefix=GCN %s\n\
-         define {signature} @f() {{\n; GCN-LABEL: f:\n; GCN:       ; %bb.0:\n{checks}  unreachable\n}}\n"
+         define {signature} @f() {{\n; GCN-LABEL: f:\n; GCN:       ; %bb.0:\n\
+         {checks}  unreachable\n}}\n"
     )
 }
 
@@ -204,11 +205,14 @@ fn some_of_a_functions_lines_prove_no_renaming() {
 
 #[test]
 fn a_function_is_followed_from_one_prefix_to_another_with_each_runs_target() {
-    let runs = "; RUN: llc -mtriple=amdgcn -mcpu=gfx900 < %s | FileCheck --check-prefixes=GCN,GFX9 %s\n\
-                ; RUN: llc -mtriple=amdgcn -mcpu=gfx1100 < %s | FileCheck --check-prefixes GCN,GFX11 %s\n";
+    let runs = [("gfx900", "=GCN,GFX9"), ("gfx1100", " GCN,GFX11")].map(|(cpu, prefixes)| {
+        format!("; RUN: llc -mtriple=amdgcn -mcpu={cpu} | FileCheck --check-prefixes{prefixes}\n")
+    });
+    let runs = runs.concat();
     let checks = |prefix: &str, register| {
         format!(
-            "; {prefix}-LABEL: k:\n; {prefix}: ; %bb.0:\n; {prefix}-NEXT: ds_write_b32 v0, v{register}\n; {prefix}-NEXT: s_endpgm\n"
+            "; {prefix}-LABEL: k:\n; {prefix}: ; %bb.0:\n\
+             ; {prefix}-NEXT: ds_write_b32 v0, v{register}\n; {prefix}-NEXT: s_endpgm\n"
         )
     };
     let test = |checks: &[String]| {

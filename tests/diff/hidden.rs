@@ -26,7 +26,7 @@ machineFunctionInfo:
   stackPtrOffsetReg: '$sgpr32'
 body: |
   bb.0:
-    $vgpr0 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 0, 0, implicit $exec :: (load (s32) from %ir.p, !range !1, addrspace 1)
+    $vgpr0 = GLOBAL_LOAD_DWORD $vgpr0_vgpr1, 0, 0, implicit $exec :: (load (s32) from %ir.p, !range !1)
     SI_RETURN
 ...
 "#;
@@ -188,7 +188,8 @@ fn check_lines_give_registers_and_spills() {
     let test = |saved: std::ops::Range<u32>| {
         let save = |n| {
             format!(
-                "; CHECK: SCRATCH_STORE_DWORD_SADDR $vgpr{n}, $sgpr32 :: (store (s32) into %stack.{n})\n"
+                "; CHECK: SCRATCH_STORE_DWORD_SADDR $vgpr{n}, $sgpr32 \
+                 :: (store (s32) into %stack.{n})\n"
             )
         };
         let local =

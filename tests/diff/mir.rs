@@ -143,9 +143,9 @@ fn html_keeps_the_users_text_as_text_and_folds_what_is_unchanged() {
 
 #[test]
 fn trouble_names_the_side_and_the_place() {
-    let result = diff(&[], LOOP, &LOOP.replace("V_SUB_U32_e32", "("));
+    let result = diff(&[], LOOP, &LOOP.replace("V_SUB_U32_e32 %5", "V_SUB_U32_e32 %bb.9"));
     assert_eq!((result.status, &*result.stdout), (2, ""));
-    assert!(result.stderr.contains("new.mir:38:22"), "{}", result.stderr);
+    assert!(result.stderr.contains("new.mir:38:36"), "{}", result.stderr);
     assert_eq!(run(&["OLD"], LOOP, LOOP).status, 2);
     assert_eq!(diff(&["--checks=ABSENT"], LOOP, LOOP).status, 2);
 }
@@ -196,7 +196,8 @@ fn a_reschedule_is_told_from_a_change_and_shows_how_the_peak_moved() {
     let old = in_order([0, 1, 2, 3, 4]);
     let result = diff(&[], &old, &in_order([0, 2, 1, 3, 4]).replace("killed ", ""));
     assert_eq!(result.status, 1);
-    let peak = "@@ f: peak of live VGPRs\n- 2 after line 6: %1:vgpr_32 = V_MOV_B32_e32 1, implicit $exec\n\
+    let peak = "@@ f: peak of live VGPRs\n- 2 after line 6: %1:vgpr_32 = V_MOV_B32_e32 1, \
+                implicit $exec\n\
                 + 1 after line 5: %0:vgpr_32";
     let text = result.stdout;
     assert!(

@@ -102,7 +102,13 @@ pub fn keeps_dependences(naming: &Naming, effects: fn(&str) -> Effects) -> bool 
     let heads = |listing: &Listing| {
         listing.body.iter().map(|line| hash(line.head)).fold(0, u64::wrapping_add)
     };
+    let lines = |side: Side| {
+        let (listing, meaning) = (naming.listings[side], naming.meaning(side));
+        listing.body.iter().map(|line| bare_key(listing, line, &meaning)).fold(0, u64::wrapping_add)
+    };
+    // Each test implies the one before, and costs several times as much.
     naming.listings.map(heads).agree()
+        && Sides::from_fn(lines).agree()
         && Sides::from_fn(|side| values(naming, side, effects)).agree()
 }
 

@@ -101,7 +101,7 @@ impl<'t> Reader<'t> {
         if first.ends_with(':') && first.len() < code.len() {
             return self.line(first).and_then(|()| self.line(line[first.len()..].trim_ascii()));
         }
-        match Statement::of(line) {
+        match Statement::skimmed(line) {
             Statement::Label(name) => self.label(name),
             Statement::Instruction(found) => {
                 let operands = found.operands.iter().map(|operand| operand.text);

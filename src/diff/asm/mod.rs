@@ -84,13 +84,21 @@ pub(super) fn compare_function(
 ) -> FunctionDiff {
     let absent = Function::default();
     let present = functions.map(|function| function.unwrap_or(&absent));
-    let statements = present.map(|function| {
+    let mut statements = present.map(|function| {
         let lines = function.code.body().lines().map(|line| split_directive(line).1);
-        lines.map(|line| (line, Statement::of(line))).collect::<Statements>()
+        lines.map(|line| (line, Statement::skimmed(line))).collect::<Statements>()
     });
     let figures = Sides::from_fn(|side| Some(functions[side]?.figures(&statements[side])));
-    let pair = Pair { functions: present, statements: statements.as_ref(), options };
-    let (changes, mut doubt) = pair.compare();
+    let is_plainly_changed = || !statements.as_ref().map(mnemonics).agree();
+    let (changes, mut doubt) = if present.map(|function| &function.code).agree() {
+        (Changes::default(), None)
+    } else if options.detail == Detail::Verdicts && is_plainly_changed() {
+        (Changes::unlisted(Status::Changed), None)
+    } else {
+        let all = statements.old.iter_mut().chain(&mut statements.new);
+        all.for_each(|(_, statement)| statement.find_results());
+        Pair { functions: present, statements: statements.as_ref(), options }.compare()
+    };
     let exceeds = |granted: u64| {
         figures.new.and_then(|new| new[Figure::Vgprs]) > Some(granted.next_multiple_of(4))
     };
@@ -134,13 +142,6 @@ struct Pair<'a, 't> {
 impl Pair<'_, '_> {
     /// What changed and, for a renaming that may not have kept the meaning, why.
     fn compare(&self) -> (Changes, Option<&'static str>) {
-        let wants_lines = self.options.detail != Detail::Verdicts;
-        if self.functions.map(|function| &function.code).agree() {
-            return (Changes::default(), None);
-        }
-        if !wants_lines && !self.statements.map(mnemonics).agree() {
-            return (Changes::unlisted(Status::Changed), None);
-        }
         let literal = self.under(Sides::from_fn(|_| Renaming::None));
         if literal.status == Status::Same {
             return (literal, None);

@@ -21,7 +21,7 @@ pub enum Statement<'t> {
 pub struct Instruction<'t> {
     pub mnemonic: &'t str,
     /// With modifiers, and the second half of a dual instruction.
-    pub operands: SmallVec<[Operand<'t>; 8]>,
+    pub operands: SmallVec<[Operand<'t>; 6]>,
     pub comment: &'t str,
 }
 
@@ -41,6 +41,19 @@ pub enum Role {
 
 impl<'t> Statement<'t> {
     pub fn of(line: &'t str) -> Self {
+        let mut statement = Self::skimmed(line);
+        statement.find_results();
+        statement
+    }
+
+    pub fn find_results(&mut self) {
+        if let Self::Instruction(instruction) = self {
+            instruction.find_results();
+        }
+    }
+
+    /// Enough to count by, in half the time: every operand is a use until [`Self::find_results`].
+    pub fn skimmed(line: &'t str) -> Self {
         let (code, comment) = split_comment(line.trim_ascii());
         if let Some(name) = code.strip_suffix(':').filter(|name| !name.contains([' ', '\t'])) {
             return Self::Label(name);
@@ -52,9 +65,7 @@ impl<'t> Statement<'t> {
         match words.next() {
             Some(mnemonic) if is_mnemonic(mnemonic) => {
                 let operands = words.map(|text| Operand { text, role: Role::Use }).collect();
-                let mut instruction = Instruction { mnemonic, operands, comment };
-                instruction.find_results();
-                Self::Instruction(instruction)
+                Self::Instruction(Instruction { mnemonic, operands, comment })
             }
             _ => Self::Other,
         }

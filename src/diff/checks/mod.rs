@@ -244,11 +244,9 @@ impl Unit<'_> {
     fn language(&self, modules: Sides<&Module>) -> Language {
         let of_side =
             |side: Side| self.runs[side].iter().find_map(|run| run.language(modules[side].triple));
-        let is_mir = |directive: &&Directive| {
-            directive.pattern.trim_ascii_start().trim_start_matches("{{^}}").starts_with("name:")
-        };
-        let has_mir_label =
-            self.directives.new.iter().chain(&self.directives.old).take(1).any(|it| is_mir(&it));
+        let label = self.directives.new.first().or(self.directives.old.first());
+        let label = label.map(|it| it.pattern.trim_ascii_start().trim_start_matches("{{^}}"));
+        let has_mir_label = label.is_some_and(|label| label.starts_with("name:"));
         match of_side(Side::New).or(of_side(Side::Old)) {
             _ if has_mir_label => Language::Mir,
             Some(language) => language,

@@ -14,6 +14,7 @@ mod syntax;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::{
     Changes, Detail, Diff, Fault, Figure, FunctionDiff, MovedPeak, Options, Place, Side, Sides,
@@ -38,19 +39,23 @@ pub fn readings(Sides { old, new }: Sides<&[Release]>) -> Vec<Sides<Release>> {
 }
 
 pub fn compare(files: Sides<&File>, options: Options) -> Result<Diff, Fault> {
-    let read_as = |releases: Sides<Release>| {
+    let read_as = |releases: Sides<Release>, first: Option<&Diff>| {
         let others = Sides::try_from_fn(|side| {
             let is_other = files[side].release() != releases[side];
             is_other.then(|| files[side].under(releases[side])).transpose().map_err(|e| (side, e))
         })?;
-        compare_as_read(
-            Sides::from_fn(|side| others[side].as_ref().unwrap_or(files[side])),
-            options,
-        )
+        let files = Sides::from_fn(|side| others[side].as_ref().unwrap_or(files[side]));
+        // One release under which a function differs settles its verdict, though not its lines.
+        let first = first.filter(|_| options.detail == Detail::Verdicts);
+        let differing = first.iter().flat_map(|diff| &diff.functions).filter(|it| !it.is_same());
+        compare_as_read(files, options, differing.map(|it| (&*it.name, it.status)).collect())
     };
     let (mut diffs, mut faults) = (Vec::new(), Vec::new());
     for releases in readings(files.map(File::fitting_releases)) {
-        read_as(releases).map_or_else(|fault| faults.push(fault), |diff| diffs.push(diff));
+        match read_as(releases, diffs.first()) {
+            Ok(diff) => diffs.push(diff),
+            Err(fault) => faults.push(fault),
+        }
     }
     // A release that cannot read the files does not fit. The newest knows the most.
     Diff::reconciled(diffs).ok_or_else(|| faults.swap_remove(faults.len() - 1))
@@ -60,6 +65,8 @@ struct Comparison<'a> {
     files: Sides<&'a File<'a>>,
     modules: Sides<Module<'a>>,
     options: Options<'a>,
+    /// The verdicts that need not be worked out again, by name.
+    settled: FxHashMap<&'a str, Status>,
     line_ends: Sides<OnceLock<Vec<usize>>>,
 }
 
@@ -76,10 +83,14 @@ struct Contribution {
     is_unknown: bool,
 }
 
-fn compare_as_read(files: Sides<&File>, options: Options) -> Result<Diff, Fault> {
+fn compare_as_read(
+    files: Sides<&File>,
+    options: Options,
+    settled: FxHashMap<&str, Status>,
+) -> Result<Diff, Fault> {
     let texts = files.map(module::text);
     let modules = texts.as_ref().map(|text| Module::of(text));
-    let comparison = Comparison { files, modules, options, line_ends: Sides::default() };
+    let comparison = Comparison { files, modules, options, settled, line_ends: Sides::default() };
     let pairs = pair_by_name(files.map(|file| (0..file.len()).map(|at| file.name(at)).collect()));
     // Collected whole, so that the error shown is the first in the file, not the first to be found.
     let compared: Vec<_> =
@@ -143,6 +154,10 @@ impl Comparison<'_> {
             (Some(figures), Some((cx, func))) => figures::add_pressure(figures, cx, func),
             _ => Vec::new(),
         });
+        if let Some(&status) = self.settled.get(name) {
+            let diff = FunctionDiff::new(name, figures, Changes::unlisted(status));
+            return Ok((diff, contributions));
+        }
         let printed = self.print(&mut functions);
         for side in Side::BOTH {
             contributions[side].metadata = printed[side].metadata().map(str::to_owned).collect();
@@ -158,6 +173,9 @@ impl Comparison<'_> {
             false => listing::compare(Printed::code(printed).as_ref(), self.options.ignored),
         };
         let mut diff = FunctionDiff::new(name, figures, changes);
+        if self.options.detail == Detail::Verdicts {
+            diff.changes = Changes::unlisted(diff.status);
+        }
         diff.frames = pictures.filter(|_| diff.status != Status::Same).unwrap_or_default();
         if diff.status != Status::Same {
             diff.peaks = self.moved_peaks(&diff, &peaks);
