@@ -237,7 +237,7 @@ fn shown(text: &str) -> Cow<'_, str> {
 }
 
 /// `text` with a visible sign for each character that a terminal would obey or XML refuse. With
-/// `color`, the codes that only set a colour or a weight stay.
+/// `color`, the codes of styles stay, which must then be our own: see [`uncolored`].
 pub(crate) fn printable(text: &str, color: Color) -> Cow<'_, str> {
     let is_unsafe = |c: char| match c {
         '\n' | '\t' => false,
@@ -245,10 +245,8 @@ pub(crate) fn printable(text: &str, color: Color) -> Cow<'_, str> {
         _ => c.is_control(),
     };
     let is_style = |rest: &str| {
-        let Some(codes) = rest.strip_prefix("\x1b[") else { return false };
-        let end = codes.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        // 8 hides text.
-        end.starts_with('m') && codes[..codes.len() - end.len()].split(';').all(|code| code != "8")
+        let is_code = |c: char| c.is_ascii_digit() || c == ';';
+        rest.strip_prefix("\x1b[").is_some_and(|it| it.trim_start_matches(is_code).starts_with('m'))
     };
     if !text.contains(is_unsafe) {
         return text.into();
@@ -259,6 +257,11 @@ pub(crate) fn printable(text: &str, color: Color) -> Cow<'_, str> {
         _ => char::REPLACEMENT_CHARACTER,
     };
     text.char_indices().map(sign).collect()
+}
+
+/// Text from an input, fit to stand between our own colour codes.
+pub(crate) fn uncolored(text: impl fmt::Display) -> String {
+    printable(&text.to_string(), Color::Plain).into_owned()
 }
 
 /// The text of the file called `name`, or where it stops being UTF-8.

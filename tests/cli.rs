@@ -395,3 +395,23 @@ fn help_completions_and_the_man_page_know_the_options() {
         assert!(stdout(&mut mirpass(arguments)).contains("mtriple"), "{arguments:?}");
     }
 }
+
+#[test]
+fn colour_codes_from_the_input_never_reach_a_coloured_terminal() {
+    const CODE: &str = "\x1b[41m";
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, count: u32| {
+        let body = format!("  bb.0:\n    S_NOP {count}\n    SI_RETURN\n");
+        let path = folder.path().join(name).display().to_string();
+        fs::write(&path, format!("name: \"f\\e[41m\"\nbody: |\n{body}")).unwrap();
+        path
+    };
+    let (old, new) = (write("old.mir", 0), write(&format!("new{CODE}.mir"), 1));
+    let dump = ["-run-pass=prologepilog", "-print-after-all", "-o", "/dev/null", &old];
+    for words in [&["check", &old][..], &["report", &old], &["diff", &old, &new], &dump] {
+        let options = ["--color=always", "--llvm=22", "-mcpu=gfx900"];
+        let Output { stdout, stderr, .. } = mirpass(words).args(options).output().unwrap();
+        let shown = String::from_utf8([stdout, stderr].concat()).unwrap();
+        assert!(shown.contains("[41m") && !shown.contains(CODE), "{words:?}: {shown:?}");
+    }
+}

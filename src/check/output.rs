@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Checked;
 use super::verdict::{Finding, Lanes, MOST_SHOWN, Unknowns, Verdict};
-use crate::diagnostic::{Color, Source, Span};
+use crate::diagnostic::{Color, Source, Span, uncolored};
 
 /// Placing a message takes a pass over the file, and nobody reads more than these.
 const MOST_MESSAGES: usize = 200;
@@ -18,10 +18,12 @@ const VERDICTS: [&str; 3] = ["proved", "broken", "unknown"];
 
 /// The counterexamples, a line for each function and the totals.
 pub fn text(checked: &[Checked], source: Source, unknowns: Unknowns, color: Color) -> String {
-    let mut text = if checked.len() > FEW_FUNCTIONS { summary(checked) } else { String::new() };
+    let mut text =
+        if checked.len() > FEW_FUNCTIONS { uncolored(summary(checked)) } else { String::new() };
     let messages = checked.iter().flat_map(|it| it.verdict.diagnostics(&it.name, unknowns));
     text.extend(messages.take(MOST_MESSAGES).map(|message| message.render(source, color)));
     text.extend(checked.iter().map(|Checked { name, verdict, .. }| {
+        let name = uncolored(name);
         format!("{:8}{name}{}\n", verdict.name(), if is_known(verdict) { " (known)" } else { "" })
     }));
     let totals = VERDICTS.map(|name| {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::console::{Console, Failure};
 use super::output::{fill_file, is_stdout, write_pieces};
 use super::{FAILED, SUCCESS, Status};
-use crate::diagnostic::{Diagnostic, Source};
+use crate::diagnostic::{Diagnostic, Source, uncolored};
 use crate::driver::{self, LlcArgs, Options};
 use crate::passes::PASSES;
 use crate::text::join_workers;
@@ -61,7 +61,7 @@ fn run_source(
             }
             None => output.write(&mut |pieces| console.print_mir(pieces)),
         });
-    console.eprint(&outcome.log);
+    console.eprint(&uncolored(&outcome.log));
     console.report(source, &outcome.diagnostics);
     if outcome.diagnostics.iter().any(Diagnostic::is_fatal) { FAILED } else { SUCCESS }
 }

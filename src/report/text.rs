@@ -9,7 +9,7 @@ use super::picture::{FramePicture, Reason};
 use super::summary::Table;
 use super::wording::Group;
 use super::{FunctionReport, Report};
-use crate::diagnostic::Color;
+use crate::diagnostic::{Color, uncolored};
 
 /// Wide enough for the longest title, `frame pointer`.
 const TITLE_WIDTH: usize = 15;
@@ -56,12 +56,12 @@ impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { function, llvm, .. } = self;
         let (name, bold) = (function.name().escape_debug(), self.style(Style::new().bold()));
-        writeln!(f, "{bold}{name}{bold:#} ({}, {llvm})", function.target())?;
+        writeln!(f, "{bold}{name}{bold:#} ({}, {llvm})", uncolored(function.target()))?;
         for (title, value) in function.rows() {
-            writeln!(f, "  {title:TITLE_WIDTH$}{value}")?;
+            writeln!(f, "  {title:TITLE_WIDTH$}{}", uncolored(value))?;
         }
         for peak in function.live().iter().flat_map(|live| &live.peaks) {
-            write!(f, "\n{peak}")?;
+            write!(f, "\n{}", uncolored(peak))?;
         }
         let Some(frame) = function.frame() else { return Ok(()) };
         for (title, pointer) in frame.pointers() {
@@ -117,8 +117,11 @@ impl Text<'_> {
         }
         let owners: Vec<String> =
             frame.slots.iter().map(|slot| slot.owner.escape_debug().to_string()).collect();
-        let objects: Vec<&str> =
-            frame.slots.iter().map(|slot| slot.object.as_deref().unwrap_or("")).collect();
+        let objects: Vec<String> = frame
+            .slots
+            .iter()
+            .map(|slot| uncolored(slot.object.as_deref().unwrap_or("")))
+            .collect();
         let (owner_width, object_width) = (widest(&owners, "owner"), widest(&objects, "object"));
         writeln!(
             f,

@@ -2,7 +2,7 @@
 
 use super::compare::{Comparer, runs};
 use crate::cli::console::{Console, Failure, Input};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, uncolored};
 use crate::diff::{Diff, Side, Sides, mir};
 use crate::driver::{self, LlcArgs, Options, TargetArgs};
 use crate::target::Release;
@@ -98,7 +98,7 @@ fn run(
     let whose = if options.read.codegen.as_llc { "llc's " } else { "" };
     let name = format!("{name} after {whose}{}", passes.join(", "));
     let output = outcome.output().map(|text| Input { name, text });
-    (output, Messages { input, log: outcome.log, diagnostics: outcome.diagnostics })
+    (output, Messages { input, log: uncolored(outcome.log), diagnostics: outcome.diagnostics })
 }
 
 /// The input as the target's release would have written it, if another release did.

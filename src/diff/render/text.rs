@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::table::{Entry, Table, Trend, Value};
 use super::{OUTSIDE, runs};
-use crate::diagnostic::Color;
+use crate::diagnostic::{Color, uncolored};
 use crate::diff::{Cell, Diff, Figure, FunctionDiff, Patch, Row, Status};
 
 /// With more functions than this to list, they get a table.
@@ -54,22 +54,35 @@ pub fn patch(patch: &Patch, color: Color) -> String {
 }
 
 fn written(color: Color, write: impl FnOnce(&mut Writer) -> fmt::Result) -> String {
-    let mut writer = Writer { out: String::new(), color };
+    let mut writer = Writer { out: String::new(), color, styled_until: 0 };
     // Writing to a string cannot fail.
     _ = write(&mut writer);
+    writer.uncolor_rest();
     writer.out
 }
 
 struct Writer {
     out: String,
     color: Color,
+    /// Where the last style ended. What follows may quote an input.
+    styled_until: usize,
 }
 
 impl Writer {
     fn styled(&mut self, style: Style, text: impl fmt::Display) -> fmt::Result {
-        match self.color {
-            Color::Plain => write!(self.out, "{text}"),
-            Color::Ansi => write!(self.out, "{style}{text}{style:#}"),
+        if self.color == Color::Plain {
+            return write!(self.out, "{text}");
+        }
+        self.uncolor_rest();
+        write!(self.out, "{style}{}{style:#}", uncolored(text))?;
+        self.styled_until = self.out.len();
+        Ok(())
+    }
+
+    fn uncolor_rest(&mut self) {
+        if self.color == Color::Ansi {
+            let rest = self.out.split_off(self.styled_until);
+            self.out += &uncolored(rest);
         }
     }
 

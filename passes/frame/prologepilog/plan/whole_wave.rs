@@ -105,7 +105,7 @@ pub fn written_by(cx: &Context, func: &Function, id: InstId) -> (Vec<PhysReg>, L
     // Other definitions only speak to liveness.
     let is_marker = matches!(inst.opcode, op::IMPLICIT_DEF | op::KILL);
     let has_explicit = inst.leading_defs() > 0;
-    let real = inst.defs().filter(|def| !is_marker && !(has_explicit && def.is_implicit()));
+    let real = inst.defs().filter(|def| !(is_marker || has_explicit && def.is_implicit()));
     let vectors = real.filter_map(|def| def.reg.phys());
     let vectors = vectors.filter(|reg| matches!(reg.bank(), Bank::Vgpr | Bank::Agpr));
     let whole = |reg: PhysReg| PhysReg::tuple(reg.bank(), reg.index(), 1);
