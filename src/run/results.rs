@@ -1,6 +1,7 @@
 //! What a run gives back.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use super::WaveId;
 use crate::diagnostic::Diagnostic;
@@ -60,6 +61,14 @@ impl Stop {
         diagnostic
     }
 }
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.diagnostic().message())
+    }
+}
+
+impl std::error::Error for Stop {}
 
 impl From<Diagnostic> for Stop {
     fn from(diagnostic: Diagnostic) -> Self {

@@ -48,38 +48,52 @@ pub struct Args {
     /// What a register starts with: a VALUE, TYPE:A,B,... for the lanes in turn, or `lane`
     #[arg(long, value_name = "REG=VALUE")]
     reg: Vec<String>,
-    /// Print only this buffer, by its argument's number, or this register
-    #[arg(long, value_name = "N|REG[:TYPE]", value_parser = Shown::parse, help_heading = "Output")]
-    print: Vec<Shown>,
-    /// The type as which to print what names none
-    #[arg(long = "as", value_name = "TYPE", default_value = "x32", value_parser = Number::parse, help_heading = "Output")]
-    number: Number,
-    /// Write a buffer's final bytes to a file
-    #[arg(long, value_name = "N=FILE", value_parser = values::saved, help_heading = "Output")]
-    save: Vec<(String, PathBuf)>,
-    /// Count the instructions executed, by kind
-    #[arg(long, help_heading = "Output")]
-    counts: bool,
-    /// How to write the results
-    #[arg(long, default_value = "text", help_heading = "Output")]
-    format: Format,
-    /// Show each instruction, with the lanes that it changes, on standard error
-    #[arg(long, help_heading = "Output")]
-    trace: bool,
-    /// Trace only this wave
-    #[arg(long, value_name = "[WORKGROUP:]WAVE", value_parser = values::wave, help_heading = "Output")]
-    trace_wave: Option<WaveId>,
-    /// Trace only what changes this register
-    #[arg(long, value_name = "REG", help_heading = "Output")]
-    trace_reg: Vec<String>,
-    /// The most instructions that the waves of one workgroup may execute
-    #[arg(long, value_name = "N", default_value_t = Launch::default().max_steps, help_heading = "Limits")]
-    max_steps: u64,
-    /// The most bytes that buffers may take, and one workgroup's stacks; K, M or G may follow
-    #[arg(long, value_name = "BYTES", default_value = "1G", value_parser = values::size, help_heading = "Limits")]
-    max_memory: u64,
+    #[command(flatten)]
+    output: OutputArgs,
+    #[command(flatten)]
+    limits: Limits,
     #[command(flatten)]
     target: TargetArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Output")]
+struct OutputArgs {
+    /// Print only this buffer, by its argument's number, or this register
+    #[arg(long, value_name = "N|REG[:TYPE]", value_parser = Shown::parse)]
+    print: Vec<Shown>,
+    /// The type as which to print what names none
+    #[arg(long = "as", value_name = "TYPE", default_value = "x32", value_parser = Number::parse)]
+    number: Number,
+    /// Write a buffer's final bytes to a file
+    #[arg(long, value_name = "N=FILE", value_parser = values::saved)]
+    save: Vec<(String, PathBuf)>,
+    /// Count the instructions executed, by kind
+    #[arg(long)]
+    counts: bool,
+    /// How to write the results
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Show each instruction, with the lanes that it changes, on standard error
+    #[arg(long)]
+    trace: bool,
+    /// Trace only this wave
+    #[arg(long, value_name = "[WORKGROUP:]WAVE", value_parser = values::wave)]
+    trace_wave: Option<WaveId>,
+    /// Trace only what changes this register
+    #[arg(long, value_name = "REG")]
+    trace_reg: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct Limits {
+    /// The most instructions that the waves of one workgroup may execute
+    #[arg(long, value_name = "N", default_value_t = Launch::default().max_steps)]
+    max_steps: u64,
+    /// The most bytes that buffers may take, and one workgroup's stacks; K, M or G may follow
+    #[arg(long, value_name = "BYTES", default_value = "1G", value_parser = values::size)]
+    max_memory: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -93,12 +107,15 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     options.release = options.release.or(console.default_release);
     let launch = args.launch()?;
     let input = console.read(&args.input)?;
-    let mut watcher = Watcher { console, number: args.number, started: Instant::now(), bar: None };
+    let mut watcher =
+        Watcher { console, number: args.output.number, started: Instant::now(), bar: None };
     let file = File::open(input.source(), &options).map_err(Stop::from);
     let result = file.and_then(|file| launch.run_file(&file, &mut watcher));
     watcher.bar.inspect(ProgressBar::finish_and_clear);
     match result {
-        Ok(execution) => output::write(&execution, &args, &launch, console).map(|()| SUCCESS),
+        Ok(execution) => {
+            output::write(&execution, &args.output, &launch, console).map(|()| SUCCESS)
+        }
         Err(stop) => {
             console.report(input.source(), [stop.diagnostic()]);
             Ok(if matches!(stop, Stop::Fault(_)) { FAILED } else { TROUBLE })
@@ -108,11 +125,13 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
 
 impl Args {
     fn launch(&self) -> Result<Launch, Failure> {
-        let is_traced = self.trace || self.trace_wave.is_some() || !self.trace_reg.is_empty();
-        let limit = self.max_memory;
+        let is_traced = self.output.trace
+            || self.output.trace_wave.is_some()
+            || !self.output.trace_reg.is_empty();
+        let limit = self.limits.max_memory;
         let registers: Vec<_> =
             self.reg.iter().map(|text| values::register(text, limit)).collect::<Result<_, _>>()?;
-        let shown = self.print.iter().filter(|shown| shown.name.parse::<usize>().is_err());
+        let shown = self.output.print.iter().filter(|shown| shown.name.parse::<usize>().is_err());
         Ok(Launch {
             function: self.kernel.clone(),
             workgroups: self.workgroups,
@@ -125,9 +144,11 @@ impl Args {
                 .collect::<Result<_, _>>()?,
             shown: shown.map(|shown| shown.name.clone()).collect(),
             registers,
-            trace: is_traced
-                .then(|| Trace { wave: self.trace_wave, registers: self.trace_reg.clone() }),
-            max_steps: self.max_steps,
+            trace: is_traced.then(|| Trace {
+                wave: self.output.trace_wave,
+                registers: self.output.trace_reg.clone(),
+            }),
+            max_steps: self.limits.max_steps,
             max_memory: limit,
             ..Launch::default()
         })

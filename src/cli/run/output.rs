@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::json;
 
 use super::values::Number;
-use super::{Args, Format};
+use super::{Format, OutputArgs};
 use crate::cli::console::{Console, Failure};
 use crate::cli::output::fill_file;
 use crate::diagnostic::{Diagnostic, Source};
@@ -17,7 +17,7 @@ const PREVIEW_LINES: usize = 32;
 
 pub fn write(
     execution: &Execution,
-    args: &Args,
+    args: &OutputArgs,
     launch: &Launch,
     console: &mut Console,
 ) -> Result<(), Failure> {
@@ -85,7 +85,8 @@ pub fn write(
 fn undefined_bytes(buffer: &Buffer) -> Option<Diagnostic> {
     let (first, count, name) = (buffer.undefined.first()?, buffer.undefined.len(), &buffer.name);
     Some(Diagnostic::warning(format!(
-        "{count} of the bytes of {name} depend on a value that was never written; the first is at offset {first}"
+        "{count} of the bytes of {name} depend on a value that was never written; \
+         the first is at offset {first}"
     )))
 }
 

@@ -1,4 +1,4 @@
-//! Ends an instruction: its writes follow all that it reads, and work that nothing needs is dropped.
+//! Ends an instruction: its writes follow all that it reads, and needless work is dropped.
 
 use rustc_hash::FxHashSet;
 

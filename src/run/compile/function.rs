@@ -193,13 +193,14 @@ impl Builder<'_, '_> {
     ) -> usize {
         let (semantics, start) = (self.semantics, self.here());
         let (before, now) = (self.wide(before_terminators), self.exec());
-        let going =
-            if semantics.func[from].successors.len() > 1 { before & now } else { before | now };
-        let waiting = semantics.waiting_successor(from).map_or(Ok(()), |waiting| {
-            semantics.step_edge(self, from, waiting, Edge::Waiting((before & !now).id))
-        });
-        let stepped =
-            waiting.and_then(|()| semantics.step_edge(self, from, to, Edge::Taken(going.id)));
+        let waiting = semantics.waiting_successor(from);
+        let is_for_all = waiting == Some(to) || semantics.func[from].successors.len() == 1;
+        let going = if is_for_all { before | now } else { before & now };
+        let switched_off = Edge::Waiting((before & !now).id);
+        let stepped = waiting
+            .filter(|_| !is_for_all)
+            .map_or(Ok(()), |it| semantics.step_edge(self, from, it, switched_off))
+            .and_then(|()| semantics.step_edge(self, from, to, Edge::Taken(going.id)));
         let span = semantics.func[to].span;
         self.conclude(stepped, "PHI", span, Kind::Uncounted);
         jumps.push(self.jump(span, None, to));

@@ -87,7 +87,8 @@ impl Registers {
             undefined |= also;
             if (bits ^ other) & !undefined != 0 {
                 let message = format!(
-                    "this needs one value for the wave, but has {bits:#x} in lane {first} and {other:#x}"
+                    "this needs one value for the wave, \
+                     but has {bits:#x} in lane {first} and {other:#x}"
                 );
                 return Err(Fault::new(message).in_lane(lane));
             }

@@ -88,7 +88,7 @@ impl<'g> Memories<'_, 'g> {
             // Compilers widen a scalar load where that cannot reach into another page.
             let datum = place.load(access.bytes).or_else(|fault| match place {
                 Place::Global(view, address)
-                    if access.is_scalar && view.has(address - u64::from(access.offset)) =>
+                    if access.is_scalar && view.has(address.wrapping_sub(access.offset.into())) =>
                 {
                     let byte = |at| {
                         view.load(address + at, 1).unwrap_or(Datum { bits: 0, undefined: 0xff })

@@ -167,7 +167,10 @@ impl<'p> Wave<'p> {
                 )?;
             }
             Work::Require(otherwise) => {
-                let holds = |lane| matches!(registers.dword(micro.arguments[0][0], lane), [bits, doubt] if (bits | doubt) & 1 == 1);
+                let holds = |lane| {
+                    let [bits, undefined] = registers.dword(micro.arguments[0][0], lane);
+                    (bits | undefined) & 1 == 1
+                };
                 if !lanes_in(registers.exec()).all(holds) {
                     return Err(Fault::unmodelled(otherwise));
                 }
