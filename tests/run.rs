@@ -247,6 +247,7 @@ fn an_observer_is_told_of_progress_and_of_changes() {
     trace.registers.push("%sum".into());
     launch.trace = Some(trace);
     launch.run_observed(Source::new("saxpy.mir", SAXPY), &mut log).unwrap();
-    assert_eq!(log.0, [(1, 2), (2, 2)]);
+    log.0.dedup();
+    assert_eq!(log.0, [(0, 2), (1, 2), (2, 2)]);
     assert_eq!(log.1, [u64::MAX, u32::MAX.into(), 0xf]);
 }

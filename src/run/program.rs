@@ -158,7 +158,6 @@ pub struct Routine {
 pub struct Program {
     pub micros: Vec<Micro>,
     pub code: Vec<Code>,
-    /// The first is the one that is launched.
     pub routines: Vec<Routine>,
     /// What each scalar slot starts as, if it is a constant.
     pub scalars: Vec<Option<u32>>,
@@ -175,6 +174,9 @@ pub struct Program {
     /// Whether workgroups may talk to each other, by atomics or volatile accesses.
     pub communicates: bool,
 }
+
+/// The index of the routine that the waves start in.
+pub const LAUNCHED: usize = 0;
 
 /// Addresses of code lie above all memory, and within the 48 bits that `S_GETPC` gives.
 pub const CODE_BASE: u64 = 0x7f00 << 32;

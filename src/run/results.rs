@@ -78,7 +78,7 @@ impl From<Diagnostic> for Stop {
 
 /// Watches a run.
 pub trait Observer {
-    /// So many of all the workgroups have ended.
+    /// So many of all the workgroups have ended. It is also called, with no change, while one runs.
     fn progress(&mut self, _done: u64, _all: u64) {}
     /// An instruction has been executed.
     fn trace(&mut self, _traced: &Traced<'_>) {}

@@ -166,7 +166,7 @@ impl Observer for Watcher<'_> {
     fn progress(&mut self, done: u64, all: u64) {
         let is_long = || self.started.elapsed() > Duration::from_millis(500);
         if self.bar.is_none() && done < all && is_long() && self.console.stderr_is_terminal() {
-            let style = ProgressStyle::with_template("{bar:30} {pos}/{len} workgroups, {eta} left");
+            let style = ProgressStyle::with_template("{elapsed} {bar:30} {pos}/{len} workgroups");
             self.bar = Some(
                 ProgressBar::new(all)
                     .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())),

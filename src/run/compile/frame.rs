@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::builder::Builder;
 use super::slots::Slots;
 use crate::mir::{Align, FrameIndex, Function, Inst, ObjectKind, StackId};
-use crate::run::program::{Kind, Slot};
+use crate::run::program::{Kind, LAUNCHED, Slot};
 use crate::semantics::{Semantics, Ty, Unit, Value, Word};
 use crate::target::{PhysReg, abi, reg};
 
@@ -120,13 +120,13 @@ impl Builder<'_, '_> {
         }
     }
 
-    pub fn prologue(&self, is_launched: bool) {
+    pub fn prologue(&self, routine: usize) {
         let (frame, func) = (&self.frame, self.semantics.func);
         if frame.is_lowered {
             return;
         }
         let scale = self.semantics.cx.target.scratch_scale().ilog2();
-        let incoming = if is_launched {
+        let incoming = if routine == LAUNCHED {
             self.number(0).cast(Ty::U32)
         } else {
             frame

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::builder::Builder;
 use crate::diagnostic::Span;
 use crate::mir::{AddressSpace, BlockId, Inst, MemFlags, Operand};
-use crate::run::program::{Kind, Next, Pair};
+use crate::run::program::{Kind, LAUNCHED, Next, Pair};
 use crate::semantics::{
     AddressOf, Control, Domain, Edge, Flow, Item, Meaning, Memory, NoMeaning, Operation, Segment,
     Unit, Values, intrinsic_name,
@@ -24,7 +24,7 @@ impl Builder<'_, '_> {
     /// The launched function's code follows what sets up its wave.
     pub fn function(self, routine: usize) {
         let (func, start) = (self.semantics.func, self.here());
-        self.prologue(routine == 0);
+        self.prologue(routine);
         let before_terminators = [(); 2].map(|()| self.local(Unit::Scalar));
         let (mut starts, mut jumps) = (FxHashMap::default(), Vec::new());
         for &block in func.blocks() {
@@ -95,7 +95,7 @@ impl Builder<'_, '_> {
                     Control::Return | Control::TailCall | Control::WholeWaveReturn
                 ))
             );
-            if leaves && routine != 0 {
+            if leaves && routine != LAUNCHED {
                 self.epilogue(inst);
             }
             let waterfall = self.start_waterfall(inst, operation);
@@ -119,7 +119,7 @@ impl Builder<'_, '_> {
         keep_exec(last);
         match func.next_block(block).filter(|&next| func.has_edge(block, next)) {
             Some(to) => jumps.push(self.jump(last, Some(block), to)),
-            None if routine == 0 && func.next_block(block).is_none() && !self.has_exit() => {
+            None if routine == LAUNCHED && func.next_block(block).is_none() && !self.has_exit() => {
                 self.stop(last, Next::End)
             }
             None => self

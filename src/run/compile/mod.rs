@@ -15,7 +15,7 @@ use std::cell::RefCell;
 use super::Launch;
 use super::dispatch::Dispatch;
 use super::machine::Global;
-use super::program::{Code, Micro, Program};
+use super::program::{Code, LAUNCHED, Micro, Program};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function};
 use crate::semantics::Semantics;
@@ -62,7 +62,7 @@ pub fn link(file: &File, launch: &Launch) -> Result<(Program, Global), Diagnosti
     let traced =
         builder.watch_named(launch.trace.as_ref().map_or(&[], |trace| &trace.registers))?;
     let traced = traced.into_iter().flat_map(|register| register.slots).collect();
-    builder.function(0);
+    builder.function(LAUNCHED);
     loop {
         let Some((routine, index)) = linker.symbols.borrow_mut().next_function() else { break };
         let (callee_cx, callee) = read(file, index)?;

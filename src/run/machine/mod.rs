@@ -17,7 +17,7 @@ pub use memory::aperture;
 use rayon::prelude::*;
 use workgroup::{Finished, Grid};
 
-use super::program::{Kind, Program};
+use super::program::{Kind, LAUNCHED, Program};
 use super::{Execution, Launch, Observer, Stop};
 use crate::diagnostic::Source;
 
@@ -35,8 +35,8 @@ pub fn run_grid(
     source: Source,
     observer: &mut dyn Observer,
 ) -> Result<Execution, Stop> {
-    let grid = Grid { program, launch, source };
     let all = launch.workgroups.iter().fold(1_u64, |all, &each| all.saturating_mul(each.into()));
+    let grid = Grid { program, launch, source, workgroups: all };
     let is_serial = all == 1 || program.communicates || launch.trace.is_some();
     let batch = if is_serial { 1 } else { SHARE * rayon::current_num_threads() as u64 };
     let (mut counts, mut registers) = ([0; Kind::NAMES.len()], Vec::new());
@@ -69,7 +69,7 @@ pub fn run_grid(
         }
     }
     Ok(Execution {
-        function: program.routines[0].name.clone(),
+        function: program.routines[LAUNCHED].name.clone(),
         buffers: memory.into_buffers(),
         registers,
         counts: Kind::NAMES.into_iter().zip(counts).filter(|&(_, count)| count > 0).collect(),

@@ -4,7 +4,7 @@ use super::memory::{Bytes, Memories, Shared};
 use super::registers::{Datum, Kept, Registers, lanes_in};
 use crate::run::fault::Fault;
 use crate::run::program::{
-    Code, Counts, HOST, Micro, Next, Pair, Program, Slot, Work, code_address,
+    Code, Counts, HOST, LAUNCHED, Micro, Next, Pair, Program, Slot, Work, code_address,
 };
 use crate::semantics::Barrier;
 
@@ -70,9 +70,9 @@ impl<'p> Wave<'p> {
             room,
         };
         let arguments = program.routines.iter().map(|routine| routine.argument_bytes).max();
-        let stack_bytes = wave.stack_with(arguments.unwrap_or(0), 0).min(wave.most_stack());
+        let stack_bytes = wave.stack_with(arguments.unwrap_or(0), LAUNCHED).min(wave.most_stack());
         wave.calls.push(Call {
-            routine: 0,
+            routine: LAUNCHED,
             from: None,
             kept: Vec::new(),
             stack_bytes,

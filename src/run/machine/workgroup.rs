@@ -17,6 +17,7 @@ pub struct Grid<'a> {
     pub program: &'a Program,
     pub launch: &'a Launch,
     pub source: Source<'a>,
+    pub workgroups: u64,
 }
 
 pub struct Finished {
@@ -79,6 +80,7 @@ impl Workgroup<'_> {
                 let waiting = self.waves.iter().position(|wave| wave.state == State::AtBarrier);
                 return waiting.map_or(Ok(()), |wave| Err((wave, self.unreachable_barrier(wave))));
             }
+            observer.progress(self.number, self.grid.workgroups);
             for wave in 0..self.waves.len() {
                 self.take_turn(wave, observer).map_err(|fault| (wave, fault))?;
             }

@@ -3,11 +3,11 @@
 use smallvec::smallvec;
 
 use super::Step;
+use super::address::InBuffer;
 use super::alu::signed_if;
 use super::bits::Bits;
+use super::dpp::Bounds;
 use super::elementwise::float;
-use super::lanes::Bounds;
-use super::memory::InBuffer;
 use crate::mir::{Operand, Preloaded};
 use crate::semantics::decode::{matrix, reduction};
 use crate::semantics::{
@@ -59,7 +59,7 @@ impl Step<'_> {
             "wavefrontsize" => self.constant(self.target.wave_size().into(), Ty::U32).into(),
             "ballot" => self.ballot(argument(0)?.value()).into(),
             "inverse.ballot" => self.lane_bit(argument(0)?.value()).into(),
-            "addrspacecast.nonnull" => self.cast_pointer(false)?.into(),
+            "addrspacecast.nonnull" => self.cast_pointer()?.into(),
             "is.shared" | "is.private" => {
                 let space = if name == "is.shared" { Space::Lds } else { Space::Scratch };
                 let aperture = self.given(Given::Aperture(space))?;
@@ -89,7 +89,10 @@ impl Step<'_> {
                 let (moved, enabled) = self.dpp(argument(source)?.value(), controls)?;
                 Bits::from(moved).or_else(enabled, &argument(0)?)
             }
-            "mov.dpp8" => self.dpp8(argument(0)?.value(), number(1)?, false).0.into(),
+            "mov.dpp8" => {
+                let bounds = Bounds { fetches_inactive: false, reads_zero: true };
+                self.dpp8(argument(0)?.value(), number(1)?, bounds).0.into()
+            }
             "permlane16" | "permlanex16" | "permlane16.var" | "permlanex16.var" => {
                 let [old, source, ref selectors @ .., inactive, zero] = all[..] else {
                     return Err("it lacks an operand".into());

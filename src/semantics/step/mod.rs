@@ -1,16 +1,20 @@
 //! Steps an instruction over a [`Domain`].
 
+mod address;
 mod alu;
 mod bits;
 mod control;
+mod dpp;
 mod elementwise;
 mod generic;
 mod indexed;
 mod intrinsics;
 mod lanes;
+mod matrix;
 mod memory;
 mod moves;
 mod operands;
+mod pointers;
 mod wide;
 
 use super::{Domain, Id, Item, Meaning, NoMeaning, Operation, Semantics};
