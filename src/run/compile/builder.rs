@@ -160,11 +160,11 @@ impl<'a, 'f> Builder<'a, 'f> {
             return self.emit(Work::Scalar(op, ty), Unit::Scalar, bits, arguments);
         }
         let vector = Vector { op, ty, kernel: kernel(op, ty, arguments), register: None };
-        let rows = [0, 1, 2].map(|index| match arguments.get(index).unwrap_or(&NOTHING) {
-            &[low, high] if vector.kernel.is_some() => {
+        let rows = [0, 1, 2].map(|index| match arguments.get(index).copied().unwrap_or(NOTHING) {
+            [low, high] if vector.kernel.is_some() => {
                 [self.linker.slots.borrow_mut().as_row(low), high]
             }
-            &pair => pair,
+            pair => pair,
         });
         self.emit(Work::Vector(vector), Unit::Vector, bits, &rows)
     }
