@@ -5,6 +5,7 @@
 //! comes. What is numbered in order of appearance, as virtual registers are, cannot be read so. At
 //! the first such thing, or the first error, the rest is left to the reader alone.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, Mutex, PoisonError};
 
@@ -51,7 +52,9 @@ impl Reader<'_> {
                 && first < contents.len()
             {
                 let blocks = &contents[first..contents.len().min(first + per_run)];
-                let is_apart = copy.read_run(blocks, &mut run).unwrap_or(false);
+                // A panic must not leave the others waiting; the reader alone will meet it again.
+                let read = catch_unwind(AssertUnwindSafe(|| copy.read_run(blocks, &mut run)));
+                let is_apart = matches!(read, Ok(Ok(true)));
                 let now = progress.lock().unwrap_or_else(PoisonError::into_inner);
                 let now = turn.wait_while(now, |now| now.placed < first && !now.has_stopped);
                 let mut now = now.unwrap_or_else(PoisonError::into_inner);

@@ -10,7 +10,9 @@ use super::whole_wave::{self, Exposure};
 use crate::analysis::stack::StackRules;
 use crate::analysis::units::RegUnits;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Align, Context, FrameIndex, Function, InstId, ObjectKind, Props, StackObject};
+use crate::mir::{
+    Align, Context, FrameIndex, Function, Inst, InstId, ObjectKind, Operand, Props, StackObject,
+};
 use crate::target::abi::is_chain_scratch;
 use crate::target::{Bank, LlcFault, PhysReg, op};
 
@@ -180,16 +182,19 @@ impl Chooser<'_, '_> {
         let (cx, survey) = (self.cx, self.survey);
         let mut covered = RegUnits::of(&self.func.info.wwm_reserved_regs);
         self.saves.whole_wave().for_each(|reg| covered.add(reg));
-        let is_covered = |func: &Function, inst: InstId, covered: &RegUnits| {
-            let mut defs = func[inst].defs().filter_map(|def| def.reg.phys());
-            defs.all(|reg| reg.bank() == Bank::Sgpr || reg.dwords() == 1 && covered.overlaps(reg))
-                && !cx.is_call(func, inst)
+        // Most lane accesses read a lane, or write one of a listed register.
+        let is_covered = |inst: &Inst, covered: &RegUnits| match inst.opcode {
+            op::SI_RESTORE_S32_FROM_VGPR => true,
+            op::SI_SPILL_S32_TO_VGPR => {
+                inst.operands.first().and_then(Operand::phys).is_some_and(|to| covered.overlaps(to))
+            }
+            _ => false,
         };
         let is_whole_wave_function = self.func.info.is_whole_wave_function;
         let everything = self.func.all_insts().take_while(|_| is_whole_wave_function);
         let writers = survey.lane_accesses.iter().chain(in_whole_wave_mode).copied();
         let writers = writers.chain(everything.filter(|_| cx.target.has_mai()));
-        let writers = writers.filter(|&inst| !is_covered(self.func, inst, &covered));
+        let writers = writers.filter(|&inst| !is_covered(&self.func[inst], &covered));
         let mut is_owed = None;
         for writer in writers.collect::<Vec<_>>() {
             let (mut regs, fault) = whole_wave::written_by(cx, self.func, writer);
