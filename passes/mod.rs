@@ -2,6 +2,7 @@
 
 mod frame;
 mod generic;
+mod late;
 mod ssa;
 
 use crate::pipeline::Pass;

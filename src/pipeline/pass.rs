@@ -33,6 +33,10 @@ pub enum Stage {
     /// Optimisations in SSA form, which leave an `optnone` function alone.
     Ssa,
     Frame,
+    /// What correct code needs after frame lowering.
+    Late,
+    /// Optimisations after frame lowering, which leave an `optnone` function alone.
+    LateOptimization,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,8 +63,8 @@ impl Pass {
         }
         let is_skipped = match self.stage {
             Stage::Generic => func.props.contains(Props::FAILED_ISEL),
-            Stage::Ssa => cx.ir.attributes.has("optnone"),
-            Stage::Frame => false,
+            Stage::Ssa | Stage::LateOptimization => cx.ir.attributes.has("optnone"),
+            Stage::Frame | Stage::Late => false,
         };
         if !is_skipped {
             let analyses = Analyses::of(func, self.analyses);

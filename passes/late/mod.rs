@@ -1,0 +1,1 @@
+//! The passes between frame lowering and the assembly printer.
