@@ -8,6 +8,7 @@
 mod artifacts;
 mod constant_folding;
 mod cse;
+mod custom;
 mod elements;
 mod fewer_elements;
 mod image;
@@ -133,6 +134,7 @@ impl Legalizer<'_> {
             LegalizeAction::Bitcast(ty) => self.bitcast_access(&node, ty),
             LegalizeAction::WidenLoad => self.widen_load(&node),
             LegalizeAction::Lower => self.lower(&node),
+            LegalizeAction::Custom => self.custom(&node),
         }
     }
 

@@ -34,6 +34,8 @@ pub enum LegalizeAction {
     WidenLoad,
     /// Use other instructions.
     Lower,
+    /// Use an expansion that only this target has.
+    Custom,
 }
 
 pub type Test = fn(&LegalityQuery) -> bool;

@@ -143,6 +143,25 @@ impl<'f, W: ChangeObserver> MachineIrBuilder<'f, W> {
         self.results(id, dsts).next().expect("a request is met with as many results as it names")
     }
 
+    /// An instruction of any number of results.
+    pub fn emit_all(
+        &mut self,
+        opcode: Opcode,
+        dsts: &[Dst],
+        srcs: &[Operand],
+        flags: InstFlags,
+    ) -> Values {
+        let id = W::provide(self, Request { opcode, dsts, srcs, flags });
+        self.results(id, dsts).collect()
+    }
+
+    /// An addition or a subtraction that gives a sum and a carry.
+    pub fn with_carry(&mut self, opcode: Opcode, dsts: [Dst; 2], srcs: &[Value]) -> [Value; 2] {
+        let srcs: SmallVec<[Operand; 3]> = srcs.iter().map(|&src| src.into()).collect();
+        let results = self.emit_all(opcode, &dsts, &srcs, InstFlags::empty());
+        [results[0], results[1]]
+    }
+
     /// An instruction of one result, whose sources are all registers.
     pub fn op(&mut self, opcode: Opcode, dst: impl Into<Dst>, srcs: &[Value]) -> Value {
         let srcs: SmallVec<[Operand; 4]> = srcs.iter().map(|&src| src.into()).collect();
@@ -243,14 +262,7 @@ impl<'f, W: ChangeObserver> MachineIrBuilder<'f, W> {
     }
 
     fn unmerge_to(&mut self, dsts: &[Dst], src: Value) -> Values {
-        let request = Request {
-            opcode: op::G_UNMERGE_VALUES,
-            dsts,
-            srcs: &[src.into()],
-            flags: InstFlags::empty(),
-        };
-        let id = W::provide(self, request);
-        self.results(id, dsts).collect()
+        self.emit_all(op::G_UNMERGE_VALUES, dsts, &[src.into()], InstFlags::empty())
     }
 
     /// The elements of `src`, cut short or padded with undefined ones to as many as `dst` has.

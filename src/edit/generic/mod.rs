@@ -2,6 +2,7 @@
 //! more.
 
 mod access;
+mod arithmetic;
 mod banks;
 mod builder;
 mod constant;
