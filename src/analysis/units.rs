@@ -64,6 +64,14 @@ impl RegUnits {
         self.0.data[word] & bits != 0 || rest.is_some_and(|rest| self.0.data[word + 1] & rest != 0)
     }
 
+    /// Whether all of `reg` is in the set.
+    #[inline]
+    pub fn contains(&self, reg: PhysReg) -> bool {
+        let (word, bits, rest) = place(reg);
+        self.0.data[word] & bits == bits
+            && rest.is_none_or(|rest| self.0.data[word + 1] & rest == rest)
+    }
+
     /// The 32-bit registers that it touches, of those that may be allocated.
     pub fn registers(&self) -> impl Iterator<Item = PhysReg> {
         let of_bank = |bank| (0..).map_while(move |index| PhysReg::tuple(bank, index, 1));

@@ -94,12 +94,21 @@ pub struct LlcArgs {
     /// The passes to run, in order; `none` only reads, verifies and prints
     #[arg(long, visible_alias = "passes", value_name = "PASSES", value_delimiter = ',')]
     pub run_pass: Vec<String>,
-    /// With --stop-after naming the same pass, runs that pass
-    #[arg(long, value_name = "PASS", conflicts_with = "run_pass")]
+    /// Run llc's pipeline from this pass on; PASS,1 is its second instance
+    #[arg(long, value_name = "PASS", conflicts_with_all = ["run_pass", "start_after"])]
     pub start_before: Option<String>,
-    /// See --start-before
+    /// Run llc's pipeline from the pass after this one
+    #[arg(long, value_name = "PASS", conflicts_with = "run_pass")]
+    pub start_after: Option<String>,
+    /// Stop before this pass and print MIR [default: go on to assembly]
+    #[arg(long, value_name = "PASS", conflicts_with_all = ["run_pass", "stop_after"])]
+    pub stop_before: Option<String>,
+    /// Stop after this pass and print MIR
     #[arg(long, value_name = "PASS", conflicts_with = "run_pass")]
     pub stop_after: Option<String>,
+    /// The pipeline starts with GlobalISel's passes, not SelectionDAG's
+    #[arg(long, switch = "false")]
+    pub global_isel: bool,
     /// Give llc's code even where it is wrong, and refuse what llc refuses
     #[arg(long)]
     pub as_llc: bool,

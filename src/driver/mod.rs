@@ -1,17 +1,21 @@
 //! llc's options, and one run from text to text.
 
 mod arguments;
+mod idle;
 mod options;
 mod output;
+mod schedule;
+mod stretch;
 
 use std::fmt::Write;
 use std::time::Duration;
 
 pub use arguments::{LlcArgs, Switch, TargetArgs, llc_spelling_to_clap, release};
-pub use options::{NEW_FRAME_LOWERING, Options};
+pub use options::Options;
 use output::Document;
 pub use output::Output;
 use rustc_hash::FxHashSet;
+pub use stretch::{NEW_FRAME_LOWERING, Product};
 
 use crate::diagnostic::{Diagnostic, Source};
 use crate::pipeline::Record;

@@ -4,15 +4,14 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use super::LlcArgs;
+use super::stretch::{Product, Stretch, pass};
 use crate::check::{Unknowns, check_function};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{CodegenOptions, Context, Function};
-use crate::passes::{FRAME_LOWERING, PASSES};
-use crate::pipeline::{Audit, ExternalPass, MachineFunction, Pass, Pipeline, Selection, Step};
+use crate::passes::FRAME_LOWERING;
+use crate::pipeline::{Audit, ExternalPass, MachineFunction, Pipeline, Selection, Step};
+use crate::target::Release;
 use crate::text::{Detail, File, ReadOptions, Strictness};
-
-/// What `-passes` calls frame lowering, and newer LLVMs do everywhere.
-pub const NEW_FRAME_LOWERING: &str = "prolog-epilog";
 
 /// The target, the release and the passes of a [`run`](crate::run).
 #[derive(Clone)]
@@ -20,6 +19,9 @@ pub struct Options {
     pub(crate) read: ReadOptions,
     pub(crate) pipeline: Pipeline,
     pub(crate) detail: Detail,
+    pub(crate) product: Product,
+    /// What follows only `read.required_release`.
+    follower: &'static str,
 }
 
 impl Options {
@@ -69,9 +71,13 @@ impl Options {
                 "mirpass reads only MIR, not '-x {language}'"
             )));
         }
-        let passes = passes(args)?;
+        let stretch = Stretch::of(args)?;
+        if stretch.product == Product::Assembly {
+            return Err(Diagnostic::unsupported("mirpass does not print assembly"));
+        }
+        let follower = follower(&stretch);
         let read = ReadOptions {
-            required_release: passes.iter().find_map(|pass| pass.follows),
+            required_release: follower.map(|(_, release)| release),
             codegen: CodegenOptions {
                 as_llc: args.as_llc,
                 opt_level: args.opt_level,
@@ -90,8 +96,8 @@ impl Options {
                 .map(Selection::Named),
         };
         let pipeline = Pipeline {
-            audit: audit(args, &passes)?,
-            steps: passes.into_iter().map(Step::Builtin).collect(),
+            audit: audit(args, &stretch.steps)?,
+            steps: stretch.steps,
             verify_each: args.verify_machineinstrs,
             print_before: selection(args.print_before_all, &args.print_before)?,
             print_after: selection(args.print_after_all, &args.print_after)?,
@@ -101,25 +107,33 @@ impl Options {
             read,
             pipeline,
             detail: if args.simplify_mir { Detail::Simplified } else { Detail::Full },
+            product: stretch.product,
+            follower: follower.map_or("", |(name, _)| name),
         })
     }
 
     pub(crate) fn open<'a>(&self, source: Source<'a>) -> Result<File<'a>, Diagnostic> {
-        for step in &self.pipeline.steps {
-            if let (Step::Builtin(Pass { name, follows: Some(only), .. }), Some(asked)) =
-                (step, self.read.release)
-                && asked != *only
-            {
-                let error =
-                    Diagnostic::unsupported(format!("{name} follows LLVM {only}, not {asked}"));
-                return Err(error.help(format!("run it with --llvm={only}")));
-            }
+        if let (Some(only), Some(asked)) = (self.read.required_release, self.read.release)
+            && asked != only
+        {
+            let error = format!("{} follows LLVM {only}, not {asked}", self.follower);
+            return Err(Diagnostic::unsupported(error).help(format!("run it with --llvm={only}")));
         }
         File::open(source, &self.read)
     }
 }
 
-fn audit(args: &LlcArgs, passes: &[&Pass]) -> Result<Option<Audit>, Diagnostic> {
+/// The first part of a run that follows only one release.
+fn follower(stretch: &Stretch) -> Option<(&'static str, Release)> {
+    let of_pass = |step: &Step| match step {
+        Step::Builtin(pass) => Some((pass.name, pass.follows?)),
+        Step::External(_) | Step::Idle(_) => None,
+    };
+    let of_pipeline = stretch.follows.map(|release| ("the order of passes", release));
+    of_pipeline.or_else(|| stretch.steps.iter().find_map(of_pass))
+}
+
+fn audit(args: &LlcArgs, steps: &[Step]) -> Result<Option<Audit>, Diagnostic> {
     fn judge(
         cx: &Context,
         before: &Function,
@@ -131,7 +145,7 @@ fn audit(args: &LlcArgs, passes: &[&Pass]) -> Result<Option<Audit>, Diagnostic> 
     if !args.check {
         return Ok(None);
     }
-    if passes.iter().all(|pass| pass.name != FRAME_LOWERING) {
+    if steps.iter().all(|step| step.name() != FRAME_LOWERING) {
         let error = Diagnostic::error(format!("--check needs -run-pass={FRAME_LOWERING}"));
         return Err(error.help("`mirpass check` proves a finished file"));
     }
@@ -140,31 +154,4 @@ fn audit(args: &LlcArgs, passes: &[&Pass]) -> Result<Option<Audit>, Diagnostic> 
         false => |cx: &Context, old: &Function, new: &Function| judge(cx, old, new, Unknowns::Warn),
     };
     Ok(Some(Audit { pass: FRAME_LOWERING, judge }))
-}
-
-fn passes(args: &LlcArgs) -> Result<Vec<&'static Pass>, Diagnostic> {
-    match (&args.start_before, &args.stop_after) {
-        (Some(first), Some(last)) if first == last => Ok(vec![pass(first)?]),
-        (None, None) if !args.run_pass.is_empty() => {
-            args.run_pass.iter().filter(|name| *name != "none").map(|name| pass(name)).collect()
-        }
-        (None, None) => {
-            let error = Diagnostic::unsupported(
-                "no pass is named, and mirpass does not compile to assembly",
-            );
-            Err(error.help("give -run-pass=prologepilog, for example, or see --help"))
-        }
-        _ => Err(Diagnostic::unsupported(
-            "-start-before and -stop-after must both name the one pass to run",
-        )),
-    }
-}
-
-fn pass(name: &str) -> Result<&'static Pass, Diagnostic> {
-    let name = if name == NEW_FRAME_LOWERING { FRAME_LOWERING } else { name };
-    PASSES.iter().find(|pass| pass.name == name).ok_or_else(|| {
-        let known: Vec<_> = PASSES.iter().map(|pass| pass.name).collect();
-        Diagnostic::unsupported(format!("mirpass has no pass '{name}'"))
-            .help(format!("it has {}", known.join(", ")))
-    })
 }

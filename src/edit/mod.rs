@@ -1,6 +1,7 @@
 //! What passes share to change a function.
 
 pub mod builder;
+pub mod bundle;
 pub mod cfg;
 pub mod commute;
 pub mod generic;

@@ -5,8 +5,8 @@ use serde::Deserialize;
 
 use super::execute::Shell;
 use super::external::Streams;
-use super::files;
 use super::program::{Call, Exit, has_option, option, option_values};
+use super::{files, stand_in};
 use crate::diagnostic::Diagnostic;
 use crate::driver::NEW_FRAME_LOWERING;
 use crate::passes::FRAME_LOWERING;
@@ -112,12 +112,17 @@ fn cuts(
         let shared = without(&unstopped, &[list, "start-before"]);
         return Ok(passes.iter().position(lowers).map(|at| (shared, [up_to(at), up_to(at + 1)])));
     }
+    let around = |pass: &str| ["before", "after"].map(|end| format!("-stop-{end}={pass}"));
+    if !shell.runner.llc.is_some_and(|llc| llc.serves(call)) {
+        let lowers = stand_in::lowers_frames(call, &args, shell)?;
+        return Ok(lowers.then(|| (unstopped, around(FRAME_LOWERING))));
+    }
     // Only llc knows whether its pipeline, as this line cuts it, holds the pass.
     let asking = [&args[..], &["-debug-pass=Arguments".into(), "-o=-".into()]].concat();
     let listed = shell.run_llc(call, &asking, stdin, Streams::Apart)?.stderr;
     let listed = String::from_utf8_lossy(&listed);
     let pass = listed.split_whitespace().filter_map(|word| word.strip_prefix('-')).find(lowers);
-    Ok(pass.map(|pass| (unstopped, ["before", "after"].map(|end| format!("-stop-{end}={pass}")))))
+    Ok(pass.map(|pass| (unstopped, around(pass))))
 }
 
 /// `args` less these options, each of which takes a value.

@@ -124,11 +124,21 @@ fn arguments(
         let option = if is_new_manager { "passes" } else { "run-pass" };
         return Err(unsupported(format!("needs `-{option}={pass}`, which llc {release} lacks")));
     }
-    // Whether the others are in llc's pipeline, and how often, depends on its options.
-    match args.start_before.as_ref().filter(|pass| *pass != FRAME_LOWERING) {
+    // mirpass runs a pass that is both start and stop, where llc would never come to it.
+    let is_scheduled = |pass: &str| {
+        pass == FRAME_LOWERING
+            || args.schedule().iter().any(|it| pass.split(',').next() == Some(it))
+    };
+    match args.start_before.as_ref().filter(|pass| !is_scheduled(pass)) {
         Some(pass) => Err(unsupported(format!("needs llc's pipeline, to start before {pass}"))),
         None => Ok(args),
     }
+}
+
+/// Whether the passes that `words` ask for lower frames.
+pub fn lowers_frames(call: &Call, words: &[String], shell: &Shell) -> Result<bool, Diagnostic> {
+    let options = Options::from_args(&arguments(call, words, shell.runner.release_of(call))?)?;
+    Ok(options.pipeline.steps.iter().any(|step| step.name() == FRAME_LOWERING))
 }
 
 /// With no `-o`, llc writes beside its input. That file is dropped if it would land among the

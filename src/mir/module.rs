@@ -75,6 +75,8 @@ pub struct IrFunction {
     /// Its body calls something other than an intrinsic, or has inline assembly with an AGPR
     /// constraint.
     pub may_use_agprs: bool,
+    /// It has `!pcsections`, as the sanitizers add.
+    pub has_pc_sections: bool,
     /// Its `!reqd_work_group_size`.
     pub required_work_group_size: Option<[u32; 3]>,
 }

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use super::{ExternalPass, Pass};
+use super::{ExternalPass, IdlePass, Pass};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, Props};
 use crate::text::{Detail, print_function};
@@ -13,6 +13,7 @@ use crate::verify::verify;
 pub enum Step {
     Builtin(&'static Pass),
     External(ExternalPass),
+    Idle(&'static IdlePass),
 }
 
 impl Step {
@@ -20,6 +21,7 @@ impl Step {
         match self {
             Self::Builtin(pass) => pass.name,
             Self::External(pass) => pass.name,
+            Self::Idle(pass) => pass.name,
         }
     }
 
@@ -27,6 +29,7 @@ impl Step {
         match self {
             Self::Builtin(pass) => pass.apply(cx, func),
             Self::External(pass) => pass.apply(cx, func),
+            Self::Idle(pass) => pass.cross(cx, func),
         }
     }
 }

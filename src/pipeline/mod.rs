@@ -7,4 +7,4 @@ mod pass;
 pub use external::api::MachineFunction;
 pub use external::{ExternalPass, api};
 pub use manager::{Audit, Pipeline, Record, Selection, Step};
-pub use pass::{Analyses, Analysis, Pass, Stage};
+pub use pass::{Analyses, Analysis, IdlePass, Pass, Stage, Work};

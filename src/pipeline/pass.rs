@@ -2,7 +2,7 @@
 
 use crate::analysis::control::Orders;
 use crate::analysis::loops::Loops;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Context, Function, Props};
 use crate::target::Release;
 use crate::text::prop_key;
@@ -94,5 +94,26 @@ impl Analyses {
 
     pub fn loops(&self) -> &Loops {
         self.loops.as_ref().expect("the pass declares `Analysis::Loops`")
+    }
+}
+
+/// A pass of llc's that mirpass lacks, and crosses where it would do nothing.
+pub struct IdlePass {
+    pub name: &'static str,
+    pub work: fn(&Context, &Function) -> Option<Work>,
+}
+
+/// What would give an [`IdlePass`] something to do.
+pub struct Work {
+    pub span: Span,
+    pub cause: &'static str,
+}
+
+impl IdlePass {
+    pub(super) fn cross(&self, cx: &Context, func: &Function) -> Result<(), Diagnostic> {
+        let Some(Work { span, cause }) = (self.work)(cx, func) else { return Ok(()) };
+        let name = self.name;
+        let error = Diagnostic::unsupported(format!("mirpass lacks {name}, which {cause} needs"));
+        Err(error.at(span).help(format!("-stop-before={name} gives the MIR so far")))
     }
 }

@@ -33,7 +33,7 @@ mirpass diff [OPTIONS] OLD NEW
 pub struct Args {
     /// Compare the CHECK lines that have these prefixes, not the code
     #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
-    #[arg(conflicts_with_all = ["run_pass", "start_before"])]
+    #[arg(conflicts_with_all = ["run_pass", "start_before", "start_after"])]
     checks: Vec<String>,
     /// Sum up what git would show for A..B or A...B, or for A and the working tree
     #[arg(long, value_name = "RANGE")]
@@ -129,9 +129,7 @@ pub fn run(mut args: Args, console: &mut Console) -> Result<Status, Failure> {
 
 impl Args {
     fn runs_passes(&self) -> bool {
-        !self.llc.run_pass.is_empty()
-            || self.llc.start_before.is_some()
-            || self.llc.stop_after.is_some()
+        !self.llc.run_pass.is_empty() || self.llc.cuts_pipeline()
     }
 
     fn ignored(&self) -> Ignored {

@@ -4,7 +4,8 @@ use super::compare::{Comparer, runs};
 use crate::cli::console::{Console, Failure, Input};
 use crate::diagnostic::{Diagnostic, uncolored};
 use crate::diff::{Diff, Side, Sides, mir};
-use crate::driver::{self, LlcArgs, Options, TargetArgs};
+use crate::driver::{self, LlcArgs, Options, Product, TargetArgs};
+use crate::pipeline::Step;
 use crate::target::Release;
 use crate::text::File;
 
@@ -43,7 +44,11 @@ pub fn compare(
             let args = LlcArgs { target: targets[side].clone(), ..comparer.args.llc.clone() };
             let mut options = Options::from_args(&LlcArgs { as_llc: false, ..args })?;
             options.read.codegen.as_llc = as_llc;
-            let (output, said) = run(inputs[side], &targets[side], &options, comparer.args);
+            if options.product == Product::Assembly && sides.len() == 1 {
+                let error = Diagnostic::error("assembly cannot be compared with its MIR");
+                return Err(error.help("give -stop-before or -stop-after, or a second file"));
+            }
+            let (output, said) = run(inputs[side], &targets[side], &options);
             outputs[side] = output;
             messages.push(said);
         }
@@ -75,12 +80,7 @@ fn fitting(input: &Input, target: &TargetArgs) -> Result<Vec<Release>, Failure> 
     Ok(file.map_or(Release::ALL.to_vec(), |file| file.fitting_releases().to_vec()))
 }
 
-fn run(
-    input: &Input,
-    target: &TargetArgs,
-    options: &Options,
-    args: &super::Args,
-) -> (Option<Input>, Messages) {
+fn run(input: &Input, target: &TargetArgs, options: &Options) -> (Option<Input>, Messages) {
     let copy = || Input { name: input.name.clone(), text: input.text.clone() };
     let name = &input.name;
     let input = match respelled(input, target) {
@@ -93,10 +93,10 @@ fn run(
         }
     };
     let outcome = driver::run(input.source(), options);
-    let passes: Vec<&str> =
-        args.llc.run_pass.iter().chain(&args.llc.stop_after).map(|it| &**it).collect();
+    let passes: Vec<_> = options.pipeline.steps.iter().map(Step::name).collect();
+    let passes = if passes.is_empty() { "none".to_owned() } else { passes.join(", ") };
     let whose = if options.read.codegen.as_llc { "llc's " } else { "" };
-    let name = format!("{name} after {whose}{}", passes.join(", "));
+    let name = format!("{name} after {whose}{passes}");
     let output = outcome.output().map(|text| Input { name, text });
     (output, Messages { input, log: uncolored(outcome.log), diagnostics: outcome.diagnostics })
 }

@@ -64,13 +64,16 @@ impl<'a> Signature<'a> {
         while !s.at_line_end() && attributes.scan_one(s)? {}
         let only_groups = attributes.pairs.is_empty().then(|| s.text_since(start));
         places.body = s.span_since(s.offset());
-        Ok(Self { function, places, attributes, only_groups, work_group_size: work_group_size(*s) })
+        function.has_pc_sections = attachment(*s, "!pcsections").is_some();
+        let work_group_size = attachment(*s, "!reqd_work_group_size");
+        Ok(Self { function, places, attributes, only_groups, work_group_size })
     }
 }
 
-fn work_group_size(mut s: Scanner) -> Option<u32> {
+/// The number of the metadata node that a function has under `kind`.
+fn attachment(mut s: Scanner, kind: &'static str) -> Option<u32> {
     while !s.at_line_end() && s.peek() != Some(b'{') {
-        if s.keyword("!reqd_work_group_size") && s.eat(b'!') {
+        if s.keyword(kind) && s.eat(b'!') {
             return s.integer().ok();
         }
         s.skip_token().ok()?;
