@@ -6,12 +6,13 @@ use rustc_hash::FxHashMap;
 use super::check_function;
 use super::program::action;
 use super::verdict::{Finding, Kind, Verdict};
+use super::waits::{Slack, StrongWaits, check_waits};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::{Context, Function};
 use crate::target::{Release, reg};
 use crate::text::{File, ReadOptions};
 
-/// One processor for each way of keeping a stack: by generation, wave size and AGPRs.
+/// One processor for each way of keeping a stack or counting: by generation, wave size and AGPRs.
 const PROCESSORS: [&str; 12] = [
     "gfx600", "gfx700", "gfx803", "gfx900", "gfx908", "gfx90a", "gfx942", "gfx1010", "gfx1030",
     "gfx1100", "gfx1200", "gfx1250",
@@ -20,8 +21,16 @@ const PROCESSORS: [&str; 12] = [
 /// What is wrong with a file, and which file that is.
 pub type Trouble<'a> = (Source<'a>, Diagnostic);
 
+/// What is to be proved.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// With the functions as they were before frame lowering, if they are at hand.
+    Frames(Option<Source<'a>>),
+    Waits(StrongWaits),
+}
+
 pub struct Inputs<'a> {
-    before: Option<Source<'a>>,
+    subject: Subject<'a>,
     after: File<'a>,
     options: ReadOptions,
 }
@@ -29,6 +38,8 @@ pub struct Inputs<'a> {
 pub struct Checked {
     pub name: String,
     pub verdict: Verdict,
+    /// The waits that are stronger than needed, if they were asked for.
+    pub slack: Vec<Slack>,
     /// What the verdict holds for. There is no processor where any that fits will do.
     pub releases: Vec<Release>,
     pub processor: Option<&'static str>,
@@ -39,6 +50,7 @@ pub struct Checked {
 /// One function, read and checked for one release and processor.
 struct Reading {
     verdict: Verdict,
+    slack: Vec<Slack>,
     release: Release,
     processor: &'static str,
     span: Span,
@@ -49,11 +61,11 @@ struct Reading {
 
 impl<'a> Inputs<'a> {
     pub fn open(
-        before: Option<Source<'a>>,
+        subject: Subject<'a>,
         after: Source<'a>,
         options: ReadOptions,
     ) -> Result<Self, Trouble<'a>> {
-        Ok(Self { before, after: open(after, &options)?, options })
+        Ok(Self { subject, after: open(after, &options)?, options })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -137,7 +149,10 @@ impl<'a> Inputs<'a> {
         let options = ReadOptions { release: Some(release), cpu, ..self.options.clone() };
         let reopened = (!is_as_opened).then(|| open(self.after.source(), &options)).transpose()?;
         let after = reopened.as_ref().unwrap_or(&self.after);
-        let before = self.before.map(|before| open(before, &options)).transpose()?;
+        let before = match self.subject {
+            Subject::Frames(Some(before)) => Some(open(before, &options)?),
+            _ => None,
+        };
         let originals: FxHashMap<&str, usize> = (before.iter())
             .flat_map(|file| (0..file.len()).map(|index| (file.name(index), index)))
             .collect();
@@ -151,7 +166,7 @@ impl<'a> Inputs<'a> {
                 let (cx, original) = file.read(index).map_err(|error| (file.source(), error))?;
                 Ok((cx, original, file.names_processor(index)))
             });
-            Ok(judge(cx, original.transpose()?, &func))
+            Ok(judge(self.subject, cx, original.transpose()?, &func))
         };
         let read = after.map(|index| if is_wanted(index) { check(index) } else { Ok(None) });
         let notes = before
@@ -169,10 +184,12 @@ fn open<'a>(source: Source<'a>, options: &ReadOptions) -> Result<File<'a>, Troub
 /// None for a function that only the IR module defines. The original comes with its own context,
 /// and with whether that names a processor.
 fn judge(
+    subject: Subject,
     cx: Context,
     original: Option<(Context, Function, bool)>,
     func: &Function,
 ) -> Option<Reading> {
+    let mut slack = Vec::new();
     let mut verdict = match &original {
         _ if func.entry().is_none()
             && original.as_ref().is_none_or(|it| it.1.entry().is_none()) =>
@@ -187,7 +204,14 @@ fn judge(
         Some((old, original, _)) => {
             check_function(&Context { ir: old.ir, module: old.module, ..cx }, Some(original), func)
         }
-        None => check_function(&cx, None, func),
+        None => match subject {
+            Subject::Frames(_) => check_function(&cx, None, func),
+            Subject::Waits(strong) => {
+                let verdict;
+                (verdict, slack) = check_waits(&cx, func, strong);
+                verdict
+            }
+        },
     };
     if let Verdict::Broken(faults) = &mut verdict
         && func.side.is_newer
@@ -203,6 +227,7 @@ fn judge(
     let (release, processor) = (cx.release, cx.target.cpu());
     Some(Reading {
         verdict,
+        slack,
         release,
         processor,
         span: func.span,
@@ -219,7 +244,9 @@ fn agreed(name: &str, mut readings: Vec<Reading>) -> Checked {
     let mut releases: Vec<Release> = readings.iter().map(|reading| reading.release).collect();
     releases.sort_by_key(|release| release.number());
     releases.dedup();
-    let last = readings.swap_remove(readings.len() - 1);
+    let mut last = readings.swap_remove(readings.len() - 1);
+    let mut slack = std::mem::take(&mut last.slack);
+    slack.retain(|wait| readings.iter().all(|reading| reading.slack.contains(wait)));
     let processor =
         Some(last.processor).filter(|&cpu| readings.iter().all(|it| it.processor == cpu));
     // The nearest reading that dissents shows best what the verdict turns on.
@@ -229,7 +256,7 @@ fn agreed(name: &str, mut readings: Vec<Reading>) -> Checked {
         Some(other) => Verdict::Unknown(disagreement(&last, other)),
         None => last.verdict,
     };
-    Checked { name: name.to_owned(), verdict, releases, processor, is_newer: last.is_newer }
+    Checked { name: name.to_owned(), verdict, slack, releases, processor, is_newer: last.is_newer }
 }
 
 fn disagreement(one: &Reading, other: &Reading) -> Finding {

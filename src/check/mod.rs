@@ -29,7 +29,7 @@
 //!   original may be overwritten.
 //! - A buffer descriptor or `$flat_scr` that is loaded from memory is taken to be right, once it
 //!   has the wave's offset.
-//! - Timing is not modelled: wait counts and hazards are for later passes.
+//! - Timing is not modelled: [`waits`] proves wait counts on its own.
 
 pub mod baseline;
 mod checker;
@@ -41,9 +41,11 @@ mod rules;
 mod state;
 mod values;
 mod verdict;
+mod waits;
 
-pub use file::{Checked, Inputs, Trouble};
+pub use file::{Checked, Inputs, Subject, Trouble};
 pub use verdict::{Unknowns, Verdict};
+pub use waits::StrongWaits;
 
 use crate::mir::{Context, Function};
 

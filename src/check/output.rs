@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Checked;
 use super::verdict::{Finding, Lanes, MOST_SHOWN, Unknowns, Verdict};
+use super::waits::Slack;
 use crate::diagnostic::{Color, Source, Span, uncolored};
 
 /// Placing a message takes a pass over the file, and nobody reads more than these.
@@ -21,6 +22,8 @@ pub fn text(checked: &[Checked], source: Source, unknowns: Unknowns, color: Colo
     let mut text =
         if checked.len() > FEW_FUNCTIONS { uncolored(summary(checked)) } else { String::new() };
     let messages = checked.iter().flat_map(|it| it.verdict.diagnostics(&it.name, unknowns));
+    let notes = checked.iter().flat_map(|it| it.slack.iter().map(|wait| wait.diagnostic(&it.name)));
+    let messages = messages.chain(notes);
     text.extend(messages.take(MOST_MESSAGES).map(|message| message.render(source, color)));
     text.extend(checked.iter().map(|Checked { name, verdict, .. }| {
         let name = uncolored(name);
@@ -72,6 +75,16 @@ struct Function<'a> {
     newer: bool,
     processor: Option<&'a str>,
     findings: Vec<Described<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    strong_waits: Vec<StrongWait>,
+}
+
+#[derive(Serialize)]
+struct StrongWait {
+    line: usize,
+    counter: &'static str,
+    count: u8,
+    needed: Option<u8>,
 }
 
 #[derive(Serialize)]
@@ -99,7 +112,7 @@ pub fn json(checked: &[Checked], source: Source) -> serde_json::Result<String> {
     let line_ends: Vec<usize> = memchr::memchr_iter(b'\n', source.text.as_bytes()).collect();
     let line = |span: Span| line_ends.partition_point(|&end| end < span.range().start) + 1;
     let functions =
-        checked.iter().map(|Checked { name, verdict, releases, processor, is_newer }| {
+        checked.iter().map(|Checked { name, verdict, slack, releases, processor, is_newer }| {
             let known = verdict.findings().iter().filter(|finding| finding.is_known);
             let shown = verdict.new_findings().chain(known).take(MOST_SHOWN);
             Function {
@@ -109,6 +122,14 @@ pub fn json(checked: &[Checked], source: Source) -> serde_json::Result<String> {
                 newer: *is_newer,
                 processor: *processor,
                 findings: shown.map(|finding| describe(finding, line)).collect(),
+                strong_waits: (slack.iter())
+                    .map(|&Slack { span, counter, count, needed }| StrongWait {
+                        line: line(span),
+                        counter,
+                        count,
+                        needed,
+                    })
+                    .collect(),
             }
         });
     serde_json::to_string_pretty(&File { functions: functions.collect() }).map(|json| json + "\n")

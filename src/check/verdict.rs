@@ -53,10 +53,12 @@ pub enum Kind {
     Layout,
     StackPointer,
     Encoding,
+    MissingWait,
     NotLowered,
     Unpaired,
     UnknownInstruction,
     UnknownAddress,
+    UnknownAlias,
     UnknownValue,
     UnknownExit,
     UnknownTarget,
@@ -75,10 +77,12 @@ impl Kind {
             Self::Layout => "layout",
             Self::StackPointer => "stack-pointer",
             Self::Encoding => "encoding",
+            Self::MissingWait => "missing-wait",
             Self::NotLowered => "not-lowered",
             Self::Unpaired => "unpaired",
             Self::UnknownInstruction => "unknown-instruction",
             Self::UnknownAddress => "unknown-address",
+            Self::UnknownAlias => "unknown-alias",
             Self::UnknownValue => "unknown-value",
             Self::UnknownExit => "unknown-exit",
             Self::UnknownTarget => "unknown-target",
@@ -94,6 +98,7 @@ impl Kind {
                 | Self::Unpaired
                 | Self::UnknownInstruction
                 | Self::UnknownAddress
+                | Self::UnknownAlias
                 | Self::UnknownValue
                 | Self::UnknownExit
                 | Self::UnknownTarget
@@ -171,6 +176,7 @@ impl Finding {
         for (index, &span) in self.trail.iter().enumerate() {
             let label = match (index, self.trail.len() - 1 - index) {
                 _ if self.kind == Kind::Layout => "the other object",
+                _ if matches!(self.kind, Kind::MissingWait | Kind::UnknownAlias) => "started here",
                 (0, _) => "lost here",
                 (_, 0) => "what it holds was made here",
                 (_, 1..=MOST_COPIES) => "by way of this",

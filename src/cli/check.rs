@@ -6,7 +6,7 @@ use super::console::{Console, Failure, Input, write_file};
 use super::filter::FunctionFilter;
 use super::{FAILED, SUCCESS, Status, TROUBLE};
 use crate::check::baseline::Baseline;
-use crate::check::{Inputs, Trouble, Unknowns, output};
+use crate::check::{Inputs, StrongWaits, Subject, Trouble, Unknowns, output};
 use crate::diagnostic::Diagnostic;
 use crate::driver::TargetArgs;
 
@@ -18,6 +18,12 @@ pub struct Args {
     /// The same functions before frame lowering, whose meaning OUT must keep
     #[arg(long, value_name = "IN")]
     before: Option<PathBuf>,
+    /// Prove wait counts, in place of frame code
+    #[arg(long, conflicts_with = "before")]
+    waits: bool,
+    /// List the waits that are stronger than needed
+    #[arg(long, requires = "waits")]
+    strong: bool,
     /// Fail on a verdict of unknown too
     #[arg(long)]
     strict: bool,
@@ -81,7 +87,12 @@ fn check<'a>(args: &Args, files: &'a Files, console: &mut Console) -> Result<Sta
     let mut baseline = baseline.unwrap_or_default();
     let mut options = args.target.read_options().map_err(here)?;
     options.release = options.release.or(console.default_release);
-    let inputs = Inputs::open(files.before.as_ref().map(Input::source), source, options)?;
+    let subject = match (args.waits, args.strong) {
+        (false, _) => Subject::Frames(files.before.as_ref().map(Input::source)),
+        (true, false) => Subject::Waits(StrongWaits::Ignore),
+        (true, true) => Subject::Waits(StrongWaits::List),
+    };
+    let inputs = Inputs::open(subject, source, options)?;
     args.functions.require_match(inputs.names()).map_err(here)?;
     let (mut checked, notes) = inputs.check(&|name| args.functions.selects(name))?;
     notes.iter().for_each(|(source, note)| console.report(*source, [note]));

@@ -17,9 +17,18 @@ pub struct Module {
     pub flags: Vec<(String, i64)>,
     /// The numbers of the debug variables that are parameters.
     pub parameter_variables: FxHashSet<u32>,
+    /// The lists that `!alias.scope` and `!noalias` may name, by their printed numbers.
+    pub scope_lists: FxHashMap<u32, Vec<AliasScope>>,
     pub has_function_that_never_returns: bool,
     /// The first function that takes a side on `xnack` turns it off, and so does for the module.
     pub turns_xnack_off: bool,
+}
+
+/// Two metadata nodes, by number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct AliasScope {
+    pub node: u32,
+    pub domain: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::skip_statement;
 use crate::diagnostic::Span;
+use crate::mir::AliasScope;
 use crate::text::Result;
 use crate::text::grammar::token::integer;
 use crate::text::scanner::Scanner;
@@ -134,6 +135,21 @@ impl<'a> Metadata<'a> {
             |text: &str| text.contains("!DILocalVariable") && text.contains(" arg: ");
         let parameters = self.nodes.iter().filter(|(_, text)| is_parameter(text));
         parameters.filter_map(|(id, _)| self.numbers.get(id).copied()).collect()
+    }
+
+    /// Each node in use that has the form of a list of alias scopes, by its printed number.
+    pub fn scope_lists(&self) -> FxHashMap<u32, Vec<AliasScope>> {
+        let number = |id: u32| self.numbers.get(&id).copied().filter(|&number| number < self.used);
+        let scope = |id: u32| {
+            let text = self.nodes.get(&id).filter(|text| !text.contains("!DI"))?;
+            let domain = operands(text).into_iter().find(|&operand| operand != id)?;
+            Some(AliasScope { node: number(id)?, domain: number(domain)? })
+        };
+        let list = |(&id, text): (&u32, &&str)| {
+            let scopes: Option<Vec<_>> = operands(text).into_iter().map(scope).collect();
+            Some((number(id)?, scopes?))
+        };
+        self.nodes.iter().filter(|(_, text)| text.starts_with("!{!")).filter_map(list).collect()
     }
 
     /// Walks from variables, named nodes and functions. llc drops debug information that states no

@@ -219,6 +219,7 @@ impl<'a> Scan<'a> {
         let has_debug_info = ir.module.flag("Debug Info Version") == Some(3);
         ir.metadata.number(file, ir.places.iter().map(|places| places.body), has_debug_info);
         ir.module.parameter_variables = ir.metadata.parameter_variables().into_iter().collect();
+        ir.module.scope_lists = ir.metadata.scope_lists();
         Ok(ir)
     }
 }
