@@ -1,26 +1,13 @@
 // Asks one installed LLVM for its AMDGPU facts and prints them, one JSON array a line.
 // The first element of each array says what the rest describes. generate.py builds and runs it.
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/CodeGen/MachineFunction.h"
 #include "llvm/CodeGen/MachineModuleInfo.h"
 #include "llvm/CodeGen/TargetInstrInfo.h"
 #include "llvm/CodeGen/TargetRegisterInfo.h"
-#include "llvm/CodeGen/TargetSubtargetInfo.h"
-#include "llvm/Config/llvm-config.h"
 #include "llvm/IR/Intrinsics.h"
-#include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/JSON.h"
 #include "llvm/Support/ModRef.h"
-#include "llvm/Target/TargetMachine.h"
-
-using namespace llvm;
-using json::Array;
-
-extern "C" void LLVMInitializeAMDGPUTargetInfo();
-extern "C" void LLVMInitializeAMDGPUTarget();
-extern "C" void LLVMInitializeAMDGPUTargetMC();
+#include "probe.h"
 
 // The back end installs no headers, so what we need of its private interface is declared here.
 #define OPCODE_MAPS(X)                                                                             \
@@ -29,9 +16,6 @@ extern "C" void LLVMInitializeAMDGPUTargetMC();
   X(getMFMAEarlyClobberOp) X(getBasicFromSDWAOp)
 
 namespace llvm {
-struct SIInstrInfo {
-  int pseudoToMCOpcode(int) const;
-};
 namespace AMDGPU {
 #define DECLARE(NAME) int NAME(uint16_t);
 OPCODE_MAPS(DECLARE)
@@ -44,40 +28,7 @@ int16_t getNamedOperandIdx(uint16_t, OpName);
 } // namespace AMDGPU
 } // namespace llvm
 
-#if LLVM_VERSION_MAJOR >= 20
-using Machine = TargetMachine;
-#else
-using Machine = LLVMTargetMachine;
-#endif
-
 namespace {
-
-void emit(std::initializer_list<json::Value> Row) { outs() << json::Value(Array(Row)) << '\n'; }
-
-// An empty function compiled for one processor, which is the way to reach a subtarget.
-struct Probe {
-  LLVMContext Context;
-  Module M{"probe", Context};
-  std::unique_ptr<Machine> TM;
-  Function *F;
-  const TargetSubtargetInfo *ST;
-
-  explicit Probe(StringRef Cpu) {
-#if LLVM_VERSION_MAJOR >= 21
-    Triple TT("amdgcn-amd-amdhsa");
-#else
-    std::string TT = "amdgcn-amd-amdhsa";
-#endif
-    std::string Error;
-    const Target *T = TargetRegistry::lookupTarget(TT, Error);
-    TM.reset(static_cast<Machine *>(T->createTargetMachine(TT, Cpu, "", {}, std::nullopt)));
-    M.setDataLayout(TM->createDataLayout());
-    F = Function::Create(FunctionType::get(Type::getVoidTy(Context), false),
-                         GlobalValue::ExternalLinkage, "f", M);
-    ST = TM->getSubtargetImpl(*F);
-  }
-};
-using Probes = std::vector<std::unique_ptr<Probe>>;
 
 template <typename Range> Array numbers(const Range &Items) {
   Array Out;
@@ -207,13 +158,6 @@ void dumpIntrinsics() {
   }
 }
 
-Probes probes(StringRef Cpus) {
-  Probes Out;
-  for (StringRef Cpu : split(Cpus, ','))
-    Out.push_back(std::make_unique<Probe>(Cpu));
-  return Out;
-}
-
 } // namespace
 
 // Arguments: the number of operand names, a processor for each hardware mode, and one for each
@@ -221,9 +165,7 @@ Probes probes(StringRef Cpus) {
 int main(int Count, char **Arguments) {
   if (Count != 4)
     return 2;
-  LLVMInitializeAMDGPUTargetInfo();
-  LLVMInitializeAMDGPUTarget();
-  LLVMInitializeAMDGPUTargetMC();
+  initializeTarget();
   Probes Modes = probes(Arguments[2]);
   dumpProcessors(*Modes[0]->ST);
   dumpRegisters(*Modes[0]->ST->getRegisterInfo());

@@ -30,7 +30,7 @@ def output(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def build(config: Path, program: Path) -> None:
+def build(config: Path, source: str, program: Path, *options: str) -> None:
     def flags(*question: str) -> list[str]:
         return shlex.split(output(config, *question))
 
@@ -39,19 +39,28 @@ def build(config: Path, program: Path) -> None:
     # links conda-forge's into a program that crashes; gold does not.
     link = ["-fuse-ld=gold", f"-L{libdir}", f"-Wl,-rpath,{libdir}", "-Wl,--gc-sections"]
     link += [*flags("--link-static", "--libs", "amdgpucodegen"), "-lz", "-ltinfo", "-l:libzstd.so.1"]
-    output("g++", "-w", "-DNDEBUG", *flags("--cxxflags"), HERE / "dump.cpp", "-o", program, *link)
+    output("g++", "-w", "-DNDEBUG", *flags("--cxxflags"), HERE / source, "-o", program, *link, *options)
 
 
-def ask(config: Path, work: Path) -> Facts:
-    release = output(config, "--version").split(".")[0]
-    listed = tomllib.loads((HERE / "vocabulary.toml").read_text())[release]
-    vocabulary = {key: names.split() for key, names in listed.items()}
-    program, answers = work / f"dump{release}", work / f"facts{release}.jsonl"
-    if not answers.exists():
-        build(config, program)
-        answers.write_text(output(program, str(len(vocabulary["operand_names"])), MODES, FAMILIES))
+def rows_of(answers: Path) -> dict[str, list[list[Any]]]:
     rows = defaultdict(list)
     for line in answers.read_text().splitlines():
         kind, *fields = json.loads(line)
         rows[kind].append(fields)
-    return Facts(int(release), rows, vocabulary)
+    return rows
+
+
+def vocabulary_of(config: Path) -> tuple[int, dict[str, list[str]]]:
+    """An installed LLVM's release, and its section of vocabulary.toml."""
+    release = output(config, "--version").split(".")[0]
+    listed = tomllib.loads((HERE / "vocabulary.toml").read_text())[release]
+    return int(release), {key: names.split() for key, names in listed.items()}
+
+
+def ask(config: Path, work: Path) -> Facts:
+    release, vocabulary = vocabulary_of(config)
+    program, answers = work / f"dump{release}", work / f"facts{release}.jsonl"
+    if not answers.exists():
+        build(config, "dump.cpp", program)
+        answers.write_text(output(program, str(len(vocabulary["operand_names"])), MODES, FAMILIES))
+    return Facts(release, rows_of(answers), vocabulary)

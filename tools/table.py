@@ -14,8 +14,9 @@ def release_set(releases: Iterable[int]) -> str:
 
 
 class Table:
-    def __init__(self, legend: str) -> None:
-        self.legend = inspect.cleandoc(legend)
+    def __init__(self, legend: str, script: str = "generate.py") -> None:
+        self.legend = f"Written by tools/{script}; do not edit.\n{inspect.cleandoc(legend)}"
+        self.listed: dict[str, list[str]] = defaultdict(list)
         self.numbered: dict[str, dict[str, int]] = defaultdict(dict)
         self.facts: dict[tuple[str, str], list[int]] = defaultdict(list)
 
@@ -24,13 +25,18 @@ class Table:
         lines = self.numbered[kind]
         return lines.setdefault(" ".join(map(str, fields)), len(lines))
 
+    def append(self, kind: str, *fields: object) -> None:
+        """Adds a line, even if it repeats another."""
+        self.listed[kind].append(" ".join(map(str, fields)))
+
     def fact(self, kind: str, release: int, *fields: object) -> None:
         self.facts[kind, " ".join(map(str, fields))].append(release)
 
     def text(self) -> str:
-        legend = ["Written by tools/generate.py; do not edit.", *self.legend.splitlines()]
-        lines = [f"# {line}" for line in legend]
+        lines = [f"# {line}" for line in self.legend.splitlines()]
         for kind, numbered in self.numbered.items():
             lines += (f"{kind} {number} {fields}" for fields, number in numbered.items())
+        for kind, listed in self.listed.items():
+            lines += (f"{kind} {number} {fields}" for number, fields in enumerate(listed))
         lines += (f"{kind} {release_set(releases)} {fields}" for (kind, fields), releases in sorted(self.facts.items()))
         return "".join(line.rstrip() + "\n" for line in lines)
