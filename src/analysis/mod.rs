@@ -13,6 +13,7 @@ pub mod pressure;
 pub mod removable;
 pub mod reserved;
 pub mod resources;
+pub mod size;
 pub mod stack;
 pub mod units;
 pub mod usage;

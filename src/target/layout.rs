@@ -137,6 +137,45 @@ pub struct Sibling {
     pub to: u16,
 }
 
+/// How many encoding families there are.
+pub const FAMILIES: usize = 10;
+
+/// How one encoding family writes an opcode. The mnemonic is counted from the opcode's first.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Wording {
+    pub mnemonic: u16,
+    pub template: u16,
+}
+
+/// What follows a mnemonic in assembly.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Template {
+    pub holes: Stretch,
+    pub end: Stretch,
+    pub bytes: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(C)]
+pub struct Hole {
+    pub before: Stretch,
+    pub name: Stretch,
+    pub field: u16,
+    pub operand: u16,
+}
+
+/// The name that a value has in assembly.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Symbol {
+    pub name: Stretch,
+    pub kind: u8,
+    pub value: u8,
+    pub dialects: u16,
+}
+
 /// What one release says of a register. A number of 0 means that the release lacks it.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]

@@ -5,6 +5,7 @@
 //! asked of a [`Release`] or a [`Target`].
 
 pub mod abi;
+mod assembly;
 mod budget;
 mod capabilities;
 mod classes;
@@ -27,12 +28,15 @@ mod triple;
 mod unknown;
 mod words;
 
+pub use assembly::{Hole, Syntax};
 pub use budget::{
     Bounds, DYNAMIC_VGPR_BLOCKS, ENCODABLE_VGPRS, INIT_BUG_SGPRS, VgprFile, WaveRequest,
 };
 pub use classes::{ClassDesc, ClassFamily, RegBank, RegClass, class};
 pub use convention::CallingConv;
-pub use data::vocabulary::{InstKind, InstProps, OpName, OpcodeMap, OperandType, SavedList};
+pub use data::vocabulary::{
+    Field, InstKind, InstProps, OpName, OpcodeMap, OperandType, SavedList, SymbolKind,
+};
 pub use images::{ImageDim, ImageInfo, ImageOperation};
 pub use intrinsics::{Intrinsic, intrinsic};
 pub use masks::{RegMask, mask};

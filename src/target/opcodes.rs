@@ -11,7 +11,7 @@ use super::{
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Opcode(u32);
+pub struct Opcode(pub(super) u32);
 
 /// Each one's name, and why it is unknown. Their ids follow those that 16 bits hold.
 static UNKNOWN: Registry<(String, String)> = Registry::new();

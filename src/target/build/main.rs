@@ -3,6 +3,7 @@
 //!
 //! The tables are committed, so a fault in them is a fault of ours: this program panics on it.
 
+mod assembly;
 mod classes;
 #[allow(dead_code, reason = "some of it is for the crate alone")]
 #[path = "../layout.rs"]

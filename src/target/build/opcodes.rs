@@ -36,6 +36,9 @@ pub fn write(
         (0..RELEASES).map(|row| histories.iter().map(|history| history[row]).collect()),
     );
     write_maps(&names, &shape_of, &shape_lines, out);
+    let newest = names.iter().zip(&shape_of[RELEASES - 1]);
+    let newest = Vec::from_iter(newest.map(|(name, &shape)| (shape != ABSENT).then_some(&**name)));
+    crate::assembly::write(&Table::read("assembly"), &newest, out);
     out.names("OPCODES", &names);
     out.first_names("PSEUDO_OPCODES", "OPCODES", &names[..pseudo_count]);
     out.array("SHAPES", "Shape", &shapes);
