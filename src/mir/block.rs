@@ -15,6 +15,8 @@ slotmap::new_key_type! {
 pub struct Block {
     /// Its place in the function, whatever number the file gave it.
     pub number: usize,
+    /// The N of `bb.N` when it is printed. As in llc, a new block takes the next, wherever it goes.
+    pub label: usize,
     pub ir_block: Option<IrName>,
     pub attributes: BlockAttributes,
     pub successors: SmallVec<[Successor; 2]>,

@@ -80,7 +80,14 @@ impl Function {
         let tail =
             Block { ir_block: self[head].ir_block, span: self[head].span, ..Block::default() };
         let tail = self.insert_block_after(head, tail);
-        let mut next = position.before;
+        self.move_tail(position, tail);
+        self.add_edge(head, tail);
+        tail
+    }
+
+    /// Moves the instructions from `position` on, and the edges out of their block, to `tail`.
+    pub fn move_tail(&mut self, position: Position, tail: BlockId) {
+        let (head, mut next) = (position.block, position.before);
         while let Some(inst) = next {
             next = self.next_inst(inst);
             self.move_inst(inst, Position::end_of(tail));
@@ -90,8 +97,6 @@ impl Function {
             self.add_successor(tail, successor);
             self.move_phi_inputs(successor.block, head, tail);
         }
-        self.add_edge(head, tail);
-        tail
     }
 
     /// Makes the PHIs of `block` take from `new` what they took from `old`.

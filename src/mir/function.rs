@@ -36,6 +36,7 @@ pub struct Function {
     pub diagnostics: Vec<Diagnostic>,
     blocks: SlotMap<BlockId, Block>,
     order: Vec<BlockId>,
+    next_label: usize,
     insts: SlotMap<InstId, Inst>,
     layout: Layout,
     pub(super) uses: Option<Uses>,
@@ -84,7 +85,9 @@ impl Function {
     }
 
     pub fn append_block(&mut self, block: Block) -> BlockId {
-        let id = self.blocks.insert(Block { number: self.order.len(), ..block });
+        let (number, label) = (self.order.len(), self.next_label);
+        let id = self.blocks.insert(Block { number, label, ..block });
+        self.next_label += 1;
         self.order.push(id);
         self.layout.add_block(id);
         id
@@ -98,6 +101,22 @@ impl Function {
             self.blocks[moved].number = number;
         }
         id
+    }
+
+    /// Puts all the blocks in `order`. Many new ones are placed in linear time by appending them
+    /// first.
+    pub fn arrange_blocks(&mut self, order: Vec<BlockId>) {
+        debug_assert_eq!(order.len(), self.order.len());
+        self.order = order;
+        for (number, &block) in self.order.iter().enumerate() {
+            self.blocks[block].number = number;
+        }
+    }
+
+    /// Labels each block by its place, as LLVM's `RenumberBlocks` does.
+    pub fn relabel_blocks(&mut self) {
+        self.blocks.values_mut().for_each(|block| block.label = block.number);
+        self.next_label = self.order.len();
     }
 
     /// A block's instructions, those inside bundles too.

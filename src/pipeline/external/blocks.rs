@@ -43,7 +43,9 @@ impl MachineFunction<'_> {
                 self.error(first, "cannot split a block among PHIs, terminators or a bundle")
             );
         }
-        Ok(Block(cfg::split_before(&self.cx, self.func, id)))
+        let tail = cfg::split_before(&self.cx, self.func, id);
+        self.func.relabel_blocks();
+        Ok(Block(tail))
     }
 
     /// Records an edge, with an even share of the probability. The branch that takes it, and the

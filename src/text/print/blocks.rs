@@ -48,7 +48,7 @@ impl Printer<'_> {
 
     fn label(&self, out: &mut String, block: &Block) {
         out.push_str("  bb.");
-        push_integer(out, block.number);
+        push_integer(out, block.label);
         if let Some(IrName::Named(name)) = block.ir_block {
             out.extend([".", &self.func.names[name]]);
         }
@@ -137,6 +137,6 @@ impl Printer<'_> {
 
     pub(super) fn block_reference(&self, out: &mut String, block: BlockId) {
         out.push_str("%bb.");
-        push_integer(out, self.func[block].number);
+        push_integer(out, self.func[block].label);
     }
 }
