@@ -15,5 +15,6 @@ pub mod reserved;
 pub mod resources;
 pub mod size;
 pub mod stack;
+pub mod timing;
 pub mod units;
 pub mod usage;

@@ -3,9 +3,9 @@
 use bytemuck::must_cast;
 
 use super::layout::{
-    ABSENT, Class, ClassSet, FAMILIES, FeatureSet, Form, Hole, Operand, Part, Register, Run, Shape,
-    Sibling, Spelling, Stretch, SubRegister, Symbol, Template, Traits, UnitSet, Wording,
-    first_slot,
+    ABSENT, Class, ClassSet, FAMILIES, FeatureSet, Form, Half, Hole, Operand, Part, Register, Run,
+    Shape, Sibling, Spelling, Stretch, SubRegister, Symbol, Template, Timing, Traits, UnitSet,
+    Wording, first_slot,
 };
 use super::{PhysReg, Release, SubReg};
 

@@ -298,6 +298,32 @@ pub mod register {
     pub const CONSTANT: u8 = 1 << 7;
 }
 
+/// An instruction's time, in cycles.
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct Timing {
+    /// For how long it keeps its unit from the next: LLVM's `ReleaseAtCycle`.
+    pub busy: u16,
+    /// Until its last result is ready. An MFMA's is its number of passes.
+    pub latency: u16,
+    /// Until each of its first two results is.
+    pub results: [u16; 2],
+}
+
+/// An opcode, with its numbers as the X and the Y half of a dual instruction.
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+#[repr(C)]
+pub struct Half {
+    pub opcode: u16,
+    pub x: u8,
+    pub y: u8,
+}
+
+impl Half {
+    /// How many numbers there is room for.
+    pub const MOST: usize = 32;
+}
+
 /// A sub-register index's id is its size, then its offset, both in halves.
 pub mod sub_register {
     pub const OFFSET_BITS: u32 = 6;

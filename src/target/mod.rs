@@ -12,6 +12,7 @@ mod classes;
 pub mod constants;
 mod convention;
 mod data;
+mod depctr;
 mod images;
 mod intrinsics;
 mod layout;
@@ -20,6 +21,7 @@ mod opcodes;
 mod register_names;
 mod registers;
 mod release;
+mod scheduling;
 mod sub_registers;
 mod subtarget;
 #[cfg(test)]
@@ -34,15 +36,19 @@ pub use budget::{
 };
 pub use classes::{ClassDesc, ClassFamily, RegBank, RegClass, class};
 pub use convention::CallingConv;
+pub use data::vocabulary::{DualEncoding, PipeTraits};
 pub use data::vocabulary::{
     Field, InstKind, InstProps, OpName, OpcodeMap, OperandType, SavedList, SymbolKind,
 };
+pub use depctr::{DepCtr, Dependency};
 pub use images::{ImageDim, ImageInfo, ImageOperation};
 pub use intrinsics::{Intrinsic, intrinsic};
+pub use layout::Timing;
 pub use masks::{RegMask, mask};
 pub use opcodes::{InstDesc, Opcode, OperandDesc, op};
 pub use registers::{Bank, PhysReg, RegUnit, reg};
 pub use release::{LlcFault, Release};
+pub use scheduling::MatrixElements;
 pub use sub_registers::{SubReg, sub};
 pub use subtarget::{Generation, Os, Target, TargetError, feature};
 pub use triple::Triple;

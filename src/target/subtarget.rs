@@ -84,7 +84,7 @@ impl fmt::Display for TargetError {
 pub struct Target {
     release: Release,
     os: Os,
-    processor: u16,
+    pub(super) processor: u16,
     /// The processor that was asked for, if `processor` only stands in for it.
     unknown_processor: Option<UnknownName>,
     features: FeatureSet,

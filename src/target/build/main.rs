@@ -13,6 +13,7 @@ mod output;
 mod processors;
 mod register_names;
 mod registers;
+mod scheduling;
 mod table;
 mod words;
 

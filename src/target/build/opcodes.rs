@@ -39,6 +39,7 @@ pub fn write(
     let newest = names.iter().zip(&shape_of[RELEASES - 1]);
     let newest = Vec::from_iter(newest.map(|(name, &shape)| (shape != ABSENT).then_some(&**name)));
     crate::assembly::write(&Table::read("assembly"), &newest, out);
+    crate::scheduling::write(&Table::read("scheduling"), &newest, out);
     out.names("OPCODES", &names);
     out.first_names("PSEUDO_OPCODES", "OPCODES", &names[..pseudo_count]);
     out.array("SHAPES", "Shape", &shapes);
