@@ -84,7 +84,7 @@ impl FramePlan {
         saves: Saves,
         sp_copy: SpCopy,
     ) -> Result<Self> {
-        let (role, frame, size) = (Role::of(cx, func), &func.frame, func.frame.stack_size);
+        let (role, frame) = (Role::of(cx, func), &func.frame);
         let has_base_pointer = rules.has_base_pointer(frame);
         let (frame_pointer, padding) = match (rules.realigns(frame), rules.has_frame_pointer(frame))
         {
@@ -95,15 +95,17 @@ impl FramePlan {
         let (has_frame_pointer, uses_fp) =
             (rules.has_frame_pointer(frame), frame_pointer != FramePointer::Unused);
         let in_units = |bytes| in_pointer_units(cx, bytes, "the frame takes");
+        let sets_sp = rules.starts_at_zero() && role != Role::Naked && needs_first_sp(cx, func);
+        let is_built_on = !survey.calls.is_empty() || func.frame.has_variable_sized_objects();
+        if is_built_on && (sets_sp || uses_fp) {
+            // The scratch that a launch asks for is reckoned from this.
+            func.frame.stack_size = aligned(cx, func, func.frame.stack_size + padding) - padding;
+        }
+        let size = func.frame.stack_size;
         let trap_area = trap_area(cx, func)
             .map(|bytes| in_units(bytes + size).map(|_| bytes as u32))
             .transpose()?;
-        let sets_sp = rules.starts_at_zero() && role != Role::Naked && needs_first_sp(cx, func);
-        let is_built_on = !survey.calls.is_empty() || func.frame.has_variable_sized_objects();
-        let step = match size + padding {
-            bytes if is_built_on && (sets_sp || uses_fp) => in_units(aligned(cx, func, bytes))?,
-            bytes => in_units(bytes)?,
-        };
+        let step = in_units(size + padding)?;
         let first_sp = match role {
             _ if sets_sp => Some(step),
             Role::Chain if uses_fp && is_addressed(func, &saves) => {
