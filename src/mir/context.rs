@@ -21,6 +21,12 @@ impl Context<'_> {
         self.target.desc(inst.opcode)
     }
 
+    /// The version of HSA's code object: 4, 5 or 6.
+    pub fn code_object_version(&self) -> i64 {
+        let flag = self.module.flag(self.release.code_object_version_flag());
+        flag.map_or(6, |version| version / 100)
+    }
+
     /// Whether to make llc's mistake, as `--as-llc` asks. A pass asks only once it knows that llc's
     /// code would be wrong at `span`, because the user is told of each answer that parts from llc.
     pub fn repeats(&self, fault: LlcFault, func: &mut Function, span: Option<Span>) -> bool {

@@ -13,6 +13,8 @@ pub struct Module {
     pub functions: Vec<IrFunction>,
     /// Functions, variables and aliases by name. One with no name goes by its number.
     pub globals: FxHashMap<Box<str>, Global>,
+    /// How each variable and alias is linked.
+    pub data_symbols: FxHashMap<Box<str>, SymbolFacts>,
     /// The module flags whose values are integers, such as `amdhsa_code_object_version`.
     pub flags: Vec<(String, i64)>,
     /// The numbers of the debug variables that are parameters.
@@ -40,7 +42,42 @@ pub enum Global {
     Alias(Box<str>),
 }
 
+/// What the code that takes a global's address must know of it.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct SymbolFacts {
+    /// No other module's definition can stand in for it.
+    pub is_dso_local: bool,
+    /// Its linkage is the default one.
+    pub has_external_linkage: bool,
+    pub shared: Option<SharedVariable>,
+}
+
+/// A variable in LDS or GDS.
+#[derive(Clone, Copy, Debug)]
+pub struct SharedVariable {
+    pub space: AddressSpace,
+    pub size: u64,
+    pub alignment: Align,
+    /// Its `!absolute_symbol`.
+    pub address: Option<u32>,
+    pub is_named_barrier: bool,
+}
+
+impl SharedVariable {
+    /// Whether it stands for the LDS that a launch asks for.
+    pub fn is_dynamic(&self) -> bool {
+        self.space == AddressSpace::LOCAL && self.size == 0 && !self.is_named_barrier
+    }
+}
+
 impl Module {
+    pub fn symbol(&self, name: &str) -> Option<SymbolFacts> {
+        match *self.globals.get(name)? {
+            Global::Function(index) => self.functions.get(index).map(|function| function.symbol),
+            _ => self.data_symbols.get(name).copied(),
+        }
+    }
+
     /// The function that `name` names, directly or through aliases.
     pub fn function(&self, name: &str) -> Option<&IrFunction> {
         let through_alias = |global: &&Global| match global {
@@ -75,6 +112,7 @@ pub struct IrFunction {
     pub parameters: Vec<Parameter>,
     pub returns_void: bool,
     pub is_declaration: bool,
+    pub symbol: SymbolFacts,
     /// It is `internal` or `private`.
     pub has_local_linkage: bool,
     /// It is local and `norecurse`, and the module only calls it, never in tail position.

@@ -35,6 +35,12 @@ impl AddressSpace {
     pub const BUFFER_RESOURCE: Self = Self(8);
     pub const BUFFER_STRIDED_POINTER: Self = Self(9);
 
+    /// Whether its addresses are flat ones, as those of every space past AMDGPU's own are.
+    pub const fn is_flat_or_global(self) -> bool {
+        matches!(self, Self::FLAT | Self::GLOBAL | Self::CONSTANT)
+            || self.0 > Self::BUFFER_STRIDED_POINTER.0
+    }
+
     pub const fn pointer_bits(self) -> u32 {
         match self {
             Self::REGION | Self::LOCAL | Self::PRIVATE | Self::CONSTANT_32BIT => 32,

@@ -71,6 +71,19 @@ impl Target {
         self.has(feature::TRUE16) && self.has(feature::REAL_TRUE16)
     }
 
+    /// `V_FRACT_F64` and `V_FREXP_*` go wrong for an infinity or a NaN.
+    pub fn has_fract_bug(&self) -> bool {
+        self.generation() == Generation::Gfx6
+    }
+
+    pub fn has_usable_div_scale_condition(&self) -> bool {
+        self.generation() != Generation::Gfx6
+    }
+
+    pub fn has_denorm_mode_inst(&self) -> bool {
+        self.generation() >= Generation::Gfx10
+    }
+
     pub fn has_vop3_literal(&self) -> bool {
         self.has(feature::VOP3_LITERAL)
     }

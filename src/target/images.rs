@@ -1,7 +1,7 @@
 //! What image instructions and intrinsics take. Both spell it out in their names, in the same
 //! words.
 
-use super::{Intrinsic, Opcode};
+use super::{Generation, Intrinsic, Opcode, Target, feature};
 
 /// The shape of an image.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,5 +119,45 @@ impl Intrinsic {
 impl Opcode {
     pub fn image_operation(self) -> Option<ImageOperation> {
         Some(ImageOperation::from_words(self.name().strip_prefix("IMAGE_")?.split('_')))
+    }
+}
+
+/// A ray query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RayIntersection {
+    Single { is_64: bool, is_a16: bool, is_nsa: bool },
+    Dual,
+    Eight,
+}
+
+impl Target {
+    /// How many registers a non-sequential address (NSA) can name.
+    pub fn nsa_max_size(&self, operation: ImageOperation) -> u32 {
+        match self.generation() {
+            Generation::Gfx10 if self.has(feature::GFX10_3_INSTS) => 13,
+            Generation::Gfx12 if operation.sampler => 4,
+            _ => 5,
+        }
+    }
+
+    /// The place of a query's machine opcode in LLVM 22's own list, which is how a
+    /// `G_AMDGPU_BVH*_INTERSECT_RAY` names it.
+    pub fn ray_opcode_number(&self, query: RayIntersection) -> i64 {
+        let (first, is_nsa) = match query {
+            RayIntersection::Single { is_64: true, is_a16: true, is_nsa } => (20321, is_nsa),
+            RayIntersection::Single { is_64: true, is_a16: false, is_nsa } => (20326, is_nsa),
+            RayIntersection::Eight => return 20331,
+            RayIntersection::Dual => return 20332,
+            RayIntersection::Single { is_64: false, is_a16: true, is_nsa } => (20333, is_nsa),
+            RayIntersection::Single { is_64: false, is_a16: false, is_nsa } => (20338, is_nsa),
+        };
+        // Each has five encodings, in the order of their names.
+        match (self.generation(), is_nsa) {
+            (Generation::Gfx10, true) => first + 1,
+            (Generation::Gfx11, true) => first + 2,
+            (Generation::Gfx10, false) => first + 3,
+            (Generation::Gfx11, false) => first + 4,
+            _ => first,
+        }
     }
 }

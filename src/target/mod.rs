@@ -7,6 +7,7 @@
 pub mod abi;
 mod assembly;
 mod budget;
+mod buffers;
 mod capabilities;
 mod classes;
 pub mod constants;
@@ -34,6 +35,7 @@ pub use assembly::{Hole, Syntax};
 pub use budget::{
     Bounds, DYNAMIC_VGPR_BLOCKS, ENCODABLE_VGPRS, INIT_BUG_SGPRS, VgprFile, WaveRequest,
 };
+pub use buffers::{BufferFormat, BufferIntrinsic, BufferOperation};
 pub use classes::{ClassDesc, ClassFamily, RegBank, RegClass, class};
 pub use convention::CallingConv;
 pub use data::vocabulary::{DualEncoding, PipeTraits};
@@ -41,7 +43,7 @@ pub use data::vocabulary::{
     Field, InstKind, InstProps, OpName, OpcodeMap, OperandType, SavedList, SymbolKind,
 };
 pub use depctr::{DepCtr, Dependency};
-pub use images::{ImageDim, ImageInfo, ImageOperation};
+pub use images::{ImageDim, ImageInfo, ImageOperation, RayIntersection};
 pub use intrinsics::{Intrinsic, intrinsic};
 pub use layout::Timing;
 pub use masks::{RegMask, mask};
@@ -50,7 +52,7 @@ pub use registers::{Bank, PhysReg, RegUnit, reg};
 pub use release::{LlcFault, Release};
 pub use scheduling::MatrixElements;
 pub use sub_registers::{SubReg, sub};
-pub use subtarget::{Generation, Os, Target, TargetError, feature};
+pub use subtarget::{Feature, Generation, Os, Target, TargetError, feature};
 pub use triple::Triple;
 pub use unknown::{MAX_UNKNOWN_NAMES, UnknownName};
-pub use words::TargetFlags;
+pub use words::{Relocation, TargetFlags};

@@ -76,6 +76,10 @@ impl PhysReg {
         Self::dword(Bank::Vgpr, index)
     }
 
+    pub const fn ttmp(index: u32) -> Self {
+        Self::dword(Bank::Ttmp, index)
+    }
+
     const fn dword(bank: Bank, index: u32) -> Self {
         let slots = bank.slots();
         if index < slots.end - slots.start {

@@ -15,7 +15,30 @@ impl TargetFlags {
     }
 }
 
+/// What the linker makes of a symbol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relocation {
+    Absolute,
+    /// Its distance from the instruction.
+    Relative,
+    /// The distance to its entry in the global offset table.
+    GotEntry,
+}
+
 impl Release {
+    /// The flags for all 64 bits of `relocation`, and for its low and its high dword.
+    pub fn relocation_flags(self, relocation: Relocation) -> Option<[TargetFlags; 3]> {
+        let names = match relocation {
+            Relocation::Absolute => ["amdgpu-abs64", "amdgpu-abs32-lo", "amdgpu-abs32-hi"],
+            Relocation::Relative => ["amdgpu-rel64", "amdgpu-rel32-lo", "amdgpu-rel32-hi"],
+            Relocation::GotEntry => {
+                ["amdgpu-gotprel64", "amdgpu-gotprel32-lo", "amdgpu-gotprel32-hi"]
+            }
+        };
+        let [whole, low, high] = names.map(|name| self.operand_flag(name));
+        Some([whole?, low?, high?])
+    }
+
     pub(crate) fn operand_flag(self, name: &str) -> Option<TargetFlags> {
         data::OPERAND_FLAGS
             .find_known(name, &data::OPERAND_FLAGS_KNOWN, self)

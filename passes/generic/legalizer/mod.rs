@@ -12,7 +12,6 @@ mod custom;
 mod elements;
 mod fewer_elements;
 mod image;
-mod intrinsics;
 mod known_bits;
 mod lower;
 mod memory;

@@ -2,6 +2,7 @@
 
 use super::Legalizer;
 use super::cse::CseInfo;
+use super::custom::SharedAllocations;
 use super::worklist::Worklist;
 use crate::analysis::control::Orders;
 use crate::edit::generic::{ChangeObserver, Request};
@@ -17,6 +18,7 @@ pub struct WorkListManager {
     pub insts: Worklist,
     pub artifacts: Worklist,
     pub cse: CseInfo,
+    pub shared: SharedAllocations,
     steps_left: usize,
     new_insts_left: usize,
 }
@@ -51,6 +53,7 @@ impl WorkListManager {
             insts: Worklist::default(),
             artifacts: Worklist::default(),
             cse: CseInfo::of(cx, func),
+            shared: SharedAllocations::default(),
             steps_left: parts.saturating_mul(STEPS_PER_PART),
             new_insts_left: parts.saturating_mul(NEW_INSTS_PER_PART),
         };

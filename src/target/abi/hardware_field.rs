@@ -4,6 +4,12 @@ const fn field(register: u16, offset: u16, bits: u16) -> i16 {
     (register | offset << 6 | (bits - 1) << 11).cast_signed()
 }
 
+pub const FP_MODE: i16 = field(1, 0, 23);
+pub const FP32_DENORMALS: i16 = field(1, 4, 2);
+pub const FP_EXCEPTIONS: i16 = field(3, 0, 5);
+/// Zero in a dispatch without clusters.
+pub const CLUSTER_ID: i16 = field(28, 6, 4);
+pub const PLACE_IN_CLUSTER: i16 = field(28, 21, 4);
 pub const FLAT_SCRATCH_LOW: i16 = field(20, 0, 32);
 pub const FLAT_SCRATCH_HIGH: i16 = field(21, 0, 32);
 /// Zero on a graphics queue.

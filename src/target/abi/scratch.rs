@@ -36,8 +36,11 @@ impl Target {
     }
 
     pub fn is_buffer_offset(&self, offset: i64) -> bool {
-        let bits = if self.generation() >= Generation::Gfx12 { 23 } else { 12 };
-        (0..1 << bits).contains(&offset)
+        (0..=self.max_buffer_offset().into()).contains(&offset)
+    }
+
+    pub fn max_buffer_offset(&self) -> u32 {
+        if self.generation() >= Generation::Gfx12 { (1 << 23) - 1 } else { (1 << 12) - 1 }
     }
 
     pub fn is_flat_scratch_offset(&self, offset: i64) -> bool {

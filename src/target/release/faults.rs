@@ -88,6 +88,11 @@ faults! {
     IllegalFold in 22..=22 => "folds to an instruction that its own verifier rejects",
     StaleM0 in 22..=22 => "drops a write to M0 though a move in between has changed it",
 
+    // legalizer
+    RoundingLosesSignOfZero in 22..=22 => "rounds a small negative double to +0.0",
+    FloorTestsForNumber in 22..=22 => "takes a double for its own fraction, so that its floor is 0",
+    LogOfUnscaledDenormal in 22..=22 => "corrects a logarithm for a scaling that it leaves out",
+
     // instruction-select
     ScalarHighHalf in 22..=22 => "reads the low half of a scalar register for its high half",
 }

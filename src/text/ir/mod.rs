@@ -9,6 +9,7 @@ mod locals;
 mod metadata;
 mod pointer_constant;
 mod signature;
+mod symbols;
 mod types;
 mod variable;
 
@@ -150,6 +151,7 @@ impl<'a> Scan<'a> {
         let name = s.name()?;
         let span = s.span_since(start);
         s.expect(b'=')?;
+        self.ir.module.data_symbols.insert((*name).into(), symbols::linkage(*s));
         let mut space = AddressSpace::FLAT;
         let global = loop {
             if s.keyword("addrspace") {
@@ -211,6 +213,7 @@ impl<'a> Scan<'a> {
             ir.places.push(places);
         }
         callers::mark_known_callers(file, &mut ir);
+        symbols::lay_out_shared(file, &mut ir);
         ir.module.has_function_that_never_returns =
             ir.module.functions.iter().any(IrFunction::never_returns);
         ir.module.turns_xnack_off =

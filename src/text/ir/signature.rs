@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::symbols::linkage;
 use super::types::NamedTypes;
 use super::{Places, skip_tree};
 use crate::diagnostic::{Diagnostic, Span};
@@ -29,7 +30,7 @@ pub struct Signature<'a> {
 impl<'a> Signature<'a> {
     /// Scans from after `define` or `declare` to the end of the attributes.
     pub fn scan(s: &mut Scanner<'a>) -> Result<Self> {
-        let mut function = IrFunction::default();
+        let mut function = IrFunction { symbol: linkage(*s), ..IrFunction::default() };
         while s.peek() != Some(b'@') {
             match s.word() {
                 Some("void") => function.returns_void = true,

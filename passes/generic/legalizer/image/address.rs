@@ -79,16 +79,10 @@ fn dwords_apart(cx: &Context, call: &Call, dwords: usize) -> usize {
         .attributes
         .integer("amdgpu-nsa-threshold")
         .filter(|_| target.generation() < Generation::Gfx12);
-    let most = match target.generation() {
-        _ if !target.has(feature::NSA_ENCODING)
-            || asked.is_some_and(|least| dwords < least as usize) =>
-        {
-            return 0;
-        }
-        Generation::Gfx10 if target.has(feature::GFX10_3_INSTS) => 13,
-        Generation::Gfx12 if call.info.operation.sampler => 4,
-        _ => 5,
-    };
+    if !target.has(feature::NSA_ENCODING) || asked.is_some_and(|least| dwords < least as usize) {
+        return 0;
+    }
+    let most = target.nsa_max_size(call.info.operation) as usize;
     match dwords <= most {
         true => dwords,
         false if target.has(feature::PARTIAL_NSA_ENCODING) => most - 1,
