@@ -16,4 +16,8 @@ pub const PASSES: &[Pass] = &[
     ssa::fold_operands::PASS,
     ssa::dead_mi_elimination::PASS,
     frame::prologepilog::PASS,
+    late::memory_legalizer::PASS,
+    late::insert_waitcnts::PASS,
+    late::mode_register::PASS,
+    late::insert_hard_clauses::PASS,
 ];

@@ -1,5 +1,6 @@
 //! Facts computed from a function.
 
+pub mod access;
 pub mod alias;
 pub mod control;
 pub mod dataflow;

@@ -1,6 +1,8 @@
 //! What surrounds a machine function and no pass changes.
 
-use super::{Function, Inst, IrFunction, Module};
+use rustc_hash::FxHashMap;
+
+use super::{Function, Inst, IrFunction, MemBase, Module};
 use crate::diagnostic::Span;
 use crate::target::{InstDesc, LlcFault, Release, Target};
 
@@ -12,7 +14,21 @@ pub struct Context<'a> {
     pub target: &'a Target,
     pub module: &'a Module,
     pub ir: &'a IrFunction,
+    pub ir_text: &'a dyn IrText,
     pub options: &'a CodegenOptions,
+}
+
+/// What few passes ask of the IR module, and so is read only when they do.
+pub trait IrText: Sync {
+    /// The synchronization scopes that the file names, in the order of their first use.
+    fn sync_scopes(&self) -> &[String];
+
+    /// The text of a metadata node such as `!3`, and of every node that it reaches.
+    fn nodes_under(&self, node: &str) -> Vec<&str>;
+
+    /// A number for the object that each address of the function's memory operands points into,
+    /// where that is defined.
+    fn underlying_objects(&self, func: &Function) -> FxHashMap<MemBase, usize>;
 }
 
 impl Context<'_> {

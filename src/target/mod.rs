@@ -12,6 +12,7 @@ mod capabilities;
 mod classes;
 pub mod constants;
 mod convention;
+mod counters;
 mod data;
 mod depctr;
 mod images;
@@ -38,6 +39,7 @@ pub use budget::{
 pub use buffers::{BufferFormat, BufferIntrinsic, BufferOperation};
 pub use classes::{ClassDesc, ClassFamily, RegBank, RegClass, class};
 pub use convention::CallingConv;
+pub use counters::{Counter, PerCounter, Wait, WaitForm};
 pub use data::vocabulary::{DualEncoding, PipeTraits};
 pub use data::vocabulary::{
     Field, InstKind, InstProps, OpName, OpcodeMap, OperandType, SavedList, SymbolKind,

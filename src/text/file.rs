@@ -8,7 +8,7 @@ use super::novelties::{Novelties, who_reads_it};
 use super::spread::map_indices;
 use super::{Result, documents, not_mir, read, release_choice, yaml};
 use crate::diagnostic::{Diagnostic, Source, Span};
-use crate::mir::{CodegenOptions, Context, Function, Global, Module, Variable};
+use crate::mir::{CodegenOptions, Context, Function, Global, IrText, MemBase, Module, Variable};
 use crate::target::{Release, Target, TargetError, Triple};
 
 /// Several hundred times the largest real file, and small enough for 32-bit offsets.
@@ -275,6 +275,7 @@ impl<'a> File<'a> {
             target: &self.targets[target],
             module: &self.ir.module,
             ir: &self.ir.module.functions[function],
+            ir_text: self,
             options: &self.options.codegen,
         };
         let Self { source: Source { text: file, .. }, ir, .. } = self;
@@ -292,6 +293,21 @@ impl<'a> File<'a> {
         let additions =
             Additions { triple: &self.triple, cpu: cpu.as_deref().unwrap_or(""), features };
         ir::echo(out, self.source.text, &self.ir, &additions);
+    }
+}
+
+impl IrText for File<'_> {
+    fn sync_scopes(&self) -> &[String] {
+        self.ir.sync_scopes(self.source.text)
+    }
+
+    fn nodes_under(&self, node: &str) -> Vec<&str> {
+        let number = node.strip_prefix('!').and_then(|digits| digits.parse().ok());
+        number.map(|number| self.ir.nodes_under(number)).unwrap_or_default()
+    }
+
+    fn underlying_objects(&self, func: &Function) -> FxHashMap<MemBase, usize> {
+        self.ir.underlying_objects(self.source.text, func)
     }
 }
 

@@ -93,6 +93,14 @@ faults! {
     FloorTestsForNumber in 22..=22 => "takes a double for its own fraction, so that its floor is 0",
     LogOfUnscaledDenormal in 22..=22 => "corrects a logarithm for a scaling that it leaves out",
 
+    // si-insert-waitcnts, si-mode-register and si-insert-hard-clauses
+    LdsLoadNotAwaited in 22..=22 => "uses LDS without waiting for a load that may write it",
+    SoftWaitInLoop in 22..=22 => "drops a fence's wait for the accesses of a loop's earlier round",
+    VgprsReleasedEarly in 22..=22 => "releases the VGPRs while a loop's scratch store may be running",
+    RoundingModeAtJoin in 22..=22 => "takes one path's rounding mode for that of all paths",
+    RoundingModeLeaks in 22..=22 => "calls or returns with the rounding mode that it has changed",
+    ClauseTooLong in 22..=22 => "lets S_NOPs carry a clause past the processor's limit",
+
     // instruction-select
     ScalarHighHalf in 22..=22 => "reads the low half of a scalar register for its high half",
 }

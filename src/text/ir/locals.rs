@@ -67,6 +67,15 @@ impl<'a> Locals<'a> {
         self.values.contains_key(name)
     }
 
+    /// The text from after the `=` of the instruction that defines the value.
+    pub fn definition(&self, name: &str) -> Option<&'a str> {
+        if let Definition::Instruction(text, _) = self.values.get(name)? {
+            Some(text)
+        } else {
+            None
+        }
+    }
+
     pub fn is_alloca(&self, name: &str) -> bool {
         let Some(Definition::Instruction(text, _)) = self.values.get(name) else { return false };
         Scanner::new(text, 0).keyword("alloca")

@@ -7,7 +7,9 @@ mod echo;
 mod function_metadata;
 mod locals;
 mod metadata;
+mod origins;
 mod pointer_constant;
+mod queries;
 mod signature;
 mod symbols;
 mod types;
@@ -45,6 +47,7 @@ pub struct IrModule<'a> {
     variables: FxHashMap<Box<str>, Span>,
     pub types: NamedTypes<'a>,
     pub metadata: Metadata<'a>,
+    answers: queries::Answers,
 }
 
 /// Where the parts of a function stand.

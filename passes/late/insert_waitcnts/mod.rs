@@ -1,0 +1,130 @@
+//! `si-insert-waitcnts`: waits for each memory operation before what it holds is used. LLVM's
+//! counterpart is `SIInsertWaitcnts`.
+//!
+//! The blocks are walked in reverse postorder, each with a [`Scoreboard`] joined from those of its
+//! predecessors, until none of these changes. A walk writes its waits at once, and a later walk
+//! of the same block can only tighten them.
+
+mod boundaries;
+mod events;
+mod gap;
+mod holds;
+mod lds;
+mod needs;
+mod preheader;
+mod scoreboard;
+mod vccz;
+mod walk;
+
+use std::collections::BTreeSet;
+
+use events::{Events, Machine};
+use scoreboard::Scoreboard;
+use walk::Walker;
+
+use crate::analysis::access::Access;
+use crate::diagnostic::Diagnostic;
+use crate::mir::{BlockId, Context, Function, Props};
+use crate::pipeline::{Analyses, Analysis, Pass, Stage};
+use crate::target::{InstKind, Release, feature, op};
+
+pub const PASS: Pass = Pass {
+    name: "si-insert-waitcnts",
+    summary: "Wait for memory operations before their results are used",
+    stage: Stage::Late,
+    follows: Some(Release::LLVM_22),
+    needs: Props::empty(),
+    sets: Props::empty(),
+    clears: Props::empty(),
+    analyses: &[Analysis::Orders],
+    run,
+};
+
+fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
+    let Some(entry) = func.entry() else { return Ok(()) };
+    let machine = Machine::of(cx);
+    let contents = Contents::of(&machine, func)?;
+    let order: Vec<_> = analyses.orders().post.iter().rev().copied().collect();
+
+    let mut on_entry = None;
+    if !func.info.is_entry_function {
+        boundaries::wait_on_entry(&machine, func, entry);
+        on_entry.insert(Scoreboard::new(&machine)).assume_stores();
+    }
+    let mut walker = Walker::new(&machine, contents.loads_to_lds);
+    walk_until_settled(&machine, &mut walker, func, &order, on_entry);
+
+    if contents.has_scalar_stores && cx.target.has(feature::SCALAR_STORES) {
+        boundaries::write_back_scalar_stores(cx, func);
+    }
+    if machine.is_expert {
+        boundaries::switch_scheduling_mode(cx, func, entry, &order);
+    }
+    boundaries::release_vgprs(cx, func, &walker.ends);
+    Ok(())
+}
+
+fn walk_until_settled<'m>(
+    machine: &'m Machine<'m>,
+    walker: &mut Walker<'m>,
+    func: &mut Function,
+    order: &[BlockId],
+    on_entry: Option<Scoreboard<'m>>,
+) {
+    let mut places = vec![0; func.blocks().len()];
+    order.iter().enumerate().for_each(|(place, &block)| places[func[block].number] = place);
+    let mut incoming = vec![None; order.len()];
+    incoming[0] = on_entry;
+    // Each sweep goes on to the end before a loop is taken up again, as llc's does.
+    let (mut stale, mut from) = (BTreeSet::from_iter(0..order.len()), 0);
+    while let Some(&place) = stale.range(from..).next().or(stale.first()) {
+        stale.remove(&place);
+        from = place + 1;
+        let mut board = incoming[place].clone().unwrap_or_else(|| Scoreboard::new(machine));
+        walker.walk(&mut board, func, order[place]);
+        if !board.has_pending(Events::all()) {
+            continue;
+        }
+        board.tidy();
+        for successor in func[order[place]].successor_blocks().map(|it| places[func[it].number]) {
+            let is_new = incoming[successor].as_mut().is_none_or(|known| known.join(&board));
+            incoming[successor].get_or_insert_with(|| board.clone());
+            stale.extend(is_new.then_some(successor));
+        }
+    }
+}
+
+#[derive(Default)]
+struct Contents {
+    loads_to_lds: bool,
+    has_scalar_stores: bool,
+}
+
+impl Contents {
+    /// Refuses what cannot be counted.
+    fn of(machine: &Machine, func: &Function) -> Result<Self, Diagnostic> {
+        let mut contents = Self::default();
+        for id in func.all_insts() {
+            let it = Access::of(machine.cx, func, id);
+            contents.loads_to_lds |= it.loads_to_lds();
+            contents.has_scalar_stores |=
+                it.is(InstKind::SCALAR_STORE) && !it.inst.is_inside_bundle();
+            let opcode = it.inst.opcode;
+            let is_everywhere =
+                matches!(opcode, op::S_WAITCNT | op::S_WAITCNT_soft | op::S_WAITCNT_lds_direct);
+            let fault =
+                if machine.is_wait(it) && !is_everywhere && machine.form_of(opcode).is_none() {
+                    format!("{} has no {opcode}", machine.cx.target.cpu())
+                } else if !func.vregs.is_empty()
+                    && !it.inst.is_debug()
+                    && it.inst.regs().any(|operand| operand.reg.virt().is_some())
+                {
+                    format!("{} needs allocated registers, and this has a virtual one", PASS.name)
+                } else {
+                    continue;
+                };
+            return Err(Diagnostic::error(fault).at(it.inst.span));
+        }
+        Ok(contents)
+    }
+}
