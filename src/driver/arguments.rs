@@ -137,6 +137,12 @@ pub struct LlcArgs {
     /// Let SGPRs spill to lanes of VGPRs
     #[arg(long, switch = "true")]
     pub amdgpu_spill_sgpr_to_vgpr: bool,
+    /// Give each instruction its usual register banks [default]
+    #[arg(long, overrides_with = "regbankselect_greedy")]
+    pub regbankselect_fast: bool,
+    /// Give each instruction the register banks that take the fewest copies
+    #[arg(long)]
+    pub regbankselect_greedy: bool,
     /// Print each function to standard error before these passes
     #[arg(long, value_name = "PASSES", value_delimiter = ',')]
     pub print_before: Vec<String>,

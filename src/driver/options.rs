@@ -7,7 +7,7 @@ use super::LlcArgs;
 use super::stretch::{Product, Stretch, pass};
 use crate::check::{Unknowns, check_function};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::mir::{CodegenOptions, Context, Function};
+use crate::mir::{BankMode, CodegenOptions, Context, Function};
 use crate::passes::FRAME_LOWERING;
 use crate::pipeline::{Audit, ExternalPass, MachineFunction, Pipeline, Selection, Step};
 use crate::target::Release;
@@ -83,6 +83,11 @@ impl Options {
                 opt_level: args.opt_level,
                 spill_vgpr_to_agpr: args.amdgpu_spill_vgpr_to_agpr,
                 spill_sgpr_to_vgpr: args.amdgpu_spill_sgpr_to_vgpr,
+                bank_mode: if args.regbankselect_greedy {
+                    BankMode::Greedy
+                } else {
+                    BankMode::Fast
+                },
             },
             strictness: Strictness::Llc,
             ..args.target.read_options()?

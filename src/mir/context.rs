@@ -66,10 +66,24 @@ pub struct CodegenOptions {
     pub opt_level: u8,
     pub spill_vgpr_to_agpr: bool,
     pub spill_sgpr_to_vgpr: bool,
+    pub bank_mode: BankMode,
+}
+
+/// How `regbankselect` chooses among an instruction's mappings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BankMode {
+    Fast,
+    Greedy,
 }
 
 impl Default for CodegenOptions {
     fn default() -> Self {
-        Self { as_llc: false, opt_level: 2, spill_vgpr_to_agpr: true, spill_sgpr_to_vgpr: true }
+        Self {
+            as_llc: false,
+            opt_level: 2,
+            spill_vgpr_to_agpr: true,
+            spill_sgpr_to_vgpr: true,
+            bank_mode: BankMode::Fast,
+        }
     }
 }

@@ -122,6 +122,9 @@ pub struct IrFunction {
     /// Its body calls something other than an intrinsic, or has inline assembly with an AGPR
     /// constraint.
     pub may_use_agprs: bool,
+    /// The pointers that are the same in all lanes: its parameters in SGPRs, and what has
+    /// `!amdgpu.uniform`. One with no name goes by its number.
+    pub uniform_pointers: FxHashSet<Box<str>>,
     /// It has `!pcsections`, as the sanitizers add.
     pub has_pc_sections: bool,
     /// Its `!reqd_work_group_size`.

@@ -1,17 +1,29 @@
 //! `regbankselect`, LLVM's `RegBankSelect` with `AMDGPURegisterBankInfo`: puts each generic
-//! register in a bank: scalar (`sgpr`), vector (`vgpr`) or lane mask (`vcc`).
+//! register in a bank: scalar (`sgpr`), vector (`vgpr`), accumulator (`agpr`) or lane mask (`vcc`).
 //!
-//! Instructions are visited after their sources. [`rules`] maps one to banks by the banks of its
-//! sources, and [`apply`] repairs what is in the wrong bank and rewrites what the bank cannot do.
+//! Instructions are visited after their sources. [`rules`] gives one a [`Mapping`] by the banks of
+//! its sources, and [`greedy`] may find a cheaper. [`apply`] repairs the operands that are in the
+//! wrong bank, [`rewrite`] replaces what a bank cannot do, and [`waterfall`] serves an operand that
+//! must be scalar and is not.
 
 mod apply;
+mod copies;
+mod greedy;
+mod mapping;
+mod rewrite;
 mod rules;
+mod waterfall;
+
+use mapping::{Mapping, Need};
+use waterfall::Waterfall;
 
 use crate::diagnostic::Diagnostic;
-use crate::edit::generic::{ChangeObserver, MachineIrBuilder, S1, gisel_failure};
-use crate::mir::{Constraint, Context, Function, InstId, Props, Reg};
+use crate::edit::generic::{
+    ChangeObserver, MachineIrBuilder, Node, S1, Value, Values, gisel_failure,
+};
+use crate::mir::{BankMode, Constraint, Context, Function, InstId, Props, Reg, Type};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
-use crate::target::{InstProps, RegBank, Release, op};
+use crate::target::{InstProps, LlcFault, RegBank, Release, op};
 
 pub const PASS: Pass = Pass {
     name: "regbankselect",
@@ -25,77 +37,125 @@ pub const PASS: Pass = Pass {
     run,
 };
 
-type Mapper<'f> = MachineIrBuilder<'f, NewResults>;
+type Mapper<'f> = MachineIrBuilder<'f, State>;
 
 /// Says that an instruction has its banks, and that they can do its work.
 struct Mapped;
 
-/// The bank that the results of new instructions go to, unless they have one.
-struct NewResults(RegBank);
+struct State {
+    mode: BankMode,
+    /// Where the results of new instructions go, unless they have a bank. Beside vector registers,
+    /// a boolean is a lane mask.
+    bank: RegBank,
+    /// Of the block that is being mapped.
+    last_phi: Option<InstId>,
+    /// The loops that are still straight code, in the order of their making.
+    waterfalls: Vec<Waterfall>,
+}
 
-impl ChangeObserver for NewResults {
+impl ChangeObserver for State {
     fn inserted(&mut self, func: &mut Function, id: InstId) {
         for index in 0..func[id].leading_defs() {
-            let result = func[id].operands[index].virt();
-            if let Some(reg) = result.filter(|&reg| func.vregs[reg].constraint == Constraint::None)
-            {
-                func.vregs[reg].constraint = Constraint::Bank(self.0);
+            let Some(reg) = func[id].operands[index].virt() else { continue };
+            let result = &mut func.vregs[reg];
+            if result.constraint == Constraint::None {
+                let is_mask = result.ty == Some(S1) && self.bank == RegBank::Vgpr;
+                result.constraint =
+                    Constraint::Bank(if is_mask { RegBank::Vcc } else { self.bank });
             }
         }
     }
 }
 
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
-    let blocks = analyses.orders().post.iter().rev();
-    let insts: Vec<InstId> = blocks.flat_map(|&block| func.insts(block)).collect();
-    let Some(mut mapper) = Mapper::new(cx, func, NewResults(RegBank::Vgpr)) else { return Ok(()) };
-    for id in insts {
-        mapper
-            .assign(id)
-            .ok_or_else(|| gisel_failure("unable to map instruction", mapper.func, id))?;
-    }
-    Ok(())
+    let mode = match cx.options.bank_mode {
+        BankMode::Greedy if cx.ir.attributes.has("optnone") => BankMode::Fast,
+        mode => mode,
+    };
+    let state = State { mode, bank: RegBank::Vgpr, last_phi: None, waterfalls: Vec::new() };
+    let Some(mut mapper) = Mapper::new(cx, func, state) else { return Ok(()) };
+    let mut insts = Vec::new();
+    let unmapped = analyses.orders().post.iter().rev().find_map(|&block| {
+        // What a PHI has put into this block is mapped with the rest; what goes in now is not.
+        insts.clear();
+        insts.extend(mapper.func.insts(block));
+        mapper.observer.last_phi = mapper.func.phis(block).last();
+        insts.iter().copied().find(|&id| mapper.assign(id).is_none())
+    });
+    mapper.close_waterfalls();
+    unmapped.map_or(Ok(()), |id| Err(gisel_failure("unable to map instruction", func, id)))
 }
 
 impl Mapper<'_> {
+    fn assign(&mut self, id: InstId) -> Option<Mapped> {
+        let inst = &self.func[id];
+        match inst.opcode {
+            op::COPY => return self.assign_copy(id),
+            _ if inst.is_hint() => return self.assign_hint(id),
+            op::PHI | op::REG_SEQUENCE => {}
+            _ if !self.cx.desc(inst).props().contains(InstProps::PRE_ISEL) => {
+                let mut results = inst.defs().filter_map(|def| def.reg.virt());
+                return results.all(|reg| self.bank(reg).is_some()).then_some(Mapped);
+            }
+            _ if inst.regs().next().is_none() => return Some(Mapped),
+            _ => {}
+        }
+        let node = self.typed_operands(id);
+        let mut mapping = rules::mapping(self, &node)?;
+        if self.observer.mode == BankMode::Greedy {
+            mapping = self.cheapest(&node, mapping)?;
+        }
+        self.apply(node, &mapping)
+    }
+
+    /// Only a register with a type is given a bank. The others are physical, or have a class.
+    fn typed_operands(&self, id: InstId) -> Node {
+        let inst = &self.func[id];
+        let (mut defs, mut srcs) = (Values::new(), Values::new());
+        for operand in &inst.operands {
+            if let Some((reg, value)) = operand.as_reg().zip(self.func.value(operand)) {
+                if reg.is_def() { defs.push(value) } else { srcs.push(value) }
+            }
+        }
+        Node { id, opcode: inst.opcode, flags: inst.flags, defs, srcs }
+    }
+
     fn bank(&self, reg: impl Into<Reg>) -> Option<RegBank> {
         self.func.bank(self.cx.target, reg)
     }
 
-    fn assign(&mut self, id: InstId) -> Option<Mapped> {
-        let inst = &self.func[id];
-        if inst.opcode == op::COPY {
-            return self.assign_copy(id);
-        }
-        if !self.cx.desc(inst).props().contains(InstProps::PRE_ISEL) {
-            return inst
-                .defs()
-                .all(|def| def.reg.virt().is_none_or(|reg| self.bank(reg).is_some()))
-                .then_some(Mapped);
-        }
-        let node = self.func.node(id)?;
-        let mapping = rules::of(node.opcode)?(self, &node)?;
-        self.go_before(id);
-        self.apply(node, &mapping)
+    /// As [`Self::bank`]. What has none yet may differ between lanes.
+    fn bank_or_vector(&self, value: Value) -> RegBank {
+        self.bank(value).unwrap_or(RegBank::Vgpr)
     }
 
-    /// A copy stays in its source's bank, unless told otherwise.
-    fn assign_copy(&mut self, id: InstId) -> Option<Mapped> {
-        let [dst, src] = self.func[id].operands[..] else { return None };
-        let is_bool = |operand| self.func.value(operand).is_some_and(|value| value.ty == S1);
-        let from = self.bank(src.as_reg()?.reg)?;
-        let to = match self.bank(dst.as_reg()?.reg) {
-            // Calls and returns pass a boolean as a lane mask.
-            None if src.phys().is_some() && is_bool(&dst) => RegBank::Vcc,
-            _ if dst.phys().is_some() && is_bool(&src) => RegBank::Vcc,
-            given => given.unwrap_or(from),
-        };
-        if to == RegBank::Sgpr && (from != RegBank::Sgpr || is_bool(&dst)) {
-            return None;
-        }
-        if let Some(reg) = dst.virt().filter(|&reg| self.bank(reg).is_none()) {
-            self.func.vregs[reg].constraint = Constraint::Bank(to);
-        }
-        Some(Mapped)
+    fn is_scalar(&self, value: Value) -> bool {
+        self.bank(value) == Some(RegBank::Sgpr)
+    }
+
+    fn set_bank(&mut self, value: Value, bank: RegBank) {
+        self.func.vregs[value.reg].constraint = Constraint::Bank(bank);
+    }
+
+    fn new_in(&mut self, bank: RegBank, ty: Type) -> Value {
+        self.func.new_value(ty, Constraint::Bank(bank))
+    }
+
+    fn copy_to(&mut self, bank: RegBank, src: Value) -> Value {
+        let copy = self.new_in(bank, src.ty);
+        self.op(op::COPY, copy, &[src])
+    }
+
+    /// Has `build` put its results in `bank`.
+    fn on<T>(&mut self, bank: RegBank, build: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.observer.bank, bank);
+        let built = build(self);
+        self.observer.bank = outer;
+        built
+    }
+
+    fn repeats(&mut self, fault: LlcFault, node: &Node) -> bool {
+        let span = self.func[node.id].span;
+        self.cx.repeats(fault, self.func, Some(span))
     }
 }

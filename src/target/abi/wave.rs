@@ -12,6 +12,10 @@ pub struct Wave {
     pub mov: Opcode,
     pub not: Opcode,
     pub xor: Opcode,
+    /// As terminators, for writes to EXEC that end a block.
+    pub mov_term: Opcode,
+    pub xor_term: Opcode,
+    pub and_save_exec: Opcode,
     pub or_save_exec: Opcode,
     pub xor_save_exec: Opcode,
 }
@@ -23,6 +27,9 @@ const WAVE32: Wave = Wave {
     mov: op::S_MOV_B32,
     not: op::S_NOT_B32,
     xor: op::S_XOR_B32,
+    mov_term: op::S_MOV_B32_term,
+    xor_term: op::S_XOR_B32_term,
+    and_save_exec: op::S_AND_SAVEEXEC_B32,
     or_save_exec: op::S_OR_SAVEEXEC_B32,
     xor_save_exec: op::S_XOR_SAVEEXEC_B32,
 };
@@ -34,6 +41,9 @@ const WAVE64: Wave = Wave {
     mov: op::S_MOV_B64,
     not: op::S_NOT_B64,
     xor: op::S_XOR_B64,
+    mov_term: op::S_MOV_B64_term,
+    xor_term: op::S_XOR_B64_term,
+    and_save_exec: op::S_AND_SAVEEXEC_B64,
     or_save_exec: op::S_OR_SAVEEXEC_B64,
     xor_save_exec: op::S_XOR_SAVEEXEC_B64,
 };

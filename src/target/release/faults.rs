@@ -101,6 +101,12 @@ faults! {
     RoundingModeLeaks in 22..=22 => "calls or returns with the rounding mode that it has changed",
     ClauseTooLong in 22..=22 => "lets S_NOPs carry a clause past the processor's limit",
 
+    // regbankselect
+    SignOfLowHalf in 22..=22 => "extends the low half of a vector pair in place of its high half",
+    BitFieldLost in 22..=22 => "never writes the result of a 64-bit extract of variable width",
+    IndexOffsetDropped in 22..=22 => "drops the constant in the index of a 64-bit element",
+    ResultsReordered in 22..=22 => "reads a result of a divergent call before it is defined",
+
     // instruction-select
     ScalarHighHalf in 22..=22 => "reads the low half of a scalar register for its high half",
 }

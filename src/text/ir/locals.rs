@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::sync::LazyLock;
 
+use memchr::memmem::Finder;
 use memchr::{memchr_iter, memchr2_iter};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::{NamedTypes, address_space};
 use super::{IrModule, signature, skip_tree};
-use crate::mir::AddressSpace;
+use crate::mir::{AddressSpace, Parameter};
+use crate::target::CallingConv;
 use crate::text::Result;
 use crate::text::grammar::token::is_name_byte;
 use crate::text::scanner::Scanner;
@@ -35,12 +38,9 @@ impl<'a> Locals<'a> {
             return Ok(locals);
         }
         let places = &ir.places[function];
-        let mut unnamed = 0u32;
-        for (name, parameter) in
-            signature::parameters(Scanner::within(file, places.parameters), &ir.types)?
-        {
-            let name = name.unwrap_or_else(|| unnamed.to_string().into());
-            unnamed += u32::from(name.bytes().all(|byte| byte.is_ascii_digit()));
+        let parameters =
+            signature::parameters(Scanner::within(file, places.parameters), &ir.types)?;
+        for (name, parameter) in named(&parameters) {
             locals.values.insert(name, Definition::Parameter(parameter.space));
         }
         // Every definition ends in `=` and every label in `:`, so the instructions need no reading.
@@ -90,6 +90,37 @@ impl<'a> Locals<'a> {
             }
         }
     }
+}
+
+type Written<'a> = (Option<Cow<'a, str>>, Parameter);
+
+/// Each parameter with its name, or the number that it goes by.
+fn named<'a>(parameters: &[Written<'a>]) -> impl Iterator<Item = (Cow<'a, str>, Parameter)> {
+    parameters.iter().scan(0u32, |unnamed, (name, parameter)| {
+        let name = name.clone().unwrap_or_else(|| unnamed.to_string().into());
+        *unnamed += u32::from(name.bytes().all(|byte| byte.is_ascii_digit()));
+        Some((name, *parameter))
+    })
+}
+
+/// See [`IrFunction::uniform_pointers`](crate::mir::IrFunction::uniform_pointers).
+pub fn uniform_pointers(
+    convention: CallingConv,
+    parameters: &[Written],
+    body: &str,
+) -> FxHashSet<Box<str>> {
+    static MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new("!amdgpu.uniform"));
+    let in_sgprs = named(parameters).filter_map(|(name, parameter)| {
+        let is_scalar = convention.is_kernel() || parameter.is_in_reg;
+        (is_scalar && parameter.space.is_some()).then_some(name)
+    });
+    let mut done = 0;
+    let marked = MARK.find_iter(body.as_bytes()).filter_map(|at| {
+        let line = body[std::mem::replace(&mut done, at)..at].rsplit_once('\n')?.1;
+        let mut s = Scanner::new(line, 0);
+        s.eat(b'%').then(|| s.name().ok())?
+    });
+    in_sgprs.map(Box::from).chain(marked.map(Box::from)).collect()
 }
 
 /// Splits the name that ends `text` from what comes before it.

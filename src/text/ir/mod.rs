@@ -203,6 +203,9 @@ impl<'a> Scan<'a> {
             if function.calling_conv.is_entry() || !function.is_declaration {
                 let parameters =
                     signature::parameters(Scanner::within(file, places.parameters), &ir.types)?;
+                let body = &file[places.body.range()];
+                function.uniform_pointers =
+                    locals::uniform_pointers(function.calling_conv, &parameters, body);
                 function.parameters =
                     parameters.into_iter().map(|(_, parameter)| parameter).collect();
             }
