@@ -60,9 +60,8 @@ pub fn mapping(mapper: &Mapper, node: &Node) -> Option<Mapping> {
         | AMDGCN_UPDATE_DPP | AMDGCN_MOV_DPP | AMDGCN_MOV_DPP8 | AMDGCN_WWM | AMDGCN_STRICT_WWM
         | AMDGCN_WQM | AMDGCN_SOFTWQM | AMDGCN_STRICT_WQM | AMDGCN_SET_INACTIVE
         | AMDGCN_SET_INACTIVE_CHAIN_ARG | AMDGCN_PERMLANE64 | AMDGCN_PERMLANE16_VAR
-        | AMDGCN_PERMLANEX16_VAR | AMDGCN_PERMLANE16_SWAP | AMDGCN_PERMLANE32_SWAP => {
-            Mapping::all(Vgpr)
-        }
+        | AMDGCN_PERMLANEX16_VAR | AMDGCN_PERMLANE16_SWAP | AMDGCN_PERMLANE32_SWAP
+        | AMDGCN_WAVE_SHUFFLE => Mapping::all(Vgpr),
         AMDGCN_PERMLANE16 | AMDGCN_PERMLANEX16 => {
             row(&[VGPR, VGPR, VGPR, selector(mapper, node, 2)?, selector(mapper, node, 3)?])
                 .then(rewrite::read_selectors::<2>)
@@ -131,6 +130,13 @@ fn of_family(mapper: &Mapper, node: &Node, callee: Intrinsic) -> Option<Mapping>
         Mapping::of(&[SGPR, Need::In(mapper.unit(node))])
     } else if is(&["global.load.async.", "global.store.async.", "cluster.load.async."]) {
         Mapping::of(&[VGPR, Any, Uniform])
+    } else if name.contains("buffer.atomic") {
+        return None;
+    } else if is(&["raw."]) {
+        // Loads and stores that the legalizer has not seen.
+        Mapping::of(&[VGPR, Any, VGPR, Any])
+    } else if is(&["struct."]) {
+        Mapping::of(&[VGPR, Any, VGPR, VGPR, Any])
     } else {
         return None;
     })
