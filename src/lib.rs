@@ -48,6 +48,7 @@ mod run;
 mod semantics;
 mod target;
 mod text;
+mod validate;
 mod verify;
 
 pub use cli::{Captured, main, run_captured};

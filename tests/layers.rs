@@ -22,6 +22,7 @@ const BARRED: &[(&str, &[&str])] = &[
     ("semantics", &["passes", "edit"]),
     ("run", &["passes", "edit"]),
     ("check", &["passes", "edit"]),
+    ("validate", &["passes", "edit", "check"]),
 ];
 
 /// The path and text of each of a module's files, less its unit tests.

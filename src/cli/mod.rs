@@ -11,6 +11,7 @@ mod passes;
 mod report;
 mod run;
 mod test;
+mod validate;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -39,6 +40,7 @@ Options may be spelled as llc spells them, with one dash.
 Examples:
   mirpass --llvm=22 -mcpu=gfx1100 -run-pass=prologepilog in.mir -o out.mir
   mirpass check --before in.mir out.mir
+  mirpass validate --before in.mir out.mir
   mirpass report out.mir
   mirpass run --arg=@in.bin --arg=zeros:256 kernel.mir
   mirpass diff --llvm 21,22 -run-pass=prologepilog in.mir
@@ -62,6 +64,8 @@ struct Cli {
 enum Command {
     /// Prove finished frame code right, or show the lane that it destroys
     Check(check::Args),
+    /// Say whether a pass kept each function's meaning, or show an input on which it did not
+    Validate(validate::Args),
     /// Compare two files, two releases, or a pass's input and output, by meaning
     Diff(Box<diff::Args>),
     /// Run the RUN and CHECK lines of tests, with no lit, llc or FileCheck
@@ -193,6 +197,7 @@ fn dispatch(cli: Cli, console: &mut Console) -> Result<Status, Failure> {
     match cli.command {
         None => return passes::run(cli.passes, console),
         Some(Command::Check(args)) => return check::run(args, console),
+        Some(Command::Validate(args)) => return validate::run(args, console),
         Some(Command::Diff(args)) => return diff::run(*args, console),
         Some(Command::Test(args)) => return test::run(args, console),
         Some(Command::Report(args)) => return report::run(args, console),

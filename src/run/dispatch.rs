@@ -15,7 +15,6 @@ const IMPLICIT_BYTES: usize = 256;
 /// The addresses of what a kernel finds through its preloaded registers.
 pub struct Dispatch {
     pub workgroup_size: [u32; 3],
-    pub kernarg_bytes: Vec<u8>,
     pub kernarg: u64,
     pub implicit: u64,
     pub packet: u64,
@@ -79,8 +78,7 @@ impl Dispatch {
             put(implicit, 192, &words(&[private, shared]));
             put(implicit, 200, &queue.to_le_bytes());
         }
-        let kernarg =
-            memory.add(Region::constant("the kernel's arguments", kernarg_bytes.clone()))?;
+        let kernarg = memory.add(Region::constant("the kernel's arguments", kernarg_bytes))?;
 
         let mut packet = vec![0; 64];
         put(&mut packet, 0, &[2, 0, dimensions, 0]);
@@ -90,7 +88,7 @@ impl Dispatch {
         put(&mut packet, 40, &kernarg.to_le_bytes());
         let packet = memory.add(Region::constant("the dispatch packet", packet))?;
         let implicit = kernarg + implicit_at as u64;
-        Ok(Self { workgroup_size, kernarg_bytes, kernarg, implicit, packet, queue, static_lds })
+        Ok(Self { workgroup_size, kernarg, implicit, packet, queue, static_lds })
     }
 }
 
@@ -102,16 +100,20 @@ fn put(bytes: &mut [u8], offset: usize, value: &[u8]) {
     bytes[offset..][..value.len()].copy_from_slice(value);
 }
 
-fn workgroup_size(cx: &Context, launch: &Launch) -> Result<[u32; 3], Diagnostic> {
-    let required = cx.ir.required_work_group_size;
+/// The least and the most work-items that a workgroup may have.
+pub fn work_items(cx: &Context) -> (u64, u64) {
     let flat = cx
         .ir
         .attributes
         .pair("amdgpu-flat-work-group-size")
         .filter(|_| cx.ir.calling_conv.is_kernel());
-    let (least, most) = flat.map_or((1, MOST_WORK_ITEMS), |(least, most)| {
+    flat.map_or((1, MOST_WORK_ITEMS), |(least, most)| {
         (u64::from(least).max(1), most.map_or(MOST_WORK_ITEMS, u64::from).min(MOST_WORK_ITEMS))
-    });
+    })
+}
+
+fn workgroup_size(cx: &Context, launch: &Launch) -> Result<[u32; 3], Diagnostic> {
+    let (required, (least, most)) = (cx.ir.required_work_group_size, work_items(cx));
     let one_wave = u64::from(cx.target.wave_size()).max(least).min(most) as u32;
     let size = launch.workgroup_size.or(required).unwrap_or([one_wave, 1, 1]);
     let items = size.iter().fold(1_u64, |all, &each| all.saturating_mul(each.into()));

@@ -15,6 +15,11 @@ pub struct Details {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Blame {
     Program,
+    Trap,
+    /// It has run out of steps.
+    Limit,
+    /// The lanes differ in a value that the wave needs one of.
+    Divergence,
     /// The program may well be right.
     Model,
 }
@@ -31,9 +36,12 @@ impl Fault {
     }
 
     pub fn unmodelled(message: impl Into<String>) -> Self {
-        let mut fault = Self::new(message);
-        fault.0.blame = Blame::Model;
-        fault
+        Self::new(message).blame(Blame::Model)
+    }
+
+    pub fn blame(mut self, blame: Blame) -> Self {
+        self.0.blame = blame;
+        self
     }
 
     pub fn undefined(what: &str) -> Self {

@@ -16,6 +16,11 @@ pub struct Launch {
     pub arguments: Vec<Argument>,
     /// What physical registers such as `vgpr0` or `sgpr4_sgpr5` hold at the start.
     pub registers: Vec<(String, RegisterValue)>,
+    /// Makes up what the launch does not give: memory outside the buffers, and the results of calls
+    /// and instructions that cannot be run. Only the last workgroup then runs.
+    pub seed: Option<u64>,
+    /// The dwords that the seed chooses from. It makes up any, if there are none.
+    pub fill: Vec<u32>,
     /// Registers such as `vgpr1` or `%7` to add to [`Execution::registers`](super::Execution).
     pub shown: Vec<String>,
     /// What an [`Observer`](super::Observer) is told of.
@@ -41,6 +46,8 @@ impl Default for Launch {
             dynamic_lds: 0,
             arguments: Vec::new(),
             registers: Vec::new(),
+            seed: None,
+            fill: Vec::new(),
             shown: Vec::new(),
             trace: None,
             max_steps: 20_000_000,

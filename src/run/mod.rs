@@ -6,11 +6,17 @@
 mod compile;
 mod dispatch;
 mod fault;
+mod fill;
+mod inputs;
 mod launch;
 mod machine;
 mod program;
 mod results;
+pub mod trial;
 
+pub use compile::Layout;
+pub use dispatch::work_items;
+pub use fill::mix;
 pub use launch::{Argument, Launch, RegisterValue, Trace, WaveId};
 pub use results::{Buffer, Change, Execution, Observer, Register, Stop, Traced};
 
@@ -49,7 +55,9 @@ impl Launch {
         file: &File,
         observer: &mut dyn Observer,
     ) -> Result<Execution, Stop> {
-        let (program, memory) = compile::link(file, self)?;
+        let (cx, func) = compile::read(file, compile::launched(file, self)?, self)?;
+        let linked = compile::link(file, &cx, &func, self, Layout::Packed)?;
+        let compile::Linked { program, memory, .. } = linked;
         machine::run_grid(&program, memory, self, file.source(), observer)
     }
 }

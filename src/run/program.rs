@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::fill::Fill;
 use super::machine::Kernel;
 use crate::diagnostic::Span;
 use crate::semantics::concrete::Mode;
-use crate::semantics::{Atomic, Barrier, Matrix, Op, Space, Ty};
+use crate::semantics::{Atomic, Barrier, Holding, Matrix, Op, Role, Space, Ty};
+use crate::target::PhysReg;
 
 /// One dword for each of 64 lanes. A narrower wave leaves the rest unused.
 pub type Row = [u32; 64];
@@ -68,6 +70,8 @@ pub enum Work {
     Require(&'static str),
     /// Makes sure that EXEC is defined.
     CheckExec,
+    /// Gives registers what the launch has for them.
+    Inputs,
 }
 
 #[derive(Clone, Copy)]
@@ -97,12 +101,31 @@ pub struct Code {
     pub registers: Vec<Slot>,
     /// If it ends its function, the registers that it uses.
     pub results: Vec<Watched>,
+    /// Only under a seed.
+    pub contact: Option<Box<Contact>>,
+}
+
+/// A [`StandIn`](crate::semantics::StandIn), with the slots of its registers.
+pub struct Contact {
+    pub role: Role,
+    pub signature: u64,
+    pub has_effects: bool,
+    pub inputs: Vec<Watched>,
+    pub outputs: Vec<Watched>,
+    /// What a call need not preserve.
+    pub clobbered: Vec<Slot>,
 }
 
 /// A register, with its name.
 pub struct Watched {
     pub name: String,
     pub slots: Vec<Slot>,
+    pub physical: Option<PhysReg>,
+    /// The bits of the slots that it has.
+    pub offset: u32,
+    pub bits: u32,
+    pub holding: Holding,
+    pub is_undef: bool,
 }
 
 pub enum Next {
@@ -114,6 +137,11 @@ pub enum Next {
     Return(Option<Pair>),
     Barrier(Barrier),
     End,
+    /// On to the next, after its contact has stood in for it.
+    StandIn,
+    /// The wave runs off the end of a block that leads nowhere.
+    Nowhere,
+    Trap,
     Fault(&'static str),
     /// With the whole message.
     NoMeaning(String),
@@ -153,6 +181,8 @@ pub struct Routine {
     pub frame_bytes: Option<u64>,
     /// Its callers put these above their own frames.
     pub argument_bytes: u64,
+    /// Whether it has been named, and so is to be compiled.
+    pub is_named: bool,
 }
 
 pub struct Program {
@@ -165,6 +195,16 @@ pub struct Program {
     pub vectors: Vec<Option<u32>>,
     /// The slots of registers.
     pub names: rustc_hash::FxHashMap<Slot, String>,
+    /// The physical ones, in order.
+    pub physical: Vec<(PhysReg, Slot)>,
+    /// What the launch puts in them.
+    pub inputs: Vec<(Slot, Row)>,
+    pub fill: Option<Fill>,
+    /// Where the launched function's stack pointer starts, in bytes of one lane.
+    pub stack_start: u64,
+    pub has_caller: bool,
+    /// Whether the launched function's own code must restore its caller's registers.
+    pub restores_registers: bool,
     pub shown: Vec<Watched>,
     pub traced: Vec<Slot>,
     pub wave_size: u32,

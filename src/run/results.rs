@@ -14,6 +14,8 @@ pub struct Execution {
     pub function: String,
     /// Those of the arguments, and then those of the registers, each in order.
     pub buffers: Vec<Buffer>,
+    /// Under a seed, each stretch of memory outside the buffers that was written.
+    pub stored: Vec<Buffer>,
     /// What the first wave ended with: the registers that its last instruction uses, and those that
     /// were asked for.
     pub registers: Vec<Register>,

@@ -1,6 +1,6 @@
-//! What an instruction acts on. `run` makes lanes of it, and a validator may make terms.
+//! What an instruction acts on. `run` makes lanes of it, and `validate` terms.
 
-use super::{Atomic, Barrier, Id, Matrix, Ty, Unit, Values};
+use super::{Atomic, Barrier, Id, Matrix, Op, Ty, Unit, Values};
 use crate::mir::{Address, BlockId, FrameIndex, Preloaded, VirtReg};
 use crate::target::PhysReg;
 
@@ -18,12 +18,20 @@ pub trait Domain: Values {
 
     /// The mask of the lanes, active or not, in which `condition` holds.
     fn ballot(&self, condition: Id) -> Id;
+    /// The same of these `lanes` only.
+    fn ballot_among(&self, condition: Id, lanes: Id) -> Id {
+        self.apply(Op::And, Ty::U64, &[lanes, self.ballot(condition)])
+    }
     /// Each lane's own bit of `mask`.
     fn lane_bit(&self, mask: Id) -> Id;
     /// The one value that these lanes have. It is a fault if they disagree.
     fn uniform(&self, value: Id, lanes: Id) -> Id;
     /// The value in the lane that each lane names.
     fn gather(&self, value: Id, lane: Id) -> Id;
+    /// The same, where only what comes from these `lanes` is going to be used.
+    fn gather_among(&self, value: Id, lane: Id, _lanes: Id) -> Id {
+        self.gather(value, lane)
+    }
     /// These `lanes` each send a dword to the lane that they name. The highest sender wins, and a
     /// lane that gets nothing has zero.
     fn scatter(&self, value: Id, lane: Id, lanes: Id) -> Id;
@@ -90,7 +98,7 @@ pub enum Given {
     DynamicLds,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Space {
     Flat,
     Global,

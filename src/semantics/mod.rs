@@ -32,6 +32,5 @@ pub use function::*;
 pub use matrix::*;
 pub use operation::*;
 pub use primitive::*;
-pub use step::Edge;
 pub use ty::*;
 pub use value::*;

@@ -23,6 +23,8 @@ pub enum Op {
     Convert(Ty),
     /// Some fixed value, where its argument is undefined.
     Freeze,
+    /// The first argument. The second has a one for each of its bits that a pass may change.
+    Loosen,
 
     MulHigh,
     And,
@@ -143,7 +145,7 @@ impl Op {
             Select | Fma | DivScale | DivIsScaled | DivFmas | DivFixup => 3,
             Add | Sub | Mul | Div | Rem | Min | Max | Compare(_) | MulHigh | And | Or | Xor
             | Shl | Shr | AddSat | SubSat | AddOverflows | SubOverflows | Join | Ldexp | Class
-            | Minimum | Maximum | MinimumNumber | MaximumNumber => 2,
+            | Minimum | Maximum | MinimumNumber | MaximumNumber | Loosen => 2,
             _ => 1,
         }
     }

@@ -207,6 +207,14 @@ impl<'a> File<'a> {
         !self.processor(index).is_empty()
     }
 
+    /// Whether it has the data layout that llc writes. llc also records a processor that it is
+    /// given, so a function that names none is then for the generic one.
+    pub fn is_from_llc(&self) -> bool {
+        let has_layout =
+            |it: &Release| self.ir_text().contains(&format!("\"{}\"", it.data_layout()));
+        Release::ALL.iter().any(has_layout)
+    }
+
     fn processor(&self, index: usize) -> &str {
         let function = &self.ir.module.functions[self.entries[index].function];
         function.attributes.get("target-cpu").unwrap_or(&self.cpu)

@@ -48,6 +48,12 @@ pub struct Args {
     /// What a register starts with: a VALUE, TYPE:A,B,... for the lanes in turn, or `lane`
     #[arg(long, value_name = "REG=VALUE")]
     reg: Vec<String>,
+    /// Make up memory outside the buffers, and the results of what cannot be run
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// The dwords that --seed chooses from [default: any]
+    #[arg(long, value_name = "TYPE:A,B,...", requires = "seed", value_parser = values::dwords)]
+    fill: Option<values::Dwords>,
     #[command(flatten)]
     output: OutputArgs,
     #[command(flatten)]
@@ -144,6 +150,8 @@ impl Args {
                 .collect::<Result<_, _>>()?,
             shown: shown.map(|shown| shown.name.clone()).collect(),
             registers,
+            seed: self.seed,
+            fill: self.fill.clone().map_or_else(Vec::new, |fill| fill.0),
             trace: is_traced.then(|| Trace {
                 wave: self.output.trace_wave,
                 registers: self.output.trace_reg.clone(),

@@ -51,6 +51,7 @@ pub fn write(
         text.extend(
             execution.buffers.iter().map(|buffer| contents(buffer, args.number, PREVIEW_LINES)),
         );
+        text.extend(execution.stored.iter().map(|it| contents(it, args.number, usize::MAX)));
         for parts in execution
             .registers
             .iter()
@@ -103,6 +104,7 @@ fn json(execution: &Execution) -> serde_json::Value {
         "name": execution.function,
         "buffers": execution.buffers.iter().map(hex).collect::<Vec<_>>(),
         "undefined": execution.buffers.iter().map(|buffer| &buffer.undefined).collect::<Vec<_>>(),
+        "stored": execution.stored.iter().map(|it| (it.name.clone(), json!(hex(it)))).collect::<serde_json::Map<_, _>>(),
         "registers": registers.collect::<serde_json::Map<_, _>>(),
         "counts": execution.counts,
     }]})

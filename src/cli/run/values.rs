@@ -113,6 +113,15 @@ fn numbers(text: &str) -> Result<Vec<Vec<u8>>, String> {
     list.split(',').map(|text| number.encode(text)).collect()
 }
 
+#[derive(Clone)]
+pub struct Dwords(pub Vec<u32>);
+
+pub fn dwords(text: &str) -> Result<Dwords, String> {
+    let dword = |bytes: Vec<u8>| bytes.try_into().map(u32::from_le_bytes);
+    let all: Result<_, _> = numbers(text)?.into_iter().map(dword).collect();
+    all.map(Dwords).map_err(|_| "give numbers of 32 bits".into())
+}
+
 /// `limit` is on the length of a file.
 fn value(text: &str, limit: u64) -> Result<Argument, String> {
     if let Some(path) = text.strip_prefix('@') {

@@ -1,7 +1,7 @@
 //! The domain in which a value is the slots that are going to hold it, and stepping an instruction
 //! records its micro operations.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 
 use rustc_hash::FxHashMap;
 
@@ -14,6 +14,7 @@ use crate::semantics::{
     Atomic, Domain, Flow, Given, Holder, Id, Location, Matrix, Meaning, Op, Semantics, Space, Ty,
     Unit, Value, Values, Word,
 };
+use crate::target::PhysReg;
 
 pub struct Builder<'a, 'f> {
     pub(super) linker: &'a Linker<'f>,
@@ -25,6 +26,8 @@ pub struct Builder<'a, 'f> {
     /// The bytes of code between the last `S_GETPC` and the current instruction.
     pub since_getpc: Cell<u32>,
     pub pending: RefCell<Pending>,
+    /// The physical registers that the function writes.
+    pub named_registers: OnceCell<Vec<PhysReg>>,
 }
 
 /// What the current instruction has done so far.
@@ -49,9 +52,19 @@ pub const NOTHING: Pair = [Slot::ZERO; 2];
 impl<'a, 'f> Builder<'a, 'f> {
     pub(super) fn new(linker: &'a Linker<'f>, semantics: &'a Semantics<'a>) -> Self {
         let mut locals = Vec::new();
-        let frame = Frame::new(semantics, &mut linker.slots.borrow_mut(), &mut locals);
-        let (holders, since_getpc, pending) = Default::default();
-        Self { linker, semantics, frame, locals: locals.into(), holders, since_getpc, pending }
+        let frame =
+            Frame::new(semantics, linker.layout, &mut linker.slots.borrow_mut(), &mut locals);
+        let (holders, since_getpc, pending, named_registers) = Default::default();
+        Self {
+            linker,
+            semantics,
+            frame,
+            locals: locals.into(),
+            holders,
+            since_getpc,
+            pending,
+            named_registers,
+        }
     }
 
     pub fn held(&self, id: Id) -> Held {

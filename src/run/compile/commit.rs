@@ -50,7 +50,7 @@ impl Builder<'_, '_> {
             Flow::Return(address) => Next::Return(address.map(kept)),
             Flow::Barrier(barrier) => Next::Barrier(barrier),
             Flow::End => Next::End,
-            Flow::Trap => Next::Fault("the program traps"),
+            Flow::Trap => Next::Trap,
         });
         for (to, bits, value, lanes) in writes {
             let value =
@@ -82,6 +82,7 @@ impl Builder<'_, '_> {
             span,
             registers,
             results: Vec::new(),
+            contact: None,
         });
         if let Some(Flow::Jump(_, target)) = flow { Some(target) } else { None }
     }
@@ -99,7 +100,8 @@ fn needed(mut micros: Vec<Micro>, next: &Next, mut wanted: FxHashSet<Slot>) -> V
     micros.reverse();
     micros.retain(|micro| {
         let is_needed = match &micro.work {
-            Work::Load(_) | Work::Store(_) | Work::Require(_) | Work::CheckExec => true,
+            Work::Load(_) | Work::Store(_) | Work::Require(_) => true,
+            Work::CheckExec | Work::Inputs => true,
             Work::Atomic(.., fourth) => {
                 wanted.extend(fourth);
                 true

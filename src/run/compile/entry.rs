@@ -1,13 +1,12 @@
-//! The registers that a wave starts with: the hardware's, the caller's, and the user's.
+//! The registers that a wave starts with: the hardware's and the caller's.
 
-use super::builder::Builder;
+use super::builder::{Builder, NOTHING};
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Argument, ArgumentPlace, Preloaded, Reg, RegOperand};
-use crate::run::dispatch::pass;
-use crate::run::program::{HOST, Kind, Slot, Watched};
-use crate::run::{Launch, RegisterValue};
-use crate::semantics::{Domain, Ty, Value};
-use crate::target::{Bank, PhysReg, abi, feature, reg};
+use crate::mir::{Argument, ArgumentPlace, Preloaded, Reg, RegOperand, Type};
+use crate::run::inputs::{dword, no_register};
+use crate::run::program::{HOST, Kind, Slot, Watched, Work};
+use crate::semantics::{Domain, Holding, Location, Space, Ty, Unit, Value, Values};
+use crate::target::{Bank, PhysReg, abi, feature};
 
 #[rustfmt::skip]
 const PRELOADED: [Preloaded; 15] = {
@@ -20,16 +19,18 @@ const PRELOADED: [Preloaded; 15] = {
 };
 
 impl Builder<'_, '_> {
-    pub fn enter_program(&self, launch: &Launch) -> Result<(), Diagnostic> {
+    /// Returns the registers that it has given a value.
+    pub fn enter_program(&self) -> Vec<PhysReg> {
         let (cx, func) = (self.semantics.cx, self.semantics.func);
         let info = &func.info;
         let descriptor = self.scratch_descriptor().map(u32::to_le_bytes).concat();
-        let is_entry = cx.ir.calling_conv.is_entry() || info.is_entry_function;
+        let is_entry = self.semantics.is_entry();
         if !is_entry || !self.frame.is_lowered() {
             self.set_bytes(info.scratch_rsrc, &descriptor);
         }
         if !is_entry {
-            self.set_bytes(info.stack_pointer, &[0; 4]);
+            let start = self.linker.stack_start as u32 * cx.target.scratch_scale();
+            self.set_bytes(info.stack_pointer, &start.to_le_bytes());
             (0..)
                 .zip(abi::RETURN_ADDRESS)
                 .for_each(|(half, reg)| self.set_bytes(reg, &HOST.to_le_bytes()[4 * half..]));
@@ -49,11 +50,15 @@ impl Builder<'_, '_> {
                     .inspect(|&reg| self.set_all_lanes(self.physical(reg), value));
             }
         }
-        for (name, value) in &launch.registers {
-            self.set_from_user(name, value)?;
-        }
+        let given = self.linker.slots.borrow().physical.keys().copied().collect::<Vec<_>>();
+        let is_set = |reg: &PhysReg| {
+            self.pending.borrow().writes.iter().any(|write| write.0 == self.physical(*reg))
+        };
+        let given = given.into_iter().filter(is_set).collect();
         self.finish(func.span, Kind::Uncounted);
-        Ok(())
+        self.push(Work::Inputs, NOTHING, &[]);
+        self.finish(func.span, Kind::Uncounted);
+        given
     }
 
     /// Its base is where the wave's scratch memory starts.
@@ -144,8 +149,11 @@ impl Builder<'_, '_> {
             .filter(|&it| it >= first)
             .min()
             .unwrap_or(32);
-        for (index, dword) in (first..end).zip(self.linker.dispatch.kernarg_bytes.chunks(4)) {
-            self.set_bytes(PhysReg::sgpr(index), dword);
+        let (address, lanes) = (self.constant(self.linker.dispatch.kernarg), self.constant(1));
+        for (index, offset) in (first..end).zip((0..).step_by(4)) {
+            let at = Location { space: Space::Global, address, offset, unit: Unit::Scalar, lanes };
+            let dword = Value::new(self, self.load(at, 4), Ty::U32);
+            self.set_all_lanes(self.physical(PhysReg::sgpr(index)), dword);
         }
     }
 
@@ -153,41 +161,6 @@ impl Builder<'_, '_> {
         for (index, part) in reg.dword_parts().enumerate() {
             self.set_all_lanes(self.physical(part), self.number(dword(bytes, index).into()));
         }
-    }
-
-    fn set_from_user(&self, name: &str, value: &RegisterValue) -> Result<(), Diagnostic> {
-        let wrong = |what: &str| Diagnostic::error(format!("the register '{name}' {what}"));
-        let reg = self.register_named(name)?.phys().filter(|reg| reg.bits() >= 32);
-        let reg = reg.ok_or_else(|| wrong("cannot be set: only whole physical ones can"))?;
-        let lanes = match value {
-            RegisterValue::Same(argument) => {
-                vec![pass(argument, reg.to_string(), &mut self.linker.symbols.borrow_mut().memory)?]
-            }
-            RegisterValue::Lanes(lanes) => lanes.clone(),
-            RegisterValue::LaneNumber => {
-                (0..self.semantics.cx.target.wave_size() as u8).map(|lane| vec![lane]).collect()
-            }
-        };
-        let most_lanes = if self.physical(reg.dword_parts().next().unwrap_or(reg)).is_vector() {
-            self.semantics.cx.target.wave_size()
-        } else {
-            1
-        };
-        if !(1..=most_lanes as usize).contains(&lanes.len()) {
-            return Err(wrong(&format!("takes up to {most_lanes} values, not {}", lanes.len())));
-        }
-        if let Some(long) = lanes.iter().find(|bytes| bytes.len() > 4 * reg.dwords() as usize) {
-            return Err(wrong(&format!("has {} bytes, not {}", 4 * reg.dwords(), long.len())));
-        }
-        for (index, part) in reg.dword_parts().enumerate() {
-            let id = self.per_lane(&|lane| dword(&lanes[lane as usize % lanes.len()], index));
-            let value = Value::new(self, id, Ty::U32);
-            self.set_all_lanes(
-                self.physical(part),
-                if reg == reg::SCC { value & 1 } else { value },
-            );
-        }
-        Ok(())
     }
 
     /// A virtual register is one of the launched function's.
@@ -199,10 +172,8 @@ impl Builder<'_, '_> {
             .release
             .register(name.strip_prefix('$').unwrap_or(name))
             .filter(|&reg| reg != PhysReg::NONE);
-        (physical.map(Reg::Phys).or_else(|| virtual_reg().map(Reg::Virt))).ok_or_else(|| {
-            Diagnostic::error(format!("there is no register '{name}'"))
-                .help("spell it as MIR does: vgpr0, sgpr4_sgpr5, %7")
-        })
+        (physical.map(Reg::Phys).or_else(|| virtual_reg().map(Reg::Virt)))
+            .ok_or_else(|| no_register(name))
     }
 
     pub fn watch_named(&self, names: &[String]) -> Result<Vec<Watched>, Diagnostic> {
@@ -210,19 +181,21 @@ impl Builder<'_, '_> {
     }
 
     pub fn watch(&self, operand: RegOperand) -> Watched {
-        let words = self.semantics.words(operand);
         let name = match operand.reg {
             Reg::Phys(reg) => reg.to_string(),
             Reg::Virt(reg) if operand.sub.is_none() => self.name_of(reg),
             Reg::Virt(reg) => format!("{}.{}", self.name_of(reg), operand.sub.name()),
         };
-        Watched { name, slots: words.into_iter().map(|word| self.slot(word)).collect() }
+        let (words, offset, mut bits) = (self.semantics.place(operand))
+            .map_or_else(|_| Default::default(), |it| (it.words, it.offset, it.bits));
+        let mut holding = Holding::Vector;
+        if let Reg::Virt(reg) = operand.reg {
+            holding = self.semantics.holding(reg);
+            let ty = self.semantics.func.vregs[reg].ty.filter(|_| holding != Holding::LaneMask);
+            bits = bits.min(ty.map_or(bits, Type::bits));
+        }
+        let slots = words.into_iter().map(|word| self.slot(word)).collect();
+        let (physical, is_undef) = (operand.reg.phys(), operand.is_undef());
+        Watched { name, slots, physical, offset, bits, holding, is_undef }
     }
-}
-
-/// Zero past the end.
-fn dword(bytes: &[u8], index: usize) -> u32 {
-    u32::from_le_bytes(std::array::from_fn(|byte| {
-        bytes.get(4 * index + byte).copied().unwrap_or(0)
-    }))
 }

@@ -5,12 +5,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::Builder;
 use super::slots::Slots;
-use crate::mir::{Align, FrameIndex, Function, Inst, ObjectKind, StackId};
+use crate::mir::{Align, FrameIndex, Inst, ObjectKind, StackId};
 use crate::run::program::{Kind, LAUNCHED, Slot};
 use crate::semantics::{Semantics, Ty, Unit, Value, Word};
 use crate::target::{PhysReg, abi, reg};
 
 const STACK_ALIGNMENT: u64 = 16;
+/// The gap before each object of a frame that is spread.
+const SPREAD: u64 = 0x1d4;
+
+/// Where stack objects lie, in a function whose frame is not lowered yet.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Packed,
+    /// Elsewhere, and far apart. What differs then depends on what no pass has to keep.
+    Spread,
+}
 
 pub struct Frame {
     is_lowered: bool,
@@ -29,13 +39,18 @@ pub struct Frame {
 }
 
 impl Frame {
-    pub fn new(semantics: &Semantics, slots: &mut Slots, locals: &mut Vec<Slot>) -> Self {
+    pub fn new(
+        semantics: &Semantics,
+        layout: Layout,
+        slots: &mut Slots,
+        locals: &mut Vec<Slot>,
+    ) -> Self {
         let func = semantics.func;
         let mut local = |unit| {
             locals.push(slots.fresh(unit));
             locals[locals.len() - 1]
         };
-        let is_lowered = is_lowered(func);
+        let is_lowered = semantics.is_lowered();
         let (mut offsets, mut bytes, mut alignment) =
             (FxHashMap::default(), 0_u64, STACK_ALIGNMENT);
         let in_memory = func.frame.stack_objects().filter(|(_, object)| {
@@ -44,11 +59,15 @@ impl Frame {
                 && object.kind != ObjectKind::VariableSized
         });
         // Early layout has fixed the distances within the block of locals.
-        bytes += u64::from(func.frame.local_frame_size);
+        let gap = if layout == Layout::Spread { SPREAD } else { 0 };
+        let locals_start = gap.next_multiple_of(func.frame.max_alignment.bytes());
+        bytes += locals_start + u64::from(func.frame.local_frame_size);
         for (index, object) in in_memory {
+            bytes = bytes.saturating_add(gap);
             alignment = alignment.max(object.alignment.bytes());
             let next = object.alignment.max(Align::DWORD).round_up(bytes).unwrap_or(u64::MAX);
-            let offset = object.local_offset.map_or(next, i64::cast_unsigned);
+            let offset =
+                object.local_offset.map_or(next, |it| locals_start.wrapping_add_signed(it));
             offsets.insert(index, offset);
             bytes = bytes.max(offset.saturating_add(object.size));
         }
@@ -94,15 +113,6 @@ impl Frame {
     }
 }
 
-/// Frame lowering is the pass that works out the size of call frames.
-fn is_lowered(func: &Function) -> bool {
-    let mut code = func.all_insts().map(|id| &func[id]).filter(|inst| !inst.is_debug());
-    (func.frame.max_call_frame_size.is_some() || func.frame.stack_size > 0)
-        && !code.any(|inst| {
-            inst.operands.iter().any(|it| it.frame_index().is_some() || it.virt().is_some())
-        })
-}
-
 impl Builder<'_, '_> {
     pub fn physical(&self, reg: PhysReg) -> Slot {
         self.slot(Word::phys(reg))
@@ -127,7 +137,7 @@ impl Builder<'_, '_> {
         }
         let scale = self.semantics.cx.target.scratch_scale().ilog2();
         let incoming = if routine == LAUNCHED {
-            self.number(0).cast(Ty::U32)
+            self.number(self.linker.stack_start).cast(Ty::U32)
         } else {
             frame
                 .kept
@@ -144,12 +154,11 @@ impl Builder<'_, '_> {
 
     /// Lanes that are off get all their registers back, and the others the callee-saved ones.
     pub fn epilogue(&self, exit: &Inst) {
-        let (frame, cx) = (&self.frame, self.semantics.cx);
+        let frame = &self.frame;
         if frame.is_lowered {
             return;
         }
-        let saved = self.semantics.func.callee_saved_registers.as_deref();
-        let saved = saved.unwrap_or(cx.target.callee_saved(cx.ir.calling_conv));
+        let saved = self.semantics.callee_saved();
         for &(reg, slot) in &frame.kept {
             let is_passed = exit.uses().any(|used| used.reg.overlaps(reg.into()));
             if !is_passed && saved.iter().any(|saved| saved.overlaps(reg)) {

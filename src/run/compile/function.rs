@@ -7,8 +7,8 @@ use crate::diagnostic::Span;
 use crate::mir::{AddressSpace, BlockId, Inst, MemFlags, Operand};
 use crate::run::program::{Kind, LAUNCHED, Next, Pair};
 use crate::semantics::{
-    AddressOf, Control, Domain, Edge, Flow, Item, Meaning, Memory, NoMeaning, Operation, Segment,
-    Unit, Values, intrinsic_name,
+    AddressOf, Control, Domain, Flow, Item, Meaning, Memory, NoMeaning, Operation, Segment, Unit,
+    Values, intrinsic_name,
 };
 use crate::target::{InstKind, InstProps, reg};
 
@@ -104,12 +104,11 @@ impl Builder<'_, '_> {
                 kind(semantics.cx.desc(inst).kind(), semantics.cx.desc(inst).props(), operation),
             );
             let name = intrinsic_name(inst).unwrap_or(inst.opcode.name());
-            let target = self.conclude(
-                semantics.step(self, item),
-                name,
-                inst.span,
-                kind.filter(|_| is_inst).unwrap_or(Kind::Uncounted),
-            );
+            let kind = kind.filter(|_| is_inst).unwrap_or(Kind::Uncounted);
+            let stepped = semantics.step(self, item);
+            let contact = self.contact(inst, &stepped);
+            let target = self.conclude(stepped, name, inst.span, kind);
+            contact.into_iter().for_each(|contact| self.attach(contact, kind));
             jumps.extend(target.map(|to| Jump { code, from: Some(block), to }));
             self.note(inst, operation);
             if let Some(waterfall) = waterfall {
@@ -119,18 +118,14 @@ impl Builder<'_, '_> {
         keep_exec(last);
         match func.next_block(block).filter(|&next| func.has_edge(block, next)) {
             Some(to) => jumps.push(self.jump(last, Some(block), to)),
-            None if routine == LAUNCHED && func.next_block(block).is_none() && !self.has_exit() => {
+            None if routine == LAUNCHED
+                && func.next_block(block).is_none()
+                && !semantics.has_exit() =>
+            {
                 self.stop(last, Next::End)
             }
-            None => self
-                .stop(last, Next::Fault("the wave runs off the end of a block that leads nowhere")),
+            None => self.stop(last, Next::Nowhere),
         }
-    }
-
-    /// A fragment from a test may have none, and then ends with its last block.
-    fn has_exit(&self) -> bool {
-        let (cx, func) = (self.semantics.cx, self.semantics.func);
-        func.all_insts().any(|id| cx.desc(&func[id]).props().contains(InstProps::RETURN))
     }
 
     /// What else an instruction tells.
@@ -182,8 +177,7 @@ impl Builder<'_, '_> {
         Jump { code, from, to }
     }
 
-    /// Each lane takes one edge out of a block, though the wave may take both in turn. Returns
-    /// where the code starts.
+    /// Returns where the code starts.
     fn edge(
         &self,
         from: BlockId,
@@ -192,15 +186,8 @@ impl Builder<'_, '_> {
         jumps: &mut Vec<Jump>,
     ) -> usize {
         let (semantics, start) = (self.semantics, self.here());
-        let (before, now) = (self.wide(before_terminators), self.exec());
-        let waiting = semantics.waiting_successor(from);
-        let is_for_all = waiting == Some(to) || semantics.func[from].successors.len() == 1;
-        let going = if is_for_all { before | now } else { before & now };
-        let switched_off = Edge::Waiting((before & !now).id);
-        let stepped = waiting
-            .filter(|_| !is_for_all)
-            .map_or(Ok(()), |it| semantics.step_edge(self, from, it, switched_off))
-            .and_then(|()| semantics.step_edge(self, from, to, Edge::Taken(going.id)));
+        let masks = [self.wide(before_terminators), self.exec()];
+        let stepped = semantics.step_edge(self, [from, to], masks);
         let span = semantics.func[to].span;
         self.conclude(stepped, "PHI", span, Kind::Uncounted);
         jumps.push(self.jump(span, None, to));

@@ -2,6 +2,7 @@
 
 mod builder;
 mod commit;
+mod contact;
 mod entry;
 mod frame;
 mod function;
@@ -11,17 +12,21 @@ mod symbols;
 mod waterfall;
 
 use std::cell::RefCell;
+use std::ops::Range;
 
 use super::Launch;
 use super::dispatch::Dispatch;
+use super::fill::Fill;
 use super::machine::Global;
 use super::program::{Code, LAUNCHED, Micro, Program};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function};
-use crate::semantics::Semantics;
 use crate::semantics::concrete::Mode;
+use crate::semantics::{Latitude, Semantics};
+use crate::target::PhysReg;
 use crate::text::File;
 use builder::Builder;
+pub use frame::Layout;
 use slots::Slots;
 use symbols::Symbols;
 
@@ -29,6 +34,8 @@ use symbols::Symbols;
 struct Linker<'a> {
     dispatch: Dispatch,
     mode: Mode,
+    layout: Layout,
+    stack_start: u64,
     symbols: RefCell<Symbols<'a>>,
     slots: RefCell<Slots>,
     output: RefCell<Output>,
@@ -41,42 +48,74 @@ struct Output {
     communicates: bool,
 }
 
-pub fn link(file: &File, launch: &Launch) -> Result<(Program, Global), Diagnostic> {
-    let first = launched(file, launch)?;
-    let (cx, func) = read(file, first)?;
-    let mut memory = Global::new(launch.max_memory);
-    let dispatch = Dispatch::new(&cx, &func, launch, &mut memory)?;
+pub struct Linked {
+    pub program: Program,
+    pub memory: Global,
+    /// The registers that the hardware or the convention gives a value.
+    pub given: Vec<PhysReg>,
+    /// The launched function's part of the code.
+    pub own_code: Range<usize>,
+}
+
+/// Where the stack pointer of a callable function starts under a seed. Its caller has the rest.
+const SEEDED_STACK_START: u64 = 0x800;
+
+/// `file` has the variables, and the functions that `func` calls.
+pub fn link(
+    file: &File,
+    cx: &Context,
+    func: &Function,
+    launch: &Launch,
+    layout: Layout,
+) -> Result<Linked, Diagnostic> {
+    let is_seeded = launch.seed.is_some();
+    let latitude = if is_seeded { Latitude::Approximate } else { Latitude::None };
+    let semantics = Semantics::new(cx, func, latitude);
+    let mut memory = Global::new(launch.max_memory, Fill::of(launch));
+    let dispatch = Dispatch::new(cx, func, launch, &mut memory)?;
+    let mut symbols = Symbols::new(file, func, memory, dispatch.static_lds, launch.dynamic_lds)?;
+    if is_seeded {
+        symbols.lay_out();
+    }
     let linker = Linker {
         mode: Mode::new(cx.target, func.info.mode),
-        symbols: Symbols::new(file, &cx, &func, memory, dispatch.static_lds, launch.dynamic_lds)?
-            .into(),
+        symbols: symbols.into(),
         slots: Slots::new().into(),
         output: RefCell::default(),
+        stack_start: if is_seeded && !semantics.is_entry() { SEEDED_STACK_START } else { 0 },
         dispatch,
+        layout,
     };
 
-    let semantics = Semantics::new(&cx, &func);
     let builder = Builder::new(&linker, &semantics);
-    builder.enter_program(launch)?;
+    let restores_registers = builder.frame.is_lowered() && !semantics.is_entry();
+    let given = builder.enter_program();
     let shown = builder.watch_named(&launch.shown)?;
     let traced =
         builder.watch_named(launch.trace.as_ref().map_or(&[], |trace| &trace.registers))?;
     let traced = traced.into_iter().flat_map(|register| register.slots).collect();
+    let start = builder.here();
     builder.function(LAUNCHED);
+    let own_code = start..linker.output.borrow().code.len();
     loop {
         let Some((routine, index)) = linker.symbols.borrow_mut().next_function() else { break };
-        let (callee_cx, callee) = read(file, index)?;
+        let (callee_cx, callee) = read(file, index, launch)?;
+        if is_seeded && callee.blocks().is_empty() {
+            continue;
+        }
         if callee_cx.target.wave_size() != cx.target.wave_size() {
             let message =
                 format!("'{}' and '{}' differ in the size of a wave", func.name, callee.name);
             return Err(Diagnostic::error(message).at(callee.span));
         }
-        Builder::new(&linker, &Semantics::new(&callee_cx, &callee)).function(routine);
+        Builder::new(&linker, &Semantics::new(&callee_cx, &callee, latitude)).function(routine);
     }
 
-    let Linker { dispatch, mode, symbols, slots, output } = linker;
+    let Linker { dispatch, mode, symbols, slots, output, stack_start, .. } = linker;
     let Output { micros, code, communicates } = output.into_inner();
-    let Slots { scalars, vectors, names, .. } = slots.into_inner();
+    let Slots { scalars, vectors, names, physical, .. } = slots.into_inner();
+    let mut physical = Vec::from_iter(physical);
+    physical.sort_unstable_by_key(|&(reg, _)| reg);
     let Symbols { routines, memory, lds_bytes, .. } = symbols.into_inner();
     let (wave_size, workgroup_size) = (cx.target.wave_size(), dispatch.workgroup_size);
     let program = Program {
@@ -86,6 +125,12 @@ pub fn link(file: &File, launch: &Launch) -> Result<(Program, Global), Diagnosti
         scalars,
         vectors,
         names,
+        physical,
+        inputs: Vec::new(),
+        fill: Fill::of(launch),
+        stack_start,
+        has_caller: !semantics.is_entry(),
+        restores_registers,
         shown,
         traced,
         wave_size,
@@ -94,12 +139,18 @@ pub fn link(file: &File, launch: &Launch) -> Result<(Program, Global), Diagnosti
         mode,
         communicates,
     };
-    Ok((program, memory))
+    let mut linked = Linked { program, memory, given, own_code };
+    linked.set_registers(cx, launch)?;
+    Ok(linked)
 }
 
-fn read<'f>(file: &'f File, index: usize) -> Result<(Context<'f>, Function), Diagnostic> {
+pub fn read<'f>(
+    file: &'f File,
+    index: usize,
+    launch: &Launch,
+) -> Result<(Context<'f>, Function), Diagnostic> {
     let (cx, func) = file.read(index)?;
-    if !file.names_processor(index) {
+    if !file.names_processor(index) && !(launch.seed.is_some() && file.is_from_llc()) {
         let error =
             Diagnostic::error(format!("nothing says which processor '{}' is for", func.name));
         return Err(error.at(func.span).help("name it with -mcpu"));
@@ -113,7 +164,7 @@ fn read<'f>(file: &'f File, index: usize) -> Result<(Context<'f>, Function), Dia
 }
 
 /// The index in the file of the function to run.
-fn launched(file: &File, launch: &Launch) -> Result<usize, Diagnostic> {
+pub fn launched(file: &File, launch: &Launch) -> Result<usize, Diagnostic> {
     let all = || 0..file.len();
     let is_kernel = |&index: &usize| {
         file.module().function(file.name(index)).is_some_and(|it| it.calling_conv.is_entry())

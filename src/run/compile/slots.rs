@@ -12,7 +12,7 @@ pub struct Slots {
     pub names: FxHashMap<Slot, String>,
     constants: FxHashMap<u32, Slot>,
     constant_rows: FxHashMap<u32, Slot>,
-    physical: FxHashMap<PhysReg, Slot>,
+    pub physical: FxHashMap<PhysReg, Slot>,
     /// For each unit its temporaries, and how many of them the current instruction has taken.
     temporaries: [(Vec<Slot>, usize); 2],
 }

@@ -1,11 +1,11 @@
 //! Gives functions and variables their addresses, as they are first named.
 
-use rustc_hash::FxHashMap;
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::diagnostic::Diagnostic;
-use crate::mir::{
-    Address, AddressKind, AddressSpace, Context, Function, Module, Names, Piece, Variable,
-};
+use crate::mir::{Address, AddressKind, AddressSpace, Function, Module, Names, Piece, Variable};
 use crate::run::machine::{Global, Region, aperture};
 use crate::run::program::{CODE_BASE, Routine, routine_address};
 use crate::semantics::{Meaning, NoMeaning, Space};
@@ -34,7 +34,6 @@ const DEEPEST_CHAIN: u32 = 256;
 impl<'a> Symbols<'a> {
     pub fn new(
         file: &'a File<'a>,
-        cx: &Context<'a>,
         launched: &Function,
         mut memory: Global,
         static_lds: u64,
@@ -44,7 +43,7 @@ impl<'a> Symbols<'a> {
             static_lds.next_multiple_of(launched.info.dyn_lds_align.bytes().min(1 << 16));
         Ok(Self {
             file,
-            module: cx.module,
+            module: file.module(),
             functions: (0..file.len()).map(|index| (file.name(index), index)).collect(),
             // A call of the launched function gets a copy of it, with a callee's frame code.
             addresses: FxHashMap::default(),
@@ -56,6 +55,19 @@ impl<'a> Symbols<'a> {
             lds_bytes: dynamic_lds + u64::from(dynamic_bytes),
             depth: 0,
         })
+    }
+
+    /// Gives every global its address now, so that the addresses do not depend on the code.
+    pub fn lay_out(&mut self) {
+        let module = self.module;
+        let mut names: Vec<&str> = module.globals.keys().map(|name| &**name).collect();
+        names.sort_unstable();
+        let is_function = |name: &&str| module.function(name).is_some();
+        let (functions, variables): (Vec<_>, Vec<_>) = names.into_iter().partition(is_function);
+        let routine = |name: &str| Routine { name: name.into(), ..Routine::default() };
+        let is_called = |name: &&str| !name.starts_with("llvm.");
+        self.routines.extend(functions.into_iter().filter(is_called).map(routine));
+        variables.into_iter().for_each(|name| _ = self.address(name));
     }
 
     pub fn next_function(&mut self) -> Option<(usize, usize)> {
@@ -70,6 +82,9 @@ impl<'a> Symbols<'a> {
             // The base of scratch memory, outside HSA.
             AddressKind::External if names[name].starts_with("SCRATCH_RSRC_DWORD") => 0,
             AddressKind::Global | AddressKind::NumberedGlobal => self.address(&names[name])?,
+            AddressKind::External if self.memory.is_open() => {
+                CODE_BASE - (FxBuildHasher.hash_one(&names[name]) & 0xffff_ff00)
+            }
             _ => return Err(NoMeaning(format!("the address of '{}' is not known", &names[name]))),
         };
         if !flags.contains("gotprel") {
@@ -107,10 +122,15 @@ impl<'a> Symbols<'a> {
         let address = match self.module.function(name) {
             Some(function) if function.name != name => self.address(&function.name),
             Some(_) => {
-                self.waiting
-                    .extend(self.functions.get(name).map(|&index| (self.routines.len(), index)));
-                self.routines.push(Routine { name: name.into(), ..Routine::default() });
-                Ok(routine_address(self.routines.len() - 1))
+                let is_kept = |it: &Routine| !it.is_named && it.name == name;
+                let kept = self.routines.iter().skip(1).position(is_kept).map(|at| at + 1);
+                let routine = kept.unwrap_or_else(|| {
+                    self.routines.push(Routine { name: name.into(), ..Routine::default() });
+                    self.routines.len() - 1
+                });
+                self.routines[routine].is_named = true;
+                self.waiting.extend(self.functions.get(name).map(|&index| (routine, index)));
+                Ok(routine_address(routine))
             }
             None => self.variable(name),
         };
@@ -123,14 +143,17 @@ impl<'a> Symbols<'a> {
             NoMeaning(format!("'@{name}' cannot be loaded: {}", error.message()))
         };
         let variable = self.file.variable(name).map_err(failed)?;
-        let variable = variable.filter(|it| !it.is_external || it.space == AddressSpace::LOCAL);
+        let is_open = self.memory.is_open();
+        let variable =
+            variable.filter(|it| is_open || !it.is_external || it.space == AddressSpace::LOCAL);
         let variable =
             variable.ok_or_else(|| NoMeaning(format!("the module does not define '@{name}'")))?;
         if variable.space == AddressSpace::LOCAL {
             return self.in_lds(&variable);
         }
         let label = format!("'@{name}'");
-        let bytes = self.memory.zeros(variable.size, &label).map_err(failed)?;
+        let size = if variable.is_external { 0 } else { variable.size };
+        let bytes = self.memory.zeros(size, &label).map_err(failed)?;
         let region = if variable.is_constant {
             Region::constant(label, bytes)
         } else {

@@ -8,14 +8,19 @@ use super::registers::{Datum, lanes_in};
 use crate::diagnostic::Diagnostic;
 use crate::run::Buffer;
 use crate::run::fault::Fault;
+use crate::run::fill::Fill;
 
 /// Regions lie this far apart, so that no 32-bit offset leads from one into another.
 const SPACING: u64 = 1 << 34;
 const MOST_REGIONS: usize = 4096;
-const LINE: usize = 64;
+pub const LINE: usize = 64;
+/// Under a seed the regions lie past so many places, where made-up addresses seldom lead.
+const SEEDED_SKIP: u64 = 0x1b35;
 
 pub struct Global {
     regions: Vec<Region>,
+    /// What lies outside them, if anything does.
+    pub fill: Option<Fill>,
     /// How many more bytes they may take.
     room: u64,
     /// The undefined bits of the few bytes that have any.
@@ -53,21 +58,56 @@ impl Region {
 
 /// A workgroup's copy of some bytes, with a bit for each that it has written, or read before that.
 pub struct Line {
-    address: u64,
-    bytes: [u8; LINE],
-    undefined: [u8; LINE],
+    pub address: u64,
+    pub bytes: [u8; LINE],
+    pub undefined: [u8; LINE],
     read: u64,
-    written: u64,
+    pub written: u64,
 }
 
 impl Global {
-    pub fn new(room: u64) -> Self {
+    pub fn new(room: u64, fill: Option<Fill>) -> Self {
         Self {
+            fill,
             regions: Vec::new(),
             room,
             undefined: BTreeMap::new(),
             written: FxHashMap::default(),
         }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.fill.is_some()
+    }
+
+    /// The first region's address, in units of [`SPACING`].
+    fn first(&self) -> u64 {
+        if self.is_open() { SEEDED_SKIP } else { 1 }
+    }
+
+    /// Takes the regions of `other` for its own first ones.
+    pub fn restart(&mut self, other: Self) {
+        self.regions.iter_mut().zip(other.regions).for_each(|(old, new)| *old = new);
+        self.fill = other.fill;
+    }
+
+    /// What the line at `address` holds before the current workgroups run.
+    pub fn initial(&self, address: u64) -> [u8; LINE] {
+        let mut bytes = [0; LINE];
+        if let Some(fill) = &self.fill {
+            for (at, dword) in (address / 4..).zip(bytes.as_chunks_mut().0) {
+                *dword = fill.dword(at).to_le_bytes();
+            }
+        }
+        let own = self.near(address).and_then(|(it, at)| it.bytes.get(usize::try_from(at).ok()?..));
+        bytes.iter_mut().zip(own.unwrap_or_default()).for_each(|(to, from)| *to = *from);
+        bytes
+    }
+
+    /// The name of the variable or the buffer that has this byte, and its offset there.
+    pub fn name_of(&self, address: u64) -> Option<(&str, i64)> {
+        let (region, offset) = self.near(address)?;
+        Some((&region.name, offset))
     }
 
     fn require_room(&self, len: u64, name: &str) -> Result<(), Diagnostic> {
@@ -93,28 +133,30 @@ impl Global {
         self.require_room(region.bytes.len() as u64, &region.name)?;
         self.room -= region.bytes.len() as u64;
         self.regions.push(region);
-        Ok(self.regions.len() as u64 * SPACING)
+        Ok((self.first() + self.regions.len() as u64 - 1) * SPACING)
     }
 
     /// The region that `address` is in, which must be one.
     pub fn bytes_mut(&mut self, address: u64) -> &mut Vec<u8> {
-        &mut self.regions[(address / SPACING - 1) as usize].bytes
+        let index = address / SPACING - self.first();
+        &mut self.regions[index as usize].bytes
     }
 
     /// The nearest region, and the offset from its start.
     fn near(&self, address: u64) -> Option<(&Region, i64)> {
         let number = address.checked_add(SPACING / 2)? / SPACING;
-        let region = self.regions.get(usize::try_from(number.checked_sub(1)?).ok()?)?;
+        let region = self.regions.get(usize::try_from(number.checked_sub(self.first())?).ok()?)?;
         Some((region, address.wrapping_sub(number * SPACING).cast_signed()))
     }
 
-    /// The region that has all these bytes.
-    fn holder(&self, address: u64, len: u8) -> Result<&Region, Fault> {
+    /// The region that has all these bytes. None if the seed makes them up.
+    fn holder(&self, address: u64, len: u8) -> Result<Option<&Region>, Fault> {
         let len = i64::from(len);
         match self.near(address) {
             Some((region, offset)) if offset >= 0 && offset + len <= region.bytes.len() as i64 => {
-                Ok(region)
+                Ok(Some(region))
             }
+            _ if self.is_open() => Ok(None),
             Some((Region { name, bytes, .. }, offset)) => Err(Fault::new(format!(
                 "an access of {len} bytes at offset {offset} is outside {name}, which has {} bytes",
                 bytes.len()
@@ -135,7 +177,13 @@ impl Global {
     }
 
     pub fn commit(&mut self, touched: Vec<Line>) {
-        for line in touched.into_iter().filter(|line| line.written != 0) {
+        for mut line in touched.into_iter().filter(|line| line.written != 0) {
+            if self.is_open() {
+                line.written &= !self.outside(&line);
+                if line.written == 0 {
+                    continue;
+                }
+            }
             *self.written.entry(line.address).or_default() |= line.written;
             let bytes = &mut self.bytes_mut(line.address)[(line.address % SPACING) as usize..];
             lanes_in(line.written).for_each(|at| bytes[at] = line.bytes[at]);
@@ -151,8 +199,18 @@ impl Global {
         }
     }
 
+    /// A bit for each byte that has been written, and is in no argument's buffer.
+    pub fn outside(&self, line: &Line) -> u64 {
+        let is_inside = |at: &usize| {
+            let holder = self.holder(line.address + *at as u64, 1);
+            holder.is_ok_and(|region| region.is_some_and(|it| it.role == Role::Argument))
+        };
+        lanes_in(line.written).filter(|at| !is_inside(at)).map(|at| 1 << at).sum()
+    }
+
     pub fn into_buffers(self) -> Vec<Buffer> {
-        let arguments = (1..).zip(self.regions).filter(|(_, region)| region.role == Role::Argument);
+        let arguments =
+            (self.first()..).zip(self.regions).filter(|(_, region)| region.role == Role::Argument);
         let buffer = |(number, Region { name, bytes, .. })| {
             let undefined = self.undefined.range(number * SPACING..(number + 1) * SPACING);
             Buffer {
@@ -195,7 +253,7 @@ impl<'g> View<'g> {
 
     pub fn store(&mut self, address: u64, len: u8, datum: Datum) -> Result<(), Fault> {
         let region = self.global.holder(address, len)?;
-        if region.role == Role::Constant {
+        if let Some(region) = region.filter(|region| region.role == Role::Constant) {
             return Err(Fault::new(format!(
                 "this stores to {}, which can only be read",
                 region.name
@@ -218,9 +276,9 @@ impl<'g> View<'g> {
     ) {
         let mut done = 0;
         while done < usize::from(len) {
-            let start = (address as usize + done) % LINE;
+            let start = (address as usize).wrapping_add(done) % LINE;
             let count = (usize::from(len) - done).min(LINE - start);
-            let line = self.line(address + done as u64 - start as u64);
+            let line = self.line(address.wrapping_add(done as u64) - start as u64);
             work(line, start..start + count, done..done + count, ((1 << count) - 1) << start);
             done += count;
         }
@@ -229,15 +287,11 @@ impl<'g> View<'g> {
     fn line(&mut self, address: u64) -> &mut Line {
         if self.lines.get(self.last).is_none_or(|line| line.address != address) {
             self.last = *self.index.entry(address).or_insert_with(|| {
-                let mut line =
-                    Line { address, bytes: [0; LINE], undefined: [0; LINE], read: 0, written: 0 };
-                if let Some((region, offset)) = self.global.near(address) {
-                    line.bytes
-                        .iter_mut()
-                        .zip(&region.bytes[offset as usize..])
-                        .for_each(|(to, from)| *to = *from);
-                }
-                for (at, &bits) in self.global.undefined.range(address..address + LINE as u64) {
+                let bytes = self.global.initial(address);
+                let mut line = Line { address, bytes, undefined: [0; LINE], read: 0, written: 0 };
+                for (at, &bits) in
+                    self.global.undefined.range(address..=address + (LINE as u64 - 1))
+                {
                     line.undefined[(at - address) as usize] = bits;
                 }
                 self.lines.push(line);

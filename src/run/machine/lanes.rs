@@ -2,7 +2,7 @@
 
 use super::registers::{Datum, Registers, lanes_in};
 use super::shadow;
-use crate::run::fault::Fault;
+use crate::run::fault::{Blame, Fault};
 use crate::run::program::{Micro, Slot, Vector};
 use crate::semantics::concrete::multiply;
 use crate::semantics::{Matrix, Op, Place, Ty};
@@ -12,7 +12,8 @@ impl Registers {
     pub fn apply(&mut self, micro: &Micro, op: Op, ty: Ty, lane: usize) {
         let [a, b, c] = micro.arguments;
         let arguments = [self.get(a, lane), self.get(b, lane), self.get(c, lane)];
-        self.set(micro.to, lane, shadow::apply(op, ty, arguments, self.mode()));
+        let apply = if self.has_latitude { shadow::apply_loosely } else { shadow::apply };
+        self.set(micro.to, lane, apply(op, ty, arguments, self.mode()));
     }
 
     /// If there is a `register`, its active lanes take the result.
@@ -20,6 +21,7 @@ impl Registers {
     pub fn apply_to_lanes(&mut self, micro: &Micro, vector: &Vector) {
         let Vector { op, ty, kernel, register } = *vector;
         let kernel = kernel.filter(|_| !ty.is_float() || self.mode().is_hosts(ty));
+        let may_be_nan = self.has_latitude && ty.is_float();
         let mut lanes_left = self.wave_mask;
         if let (Some(kernel), Slot::Vector(temporary)) = (kernel, micro.to[0]) {
             let (mut sources, mut doubtful) = (Slot::SPARE_ROWS, 0);
@@ -32,12 +34,18 @@ impl Registers {
             }
             if let Some(register @ Slot::Vector(row)) = register
                 && doubtful == 0
+                && !may_be_nan
                 && self.exec() == self.wave_mask
             {
                 kernel(&mut self.rows, row as usize, sources);
                 return self.set_doubtful(register, 0);
             }
             kernel(&mut self.rows, temporary as usize, sources);
+            if may_be_nan {
+                let is_nan = |(lane, &bits)| u64::from(f32::from_bits(bits).is_nan()) << lane;
+                let nans: u64 = (0_u32..).zip(&self.rows[temporary as usize]).map(is_nan).sum();
+                doubtful |= nans & self.wave_mask;
+            }
             self.set_doubtful(micro.to[0], doubtful);
             // What lanes that are off compute is seldom read, so it may stay wholly undefined.
             lanes_left = doubtful & if op == Op::Select { self.wave_mask } else { self.exec() };
@@ -90,7 +98,7 @@ impl Registers {
                     "this needs one value for the wave, \
                      but has {bits:#x} in lane {first} and {other:#x}"
                 );
-                return Err(Fault::new(message).in_lane(lane));
+                return Err(Fault::new(message).blame(Blame::Divergence).in_lane(lane));
             }
         }
         self.set_dword(micro.to[0], 0, [bits, undefined]);

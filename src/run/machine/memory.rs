@@ -1,15 +1,35 @@
 //! Loads, stores and atomics, lane by lane and in whichever memory an address leads to.
 
+use std::ops::Range;
+
 use super::global::View;
 use super::registers::{Datum, Registers, lanes_in};
 use crate::run::fault::Fault;
-use crate::run::program::{Access, Micro, Pair};
+use crate::run::program::{Access, Micro, Pair, Work};
+use crate::run::trial::{Record, Touch};
 use crate::semantics::concrete::Numbers;
 use crate::semantics::{Atomic, Space, Ty};
 
 /// The high dword of the flat addresses of LDS or of scratch memory.
 pub fn aperture(space: Space) -> u32 {
     if space == Space::Lds { 0x1_0000 } else { 0x2_0000 }
+}
+
+/// Under a seed, LDS and the scratch memory outside the stack are kept as global memory is. These
+/// are the high dwords of their addresses there; each work-item adds its number to the second.
+const OPEN_LDS: u64 = 0xfff1_5a5a;
+const OPEN_SCRATCH: u64 = 0xfff2_a400;
+
+/// An address in a [`View`], in words.
+pub fn describe(address: u64) -> String {
+    let offset = address as u32;
+    match address >> 32 {
+        OPEN_LDS => format!("LDS at {offset:#x}"),
+        high if (OPEN_SCRATCH..OPEN_SCRATCH + 1024).contains(&high) => {
+            format!("work-item {}'s scratch memory at {offset:#x}", high - OPEN_SCRATCH)
+        }
+        _ => format!("memory at {address:#x}"),
+    }
 }
 
 /// Memory that starts undefined, and takes room only as far as it has been written.
@@ -45,18 +65,29 @@ pub struct Shared<'g> {
     pub global: View<'g>,
     pub lds: Bytes,
     pub lds_bytes: u64,
+    /// Only under a seed.
+    pub record: Option<Record>,
 }
 
 /// All that one wave can reach.
 pub struct Memories<'m, 'g> {
     pub shared: &'m mut Shared<'g>,
     pub scratch: &'m mut [Bytes],
-    pub stack_bytes: u64,
+    /// The part of a lane's scratch memory that the calls have.
+    pub stack: Range<u64>,
+    /// The number of the work-item in lane 0.
+    pub first_item: u64,
 }
 
 enum Place<'m, 'g> {
     Global(&'m mut View<'g>, u64),
     Local(&'m mut Bytes, usize),
+}
+
+enum Spot {
+    Global(u64),
+    Lds(usize),
+    Stack(usize),
 }
 
 impl Place<'_, '_> {
@@ -154,40 +185,91 @@ impl<'g> Memories<'_, 'g> {
         let lanes = registers.get(micro.arguments[1], 0);
         for lane in lanes_in((lanes.bits | lanes.undefined) & registers.wave_mask) {
             let address = registers.get(micro.arguments[0], lane);
-            let done = if address.undefined != 0 || lanes.undefined >> lane & 1 == 1 {
-                Err(Fault::undefined("the address"))
-            } else {
-                self.place(access, address.bits, lane)
-                    .and_then(|place| work(registers, lane, place))
-            };
+            let is_undefined = address.undefined != 0 || lanes.undefined >> lane & 1 == 1;
+            let done = self.shared.require_defined(is_undefined, "the address").and_then(|()| {
+                if lanes.bits >> lane & 1 == 0 {
+                    return Ok(());
+                }
+                let spot = self.spot(access, address.bits, lane)?;
+                self.note(&spot, micro, access, registers, lane);
+                work(
+                    registers,
+                    lane,
+                    match spot {
+                        Spot::Global(address) => Place::Global(&mut self.shared.global, address),
+                        Spot::Lds(at) => Place::Local(&mut self.shared.lds, at),
+                        Spot::Stack(at) => Place::Local(&mut self.scratch[lane], at),
+                    },
+                )
+            });
             done.map_err(|fault| fault.in_lane((!access.is_scalar).then_some(lane)))?;
         }
         Ok(())
     }
 
-    fn place(&mut self, access: Access, start: u64, lane: usize) -> Result<Place<'_, 'g>, Fault> {
+    fn note(&mut self, spot: &Spot, micro: &Micro, access: Access, from: &Registers, lane: usize) {
+        let Some(log) = self.shared.record.as_mut().and_then(|it| it.log.as_mut()) else { return };
+        let item = self.first_item + lane as u64;
+        let address = match *spot {
+            Spot::Global(address) => address,
+            Spot::Lds(at) => OPEN_LDS << 32 | at as u64,
+            Spot::Stack(at) => (OPEN_SCRATCH + item) << 32 | (self.stack.start + at as u64),
+        };
+        let stored =
+            (!matches!(micro.work, Work::Load(_))).then(|| from.get(micro.arguments[2], lane).bits);
+        let item = (!access.is_scalar).then_some(item as u32);
+        log.touches.push(Touch {
+            step: log.steps.len(),
+            item,
+            address,
+            bytes: access.bytes,
+            stored,
+        });
+    }
+
+    fn spot(&self, access: Access, start: u64, lane: usize) -> Result<Spot, Fault> {
         let is_in = |space| {
             access.space == space
                 || access.space == Space::Flat && start >> 32 == u64::from(aperture(space))
         };
-        let (bytes, limit, name) = if is_in(Space::Lds) {
-            (&mut self.shared.lds, self.shared.lds_bytes, "LDS")
-        } else if is_in(Space::Scratch) {
-            (&mut self.scratch[lane], self.stack_bytes, "the stack")
-        } else {
-            return Ok(Place::Global(
-                &mut self.shared.global,
-                start.wrapping_add(access.offset.into()),
-            ));
-        };
         let (at, len) = ((start as u32).wrapping_add(access.offset), access.bytes);
-        if u64::from(at) + u64::from(len) <= limit {
-            return Ok(Place::Local(bytes, at as usize));
-        }
+        let (first, end) = (u64::from(at), u64::from(at) + u64::from(len));
+        let is_open = self.shared.record.is_some();
+        let (name, limit) = match () {
+            () if is_in(Space::Lds) && is_open => return Ok(Spot::Global(OPEN_LDS << 32 | first)),
+            () if is_in(Space::Lds) && end <= self.shared.lds_bytes => {
+                return Ok(Spot::Lds(at as usize));
+            }
+            () if is_in(Space::Lds) => ("LDS", self.shared.lds_bytes),
+            () if !is_in(Space::Scratch) => {
+                return Ok(Spot::Global(start.wrapping_add(access.offset.into())));
+            }
+            () if self.stack.start <= first && end <= self.stack.end => {
+                return Ok(Spot::Stack((first - self.stack.start) as usize));
+            }
+            () if is_open => {
+                let high = OPEN_SCRATCH + self.first_item + lane as u64;
+                return Ok(Spot::Global(high << 32 | first));
+            }
+            () => ("the stack", self.stack.end),
+        };
         let at = at.cast_signed();
         let fault = Fault::new(format!(
             "an access of {len} bytes at offset {at} is outside {name}, which has {limit} bytes"
         ));
         Err(if name == "LDS" { fault.help("--lds gives a kernel dynamic LDS") } else { fault })
+    }
+}
+
+impl Shared<'_> {
+    /// Under a seed the wave goes on, with the bits that the value happens to have.
+    #[inline]
+    pub fn require_defined(&mut self, is_undefined: bool, what: &str) -> Result<(), Fault> {
+        match &mut self.record {
+            _ if !is_undefined => {}
+            Some(record) => record.relies_on_undefined = true,
+            None => return Err(Fault::undefined(what)),
+        }
+        Ok(())
     }
 }

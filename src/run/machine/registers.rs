@@ -1,7 +1,9 @@
 //! The slots of one wave, with a record of which of their bits are undefined.
 
+use crate::run::fill::Fill;
 use crate::run::program::{Pair, Program, Row, Slot};
 use crate::semantics::concrete::Mode;
+use crate::target::Bank;
 
 /// Some bits, and which of them depend on a value that was never written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,6 +38,8 @@ pub struct Registers {
     pub rows: Vec<Row>,
     doubts: Vec<Doubt>,
     mode: Mode,
+    /// Whether to count as undefined what LLVM leaves open of a NaN or a frozen value.
+    pub has_latitude: bool,
     /// A bit for each lane that the wave has.
     pub wave_mask: u64,
 }
@@ -53,22 +57,35 @@ pub fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
 
 impl Registers {
     pub fn new(program: &Program) -> Self {
+        let junk = program.fill.as_ref().map_or(0, Fill::junk);
         let mut registers = Self {
             scalars: program
                 .scalars
                 .iter()
-                .map(|it| it.map_or([0, u32::MAX], |bits| [bits, 0]))
+                .map(|it| it.map_or([junk, u32::MAX], |bits| [bits, 0]))
                 .collect(),
-            rows: program.vectors.iter().map(|it| [it.unwrap_or(0); 64]).collect(),
+            rows: program.vectors.iter().map(|it| [it.unwrap_or(junk); 64]).collect(),
             doubts: program
                 .vectors
                 .iter()
                 .map(|it| it.map_or(WHOLLY, |_| Doubt { lanes: 0, ..WHOLLY }))
                 .collect(),
             mode: program.mode,
+            has_latitude: program.fill.is_some(),
             wave_mask: u64::MAX >> (64 - program.wave_size),
         };
         registers.set([Slot::MODE, Slot::ZERO], 0, Datum::defined(program.mode.register.into()));
+        if let Some(fill) = program.fill.as_ref().filter(|_| program.restores_registers) {
+            // A register that is not restored must not get its value back by chance.
+            for &(reg, slot) in &program.physical {
+                let junk = fill.junk_in(reg);
+                match slot {
+                    Slot::Vector(row) => registers.rows[row as usize] = [junk; 64],
+                    _ if reg.bank() == Bank::Sgpr => registers.set_dword(slot, 0, [junk, u32::MAX]),
+                    _ => {}
+                }
+            }
+        }
         registers
     }
 
@@ -204,6 +221,12 @@ impl Registers {
                 (self.rows[index as usize], self.doubts[index as usize]) = (row, doubt)
             }
         }
+    }
+
+    /// For each lane its bits and the undefined ones, or just once for a scalar.
+    pub fn lanes(&self, slot: Slot) -> Vec<[u32; 2]> {
+        let lanes = lanes_in(if slot.is_vector() { self.wave_mask } else { 1 });
+        lanes.map(|lane| self.dword(slot, lane)).collect()
     }
 
     /// For each lane its dword, or just one of a scalar; None where any bit is undefined.

@@ -3,14 +3,51 @@
 //! bit.
 
 use super::registers::Datum;
-use crate::semantics::concrete::{Mode, evaluate, integer, is_float};
+use crate::semantics::concrete::{
+    Mode, evaluate, infinity, integer, is_float, is_nan, is_signaling, quiet_bit,
+};
 use crate::semantics::{Op, Relation, Ty};
 
 #[inline]
 pub fn apply(op: Op, ty: Ty, arguments: [Datum; 3], mode: Mode) -> Datum {
     let bits = evaluate(op, ty, arguments.map(|argument| argument.bits), mode);
+    if op == Op::Loosen {
+        let [value, loose, _] = arguments;
+        return Datum {
+            bits,
+            undefined: (value.undefined | loose.bits | loose.undefined) & ty.mask(),
+        };
+    }
     let is_defined = arguments.iter().all(|argument| argument.undefined == 0);
     Datum { bits, undefined: if is_defined { 0 } else { undefined(op, ty, arguments) } }
+}
+
+/// The same, where a pass is free to change what a value is frozen to, the sign and the payload of
+/// a NaN that is computed, and whether a signaling one is made quiet.
+pub fn apply_loosely(op: Op, ty: Ty, mut arguments: [Datum; 3], mode: Mode) -> Datum {
+    if op == Op::Freeze {
+        return apply(Op::Or, ty, [arguments[0], Datum::ZERO, Datum::ZERO], mode);
+    }
+    if !is_float(op, ty) {
+        return apply(op, ty, arguments, mode);
+    }
+    let quiet =
+        |ty: Ty| if ty.is_float() && ty.bits > 8 { infinity(ty) | quiet_bit(ty) } else { 0 };
+    let mut signals = false;
+    for (index, argument) in arguments.iter_mut().enumerate().take(op.arity()) {
+        let ty = op.argument(ty, index);
+        if quiet(ty) != 0 && argument.bits & !argument.undefined & quiet(ty) == quiet(ty) {
+            argument.undefined = 0;
+        }
+        signals |= quiet(ty) != 0 && is_signaling(argument.bits, ty);
+    }
+    let (mut result, to) = (apply(op, ty, arguments, mode), op.result(ty));
+    if quiet(to) != 0 && signals {
+        result.undefined = to.mask();
+    } else if quiet(to) != 0 && is_nan(result.bits, to) {
+        result.undefined |= to.mask() & !quiet(to);
+    }
+    result
 }
 
 fn undefined(op: Op, ty: Ty, arguments: [Datum; 3]) -> u64 {

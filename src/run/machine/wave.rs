@@ -2,14 +2,19 @@
 
 use super::memory::{Bytes, Memories, Shared};
 use super::registers::{Datum, Kept, Registers, lanes_in};
-use crate::run::fault::Fault;
+use crate::run::fault::{Blame, Fault};
 use crate::run::program::{
     Code, Counts, HOST, LAUNCHED, Micro, Next, Pair, Program, Slot, Work, code_address,
 };
 use crate::semantics::Barrier;
 
+/// Under a seed, room on the stack for the arguments of functions that the file lacks.
+const OUTGOING_BYTES: u64 = 1024;
+
 pub struct Wave<'p> {
-    program: &'p Program,
+    pub program: &'p Program,
+    /// Its number in the workgroup.
+    pub number: u32,
     pub registers: Registers,
     /// The index of the code that comes next, or at which it has stopped.
     pub at: usize,
@@ -60,6 +65,7 @@ impl<'p> Wave<'p> {
         let scratch = vec![Bytes::default(); program.wave_size as usize];
         let mut wave = Self {
             program,
+            number,
             registers,
             at: 0,
             state: State::Running,
@@ -70,7 +76,9 @@ impl<'p> Wave<'p> {
             room,
         };
         let arguments = program.routines.iter().map(|routine| routine.argument_bytes).max();
-        let stack_bytes = wave.stack_with(arguments.unwrap_or(0), LAUNCHED).min(wave.most_stack());
+        let outgoing = if program.fill.is_some() { OUTGOING_BYTES } else { 0 };
+        let stack_bytes =
+            wave.stack_with(arguments.unwrap_or(0) + outgoing, LAUNCHED).min(wave.most_stack());
         wave.calls.push(Call {
             routine: LAUNCHED,
             from: None,
@@ -107,13 +115,16 @@ impl<'p> Wave<'p> {
             }
             let code = &self.program.code[self.at];
             counts[code.kind as usize] += 1;
-            self.step(code, shared)?;
+            match &mut shared.record {
+                None => self.step(code, shared)?,
+                Some(_) => self.step_on_record(code, shared)?,
+            }
         }
         Ok(())
     }
 
     #[inline]
-    fn step(&mut self, code: &Code, shared: &mut Shared) -> Result<(), Fault> {
+    pub(super) fn step(&mut self, code: &Code, shared: &mut Shared) -> Result<(), Fault> {
         for micro in &self.program.micros[code.micros.clone()] {
             self.execute(micro, shared)?;
         }
@@ -121,11 +132,10 @@ impl<'p> Wave<'p> {
             Next::Following => self.at += 1,
             Next::Jump(condition, target) => {
                 let [bits, undefined] = self.registers.dword(condition, 0);
-                if undefined & 1 == 1 {
-                    return Err(Fault::undefined("this branch"));
-                }
+                shared.require_defined(undefined & 1 == 1, "this branch")?;
                 self.at = if bits & 1 == 1 { target } else { self.at + 1 };
             }
+            _ if code.contact.is_some() && self.make_contact(code, shared)? => {}
             _ => self.transfer(&code.next)?,
         }
         Ok(())
@@ -153,18 +163,16 @@ impl<'p> Wave<'p> {
             Work::Scatter => registers.scatter(micro),
             Work::Matrix(ref product) => registers.matrix(product.0, &product.1),
             Work::Load(access) => {
-                memories(shared, &mut self.scratch, &self.calls).load(registers, micro, access)?
+                memories(shared, &mut self.scratch, &self.calls, self.program, self.number)
+                    .load(registers, micro, access)?
             }
             Work::Store(access) => {
-                memories(shared, &mut self.scratch, &self.calls).store(registers, micro, access)?
+                memories(shared, &mut self.scratch, &self.calls, self.program, self.number)
+                    .store(registers, micro, access)?
             }
             Work::Atomic(access, atomic, ty, fourth) => {
-                memories(shared, &mut self.scratch, &self.calls).atomic(
-                    registers,
-                    micro,
-                    access,
-                    (atomic, ty, fourth),
-                )?;
+                memories(shared, &mut self.scratch, &self.calls, self.program, self.number)
+                    .atomic(registers, micro, access, (atomic, ty, fourth))?;
             }
             Work::Require(otherwise) => {
                 let holds = |lane| {
@@ -176,12 +184,21 @@ impl<'p> Wave<'p> {
                 }
             }
             Work::CheckExec => {
-                if let Some(lane) =
-                    lanes_in(registers.get(Slot::EXEC, 0).undefined & registers.wave_mask).next()
-                {
-                    return Err(
-                        Fault::undefined("EXEC, which decides where each lane goes,").in_lane(lane)
-                    );
+                let undefined = registers.get(Slot::EXEC, 0).undefined & registers.wave_mask;
+                (shared
+                    .require_defined(undefined != 0, "EXEC, which decides where each lane goes,"))
+                .map_err(|fault| fault.in_lane(lanes_in(undefined).next()))?;
+            }
+            Work::Inputs => {
+                for (slot, row) in &self.program.inputs {
+                    match slot {
+                        Slot::Scalar(_) => registers.set_dword(*slot, 0, [row[0], 0]),
+                        Slot::Vector(_) => registers.set_row(*slot, row, 0),
+                    }
+                }
+                if let Some(record) = &mut shared.record {
+                    record.entry = self.kept_registers();
+                    record.entry_exec = self.registers.exec();
                 }
             }
         }
@@ -190,7 +207,10 @@ impl<'p> Wave<'p> {
 
     fn transfer(&mut self, next: &Next) -> Result<(), Fault> {
         match *next {
-            Next::Following | Next::Jump(..) => {}
+            Next::Following | Next::Jump(..) | Next::StandIn => {}
+            Next::Nowhere => {
+                return Err(Fault::new("the wave runs off the end of a block that leads nowhere"));
+            }
             Next::Call(address) => self.call(self.address(address)?, Some(self.at))?,
             Next::TailCall(address) => {
                 let (address, from) = (self.address(address)?, self.leave());
@@ -224,6 +244,7 @@ impl<'p> Wave<'p> {
                 }
             }
             Next::End => self.state = State::Ended,
+            Next::Trap => return Err(Fault::new("the program traps").blame(Blame::Trap)),
             Next::Fault(message) => return Err(Fault::new(message)),
             Next::NoMeaning(ref message) => return Err(Fault::unmodelled(message)),
         }
@@ -267,7 +288,7 @@ impl<'p> Wave<'p> {
                 "the stack passes the limit on memory after {} calls",
                 self.calls.len()
             ));
-            return Err(fault.help("raise it with --max-memory"));
+            return Err(fault.blame(Blame::Limit).help("raise it with --max-memory"));
         }
         routine
             .locals
@@ -279,7 +300,7 @@ impl<'p> Wave<'p> {
     }
 
     /// Returns the index of the code that made the call.
-    fn leave(&mut self) -> Option<usize> {
+    pub(super) fn leave(&mut self) -> Option<usize> {
         let call = self.calls.pop()?;
         call.kept.into_iter().for_each(|kept| self.registers.restore(kept));
         call.from
@@ -290,6 +311,12 @@ fn memories<'m, 'g>(
     shared: &'m mut Shared<'g>,
     scratch: &'m mut [Bytes],
     calls: &[Call],
+    program: &Program,
+    wave: u32,
 ) -> Memories<'m, 'g> {
-    Memories { shared, scratch, stack_bytes: calls.last().map_or(0, |call| call.stack_bytes) }
+    // Under a seed, the launched function's arguments on the stack are its caller's memory.
+    let incoming = program.fill.as_ref().map_or(0, |_| program.routines[LAUNCHED].argument_bytes);
+    let end = calls.last().map_or(0, |call| call.stack_bytes);
+    let stack = program.stack_start + incoming..program.stack_start + end;
+    Memories { shared, scratch, stack, first_item: (wave * program.wave_size).into() }
 }

@@ -6,6 +6,7 @@ use super::wave::{State, Wave};
 use crate::diagnostic::{Diagnostic, Source};
 use crate::run::fault::{Blame, Details, Fault};
 use crate::run::program::{Counts, Kind, Program, Slot};
+use crate::run::trial::{Detail, Record};
 use crate::run::{Change, Launch, Observer, Register, Stop, Traced, WaveId};
 
 /// How long a wave runs before the next has its turn, which lets one wait for another in a loop.
@@ -18,6 +19,7 @@ pub struct Grid<'a> {
     pub launch: &'a Launch,
     pub source: Source<'a>,
     pub workgroups: u64,
+    pub detail: Detail,
 }
 
 pub struct Finished {
@@ -25,6 +27,7 @@ pub struct Finished {
     pub result: Result<Vec<Register>, Stop>,
     pub touched: Vec<Line>,
     pub counts: Counts,
+    pub record: Option<Record>,
 }
 
 struct Workgroup<'a> {
@@ -49,14 +52,20 @@ impl Grid<'_> {
                 global: View::new(memory),
                 lds: Bytes::default(),
                 lds_bytes: program.lds_bytes,
+                record: program.fill.as_ref().map(|_| Record::new(program, self.detail)),
             },
             counts: Default::default(),
         };
         let result = match workgroup.run(observer) {
+            Ok(()) if self.detail != Detail::Shown => Ok(Vec::new()),
             Ok(()) => Ok(workgroup.results()),
-            Err((wave, fault)) => Err(workgroup.explain(wave, fault)),
+            Err((wave, fault)) => {
+                workgroup.shared.record.iter_mut().for_each(|it| it.blame = Some(fault.0.blame));
+                Err(workgroup.explain(wave, fault))
+            }
         };
-        Finished { result, touched: workgroup.shared.global.lines, counts: workgroup.counts }
+        let Shared { global, record, .. } = workgroup.shared;
+        Finished { result, touched: global.lines, counts: workgroup.counts, record }
     }
 
     fn id_of(self, number: u64) -> [u32; 3] {
@@ -93,19 +102,29 @@ impl Workgroup<'_> {
         let is_traced =
             launch.trace.as_ref().is_some_and(|trace| trace.wave.is_none_or(|wave| wave == id));
         let counted = |counts: &Counts| counts[..Kind::Uncounted as usize].iter().sum::<u64>();
-        let steps = TURN.min((launch.max_steps - counted(&self.counts)).saturating_add(1));
+        // Under a seed, the order of the waves must not depend on how long the code is.
+        let turn = if launch.seed.is_some() { u64::MAX } else { TURN };
+        let steps = turn.min((launch.max_steps - counted(&self.counts)).saturating_add(1));
         if is_traced {
-            (0..steps).try_for_each(|_| self.trace(id, observer))?;
+            for _ in 0..steps {
+                if self.waves[index].state != State::Running {
+                    break;
+                }
+                self.trace(id, observer)?;
+            }
         } else {
             self.waves[index].run(steps, &mut self.shared, &mut self.counts)?;
         }
         // A loop of empty blocks must end too.
         let uncounted = (self.counts[Kind::Uncounted as usize] / 8).saturating_sub(TURN);
-        if counted(&self.counts).max(uncounted) > launch.max_steps {
+        let is_cut_short = launch.seed.is_some() && self.waves[index].state == State::Running;
+        if is_cut_short || counted(&self.counts).max(uncounted) > launch.max_steps {
             let steps = launch.max_steps;
             let fault =
                 Fault::new(format!("the workgroup is still running after {steps} instructions"));
-            return Err(fault.help("if it does end, raise the limit with --max-steps"));
+            return Err(fault
+                .blame(Blame::Limit)
+                .help("if it does end, raise the limit with --max-steps"));
         }
         Ok(())
     }
@@ -113,9 +132,6 @@ impl Workgroup<'_> {
     #[cold]
     fn trace(&mut self, id: WaveId, observer: &mut dyn Observer) -> Result<(), Fault> {
         let (Grid { program, source, .. }, index) = (self.grid, id.wave as usize);
-        if self.waves[index].state != State::Running {
-            return Ok(());
-        }
         let code = &program.code[self.waves[index].at];
         let is_wanted = |slot: &Slot| program.traced.is_empty() || program.traced.contains(slot);
         let mut slots: Vec<Slot> = code.registers.iter().copied().filter(is_wanted).collect();
@@ -155,11 +171,11 @@ impl Workgroup<'_> {
             .iter()
             .chain(asked)
             .flat_map(|whole| whole.slots.iter().map(move |&slot| (whole, slot)));
-        parts
-            .filter_map(|(whole, slot)| {
-                Some(Register { whole: whole.name.clone(), ..self.register(0, slot)? })
-            })
-            .collect()
+        let last = parts.filter_map(|(whole, slot)| {
+            Some(Register { whole: whole.name.clone(), ..self.register(0, slot)? })
+        });
+        let shown = self.shared.record.iter().filter(|_| self.grid.detail == Detail::Shown);
+        shown.flat_map(|record| record.shown(self.grid.source)).chain(last).collect()
     }
 
     fn unreachable_barrier(&self, waiting: usize) -> Fault {
@@ -181,7 +197,7 @@ impl Workgroup<'_> {
             Some(lane) => format!("lane {lane}"),
             None => format!("all lanes at once (EXEC is {:#x})", wave.registers.exec()),
         };
-        let new = if blame == Blame::Program { Diagnostic::error } else { Diagnostic::unsupported };
+        let new = if blame != Blame::Model { Diagnostic::error } else { Diagnostic::unsupported };
         let mut error = new(message)
             .at(code[wave.at].span)
             .remark(format!("in workgroup {x},{y},{z}, wave {index}, {lanes}"));
@@ -192,6 +208,6 @@ impl Workgroup<'_> {
             error = error.related(code[from].span, "called from here");
         }
         let error = help.into_iter().fold(error, Diagnostic::help);
-        if blame == Blame::Program { Stop::Fault(error) } else { Stop::Trouble(error) }
+        if blame != Blame::Model { Stop::Fault(error) } else { Stop::Trouble(error) }
     }
 }

@@ -72,7 +72,7 @@ fn rarer(op: Op, ty: Ty, a: u64, b: u64) -> u64 {
         Op::TrailingZeros => a.trailing_zeros().min(ty.bits.into()).into(),
         Op::CountOnes => a.count_ones().into(),
         Op::Reverse => a.reverse_bits() >> spare,
-        Op::Freeze => a,
+        Op::Freeze | Op::Loosen => a,
         _ => unreachable!("{op:?} is for floats"),
     }
 }

@@ -9,6 +9,7 @@ mod matrix;
 use std::cell::RefCell;
 
 pub use float::single;
+pub use format::{infinity, is_nan, is_signaling, quiet_bit};
 pub use integer::{integer, number};
 pub use matrix::multiply;
 use smallvec::SmallVec;

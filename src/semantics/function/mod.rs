@@ -1,17 +1,25 @@
 //! What the meaning of an instruction owes to the function around it.
 
 mod foresight;
+mod stand_in;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use stand_in::{Role, StandIn};
+
 use super::{Condition, Control, Lane, Operation, Structured, decode};
-use crate::mir::{BlockId, Constraint, Context, Function, Inst, InstId, Operand, Type, VirtReg};
-use crate::target::{InstProps, Opcode, RegBank, class, op};
+use crate::mir::{
+    BlockId, Constraint, Context, Function, Inst, InstFlags, InstId, Operand, Type, VirtReg,
+};
+use crate::target::{InstProps, Opcode, PhysReg, RegBank, class, op};
 
 /// A function, ready to be stepped.
 pub struct Semantics<'a> {
     pub cx: &'a Context<'a>,
     pub func: &'a Function,
+    pub latitude: Latitude,
+    /// The fast-math flags that its attributes give to every instruction.
+    pub(super) float_flags: InstFlags,
     operations: FxHashMap<Opcode, Option<Operation>>,
     definitions: Vec<Vec<InstId>>,
     /// The registers with no bank yet that hold one value for the wave, whatever EXEC is.
@@ -20,6 +28,16 @@ pub struct Semantics<'a> {
     divergent: FxHashSet<VirtReg>,
     /// What `si-wqm` is going to run with every lane on.
     whole_wave: FxHashSet<InstId>,
+}
+
+/// How much of what LLVM leaves open is marked, with [`Op::Loosen`](super::Op::Loosen).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Latitude {
+    None,
+    /// What may be any value at all: `undef` operands, the top of a `G_ANYEXT`, poison.
+    Undefined,
+    /// Also the results that fast-math flags let a pass round otherwise.
+    Approximate,
 }
 
 /// How a virtual register keeps its value.
@@ -43,10 +61,23 @@ pub enum Item {
 }
 
 impl<'a> Semantics<'a> {
-    pub fn new(cx: &'a Context<'a>, func: &'a Function) -> Self {
+    pub fn new(cx: &'a Context<'a>, func: &'a Function, latitude: Latitude) -> Self {
+        let promises = [
+            ("no-nans-fp-math", InstFlags::NO_NANS),
+            ("no-infs-fp-math", InstFlags::NO_INFS),
+            ("no-signed-zeros-fp-math", InstFlags::NO_SIGNED_ZEROS),
+            ("unsafe-fp-math", InstFlags::NO_SIGNED_ZEROS | InstFlags::APPROX_FUNC),
+        ];
+        let promises = promises.into_iter().filter(|(name, _)| cx.ir.attributes.is_true(name));
+        let mut float_flags: InstFlags = promises.map(|(_, flags)| flags).collect();
+        if func.info.no_signed_zeros_fp_math {
+            float_flags |= InstFlags::NO_SIGNED_ZEROS;
+        }
         let mut this = Self {
             cx,
             func,
+            latitude,
+            float_flags,
             operations: FxHashMap::default(),
             definitions: vec![Vec::new(); func.vregs.len()],
             scalars: FxHashSet::default(),
@@ -113,7 +144,34 @@ impl<'a> Semantics<'a> {
         }
     }
 
-    pub(super) fn is_whole_wave(&self, inst: InstId) -> bool {
+    /// Whether it has its prologue and epilogues. Frame lowering is the pass that works out the
+    /// size of call frames.
+    pub fn is_lowered(&self) -> bool {
+        let func = self.func;
+        let mut code = func.all_insts().map(|id| &func[id]).filter(|inst| !inst.is_debug());
+        (func.frame.max_call_frame_size.is_some() || func.frame.stack_size > 0)
+            && !code.any(|inst| {
+                inst.operands.iter().any(|it| it.frame_index().is_some() || it.virt().is_some())
+            })
+    }
+
+    /// Whether the hardware starts it, so that it keeps nothing for a caller.
+    pub fn is_entry(&self) -> bool {
+        self.cx.ir.calling_conv.is_entry() || self.func.info.is_entry_function
+    }
+
+    /// A fragment from a test may have none, and then ends with a block that leads nowhere.
+    pub fn has_exit(&self) -> bool {
+        let func = self.func;
+        func.all_insts().any(|id| self.cx.desc(&func[id]).props().contains(InstProps::RETURN))
+    }
+
+    pub fn callee_saved(&self) -> &'a [PhysReg] {
+        let saved = self.func.callee_saved_registers.as_deref();
+        saved.unwrap_or(self.cx.target.callee_saved(self.cx.ir.calling_conv))
+    }
+
+    pub fn is_whole_wave(&self, inst: InstId) -> bool {
         self.whole_wave.contains(&inst)
     }
 

@@ -45,17 +45,18 @@ impl<'d> Step<'d> {
                 let vaddr = optional(OpName::Vaddr, Ty::U64)?;
                 let (low, high, zero) =
                     (vaddr.cast(Ty::U32), vaddr.field(32, Ty::U32), self.constant(0, Ty::U32));
+                let descriptor = self.bits(self.required(OpName::Srsrc)?)?;
+                let scalar_offset = optional(OpName::Soffset, Ty::U32)?;
                 let (index, own) = match form {
                     BufferAddress::None => (None, zero),
                     BufferAddress::Offset => (None, low),
                     BufferAddress::Index => (Some(low), zero),
                     BufferAddress::IndexAndOffset => (Some(low), high),
                     BufferAddress::Addr64 => {
-                        return Err("64-bit buffer addresses are not modelled".into());
+                        let start = Descriptor::new(&descriptor)?.base + scalar_offset.to(Ty::U64);
+                        return Ok(self.each_lane(Space::Global, start + vaddr + offset));
                     }
                 };
-                let descriptor = self.bits(self.required(OpName::Srsrc)?)?;
-                let scalar_offset = optional(OpName::Soffset, Ty::U32)?;
                 self.in_buffer(InBuffer { descriptor, index, offset: own + offset, scalar_offset })?
             }
             Segment::Scalar | Segment::ScalarBuffer => {

@@ -108,6 +108,7 @@ impl<'d> Step<'d> {
                 if omod == 0 { computed.value } else { computed.value.unary(Op::Omod(omod)) };
             computed.value = if is_clamped { scaled.unary(Op::Clamp) } else { scaled };
         }
+        computed.value = self.machine_result(&inputs, computed.value);
         Ok(computed)
     }
 

@@ -90,7 +90,8 @@ impl<'d> Step<'d> {
         if !bounds.fetches_inactive {
             is_valid = is_valid & self.gather(self.lane_bit(self.exec()), lane & 63);
         }
-        let moved = is_valid.select(self.gather(value, lane & 63), 0);
+        let gather = if bounds.fetches_inactive { Self::gather } else { Self::gather_if_on };
+        let moved = is_valid.select(gather(self, value, lane & 63), 0);
         (moved, if bounds.reads_zero { is_valid.like(1) } else { is_valid })
     }
 }

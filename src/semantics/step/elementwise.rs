@@ -16,8 +16,10 @@ impl<'d> Step<'d> {
         self.each_element(|sources, result| {
             let [a, b, c] = std::array::from_fn(|index| sources[index.min(sources.len() - 1)]);
             let single = || {
-                self.integer(name, [a, b, c], result)
-                    .or_else(|| self.float(name, [a, b, c], result))
+                let value = self
+                    .integer(name, [a, b, c], result)
+                    .or_else(|| self.float(name, [a, b, c], result))?;
+                Some(self.generic_result(name, sources, value, result))
             };
             (two_results(name, [a, b, c]).or_else(|| Some(smallvec![single()?])))
                 .or_else(|| self.as_machine(machine_stem(name)?, sources, Overflow::Wrap))

@@ -3,7 +3,7 @@
 use super::Step;
 use super::bits::Bits;
 use crate::mir::{Operand, Type};
-use crate::semantics::{Meaning, Op, Ty, intrinsic_name};
+use crate::semantics::{Meaning, Op, Relation, Ty, intrinsic_name};
 
 impl<'d> Step<'d> {
     pub fn generic(self) -> Meaning {
@@ -37,21 +37,18 @@ impl<'d> Step<'d> {
                 let constant = argument(0)?;
                 constant.resized(len()?, constant.sign())
             }
-            "FCONSTANT"
-            | "FRAME_INDEX"
-            | "GLOBAL_VALUE"
-            | "BITCAST"
-            | "ASSERT_SEXT"
-            | "ASSERT_ZEXT"
-            | "ASSERT_ALIGN"
-            | "CONSTANT_FOLD_BARRIER" => argument(0)?,
+            "FCONSTANT" | "FRAME_INDEX" | "GLOBAL_VALUE" | "BITCAST" | "CONSTANT_FOLD_BARRIER" => {
+                argument(0)?
+            }
+            "ASSERT_SEXT" | "ASSERT_ZEXT" | "ASSERT_ALIGN" => {
+                self.asserted(&name["ASSERT_".len()..], argument(0)?, number(1)?)
+            }
             "AMDGPU_COPY_SCC_VCC" => self.ballot(argument(0)?.value()).is_nonzero().into(),
             "AMDGPU_COPY_VCC_SCC" => argument(0)?,
             "AMDGPU_READANYLANE" => argument(0)?.map(|dword| self.uniform(dword)),
             "FREEZE" => argument(0)?.map(|dword| dword.unary(Op::Freeze)),
-            "TRUNC" | "ZEXT" | "ANYEXT" | "PTRTOINT" | "INTTOPTR"
-                if is_single(self.operand(0)?) =>
-            {
+            "ANYEXT" if is_single(self.operand(0)?) => self.any_extended(&argument(0)?, len()?),
+            "TRUNC" | "ZEXT" | "PTRTOINT" | "INTTOPTR" if is_single(self.operand(0)?) => {
                 argument(0)?.resized(len()?, zero)
             }
             "SEXT" if is_single(self.operand(0)?) => {
@@ -75,7 +72,10 @@ impl<'d> Step<'d> {
             }
             "INSERT_VECTOR_ELT" => {
                 let element = argument(1)?;
-                self.inserted(&argument(0)?, &element, element.len, argument(2)?.value())
+                let (all, index) = (argument(0)?, argument(2)?.value());
+                let is_outside = index.is(Relation::GE, all.len / element.len.max(1));
+                let inserted = self.inserted(&all, &element, element.len, index);
+                inserted.map(|dword| self.poison_if(is_outside, dword))
             }
             "SHUFFLE_VECTOR" => {
                 let &Operand::ShuffleMask(mask) = self.argument(2)? else {

@@ -30,7 +30,10 @@ impl<'d> Step<'d> {
         let from = |bits: Bits<'d>, lane| bits.map(|dword| self.gather(dword, lane));
         let result = match lane {
             Lane::Read => from(bits(0)?, word(1)? & (wave - 1)),
-            Lane::ReadFirst => from(bits(0)?, self.exec().unary(Op::TrailingZeros) & (wave - 1)),
+            Lane::ReadFirst => {
+                let first = self.exec().unary(Op::TrailingZeros) & (wave - 1);
+                bits(0)?.map(|dword| self.gather_if_on(dword, first))
+            }
             Lane::Write => {
                 let chosen = self.constant(1, Ty::U64) << (word(1)? & (wave - 1));
                 self.set_in(to, &bits(2)?, self.lanes(Lanes::All))?;
@@ -98,9 +101,14 @@ impl<'d> Step<'d> {
         self.wrap(self.domain.gather(value.id, lane.id), value.ty)
     }
 
+    /// What comes from a lane that is off must not be used.
+    pub fn gather_if_on(self, value: Value<'d>, lane: Value<'d>) -> Value<'d> {
+        self.wrap(self.domain.gather_among(value.id, lane.id, self.exec().id), value.ty)
+    }
+
     /// Zero from a lane that is off.
     fn gather_active(self, value: Value<'d>, lane: Value<'d>) -> Value<'d> {
-        self.gather(self.lane_bit(self.exec()), lane).select(self.gather(value, lane), 0)
+        self.gather(self.lane_bit(self.exec()), lane).select(self.gather_if_on(value, lane), 0)
     }
 
     pub fn reduce(self, op: Op, value: Value<'d>) -> Value<'d> {

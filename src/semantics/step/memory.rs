@@ -98,8 +98,8 @@ impl<'d> Step<'d> {
     fn location(self, at: Pointer<'d>, offset: u32, bytes: u32) -> Location {
         let Pointer { space, unit, mut lanes, .. } = at;
         if let Some(room) = at.room {
-            lanes = lanes
-                & self.wrap(self.domain.ballot(room.is(Relation::GE, offset + bytes).id), Ty::U64);
+            let fits = room.is(Relation::GE, offset + bytes);
+            lanes = self.wrap(self.domain.ballot_among(fits.id, lanes.id), Ty::U64);
         }
         Location {
             space,
@@ -206,7 +206,7 @@ impl<'d> Step<'d> {
         let shift = self.per_lane(|lane| lane % each * u32::from(bits));
         let element = |row| {
             let lane = self.per_lane(|lane| (lane & !15) + row * (16 / each) + lane % 16 / each);
-            (self.wrap(self.domain.gather(loaded.id, lane.id), Ty::U64) >> shift).cast(ty)
+            (self.gather(loaded.cast(Ty::U64), lane) >> shift).cast(ty)
         };
         (0..each).map(element).collect()
     }

@@ -10,6 +10,7 @@ mod generic;
 mod indexed;
 mod intrinsics;
 mod lanes;
+mod latitude;
 mod matrix;
 mod memory;
 mod moves;
@@ -17,7 +18,7 @@ mod operands;
 mod pointers;
 mod wide;
 
-use super::{Domain, Id, Item, Meaning, NoMeaning, Operation, Semantics};
+use super::{Domain, Item, Meaning, NoMeaning, Operation, Semantics, Value};
 use crate::mir::{BlockId, Inst, InstId};
 use crate::target::{InstDesc, Target};
 
@@ -41,16 +42,23 @@ impl Semantics<'_> {
         }
     }
 
-    /// Gives the PHIs of `to` their values from `from`, as one step. Vector ones change in `lanes`.
-    pub fn step_edge(
-        &self,
-        domain: &dyn Domain,
-        from: BlockId,
-        to: BlockId,
-        edge: Edge,
+    /// Gives PHIs their values as the wave goes from one block to another, as one step. Each lane
+    /// takes one edge out of a block, though the wave may take both in turn. The masks are EXEC
+    /// before the block's terminators and after them.
+    pub fn step_edge<'d>(
+        &'d self,
+        domain: &'d dyn Domain,
+        [from, to]: [BlockId; 2],
+        [before, now]: [Value<'d>; 2],
     ) -> Meaning {
-        let mut phis = self.func.insts(to).take_while(|&id| self.func[id].is_phi());
-        phis.try_for_each(|id| self.at(domain, id).phi(from, edge))
+        let step =
+            |to, edge| self.func.phis(to).try_for_each(|id| self.at(domain, id).phi(from, edge));
+        let waiting = self.waiting_successor(from);
+        if waiting == Some(to) || self.func[from].successors.len() == 1 {
+            return step(to, Edge::Taken(before | now));
+        }
+        waiting.map_or(Ok(()), |waiting| step(waiting, Edge::Waiting(before & !now)))?;
+        step(to, Edge::Taken(before & now))
     }
 
     fn at<'d>(&'d self, domain: &'d dyn Domain, id: InstId) -> Step<'d> {
@@ -60,12 +68,12 @@ impl Semantics<'_> {
 }
 
 /// Who goes along an edge, with the mask of the lanes.
-#[derive(Clone, Copy, Debug)]
-pub enum Edge {
+#[derive(Clone, Copy)]
+enum Edge<'d> {
     /// The wave, with its scalar values.
-    Taken(Id),
+    Taken(Value<'d>),
     /// Only lanes that have been switched off, and will be on again there.
-    Waiting(Id),
+    Waiting(Value<'d>),
 }
 
 impl Step<'_> {

@@ -36,11 +36,13 @@ impl<'d> Step<'d> {
             (_, LaneMask) if self.is_condition(to) => self.set(to, self.condition(from)?),
             (LaneMask, _) => self.set_condition(to, self.value(from, Ty::BOOL)?, lanes),
             (Scalar, LaneCondition) if !self.is_condition(to) => self.set(to, self.mask(from)?),
-            _ => self.set_in(to, &self.bits(from)?, lanes),
+            _ => {
+                self.set_in(to, &self.any_extended(&self.bits(from)?, self.place(to)?.bits), lanes)
+            }
         }
     }
 
-    pub fn phi(self, from: BlockId, edge: Edge) -> Meaning {
+    pub(super) fn phi(self, from: BlockId, edge: Edge<'d>) -> Meaning {
         let (to, pairs) = (self.operand(0)?, self.inst.operands[1..].as_chunks().0);
         let [source, _] = pairs
             .iter()
@@ -53,7 +55,7 @@ impl<'d> Step<'d> {
         };
         let lanes = match edge {
             Edge::Waiting(_) if !is_per_lane => return Ok(()),
-            Edge::Taken(lanes) | Edge::Waiting(lanes) => self.wrap(lanes, Ty::U64),
+            Edge::Taken(lanes) | Edge::Waiting(lanes) => lanes,
         };
         if is_per_lane && self.holding(to) == Holding::LaneMask {
             return self.set_condition(to, self.condition(source)?, lanes);
@@ -63,10 +65,14 @@ impl<'d> Step<'d> {
 
     /// A physical register keeps what it had, since no code is emitted.
     pub fn undefine(self) -> Meaning {
-        let virtuals = self.inst.operands.iter().filter(|operand| {
-            operand.virt().is_some() && operand.as_reg().is_some_and(|reg| reg.is_def())
-        });
-        virtuals.into_iter().try_for_each(|to| self.set(to, self.undefined_like(to)?))
+        for to in self.inst.operands.iter().filter(|it| it.as_reg().is_some_and(|it| it.is_def())) {
+            if to.virt().is_some() {
+                self.set(to, self.undefined_like(to)?)?;
+            } else if self.has_latitude() && !to.is_implicit() && !self.inst.is_inline_asm() {
+                self.set(to, self.wholly_loose(&self.bits(to)?))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn undefined_like(self, operand: &Operand) -> Meaning<Bits<'d>> {

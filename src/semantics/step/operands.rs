@@ -11,7 +11,7 @@ use crate::semantics::{
 use crate::target::{Bank, OpName, PhysReg, reg};
 
 /// The words that a register operand touches.
-pub struct Place {
+pub struct Extent {
     pub words: SmallVec<[Word; 4]>,
     /// 16 for a high half.
     pub offset: u32,
@@ -37,13 +37,13 @@ impl Semantics<'_> {
         self.place(operand).map(|place| place.words).unwrap_or_default()
     }
 
-    fn place(&self, RegOperand { reg, sub, .. }: RegOperand) -> Meaning<Place> {
+    pub fn place(&self, RegOperand { reg, sub, .. }: RegOperand) -> Meaning<Extent> {
         let place = match reg {
             // It stands for four registers that are not chosen yet, and has no parts of its own.
             Reg::Phys(reg @ reg::PRIVATE_RSRC_REG) => {
                 let word =
                     |dword| Word { holder: Holder::ScratchDescriptor(dword), unit: Unit::Scalar };
-                Place {
+                Extent {
                     words: (0..reg.dwords()).map(word).collect(),
                     offset: 0,
                     bits: reg.bits(),
@@ -54,7 +54,7 @@ impl Semantics<'_> {
                 let reg = reg.sub(sub).ok_or("its register has no such part")?;
                 let (offset, bits) = (reg.unit_range().start as u32 % 2 * 16, reg.bits());
                 let words = reg.dword_parts().map(Word::phys).collect();
-                Place { words, offset, bits, shares_word: bits < 32 }
+                Extent { words, offset, bits, shares_word: bits < 32 }
             }
             Reg::Virt(reg) => {
                 let unit = match self.holding(reg) {
@@ -66,7 +66,7 @@ impl Semantics<'_> {
                 let word = |dword| Word { holder: Holder::Virt(reg, dword), unit };
                 let words =
                     (first..first + bits.div_ceil(32).min(MOST_DWORDS + 1)).map(word).collect();
-                Place { words, offset, bits, shares_word: bits < 32 && !sub.is_none() }
+                Extent { words, offset, bits, shares_word: bits < 32 && !sub.is_none() }
             }
         };
         if !(1..=MOST_DWORDS * 32).contains(&place.bits) {
@@ -167,7 +167,7 @@ impl<'d> Step<'d> {
 
     /// The active lanes in which `condition` holds.
     pub fn ballot(self, condition: Value<'d>) -> Value<'d> {
-        self.exec() & self.wrap(self.domain.ballot(condition.id), Ty::U64)
+        self.wrap(self.domain.ballot_among(condition.id, self.exec().id), Ty::U64)
     }
 
     pub fn lane_bit(self, mask: Value<'d>) -> Value<'d> {
@@ -187,7 +187,7 @@ impl<'d> Step<'d> {
         }
     }
 
-    pub fn place(self, operand: &Operand) -> Meaning<Place> {
+    pub fn place(self, operand: &Operand) -> Meaning<Extent> {
         self.semantics.place(*operand.as_reg().ok_or("it needs a register")?)
     }
 
@@ -238,6 +238,8 @@ impl<'d> Step<'d> {
         if whole.len < place.bits {
             return Err("a register of its is not modelled".into());
         }
+        let is_undef = operand.as_reg().is_some_and(|it| it.is_use() && it.is_undef());
+        let whole = if is_undef { self.wholly_loose(&whole) } else { whole };
         Ok(whole.slice(place.offset, place.bits))
     }
 
@@ -297,8 +299,8 @@ impl<'d> Step<'d> {
         if self.holding(operand) != Holding::LaneMask {
             return self.set_in(operand, &value.cast(Ty::BOOL).into(), lanes);
         }
-        let ballot = self.wrap(self.domain.ballot(value.id), Ty::U64);
-        self.set(operand, lanes.blend(ballot, self.mask(operand)?))
+        let ballot = self.wrap(self.domain.ballot_among(value.id, lanes.id), Ty::U64);
+        self.set(operand, ballot | (!lanes & self.mask(operand)?))
     }
 }
 

@@ -7,6 +7,7 @@ use crate::mir::{AddressSpace, Element, Operand, Type};
 use crate::semantics::{
     Atomic, Given, Holding, Meaning, Op, Relation, Space, Ty, Value, intrinsic_name,
 };
+use crate::target::op;
 
 /// The longest `G_MEMCPY` or `G_MEMSET`, in bytes. They are written out dword by dword.
 const LONGEST_COPY: i64 = 1 << 14;
@@ -42,6 +43,10 @@ impl<'d> Step<'d> {
         let (to, bits) = (self.operand(0)?, self.memory_bits()?);
         let at = if self.holding(to) == Holding::Scalar { self.once(at) } else { at };
         let loaded = self.load(at, bits.div_ceil(8)).slice(0, bits);
+        let loaded = self.loaded_from(at.address, loaded);
+        if self.inst.opcode == op::G_LOAD {
+            return Ok(self.any_extended(&loaded, self.ty(to)?.bits()));
+        }
         let is_signed =
             ["SEXTLOAD", "SBYTE", "SSHORT"].iter().any(|it| self.inst.opcode.name().ends_with(it));
         let filler = if is_signed { loaded.sign() } else { self.constant(0, Ty::U32) };

@@ -1,0 +1,35 @@
+//! `mirpass validate`: says whether each function of a file does what it did before a pass.
+//!
+//! It knows nothing of the pass. [`proof`] tries to show that the two agree on every input, and
+//! where it cannot, [`testing`] runs both on inputs that are chosen to hurt. Both take what an
+//! instruction means from `semantics`, and share nothing with the passes.
+
+mod changes;
+mod file;
+pub mod output;
+mod testing;
+mod verdict;
+
+pub use file::*;
+pub use verdict::{Counterexample, Doubt, Validated, Verdict};
+
+use crate::mir::{Context, Function};
+use crate::text::File;
+
+/// A function, with the file that has its variables and its callees.
+#[derive(Clone, Copy)]
+struct Side<'a> {
+    file: &'a File<'a>,
+    cx: Context<'a>,
+    func: &'a Function,
+}
+
+/// The function before the pass, and after it.
+type Pair<T> = [T; 2];
+
+const BEFORE: usize = 0;
+const AFTER: usize = 1;
+
+fn judge(sides: Pair<Side>) -> Verdict {
+    testing::test(sides)
+}
