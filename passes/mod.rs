@@ -20,4 +20,9 @@ pub const PASSES: &[Pass] = &[
     late::insert_waitcnts::PASS,
     late::mode_register::PASS,
     late::insert_hard_clauses::PASS,
+    late::create_vopd::PASS,
+    late::hazard_rec::PASS,
+    late::wait_sgpr_hazards::PASS,
+    late::lower_vgpr_encoding::PASS,
+    late::insert_delay_alu::PASS,
 ];

@@ -75,3 +75,35 @@ fn visiting_order(func: &Function, direction: Direction) -> Vec<BlockId> {
     }
     order
 }
+
+/// A worklist that starts in the order of the text, and takes what was added last. Where a problem
+/// is not monotone the order decides the result, and this is llc's.
+pub struct BlockStack {
+    stack: Vec<BlockId>,
+    /// Whether each is on the stack, and how often it has been put back.
+    marks: SecondaryMap<BlockId, (bool, u32)>,
+}
+
+impl BlockStack {
+    pub fn of_all(func: &Function) -> Self {
+        let marks = func.blocks().iter().map(|&block| (block, (true, 0))).collect();
+        Self { stack: func.blocks().iter().rev().copied().collect(), marks }
+    }
+
+    pub fn push(&mut self, block: BlockId) {
+        let (is_pending, returns) = &mut self.marks[block];
+        if !std::mem::replace(is_pending, true) {
+            *returns += 1;
+            self.stack.push(block);
+        }
+    }
+
+    pub fn pop(&mut self) -> Option<BlockId> {
+        self.stack.pop().inspect(|&block| self.marks[block].0 = false)
+    }
+
+    /// Whether `block` has come back so often that its state may never settle.
+    pub fn is_restless(&self, block: BlockId) -> bool {
+        self.marks[block].1 > 256
+    }
+}

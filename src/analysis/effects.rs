@@ -1,6 +1,6 @@
 //! What one instruction does to a register. A bundle's head lists the effects of its members.
 
-use crate::mir::{Function, Inst, InstId, Operand, Reg};
+use crate::mir::{Function, Inst, InstId, Operand, Reg, RegOperand};
 use crate::target::{PhysReg, RegMask, Release};
 
 /// The registers that survive a call.
@@ -29,6 +29,16 @@ impl<'f> CallMask<'f> {
 }
 
 impl Inst {
+    #[inline]
+    pub fn explicit_defs(&self) -> impl Iterator<Item = &RegOperand> + Clone {
+        self.defs().filter(|def| !def.is_implicit())
+    }
+
+    #[inline]
+    pub fn explicit_uses(&self) -> impl Iterator<Item = &RegOperand> + Clone {
+        self.uses().filter(|used| !used.is_implicit())
+    }
+
     /// Whether a use, even an undefined one, overlaps `reg`.
     pub fn reads(&self, reg: impl Into<Reg>) -> bool {
         let reg = reg.into();

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
 
 use crate::diagnostic::Diagnostic;
+use crate::mir::HazardOptions;
 use crate::target::Release;
 use crate::text::{ReadOptions, Strictness};
 
@@ -83,6 +84,42 @@ fn truth(value: &str) -> Result<bool, &'static str> {
 }
 
 #[derive(Args, Clone, Debug, Default, PartialEq)]
+pub struct HazardArgs {
+    /// Put at least so many wait states before every instruction
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    amdgpu_snop_padding: u8,
+    /// Fill this share of the time between two MFMAs with S_NOP
+    #[arg(long, value_name = "PERCENT", default_value_t = 0)]
+    #[arg(value_parser = clap::value_parser!(u32).range(0..=100))]
+    amdgpu_mfma_padding_ratio: u32,
+    /// On gfx12, wait for writes to SGPRs that the VALU has read [default: true]
+    #[arg(long, switch = "false", default_value = None)]
+    amdgpu_sgpr_hazard_wait: Option<bool>,
+    /// End those hazards at calls and returns
+    #[arg(long, switch = "false", default_value = None)]
+    amdgpu_sgpr_hazard_boundary_cull: Option<bool>,
+    /// End those hazards at waits for vector memory
+    #[arg(long, switch = "false", default_value = None)]
+    amdgpu_sgpr_hazard_mem_wait_cull: Option<bool>,
+    /// Do so only once the VALU has read this many pairs of SGPRs [default: 8]
+    #[arg(long, value_name = "N")]
+    amdgpu_sgpr_hazard_mem_wait_cull_threshold: Option<u32>,
+}
+
+impl HazardArgs {
+    pub fn options(&self) -> HazardOptions {
+        HazardOptions {
+            snop_padding: self.amdgpu_snop_padding.into(),
+            mfma_padding_ratio: self.amdgpu_mfma_padding_ratio,
+            sgpr_wait: self.amdgpu_sgpr_hazard_wait,
+            sgpr_boundary_cull: self.amdgpu_sgpr_hazard_boundary_cull,
+            sgpr_mem_wait_cull: self.amdgpu_sgpr_hazard_mem_wait_cull,
+            sgpr_mem_wait_cull_threshold: self.amdgpu_sgpr_hazard_mem_wait_cull_threshold,
+        }
+    }
+}
+
+#[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(args_override_self = true)]
 pub struct LlcArgs {
     /// The MIR file; - or none for standard input
@@ -143,6 +180,8 @@ pub struct LlcArgs {
     /// Give each instruction the register banks that take the fewest copies
     #[arg(long)]
     pub regbankselect_greedy: bool,
+    #[command(flatten)]
+    pub hazards: HazardArgs,
     /// Print each function to standard error before these passes
     #[arg(long, value_name = "PASSES", value_delimiter = ',')]
     pub print_before: Vec<String>,

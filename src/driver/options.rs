@@ -88,6 +88,7 @@ impl Options {
                 } else {
                     BankMode::Fast
                 },
+                hazards: args.hazards.options(),
             },
             strictness: Strictness::Llc,
             ..args.target.read_options()?

@@ -7,7 +7,8 @@ use thin_vec::ThinVec;
 
 use crate::analysis::units::RegUnits;
 use crate::mir::{
-    Context, Function, Inst, InstFlags, InstId, MemOperand, Reg, RegFlags, RegOperand, Type,
+    AddressKind, Context, Function, Inst, InstFlags, InstId, MemOperand, Operand, Reg, RegFlags,
+    RegOperand, Type,
 };
 use crate::target::{InstProps, op};
 
@@ -50,6 +51,25 @@ pub fn unpack_bundle(func: &mut Function, head: InstId) {
     }
     if func[head].opcode == op::BUNDLE {
         func.remove(head);
+    }
+}
+
+/// Keeps addresses right after `new`, of so many `bytes`, has been inserted: in a bundle that starts
+/// with `S_GETPC_B64`, their offsets count from there.
+pub fn move_pc_offsets(func: &mut Function, new: InstId, bytes: i64) {
+    let earlier = std::iter::successors(Some(new), |&inst| func.prev_inst(inst));
+    let first = earlier.take_while(|&inst| func[inst].is_inside_bundle()).last();
+    if first.is_none_or(|first| func[first].opcode != op::S_GETPC_B64) {
+        return;
+    }
+    for member in func.bundle(new).collect::<SmallVec<[InstId; 8]>>() {
+        for operand in &mut func.inst_mut(member).operands {
+            if let Operand::Address(address) = operand
+                && matches!(address.kind, AddressKind::Global | AddressKind::NumberedGlobal)
+            {
+                address.offset = address.offset.wrapping_add(bytes);
+            }
+        }
     }
 }
 

@@ -67,6 +67,7 @@ pub struct CodegenOptions {
     pub spill_vgpr_to_agpr: bool,
     pub spill_sgpr_to_vgpr: bool,
     pub bank_mode: BankMode,
+    pub hazards: HazardOptions,
 }
 
 /// How `regbankselect` chooses among an instruction's mappings.
@@ -74,6 +75,17 @@ pub struct CodegenOptions {
 pub enum BankMode {
     Fast,
     Greedy,
+}
+
+/// What is not given here, a function's attributes may say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct HazardOptions {
+    pub snop_padding: u32,
+    pub mfma_padding_ratio: u32,
+    pub sgpr_wait: Option<bool>,
+    pub sgpr_boundary_cull: Option<bool>,
+    pub sgpr_mem_wait_cull: Option<bool>,
+    pub sgpr_mem_wait_cull_threshold: Option<u32>,
 }
 
 impl Default for CodegenOptions {
@@ -84,6 +96,7 @@ impl Default for CodegenOptions {
             spill_vgpr_to_agpr: true,
             spill_sgpr_to_vgpr: true,
             bank_mode: BankMode::Fast,
+            hazards: HazardOptions::default(),
         }
     }
 }

@@ -154,6 +154,17 @@ impl Function {
         self.inst_count() > 20_000
     }
 
+    /// Refuses a function that `pass` cannot take. Only a virtual register that is in use matters,
+    /// whatever the header declares or denies.
+    pub fn require_allocation(&self, pass: &str) -> Result<(), Diagnostic> {
+        let names_virtual = |&inst: &InstId| self[inst].regs().any(|it| it.reg.virt().is_some());
+        let found = (!self.vregs.is_empty()).then(|| self.all_insts().find(names_virtual));
+        let Some(inst) = found.flatten() else { return Ok(()) };
+        let error =
+            format!("{pass} runs after register allocation, but this names a virtual register");
+        Err(Diagnostic::error(error).at(self[inst].span))
+    }
+
     /// Whether `inst` has not been removed.
     pub fn contains(&self, inst: InstId) -> bool {
         self.insts.contains_key(inst)

@@ -248,6 +248,16 @@ impl Target {
         self.release().class(class)
     }
 
+    /// Whether it is an SGPR, or a register such as `$vcc` or `$scc` that LLVM counts with them.
+    #[inline]
+    pub fn is_scalar(&self, reg: PhysReg) -> bool {
+        match reg.bank() {
+            super::Bank::Sgpr => true,
+            super::Bank::Vgpr | super::Bank::Agpr => false,
+            _ => self.release().base_class(reg).is_some_and(|class| self.class(class).is_sgpr()),
+        }
+    }
+
     /// The class of `family` for exactly `bits`, a multiple of 32, aligned where this processor
     /// needs it.
     pub fn class_of_width(&self, family: ClassFamily, bits: u32) -> Option<RegClass> {

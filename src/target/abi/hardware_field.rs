@@ -1,5 +1,25 @@
 //! Fields of the hardware registers, as `S_GETREG` and `S_SETREG` name them.
 
+pub const MODE: u32 = 1;
+pub const STATUS: u32 = 2;
+pub const TRAP_STATUS: u32 = 3;
+pub const PRIVILEGED_STATE: u32 = 4;
+pub const PRIVILEGED_EXCEPTION_FLAGS: u32 = 17;
+pub const EXCEPTION_FLAGS: u32 = 18;
+pub const FLAT_SCRATCH_LOW_REGISTER: u32 = 20;
+pub const FLAT_SCRATCH_HIGH_REGISTER: u32 = 21;
+
+pub struct HardwareField {
+    pub register: u32,
+    pub bits: u32,
+}
+
+impl HardwareField {
+    pub fn decode(immediate: i64) -> Self {
+        Self { register: immediate as u32 & 63, bits: (immediate as u32 >> 11 & 31) + 1 }
+    }
+}
+
 const fn field(register: u16, offset: u16, bits: u16) -> i16 {
     (register | offset << 6 | (bits - 1) << 11).cast_signed()
 }

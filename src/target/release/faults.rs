@@ -107,6 +107,13 @@ faults! {
     IndexOffsetDropped in 22..=22 => "drops the constant in the index of a 64-bit element",
     ResultsReordered in 22..=22 => "reads a result of a divergent call before it is defined",
 
+    // post-RA-hazard-rec
+    HazardOnAnotherPath in 22..=22 => "waits too little for a hazard on one of several paths",
+    TwentiethWaitState in 22..=22 => "leaves 19 wait states after an MFMA that needs 20",
+    HazardOfM0Reader in 22..=22 => "misses V_ACCVGPR_READ before a memory access that takes M0",
+    HazardInBundles in 22..=22 => "does not order LDS and VMEM if all of one kind are in bundles",
+    SecondWmmaHazard in 22..=22 => "waits for only one of two WMMA instructions",
+
     // instruction-select
     ScalarHighHalf in 22..=22 => "reads the low half of a scalar register for its high half",
 }
