@@ -1,5 +1,6 @@
 //! The command line: commands, files, colour and exit status.
 
+mod blame;
 mod check;
 mod console;
 mod diff;

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Arg, ArgAction, Args, Command, FromArgMatches};
+use clap::{Arg, ArgAction, ArgGroup, Args, Command, FromArgMatches};
 
 use crate::diagnostic::Diagnostic;
 use crate::mir::HazardOptions;
@@ -120,7 +120,7 @@ impl HazardArgs {
 }
 
 #[derive(Args, Clone, Debug, Default, PartialEq)]
-#[command(args_override_self = true)]
+#[command(args_override_self = true, group = ArgGroup::new("judged").multiple(true))]
 pub struct LlcArgs {
     /// The MIR file; - or none for standard input
     #[arg(value_name = "FILE")]
@@ -153,10 +153,13 @@ pub struct LlcArgs {
     #[arg(long, switch = "false")]
     pub verify_machineinstrs: bool,
     /// Prove the frame code that prologepilog writes, and fail if it is broken
-    #[arg(long)]
+    #[arg(long, group = "judged")]
     pub check: bool,
-    /// With --check, also fail where the verdict is `unknown`
-    #[arg(long, requires = "check")]
+    /// Validate each pass, and fail if one breaks a function
+    #[arg(long, group = "judged")]
+    pub validate: bool,
+    /// With --check or --validate, also fail where the verdict is `unknown`
+    #[arg(long, requires = "judged")]
     pub strict: bool,
     /// Leave out of the output what can be inferred
     #[arg(long, switch = "false")]

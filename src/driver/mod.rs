@@ -1,6 +1,7 @@
 //! llc's options, and one run from text to text.
 
 mod arguments;
+mod audits;
 mod idle;
 mod options;
 mod output;
@@ -124,7 +125,7 @@ fn run_function<'f>(
         Ok(read) => read,
         Err(error) => return (None, Record { diagnostics: vec![error], ..record }),
     };
-    pipeline.run(&cx, &mut func, &mut record);
+    pipeline.run(file, &cx, &mut func, &mut record);
     if record.has_failed() {
         return (None, record);
     }

@@ -4,12 +4,11 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use super::LlcArgs;
+use super::audits::audits;
 use super::stretch::{Product, Stretch, pass};
-use crate::check::{Unknowns, check_function};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::mir::{BankMode, CodegenOptions, Context, Function};
-use crate::passes::FRAME_LOWERING;
-use crate::pipeline::{Audit, ExternalPass, MachineFunction, Pipeline, Selection, Step};
+use crate::mir::{BankMode, CodegenOptions};
+use crate::pipeline::{ExternalPass, MachineFunction, Pipeline, Selection, Step};
 use crate::target::Release;
 use crate::text::{Detail, File, ReadOptions, Strictness};
 
@@ -102,7 +101,7 @@ impl Options {
                 .map(Selection::Named),
         };
         let pipeline = Pipeline {
-            audit: audit(args, &stretch.steps)?,
+            audits: audits(args, &stretch.steps)?,
             steps: stretch.steps,
             verify_each: args.verify_machineinstrs,
             print_before: selection(args.print_before_all, &args.print_before)?,
@@ -137,27 +136,4 @@ fn follower(stretch: &Stretch) -> Option<(&'static str, Release)> {
     };
     let of_pipeline = stretch.follows.map(|release| ("the order of passes", release));
     of_pipeline.or_else(|| stretch.steps.iter().find_map(of_pass))
-}
-
-fn audit(args: &LlcArgs, steps: &[Step]) -> Result<Option<Audit>, Diagnostic> {
-    fn judge(
-        cx: &Context,
-        before: &Function,
-        after: &Function,
-        unknowns: Unknowns,
-    ) -> Vec<Diagnostic> {
-        check_function(cx, Some(before), after).diagnostics(&after.name, unknowns)
-    }
-    if !args.check {
-        return Ok(None);
-    }
-    if steps.iter().all(|step| step.name() != FRAME_LOWERING) {
-        let error = Diagnostic::error(format!("--check needs -run-pass={FRAME_LOWERING}"));
-        return Err(error.help("`mirpass check` proves a finished file"));
-    }
-    let judge = match args.strict {
-        true => |cx: &Context, old: &Function, new: &Function| judge(cx, old, new, Unknowns::Fail),
-        false => |cx: &Context, old: &Function, new: &Function| judge(cx, old, new, Unknowns::Warn),
-    };
-    Ok(Some(Audit { pass: FRAME_LOWERING, judge }))
 }

@@ -19,6 +19,12 @@ pub struct UserLlc {
     pub(super) features: Vec<String>,
 }
 
+/// What one compile gave.
+pub struct Compiled {
+    pub output: Result<String, Diagnostic>,
+    pub messages: String,
+}
+
 /// Whether standard error goes where standard output does, so that their order shows.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Streams {
@@ -56,7 +62,7 @@ impl UserLlc {
     }
 
     /// None for one that mirpass does not know, such as trunk.
-    pub(super) fn release(&self) -> Option<Release> {
+    pub fn release(&self) -> Option<Release> {
         driver::release(self.major()).ok().filter(|_| !self.version.contains("git"))
     }
 
@@ -74,6 +80,25 @@ impl UserLlc {
     pub(super) fn find(&self, name: &str) -> Option<PathBuf> {
         // It would change the folder of its own process only.
         search(Path::new(name), self.folders()).filter(|_| name != "cd")
+    }
+
+    /// Compiles `input`, which it reads from standard input.
+    pub fn compile(&self, options: &[String], input: &str) -> Compiled {
+        let mut command = Command::new(&self.path);
+        command.args(options).args(["-o", "-"]).env("LLVM_DISABLE_SYMBOLIZATION", "1");
+        let ran = capture(&mut command, input.as_bytes(), Streams::Apart)
+            .unwrap_or_else(|error| Ran::failure(Exit::Error(1), format!("error: {error}")));
+        let messages = String::from_utf8_lossy(&ran.stderr).into_owned();
+        if ran.exit == Exit::Success {
+            let output = Ok(String::from_utf8_lossy(&ran.stdout).into_owned());
+            return Compiled { output, messages };
+        }
+        const CAUSES: [&str; 5] = ["error:", "ERROR:", "Assertion", "Running pass", "Unknown comm"];
+        let causes = messages.lines().filter(|line| CAUSES.iter().any(|it| line.contains(it)));
+        let verb = if ran.exit == Exit::Crash { "crashed" } else { "failed" };
+        let error = Diagnostic::error(format!("`llc {}` {verb}", options.join(" ")));
+        let output = Err(causes.take(5).fold(error, |error, cause| error.remark(cause.trim())));
+        Compiled { output, messages }
     }
 
     /// Runs the program of `call` in `folder`.

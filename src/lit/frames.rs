@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::execute::Shell;
 use super::external::Streams;
-use super::program::{Call, Exit, has_option, option, option_values};
+use super::program::{Call, Exit, has_option, option_values, without};
 use super::{files, stand_in};
 use crate::diagnostic::Diagnostic;
 use crate::driver::NEW_FRAME_LOWERING;
@@ -123,17 +123,4 @@ fn cuts(
     let listed = String::from_utf8_lossy(&listed);
     let pass = listed.split_whitespace().filter_map(|word| word.strip_prefix('-')).find(lowers);
     Ok(pass.map(|pass| (unstopped, around(pass))))
-}
-
-/// `args` less these options, each of which takes a value.
-fn without(args: &[String], names: &[&str]) -> Vec<String> {
-    let (mut args, mut kept) = (args.iter(), Vec::new());
-    while let Some(word) = args.next() {
-        match option(word).filter(|(name, _)| names.contains(name)) {
-            Some((_, Some(_))) => {}
-            Some((_, None)) => _ = args.next(),
-            None => kept.push(word.clone()),
-        }
-    }
-    kept
 }

@@ -26,6 +26,7 @@ use tempfile::TempDir;
 pub use expected::{directives, runs};
 pub use external::UserLlc;
 pub use frames::{FrameCheck, Frames};
+pub use program::{has_option, option_values, without};
 pub use update::Update;
 
 use execute::Shell;

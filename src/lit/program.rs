@@ -160,6 +160,19 @@ pub fn option_values<'a>(args: &'a [String], name: &str) -> impl Iterator<Item =
     })
 }
 
+/// `args` less these options, each of which takes a value.
+pub fn without(args: &[String], names: &[&str]) -> Vec<String> {
+    let (mut args, mut kept) = (args.iter(), Vec::new());
+    while let Some(word) = args.next() {
+        match option(word).filter(|(name, _)| names.contains(name)) {
+            Some((_, Some(_))) => {}
+            Some((_, None)) => _ = args.next(),
+            None => kept.push(word.clone()),
+        }
+    }
+    kept
+}
+
 pub fn concatenate(paths: &[String], stdin: &[u8]) -> Result<Ran, Diagnostic> {
     if paths.iter().any(|path| path == "-") {
         return Err(Diagnostic::unsupported("needs `cat -`, which only one of lit's shells has"));

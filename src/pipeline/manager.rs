@@ -1,12 +1,13 @@
 //! Runs a list of passes on one function.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{ExternalPass, IdlePass, Pass};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{Context, Function, Props};
-use crate::text::{Detail, print_function};
+use crate::text::{Detail, File, print_function};
 use crate::verify::verify;
 
 #[derive(Clone)]
@@ -53,18 +54,29 @@ impl Selection {
     }
 }
 
-/// A judge of one pass's work, given the function before and after it.
-#[derive(Clone, Copy)]
+/// A judge of some passes' work, given the function before and after each.
+#[derive(Clone)]
 pub struct Audit {
-    pub pass: &'static str,
-    pub judge: fn(&Context, &Function, &Function) -> Vec<Diagnostic>,
+    passes: Selection,
+    judge: Arc<Judge>,
+}
+
+type Judge = dyn Fn(&File, &Context, [&Function; 2]) -> Vec<Diagnostic> + Send + Sync;
+
+impl Audit {
+    pub fn new(
+        passes: Selection,
+        judge: impl Fn(&File, &Context, [&Function; 2]) -> Vec<Diagnostic> + Send + Sync + 'static,
+    ) -> Self {
+        Self { passes, judge: Arc::new(judge) }
+    }
 }
 
 #[derive(Clone, Default)]
 pub struct Pipeline {
     pub steps: Vec<Step>,
     pub verify_each: bool,
-    pub audit: Option<Audit>,
+    pub audits: Vec<Audit>,
     pub print_before: Selection,
     pub print_after: Selection,
     pub time: bool,
@@ -94,7 +106,7 @@ impl Pipeline {
     }
 
     /// Verifies `func`, then runs the passes until one fails.
-    pub fn run(&self, cx: &Context, func: &mut Function, record: &mut Record) {
+    pub fn run(&self, file: &File, cx: &Context, func: &mut Function, record: &mut Record) {
         self.verify(cx, func, record, None);
         for step in &self.steps {
             if record.has_failed() {
@@ -102,10 +114,8 @@ impl Pipeline {
             }
             let name = step.name();
             dump(&self.print_before, "Before", name, cx, func, record);
-            let audit = self
-                .audit
-                .filter(|audit| audit.pass == name)
-                .map(|audit| (audit.judge, func.clone()));
+            let audits = || self.audits.iter().filter(|audit| audit.passes.includes(name));
+            let before = audits().next().map(|_| func.clone());
             let result =
                 self.timed(name, record, || catch_unwind(AssertUnwindSafe(|| step.run(cx, func))));
             let result =
@@ -118,20 +128,24 @@ impl Pipeline {
             if self.verify_each && !func.props.contains(Props::FAILS_VERIFICATION) {
                 self.verify(cx, func, record, Some(name));
             }
-            if let Some((judge, before)) = audit {
-                let findings = self.timed("check", record, || judge(cx, &before, func));
-                record.diagnostics.extend(findings);
+            for (Audit { judge, .. }, before) in audits().zip(before.iter().cycle()) {
+                let findings = self.timed("check", record, || judge(file, cx, [before, func]));
+                record.diagnostics.extend(findings.into_iter().map(|it| after(it, name)));
             }
         }
     }
 
-    fn verify(&self, cx: &Context, func: &Function, record: &mut Record, after: Option<&str>) {
+    fn verify(&self, cx: &Context, func: &Function, record: &mut Record, pass: Option<&str>) {
         let faults = self.timed("verify", record, || verify(cx, func));
-        record.diagnostics.extend(faults.into_iter().map(|fault| match after {
-            Some(pass) => fault.at(func.span).remark(format!("found after {pass} had run")),
+        record.diagnostics.extend(faults.into_iter().map(|fault| match pass {
+            Some(pass) => after(fault.at(func.span), pass),
             None => fault.at(func.span),
         }));
     }
+}
+
+fn after(finding: Diagnostic, pass: &str) -> Diagnostic {
+    finding.remark(format!("found after {pass} had run"))
 }
 
 fn dump(

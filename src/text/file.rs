@@ -262,6 +262,11 @@ impl<'a> File<'a> {
         &self.ir.module.functions[self.entries[index].function].name
     }
 
+    /// The function as it is written. Empty if the file has only its IR.
+    pub fn document(&self, index: usize) -> &'a str {
+        self.entries[index].document.map_or("", |span| &self.source.text[span.range()])
+    }
+
     /// What `work` makes of each function's index, in order. A large file is worked on in parallel.
     pub fn map<T: Send>(&self, work: impl Fn(usize) -> T + Send + Sync) -> Vec<T> {
         map_indices(self.len(), self.source.text, work)

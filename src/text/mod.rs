@@ -7,6 +7,7 @@ mod file;
 mod float;
 mod grammar;
 mod ir;
+pub mod log;
 mod mnemonics;
 mod not_mir;
 mod novelties;

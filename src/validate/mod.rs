@@ -30,6 +30,14 @@ type Pair<T> = [T; 2];
 const BEFORE: usize = 0;
 const AFTER: usize = 1;
 
+/// The verdict on one pass's work on a function of `file`.
+pub fn validate_pass(file: &File, cx: &Context, functions: Pair<&Function>) -> Verdict {
+    match functions[BEFORE].entry() {
+        Some(_) => judge(functions.map(|func| Side { file, cx: *cx, func })),
+        None => Verdict::Proved,
+    }
+}
+
 fn judge(sides: Pair<Side>) -> Verdict {
     testing::test(sides)
 }

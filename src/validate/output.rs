@@ -57,7 +57,7 @@ fn counterexample(name: &str, it: &Counterexample, sources: Sources, color: Colo
     format!("{}To repeat it:\n{}\n", error.render(sources[AFTER], color), commands.concat())
 }
 
-fn message(it: &Counterexample) -> String {
+pub fn message(it: &Counterexample) -> String {
     let lane = it.lane.map_or(String::new(), |lane| format!(" in lane {lane}"));
     let wave = if it.wave == 0 { String::new() } else { format!(" of wave {}", it.wave) };
     match it.values {

@@ -46,6 +46,12 @@ pub struct Counterexample {
     pub options: Vec<String>,
 }
 
+impl Validated {
+    pub fn unknown(name: &str, reason: &str) -> Self {
+        Self { name: name.to_owned(), verdict: Verdict::Unknown(Doubt::new(reason)) }
+    }
+}
+
 impl Verdict {
     pub const NAMES: [&str; 4] = ["proved", "tested", "broken", "unknown"];
 

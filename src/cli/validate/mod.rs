@@ -4,21 +4,22 @@ use std::path::PathBuf;
 
 use super::console::{Console, Failure};
 use super::filter::FunctionFilter;
-use super::{FAILED, SUCCESS, Status, TROUBLE};
+use super::{FAILED, SUCCESS, Status, TROUBLE, blame};
 use crate::diagnostic::Diagnostic;
 use crate::driver::TargetArgs;
-use crate::text::File;
+use crate::text::{File, ReadOptions};
 use crate::validate::output::{self, Sources};
 use crate::validate::{Trouble, Verdict, validate_sources};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// MIR after a pass or an edit, or - for standard input
-    #[arg(value_name = "OUT", default_value = "-")]
+    /// MIR after a pass or an edit; with --llc, IR or MIR to compile; or a log of llc's
+    /// -print-after-all. - is standard input
+    #[arg(value_name = "FILE", default_value = "-")]
     input: PathBuf,
-    /// The same functions before it, whose meaning OUT must keep
+    /// The same functions before it, whose meaning FILE must keep
     #[arg(long, value_name = "IN")]
-    before: PathBuf,
+    before: Option<PathBuf>,
     /// Fail on a verdict of unknown too
     #[arg(long)]
     strict: bool,
@@ -29,6 +30,8 @@ pub struct Args {
     functions: FunctionFilter,
     #[command(flatten)]
     target: TargetArgs,
+    #[command(flatten)]
+    blame: blame::Args,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -38,29 +41,38 @@ enum Format {
 }
 
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
-    if [&args.before, &args.input].iter().all(|&path| path == "-") {
+    let mut options = args.target.read_options()?;
+    options.release = options.release.or(console.default_release);
+    let Some(before) = &args.before else {
+        let (is_strict, is_json) = (args.strict, matches!(args.format, Format::Json));
+        let Args { blame, functions, input, .. } = &args;
+        let request = blame::Request { args: blame, functions, options, is_strict, is_json };
+        return blame::run(request, console.read(input)?.source(), console);
+    };
+    if [before, &args.input].iter().all(|&path| path == "-") {
         return Err(Diagnostic::error("only one of the files can be standard input"));
     }
-    let files = [console.read(&args.before)?, console.read(&args.input)?];
-    compare(&args, [files[0].source(), files[1].source()], console).or_else(|(source, error)| {
-        console.report(source, [&error]);
-        Ok(TROUBLE)
-    })
+    let files = [console.read(before)?, console.read(&args.input)?];
+    compare(&args, &options, [files[0].source(), files[1].source()], console).or_else(
+        |(source, error)| {
+            console.report(source, [&error]);
+            Ok(TROUBLE)
+        },
+    )
 }
 
 fn compare<'a>(
     args: &Args,
+    options: &ReadOptions,
     sources @ [before, after]: Sources<'a>,
     console: &mut Console,
 ) -> Result<Status, Trouble<'a>> {
     let here = |error| (after, error);
-    let mut options = args.target.read_options().map_err(here)?;
-    options.release = options.release.or(console.default_release);
     if args.functions.is_given() {
-        let file = File::open(after, &options).map_err(here)?;
+        let file = File::open(after, options).map_err(here)?;
         args.functions.require_match((0..file.len()).map(|at| file.name(at))).map_err(here)?;
     }
-    let all = validate_sources(before, after, &options, &|name| args.functions.selects(name))?;
+    let all = validate_sources(before, after, options, &|name| args.functions.selects(name))?;
     if all.is_empty() {
         let message = format!("{} has no machine function to validate", after.name);
         return Err(here(Diagnostic::error(message)));
