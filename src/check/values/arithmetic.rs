@@ -179,7 +179,7 @@ impl Terms {
         if flag.constant().is_some() { flag } else { self.apply(Op::Bit, flag, Value::ZERO) }
     }
 
-    /// `value` without its lowest bit, and that bit. An add with carry can park SCC there.
+    /// `value` without its lowest bit, and that bit. An add with carry can keep SCC there.
     pub fn split_lowest_bit(&mut self, value: Value) -> Option<(Value, Value)> {
         let sum = self.parts(value);
         let lowest = match (sum.rest, sum.offset & 1) {
@@ -190,7 +190,7 @@ impl Terms {
         Some((self.total(Sum { rest: Value::ZERO, offset: sum.offset & !1, ..sum }), lowest))
     }
 
-    /// Whether `value` is not zero, where that is a constant or a flag that was parked in it.
+    /// Whether `value` is not zero, where that is a constant or a flag that was kept in it.
     pub fn is_nonzero(&self, value: Value) -> Option<Value> {
         let flag = match self.operands(Op::Multiply, value) {
             _ if matches!(value, Value::Const(_)) => {
