@@ -51,6 +51,11 @@ impl Inst {
         let reg = reg.into();
         self.defs().any(|def| def.reg.overlaps(reg))
     }
+
+    /// Whether one definition covers all of `reg`.
+    pub fn defines(&self, reg: PhysReg) -> bool {
+        self.defs().any(|def| def.reg.phys().is_some_and(|def| def.contains(reg)))
+    }
 }
 
 impl Function {

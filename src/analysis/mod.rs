@@ -2,12 +2,14 @@
 
 pub mod access;
 pub mod alias;
+pub mod branches;
 pub mod control;
 pub mod dataflow;
 pub mod dominators;
 pub mod effects;
 mod forest;
 pub mod legality;
+pub mod live_list;
 pub mod liveness;
 pub mod loops;
 pub mod pressure;

@@ -1,6 +1,6 @@
 //! Which of the frame pointer, the base pointer and realignment a function needs.
 
-use crate::mir::{Align, Context, Frame, Function};
+use crate::mir::{Align, BlockId, Context, Frame, Function};
 use crate::target::{Bank, PhysReg};
 
 /// What the calling conventions promise of SP.
@@ -111,6 +111,17 @@ impl Context<'_> {
     pub fn reserves_scratch_for_dynamic_vgprs(&self, func: &Function) -> bool {
         let conv = self.ir.calling_conv;
         func.info.dynamic_vgpr_block_size != 0 && conv.is_entry() && conv.is_compute()
+    }
+
+    /// The block that saves registers for the caller, and those that restore them.
+    pub fn save_and_restore_blocks(&self, func: &Function) -> Option<(BlockId, Vec<BlockId>)> {
+        let returns = |&block: &BlockId| self.is_return_block(func, block);
+        let Some(&save) = func.frame.save_points.first() else {
+            return Some((func.entry()?, func.blocks().iter().copied().filter(returns).collect()));
+        };
+        let restore = func.frame.restore_points.first().copied();
+        let goes_on = |end: &BlockId| returns(end) || !func[*end].successors.is_empty();
+        Some((save, restore.filter(goes_on).into_iter().collect()))
     }
 
     /// The highest aligned tuple of `count` SGPRs that `func` may use: where one is set aside

@@ -4,7 +4,7 @@ use super::effects::CallMask;
 use super::reserved::Reserved;
 use super::units::RegUnits;
 use crate::mir::{
-    AddressKind, Context, Function, InstId, IrFunction, Operand, Reg, RegFlags, RegOperand,
+    AddressKind, Context, Function, InstId, IrFunction, Operand, Props, Reg, RegFlags, RegOperand,
 };
 use crate::target::{PhysReg, RegClass};
 
@@ -100,6 +100,17 @@ impl Usage {
     #[inline]
     pub fn is_modified(&self, reg: PhysReg) -> bool {
         self.written.overlaps(reg) || self.is_clobbered(reg)
+    }
+
+    /// The callee-saved registers that the function writes.
+    pub fn callee_saved_to_keep(&self, cx: &Context, func: &Function) -> Vec<PhysReg> {
+        // Callers that are all known learn what it really clobbers, so it keeps nothing for them.
+        if cx.ir.attributes.has("naked") || cx.ir.has_only_known_callers {
+            return Vec::new();
+        }
+        let saves_all = func.props.contains(Props::CALLS_UNWIND_INIT);
+        let listed = cx.callee_saved(func).iter().copied();
+        listed.filter(|&reg| saves_all || self.is_modified(reg)).collect()
     }
 
     #[inline]

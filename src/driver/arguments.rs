@@ -177,6 +177,10 @@ pub struct LlcArgs {
     /// Let SGPRs spill to lanes of VGPRs
     #[arg(long, switch = "true")]
     pub amdgpu_spill_sgpr_to_vgpr: bool,
+    /// Take a branch to have only this many bits for its distance
+    #[arg(long, value_name = "BITS", default_value_t = 16)]
+    #[arg(value_parser = clap::value_parser!(u8).range(4..=16))]
+    pub amdgpu_s_branch_bits: u8,
     /// Give each instruction its usual register banks [default]
     #[arg(long, overrides_with = "regbankselect_greedy")]
     pub regbankselect_fast: bool,

@@ -88,6 +88,7 @@ impl Options {
                     BankMode::Fast
                 },
                 hazards: args.hazards.options(),
+                branch_bits: args.amdgpu_s_branch_bits,
             },
             strictness: Strictness::Llc,
             ..args.target.read_options()?

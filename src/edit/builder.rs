@@ -7,8 +7,8 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::mir::{
-    Context, Cursor, FrameIndex, Inst, InstFlags, InstId, MemOperand, Operand, Reg, RegFlags,
-    RegOperand,
+    Context, Cursor, FrameIndex, Function, Inst, InstFlags, InstId, MemOperand, Operand, Reg,
+    RegFlags, RegOperand,
 };
 use crate::target::{InstDesc, Opcode, PhysReg, Target, op};
 
@@ -25,6 +25,11 @@ impl<'f> Builder<'f> {
     #[inline]
     pub fn new(cx: &Context<'f>, cursor: Cursor<'f>) -> Self {
         Self { target: cx.target, cursor, pending: Inst::new(op::COPY) }
+    }
+
+    /// Writes before `inst`, with its debug location and line.
+    pub fn before(cx: &Context<'f>, func: &'f mut Function, inst: InstId) -> Self {
+        Self::new(cx, func.cursor(func.before(inst)).located_as(inst))
     }
 
     /// Starts an instruction, which will get its opcode's implicit operands.

@@ -2,7 +2,7 @@
 //! meaning. LLVM's counterpart is `SIInstrInfo::commuteInstruction`.
 
 use crate::analysis::legality::{Legality, select};
-use crate::mir::{AddressKind, Context, Function, Inst, InstId, Operand};
+use crate::mir::{AddressKind, Context, Function, Inst, InstId, Operand, RegFlags};
 use crate::target::{InstDesc, InstKind, InstProps, LlcFault, OpName};
 
 /// The indices of the two sources, if the opcode lets them change places.
@@ -94,8 +94,15 @@ pub fn is_movable_constant(operand: &Operand) -> bool {
 fn swap(inst: &mut Inst, places: [usize; 2]) {
     if let Ok([first, second]) = inst.operands.get_disjoint_mut(places) {
         std::mem::swap(first, second);
-        if let (Operand::Reg(first), Operand::Reg(second)) = (first, second) {
-            std::mem::swap(&mut first.tied, &mut second.tied);
+        match (first, second) {
+            (Operand::Reg(first), Operand::Reg(second)) => {
+                std::mem::swap(&mut first.tied, &mut second.tied);
+            }
+            // llc makes the operand anew.
+            (Operand::Reg(reg), _) | (_, Operand::Reg(reg)) => {
+                reg.flags.remove(RegFlags::RENAMABLE)
+            }
+            _ => {}
         }
     }
 }

@@ -50,7 +50,7 @@ pub enum Section {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Successor {
     pub block: BlockId,
-    /// Out of [`Successor::CERTAIN`]. None where the file listed no successors.
+    /// Out of [`Successor::CERTAIN`]. None until they are normalized.
     pub probability: Option<u32>,
 }
 
@@ -92,6 +92,11 @@ impl LiveIn {
 }
 
 impl Block {
+    /// An empty block that stands for the same IR block, and the same line.
+    pub fn offshoot(&self) -> Self {
+        Self { ir_block: self.ir_block, span: self.span, ..Self::default() }
+    }
+
     pub fn successor_blocks(&self) -> impl DoubleEndedIterator<Item = BlockId> + Clone {
         self.successors.iter().map(|successor| successor.block)
     }

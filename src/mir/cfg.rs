@@ -1,6 +1,6 @@
 //! The control flow graph and its edits. New branches and live-ins are the business of `edit::cfg`.
 
-use super::{Block, BlockId, Context, Function, InstId, Operand, Position, Successor};
+use super::{BlockId, Context, Function, InstId, Operand, Position, Successor};
 use crate::target::InstProps;
 
 impl Context<'_> {
@@ -38,11 +38,24 @@ impl Function {
         }
     }
 
+    /// Adds edges that share the probability which the others leave.
+    pub fn add_successors(&mut self, from: BlockId, to: impl IntoIterator<Item = BlockId>) {
+        for block in to {
+            self.add_successor(from, Successor { block, probability: None });
+        }
+        Successor::normalize(&mut self[from].successors);
+    }
+
+    /// Removes an edge, and leaves the others their probabilities.
+    pub fn remove_successor(&mut self, from: BlockId, to: BlockId) {
+        self[from].successors.retain(|successor| successor.block != to);
+        self[to].predecessors.retain(|predecessor| *predecessor != from);
+    }
+
     /// Removes an edge, and the values that PHIs take along it.
     pub fn remove_edge(&mut self, from: BlockId, to: BlockId) {
-        self[from].successors.retain(|successor| successor.block != to);
+        self.remove_successor(from, to);
         Successor::normalize(&mut self[from].successors);
-        self[to].predecessors.retain(|predecessor| *predecessor != from);
         for phi in self.phis(to).collect::<Vec<_>>() {
             let mut phi = self.inst_mut(phi);
             while let Some(label) = phi.operands.iter().position(|it| it.block() == Some(from)) {
@@ -77,9 +90,7 @@ impl Function {
     /// that it falls into.
     pub fn split_block(&mut self, position: Position) -> BlockId {
         let head = position.block;
-        let tail =
-            Block { ir_block: self[head].ir_block, span: self[head].span, ..Block::default() };
-        let tail = self.insert_block_after(head, tail);
+        let tail = self.insert_block_after(head, self[head].offshoot());
         self.move_tail(position, tail);
         self.add_edge(head, tail);
         tail

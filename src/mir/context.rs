@@ -66,6 +66,8 @@ pub struct CodegenOptions {
     pub opt_level: u8,
     pub spill_vgpr_to_agpr: bool,
     pub spill_sgpr_to_vgpr: bool,
+    /// How many bits a branch has for its distance in dwords. Tests lower it.
+    pub branch_bits: u8,
     pub bank_mode: BankMode,
     pub hazards: HazardOptions,
 }
@@ -97,6 +99,7 @@ impl Default for CodegenOptions {
             spill_sgpr_to_vgpr: true,
             bank_mode: BankMode::Fast,
             hazards: HazardOptions::default(),
+            branch_bits: 16,
         }
     }
 }

@@ -3,7 +3,7 @@
 
 use std::ops::{Index, IndexMut};
 
-use super::{Align, BlockId, Symbol};
+use super::{AddressSpace, Align, BlockId, MemBase, MemFlags, MemOperand, Symbol, Type};
 use crate::diagnostic::Span;
 use crate::target::PhysReg;
 
@@ -98,7 +98,21 @@ pub struct DebugVariable {
     pub location: Symbol,
 }
 
+impl StackObject {
+    pub fn spill_slot(dwords: u32) -> Self {
+        let size = 4 * u64::from(dwords);
+        Self { kind: ObjectKind::SpillSlot, size, alignment: Align::DWORD, ..Self::default() }
+    }
+}
+
 impl Frame {
+    /// The memory operand of a load or a store of all of `slot`.
+    pub fn access(&self, slot: FrameIndex, flags: MemFlags) -> MemOperand {
+        let object = &self[slot];
+        let ty = u32::try_from(object.size.saturating_mul(8)).ok().map(Type::scalar);
+        MemOperand::new(flags, ty, MemBase::Frame(slot), object.alignment, AddressSpace::PRIVATE)
+    }
+
     pub fn add(&mut self, object: StackObject) -> FrameIndex {
         self.make_room_for(&object);
         self.stack.push(object);

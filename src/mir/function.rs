@@ -113,6 +113,11 @@ impl Function {
         }
     }
 
+    /// Uses up a label, as a block of llc's does that is made and then dropped.
+    pub fn skip_label(&mut self) {
+        self.next_label += 1;
+    }
+
     /// Labels each block by its place, as LLVM's `RenumberBlocks` does.
     pub fn relabel_blocks(&mut self) {
         self.blocks.values_mut().for_each(|block| block.label = block.number);

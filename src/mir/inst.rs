@@ -63,6 +63,14 @@ bitflags! {
     }
 }
 
+impl InstFlags {
+    /// Those that an instruction which takes another's place takes over.
+    #[must_use]
+    pub fn without_bundling(self) -> Self {
+        self - (Self::BUNDLED_PRED | Self::BUNDLED_SUCC)
+    }
+}
+
 /// What few instructions carry.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Attachments {

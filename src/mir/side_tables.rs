@@ -11,6 +11,10 @@ pub struct SideTables {
     pub substitutions: Vec<DebugSubstitution>,
     pub constants: Vec<PoolConstant>,
     pub jump_tables: Option<JumpTables>,
+    /// Where each branch that `branch-relaxation` lengthened goes, in order of creation. The
+    /// `offset` of an operand with [`FAR_BRANCH`](crate::target::TargetFlags::FAR_BRANCH) is an
+    /// index here, and its value is the distance from the symbol last set in its block.
+    pub far_branches: Vec<BlockId>,
     /// Metadata nodes that the function defines, each a whole `!N = ...`.
     pub metadata: Vec<Symbol>,
     /// It has something that only a newer LLVM or a fork writes.

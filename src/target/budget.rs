@@ -115,6 +115,26 @@ impl Target {
         waves.div_ceil(self.eus_per_cu()).clamp(1, self.max_waves_per_eu())
     }
 
+    /// The fewest waves on a SIMD, for work groups of a size within `work_items`.
+    pub fn least_occupancy_for_groups(&self, work_items: Bounds, lds_bytes: u32) -> u32 {
+        let lds_groups = self.local_memory_size() / lds_bytes.max(1);
+        if lds_groups == 0 {
+            return 1;
+        }
+        let groups = |waves| self.max_groups(waves).min(lds_groups);
+        let (small, large) =
+            (self.waves_in_group(work_items.min), self.waves_in_group(work_items.max));
+        let (with_small, count) = (small * groups(small), groups(large));
+        let waves = if large * count >= with_small {
+            with_small
+        } else {
+            // The large groups can shrink for as long as no further one fits.
+            let slots = self.max_waves_per_eu() * self.eus_per_cu();
+            count * slots.div_ceil(count + 1).max(small).min(large)
+        };
+        (waves / self.eus_per_cu()).clamp(1, self.max_waves_per_eu())
+    }
+
     /// The SGPRs that instructions can name.
     pub fn addressable_sgprs(&self) -> u32 {
         match self.generation() {

@@ -84,6 +84,16 @@ impl Target {
         self.generation() >= Generation::Gfx10
     }
 
+    /// `V_MOV_B64`.
+    pub fn has_mov_b64(&self) -> bool {
+        self.has_gfx940_insts() || self.has_gfx1250_insts()
+    }
+
+    /// `S_GETPC_B64` leaves the 16 bits above an address clear, whatever its sign.
+    pub fn zero_extends_pc(&self) -> bool {
+        self.has(feature::GFX12_INSTS) && !self.has_gfx1250_insts()
+    }
+
     pub fn has_vop3_literal(&self) -> bool {
         self.has(feature::VOP3_LITERAL)
     }

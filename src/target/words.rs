@@ -9,8 +9,14 @@ pub struct TargetFlags(u8);
 impl TargetFlags {
     pub const NONE: Self = Self(0);
 
+    /// The distance of a far branch. MIR has no word for it, so it cannot be read back.
+    pub const FAR_BRANCH: Self = Self(u8::MAX);
+
     /// Empty for [`Self::NONE`].
     pub fn name(self) -> &'static str {
+        if self == Self::FAR_BRANCH {
+            return "<unknown target flag>";
+        }
         self.0.checked_sub(1).map_or("", |id| data::OPERAND_FLAGS.get(id.into()))
     }
 }

@@ -14,25 +14,17 @@ pub struct SaveRestoreBlocks {
 impl SaveRestoreBlocks {
     /// Uses up the header's save and restore points. None if the function has no blocks.
     pub fn take(cx: &Context, func: &mut Function) -> Result<Option<Self>> {
-        let Some(entry) = func.entry() else { return Ok(None) };
-        let save = std::mem::take(&mut func.frame.save_points).first().copied();
-        let restore = std::mem::take(&mut func.frame.restore_points).first().copied();
-        let blocks = func.blocks().iter().copied();
-        if let Some(funclet) = blocks.clone().find(|&block| func[block].attributes.funclet_entry) {
+        let Some((prologue, epilogues)) = cx.save_and_restore_blocks(func) else { return Ok(None) };
+        func.frame.save_points.clear();
+        func.frame.restore_points.clear();
+        let mut blocks = func.blocks().iter().copied();
+        if let Some(funclet) = blocks.find(|&block| func[block].attributes.funclet_entry) {
             let error = Diagnostic::error(
                 "a funclet needs a frame of its own, and AMD GPUs have no such thing",
             );
             return Err(error.at(func[funclet].span));
         }
-        let returns = |&block: &BlockId| cx.is_return_block(func, block);
-        let epilogues = match save {
-            Some(_) => restore
-                .filter(|end| returns(end) || !func[*end].successors.is_empty())
-                .into_iter()
-                .collect(),
-            None => blocks.filter(returns).collect(),
-        };
-        Ok(Some(Self { prologue: save.unwrap_or(entry), epilogues }))
+        Ok(Some(Self { prologue, epilogues }))
     }
 
     /// The blocks at whose start the callee-saved registers still hold the caller's values.

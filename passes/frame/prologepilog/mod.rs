@@ -42,7 +42,7 @@ use self::spill::{Bases, Spiller};
 use self::survey::Survey;
 use crate::analysis::stack::StackRules;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Context, Function, InstId, Props};
+use crate::mir::{Context, Function, Props};
 use crate::pipeline::{Analyses, Pass, Stage};
 
 pub const PASS: Pass = Pass {
@@ -60,7 +60,7 @@ pub const PASS: Pass = Pass {
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result {
-    require_allocation(func)?;
+    func.require_allocation(PASS.name)?;
     let Some(blocks) = SaveRestoreBlocks::take(cx, func)? else { return Ok(()) };
     limits::check_objects(cx, func)?;
     let (role, rules) = (Role::of(cx, func), StackRules::of(cx, func));
@@ -90,17 +90,4 @@ fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result {
     spiller.registers.reserved.settle(spiller.func);
     plan.warn_if_large(cx, spiller.func);
     Ok(())
-}
-
-/// Only a virtual register that is in use matters, whatever the header declares or denies.
-fn require_allocation(func: &Function) -> Result {
-    let names_virtual =
-        |&inst: &InstId| func[inst].regs().any(|operand| operand.reg.virt().is_some());
-    match (!func.vregs.is_empty()).then(|| func.all_insts().find(names_virtual)).flatten() {
-        Some(inst) => Err(Diagnostic::error(
-            "prologepilog runs after register allocation, but this names a virtual register",
-        )
-        .at(func[inst].span)),
-        None => Ok(()),
-    }
 }

@@ -114,6 +114,26 @@ faults! {
     HazardInBundles in 22..=22 => "does not order LDS and VMEM if all of one kind are in bundles",
     SecondWmmaHazard in 22..=22 => "waits for only one of two WMMA instructions",
 
+    // postrapseudos
+    OverlappingHalves in 22..=22 => "overwrites the high half of a 64-bit source before it moves it",
+
+    // si-shrink-instructions
+    SwapOfOtherSource in 22..=22 => "swaps with a register that the second move does not copy",
+    SwapAcrossWrite in 22..=22 => "makes a swap of moves between which EXEC or a register changes",
+
+    // si-pre-emit-peephole
+    ErasedAndSetsScc in 22..=22 => "erases an `and` with EXEC although its SCC is read",
+    MisreadBranchMask in 22..=22 => "decides a branch by a constant that is not its mask",
+    ErasedWideMove in 22..=22 => "erases a move of which a branch's mask is only a part",
+    TakenEdgeDropped in 22..=22 => "takes a block off the successors of one that still reaches it",
+    UnskippedBundle in 22..=22 => "lets a bundle of scalar stores run while no lane is active",
+
+    // branch-relaxation
+    FarBranchOverScc in 22..=22 => "overwrites a live SCC to form the address of a far branch",
+
+    // si-lower-sgpr-spills
+    LanesUndefinedInLoop in 22..=22 => "calls a VGPR undefined in a loop that carries spills in it",
+
     // instruction-select
     ScalarHighHalf in 22..=22 => "reads the low half of a scalar register for its high half",
 }

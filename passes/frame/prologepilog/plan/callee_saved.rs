@@ -7,10 +7,11 @@ use super::super::blocks::SaveRestoreBlocks;
 use super::super::place::Place;
 use super::super::spill::{Direction, block_bystanders, insert_spill, slot_access};
 use super::results::Results;
-use super::saves::spill_slot;
 use crate::analysis::reserved::Reserved;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{CalleeSaved, Context, FrameIndex, Function, LiveIn, Position, RegOperand};
+use crate::mir::{
+    CalleeSaved, Context, FrameIndex, Function, LiveIn, Position, RegOperand, StackObject,
+};
 use crate::target::{Bank, PhysReg, class, feature, op};
 
 /// How many VGPRs one block instruction can move.
@@ -45,7 +46,7 @@ impl CalleeSavedSpills {
             let dwords = mask
                 .map(|mask| BLOCK_DWORDS - mask.leading_zeros())
                 .or((!uses_blocks).then(|| reg.dwords()));
-            let slot = dwords.map(|dwords| frame.add(spill_slot(dwords)));
+            let slot = dwords.map(|dwords| frame.add(StackObject::spill_slot(dwords)));
             self.slots.extend(slot);
             // Beside blocks, llc makes no slot for any other register, and uses the first object.
             let slot = slot.unwrap_or(FrameIndex::Stack(0));
@@ -79,7 +80,8 @@ impl CalleeSavedSpills {
         blocks: &SaveRestoreBlocks,
         reg: PhysReg,
     ) {
-        let save = CalleeSaved { reg, slot: func.frame.add(spill_slot(1)), restored: true };
+        let save =
+            CalleeSaved { reg, slot: func.frame.add(StackObject::spill_slot(1)), restored: true };
         self.slots.push(save.slot);
         func.frame.callee_saved.push(save);
         self.spill(cx, func, reserved, blocks, &[save]);

@@ -1,6 +1,6 @@
 //! Gives each stack object its offset, and the frame its size.
 
-use super::{Home, Saves, spill_slot};
+use super::{Home, Saves};
 use crate::analysis::stack::{STACK_ALIGNMENT, StackRules};
 use crate::mir::{Align, Context, Frame, FrameIndex, Function, ObjectKind, StackId, StackObject};
 
@@ -19,7 +19,7 @@ pub fn lay_out(
             // Such a spill may have to put aside one VGPR for its lanes and one for its address.
             let is_marked = cx.release.marks_second_emergency_slot();
             let kind = if is_marked { ObjectKind::SpillSlot } else { ObjectKind::Default };
-            slots.push(func.frame.add(StackObject { kind, ..spill_slot(1) }));
+            slots.push(func.frame.add(StackObject { kind, ..StackObject::spill_slot(1) }));
         }
     }
     let is_movable = |slot: &FrameIndex| matches!(slot, FrameIndex::Stack(_));
@@ -34,7 +34,7 @@ pub fn lay_out(
 
 /// The slot in which a register waits when none is free. It is made on first demand.
 pub fn emergency_slot(cx: &Context, func: &mut Function, rules: &StackRules) -> FrameIndex {
-    let slot = StackObject { kind: ObjectKind::Default, ..spill_slot(1) };
+    let slot = StackObject { kind: ObjectKind::Default, ..StackObject::spill_slot(1) };
     let is_fixed = rules.starts_at_zero() && cx.release.fixes_emergency_slot_at_zero();
     *func.info.scavenge_slot.get_or_insert_with(|| match is_fixed {
         true => func.frame.add_fixed(StackObject { alignment: rules.incoming_alignment(), ..slot }),

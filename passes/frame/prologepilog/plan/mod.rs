@@ -12,7 +12,7 @@ use std::fmt;
 
 pub use self::callee_saved::BLOCK_DWORDS;
 pub use self::layout::{emergency_slot, lay_out};
-pub use self::saves::{Saves, VectorSave, spill_slot};
+pub use self::saves::{Saves, VectorSave};
 pub use self::scalars::{Home, ScalarSave};
 pub use self::set_aside::{lower_set_aside_registers, secure_relay};
 pub use self::whole_wave::Exposure;

@@ -10,9 +10,7 @@ use super::whole_wave::{self, Exposure};
 use crate::analysis::stack::StackRules;
 use crate::analysis::units::RegUnits;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{
-    Align, Context, FrameIndex, Function, Inst, InstId, ObjectKind, Operand, Props, StackObject,
-};
+use crate::mir::{Context, FrameIndex, Function, Inst, InstId, Operand, StackObject};
 use crate::target::abi::is_chain_scratch;
 use crate::target::{Bank, LlcFault, PhysReg, op};
 
@@ -52,7 +50,8 @@ impl Saves {
             return Ok(Self::default());
         }
         let has_no_stack = !func.frame.has_calls && func.frame.objects().next().is_none();
-        let (clobbered, taken) = (clobbered(cx, func, registers), registers.callee_saved.clone());
+        let (clobbered, taken) =
+            (registers.usage.callee_saved_to_keep(cx, func), registers.callee_saved.clone());
         let saves = Self::default();
         let chooser =
             Chooser { cx, func, rules, survey, registers, clobbered, taken, lanes: None, saves };
@@ -169,7 +168,10 @@ impl Chooser<'_, '_> {
 
     pub fn save_whole_wave(&mut self, reg: PhysReg) {
         if self.needs_whole_wave_save(reg) {
-            let save = VectorSave { reg, slot: self.func.frame.add(spill_slot(reg.dwords())) };
+            let save = VectorSave {
+                reg,
+                slot: self.func.frame.add(StackObject::spill_slot(reg.dwords())),
+            };
             match self.cx.callee_saved(self.func).contains(&reg) {
                 true => self.saves.all_lanes.push(save),
                 false => self.saves.inactive_lanes.push(save),
@@ -225,7 +227,7 @@ impl Chooser<'_, '_> {
             && (!self.saves.unlisted.is_empty()
                 || !self.cx.repeats(LlcFault::WholeWaveTemporary, self.func, None))
         {
-            let slot = self.func.frame.add(spill_slot(1));
+            let slot = self.func.frame.add(StackObject::spill_slot(1));
             self.saves.inactive_lanes.push(VectorSave { reg: relay, slot });
             self.saves.has_whole_wave_relay = true;
         }
@@ -239,25 +241,5 @@ impl Chooser<'_, '_> {
                 && !saves.whole_wave().any(|saved| saved == reg)
                 && saves.callee_saved.results.needs_save(cx, func, &survey.exits, reg)
         });
-    }
-}
-
-/// The callee-saved registers that the function writes.
-fn clobbered(cx: &Context, func: &Function, registers: &Registers) -> Vec<PhysReg> {
-    // Callers that are all known learn what it really clobbers, so it keeps nothing for them.
-    if cx.ir.attributes.has("naked") || cx.ir.has_only_known_callers {
-        return Vec::new();
-    }
-    let saves_all = func.props.contains(Props::CALLS_UNWIND_INIT);
-    let listed = cx.callee_saved(func).iter().copied();
-    listed.filter(|&reg| saves_all || registers.usage.is_modified(reg)).collect()
-}
-
-pub fn spill_slot(dwords: u32) -> StackObject {
-    StackObject {
-        kind: ObjectKind::SpillSlot,
-        size: 4 * u64::from(dwords),
-        alignment: Align::DWORD,
-        ..StackObject::default()
     }
 }

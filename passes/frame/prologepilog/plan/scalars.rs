@@ -2,7 +2,7 @@
 
 use super::super::Result;
 use super::super::spill::is_whole_wave_spill;
-use super::saves::{Chooser, spill_slot};
+use super::saves::Chooser;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{FrameIndex, StackId, StackObject};
 use crate::target::abi::BASE_POINTER;
@@ -95,7 +95,7 @@ impl Chooser<'_, '_> {
     }
 
     fn home_outside_sgprs(&mut self, dwords: u32) -> Home {
-        let lanes = StackObject { stack_id: StackId::SgprSpill, ..spill_slot(dwords) };
+        let lanes = StackObject { stack_id: StackId::SgprSpill, ..StackObject::spill_slot(dwords) };
         let slot = self.func.frame.add(lanes);
         if self.lanes.is_none() && self.cx.options.spill_sgpr_to_vgpr {
             self.lanes = self.take_lane_holder().map(|vgpr| (vgpr, 0));
@@ -105,7 +105,7 @@ impl Chooser<'_, '_> {
             return Home::Lanes { vgpr, first, slot };
         }
         self.func.frame[slot].is_dead = true;
-        Home::Memory(self.func.frame.add(spill_slot(dwords)))
+        Home::Memory(self.func.frame.add(StackObject::spill_slot(dwords)))
     }
 
     fn take_lane_holder(&mut self) -> Option<PhysReg> {

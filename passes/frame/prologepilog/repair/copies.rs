@@ -1,7 +1,6 @@
 //! Copies of SGPRs that last as long as the function.
 
 use super::super::place::Place;
-use super::super::plan::spill_slot;
 use super::super::registers::Registers;
 use super::super::spill::{Direction, insert_spill};
 use crate::mir::{Context, FrameIndex, Function, Position, StackId, StackObject};
@@ -73,7 +72,10 @@ impl<'r> Copies<'r> {
             self.lanes = Some((vgpr, lane + 1));
             return Kept::Lane(vgpr, lane);
         }
-        Kept::Slot(func.frame.add(StackObject { stack_id: StackId::SgprSpill, ..spill_slot(1) }))
+        Kept::Slot(
+            func.frame
+                .add(StackObject { stack_id: StackId::SgprSpill, ..StackObject::spill_slot(1) }),
+        )
     }
 
     /// Declares the registers that were taken. Returns whether any copy was made.

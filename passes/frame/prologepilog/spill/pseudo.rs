@@ -6,8 +6,8 @@ use super::super::place::Place;
 use super::{Lanes, Shape, Spare, Spiller, Transfer};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{
-    AddressSpace, Context, Frame, FrameIndex, Function, Inst, InstId, MemBase, MemFlags,
-    MemOperand, Operand, Position, RegFlags, RegOperand, StackId, Type,
+    Context, Frame, FrameIndex, Function, Inst, InstId, MemFlags, MemOperand, Operand, Position,
+    RegFlags, RegOperand, StackId,
 };
 use crate::target::{Bank, InstDesc, InstKind, InstProps, OpName, Opcode, PhysReg, op, reg};
 
@@ -121,10 +121,7 @@ pub fn insert_spill(
 
 /// The memory operand of an access to all of `slot`.
 pub fn slot_access(frame: &Frame, slot: FrameIndex, direction: Direction) -> MemOperand {
-    let object = &frame[slot];
-    let ty = u32::try_from(object.size.saturating_mul(8)).ok().map(Type::scalar);
-    let flags = direction.pick(MemFlags::STORE, MemFlags::LOAD);
-    MemOperand::new(flags, ty, MemBase::Frame(slot), object.alignment, AddressSpace::PRIVATE)
+    frame.access(slot, direction.pick(MemFlags::STORE, MemFlags::LOAD))
 }
 
 impl Spiller<'_> {
