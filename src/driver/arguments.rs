@@ -146,6 +146,10 @@ pub struct LlcArgs {
     /// The pipeline starts with GlobalISel's passes, not SelectionDAG's
     #[arg(long, switch = "false")]
     pub global_isel: bool,
+    /// Where GlobalISel fails: 1 is an error, 0 marks the function failedISel, 2 also warns
+    #[arg(long, value_name = "MODE", default_value_t = 1)]
+    #[arg(value_parser = clap::value_parser!(u8).range(0..=2))]
+    pub global_isel_abort: u8,
     /// Give llc's code even where it is wrong, and refuse what llc refuses
     #[arg(long)]
     pub as_llc: bool,

@@ -7,8 +7,9 @@ use super::LlcArgs;
 use super::audits::audits;
 use super::stretch::{Product, Stretch, pass};
 use crate::diagnostic::{Diagnostic, Source};
-use crate::mir::{BankMode, CodegenOptions};
+use crate::mir::{BankMode, CodegenOptions, GlobalIselAbort};
 use crate::pipeline::{ExternalPass, MachineFunction, Pipeline, Selection, Step};
+
 use crate::target::Release;
 use crate::text::{Detail, File, ReadOptions, Strictness};
 
@@ -89,6 +90,11 @@ impl Options {
                 },
                 hazards: args.hazards.options(),
                 branch_bits: args.amdgpu_s_branch_bits,
+                global_isel_abort: match args.global_isel_abort {
+                    0 => GlobalIselAbort::Disable,
+                    1 => GlobalIselAbort::Enable,
+                    _ => GlobalIselAbort::DisableWithDiag,
+                },
             },
             strictness: Strictness::Llc,
             ..args.target.read_options()?

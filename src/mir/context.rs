@@ -70,6 +70,7 @@ pub struct CodegenOptions {
     pub branch_bits: u8,
     pub bank_mode: BankMode,
     pub hazards: HazardOptions,
+    pub global_isel_abort: GlobalIselAbort,
 }
 
 /// How `regbankselect` chooses among an instruction's mappings.
@@ -90,6 +91,14 @@ pub struct HazardOptions {
     pub sgpr_mem_wait_cull_threshold: Option<u32>,
 }
 
+/// Whether a failure of GlobalISel ends the run. If not, the function is marked `failedISel`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GlobalIselAbort {
+    Disable,
+    Enable,
+    DisableWithDiag,
+}
+
 impl Default for CodegenOptions {
     fn default() -> Self {
         Self {
@@ -100,6 +109,7 @@ impl Default for CodegenOptions {
             bank_mode: BankMode::Fast,
             hazards: HazardOptions::default(),
             branch_bits: 16,
+            global_isel_abort: GlobalIselAbort::Enable,
         }
     }
 }

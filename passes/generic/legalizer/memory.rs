@@ -1,18 +1,10 @@
 //! The actions for loads and stores.
 
+use super::rules::misaligned_access;
 use super::{Legalized, Legalizer};
-use crate::edit::generic::{Access, Node, Value, Values, low_mask, spans};
-use crate::mir::Type;
+use crate::edit::generic::{Access, DWORD, Node, S32, Value, Values, spans};
+use crate::mir::{AddressSpace, MemOperand, Type};
 use crate::target::op;
-
-impl Access {
-    /// The bits of the two accesses that an odd or misaligned one is split into.
-    fn halves(&self) -> Option<(u32, u32)> {
-        let bits = Some(self.stored.bits()).filter(|&bits| bits > 8 && bits.is_multiple_of(8))?;
-        let low = bits.next_power_of_two() / 2;
-        Some((low, bits - low))
-    }
-}
 
 impl Legalizer<'_> {
     pub(super) fn bitcast_access(&mut self, node: &Node, ty: Type) -> Option<Legalized> {
@@ -20,27 +12,71 @@ impl Legalizer<'_> {
         if self.cast_result(node, op::G_BITCAST, ty).is_none() {
             self.cast_sources(node, ..1, op::G_BITCAST, ty);
         }
-        self.func.inst_mut(node.id).memory = [access.part(0, ty)].into();
+        self.describe(node, access.memory, ty)
+    }
+
+    /// Says that `node` moves a `ty`.
+    fn describe(&mut self, node: &Node, memory: MemOperand, ty: Type) -> Option<Legalized> {
+        let memory = self.part_of(memory, 0, ty);
+        self.func.inst_mut(node.id).memory = [memory].into();
         Some(Legalized::Changed)
     }
 
+    pub(super) fn widen_address(&mut self, node: &Node) -> Option<Legalized> {
+        let full = node.result().and(Some(Type::pointer(AddressSpace::CONSTANT)))?;
+        self.cast_sources(node, .., op::G_ADDRSPACE_CAST, full);
+        Some(Legalized::Changed)
+    }
+
+    pub(super) fn access_resource(&mut self, node: &Node) -> Option<Legalized> {
+        if node.opcode == op::G_STORE {
+            self.convert_sources(node, ..1, Self::resource_as_dwords);
+        } else {
+            self.resource_from_dwords(node)?;
+        }
+        Some(Legalized::Changed)
+    }
+
+    /// The dwords of a buffer resource, or of a vector of them.
+    pub(super) fn resource_as_dwords(&mut self, resource: Value) -> Value {
+        let dwords = S32.with_count(resource.bits() / DWORD);
+        if resource.ty.is_vector() {
+            let integers = resource.ty.with_scalar_bits(resource.ty.scalar_bits());
+            let integers = self.op(op::G_PTRTOINT, integers, &[resource]);
+            return self.op(op::G_BITCAST, dwords, &[integers]);
+        }
+        let parts = self.unmerge(S32, resource);
+        self.merge(dwords, &parts)
+    }
+
+    /// Has `node` give dwords in the place of buffer resources. Returns those.
+    pub(super) fn resource_from_dwords(&mut self, node: &Node) -> Option<Value> {
+        let count = node.result()?.bits() / DWORD;
+        let (resource, dwords) = self.retype_result(node, S32.with_count(count))?;
+        if resource.ty.is_vector() {
+            let integers = resource.ty.with_scalar_bits(resource.ty.scalar_bits());
+            let integers = self.op(op::G_BITCAST, integers, &[dwords]);
+            self.op(op::G_INTTOPTR, resource, &[integers]);
+        } else {
+            let parts: Values = (0..count).map(|nth| self.element_at(dwords, nth)).collect();
+            self.merge(resource, &parts);
+        }
+        Some(dwords)
+    }
+
     pub(super) fn widen_load(&mut self, node: &Node) -> Option<Legalized> {
-        let access @ Access { value, address, .. } = self.access(node)?;
-        let bits = access.stored.bits().next_power_of_two();
+        let Access { value, address, memory, stored } = self.access(node)?;
+        let bits = stored.bits().next_power_of_two();
         if value.bits() == bits {
-            self.func.inst_mut(node.id).memory = [access.part(0, Type::scalar(bits))].into();
-            return Some(Legalized::Changed);
+            return self.describe(node, memory, Type::scalar(bits));
         }
         let wide = match value.ty {
+            _ if value.bits() > bits => return None,
             ty if ty.is_vector() => ty.with_count(ty.num_elements().next_power_of_two()),
             ty => Type::scalar(ty.bits().next_power_of_two()),
         };
-        let loaded = self.load(
-            op::G_LOAD,
-            Some(wide).filter(|wide| wide.bits() == bits)?,
-            address,
-            access.part(0, wide),
-        );
+        let memory = self.part_of(memory, 0, wide);
+        let loaded = self.load(op::G_LOAD, wide, address, memory);
         match value.ty {
             ty if !ty.is_vector() => self.op(op::G_TRUNC, value, &[loaded]),
             ty if ty.is_register_type(self.cx.target) => {
@@ -53,42 +89,53 @@ impl Legalizer<'_> {
 
     pub(super) fn narrow_access(&mut self, node: &Node, piece: Type) -> Option<Legalized> {
         let Access { value, address, memory, stored } = self.access(node)?;
-        if stored.bytes() * 8 == value.bits() {
-            self.split_access(node, piece)?;
-        } else if node.opcode == op::G_STORE {
-            let narrow = self.fresh(piece);
-            self.op(op::G_TRUNC, narrow, &[value]);
-            self.store(narrow, address, memory);
-        } else {
-            let narrow = self.load(op::G_LOAD, piece, address, memory);
-            self.op(op::G_ANYEXT, value, &[narrow]);
-        }
+        let (load, extension) = match node.opcode {
+            op::G_ZEXTLOAD | op::G_SEXTLOAD if stored.bits() > piece.bits() => return None,
+            op::G_ZEXTLOAD => (node.opcode, op::G_ZEXT),
+            op::G_SEXTLOAD => (node.opcode, op::G_SEXT),
+            _ if stored.bytes() * 8 == value.bits() => return self.split_access(node, piece),
+            _ if stored.bits() > piece.bits() || !value.ty.is_scalar() => return None,
+            op::G_STORE => {
+                let narrow = self.fresh(piece);
+                self.op(op::G_TRUNC, narrow, &[value]);
+                self.store(narrow, address, memory);
+                return Some(Legalized::Replaced);
+            }
+            _ => (op::G_LOAD, op::G_ANYEXT),
+        };
+        let load = if stored.bits() == piece.bits() { op::G_LOAD } else { load };
+        let narrow = self.load(load, piece, address, memory);
+        self.op(extension, value, &[narrow]);
         Some(Legalized::Replaced)
     }
 
     pub(super) fn split_access(&mut self, node: &Node, piece: Type) -> Option<Legalized> {
-        let access @ Access { value, address, stored, .. } = self.access(node)?;
+        let Access { value, address, memory, stored } = self.access(node)?;
         if !piece.bits().is_multiple_of(8)
             || stored.bytes() * 8 != value.bits()
             || piece.bits() >= value.bits()
+            || memory.ordering.is_some()
         {
             return None;
         }
-        if node.opcode == op::G_STORE {
-            for ((offset, ty), part) in
-                spans(value.ty, piece).zip(self.cut_for_stores(value, piece))
-            {
-                let address = self.offset_address(address, offset);
-                self.store(part, address, access.part(offset, ty));
+        let mut parts = match node.opcode {
+            op::G_STORE => self.cut_for_stores(value, piece),
+            _ => Values::new(),
+        };
+        for (nth, (offset, ty)) in spans(value.ty, piece).enumerate() {
+            let (address, memory) =
+                (self.offset_address(address, offset), self.part_of(memory, offset, ty));
+            match node.opcode {
+                op::G_STORE => self.store(*parts.get(nth)?, address, memory),
+                _ => parts.push(self.load(op::G_LOAD, ty, address, memory)),
             }
-            return Some(Legalized::Replaced);
         }
-        let parts = self.load_pieces(&access, piece);
-        if value.ty.is_vector() {
-            self.join_vector(value, &parts);
-            return Some(Legalized::Replaced);
+        match node.opcode {
+            op::G_STORE => {}
+            _ if value.ty.is_vector() => self.join_vector(value, &parts),
+            _ => return self.join_scalar(value, &parts),
         }
-        self.join_scalar(value, &parts)
+        Some(Legalized::Replaced)
     }
 
     fn cut_for_stores(&mut self, value: Value, piece: Type) -> Values {
@@ -106,49 +153,92 @@ impl Legalizer<'_> {
         parts.chunks((piece.num_elements() / rest) as usize).map(join).collect()
     }
 
+    /// The bits of the two accesses that an odd or misaligned one is split into.
+    fn halves_of(&self, access: &Access) -> Option<(u32, u32)> {
+        let (bits, align) = (access.stored.bits(), access.memory.align());
+        let is_allowed = align.bytes() >= access.stored.bytes().into()
+            || misaligned_access(self.cx.target, bits, access.memory.space, align).is_some();
+        let low = bits.next_power_of_two() / 2;
+        (!bits.is_power_of_two() || !is_allowed).then_some((low, bits - low))
+    }
+
     pub(super) fn lower_store(&mut self, node: &Node) -> Option<Legalized> {
-        let access @ Access { value, address, stored, .. } = self.access(node)?;
-        if stored.is_vector() {
-            return self.split_access(node, stored.scalar_type());
-        }
-        let value = self.as_integer(value)?;
-        if !stored.bits().is_multiple_of(8) {
-            let mask = self.constant(value.ty, low_mask(stored.bits()) as i128);
-            let padded = self.op(op::G_AND, value.ty, &[value, mask]);
-            self.store(padded, address, access.part(0, Type::scalar(stored.bytes() * 8)));
+        let access @ Access { value, address, memory, stored } = self.access(node)?;
+        if !stored.bits().is_multiple_of(8) && !value.ty.is_vector() {
+            let padded = self.keep_low_bits(value.ty, value, stored.bits());
+            self.store(padded, address, whole_bytes(memory, stored));
             return Some(Legalized::Replaced);
         }
-        let (low, high) = access.halves()?;
+        if stored.is_vector() {
+            return (stored == value.ty).then(|| self.split_access(node, stored.scalar_type()))?;
+        }
+        let (low, high) = self.halves_of(&access)?;
+        let value = self.as_integer(value)?;
         let value = self.resize(op::G_ANYEXT, Type::scalar(2 * low), value);
         let upper = self.shift(op::G_LSHR, value, low);
-        let upper_address = self.offset_address(address, low);
-        self.store(value, address, access.part(0, Type::scalar(low)));
-        self.store(upper, upper_address, access.part(low, Type::scalar(high)));
+        let offset = self.constant(address.ty.as_scalar(), low / 8);
+        let upper_address = self.within_object(address.ty, address, offset);
+        for (value, address, offset, bits) in
+            [(value, address, 0, low), (upper, upper_address, low, high)]
+        {
+            let memory = self.part_of(memory, offset, Type::scalar(bits));
+            self.store(value, address, memory);
+        }
         Some(Legalized::Replaced)
     }
 
     pub(super) fn lower_load(&mut self, node: &Node) -> Option<Legalized> {
-        let access @ Access { value, address, stored, .. } = self.access(node)?;
-        if stored.is_vector() {
-            return self.split_access(node, stored.scalar_type());
+        let access @ Access { value, address, memory, stored } = self.access(node)?;
+        if !stored.bits().is_multiple_of(8) {
+            return (!stored.is_vector()).then(|| self.load_whole_bytes(node, access));
         }
-        let (low, high) = access.halves()?;
+        let (low, high) = self.halves_of(&access)?;
+        if stored.is_vector() {
+            return (stored == value.ty).then(|| self.split_access(node, stored.scalar_type()))?;
+        }
         let wide = Type::scalar(value.bits().next_power_of_two());
-        let lower = self.load(op::G_ZEXTLOAD, wide, address, access.part(0, Type::scalar(low)));
-        let upper_address = self.offset_address(address, low);
-        let upper =
-            self.load(node.opcode, wide, upper_address, access.part(low, Type::scalar(high)));
+        let [lower, upper] =
+            [(op::G_ZEXTLOAD, 0, low), (node.opcode, low, high)].map(|(opcode, offset, bits)| {
+                let (address, memory) = (
+                    self.offset_address(address, offset),
+                    self.part_of(memory, offset, Type::scalar(bits)),
+                );
+                self.load(opcode, wide, address, memory)
+            });
         let upper = self.shift(op::G_SHL, upper, low);
         if wide == value.ty {
             self.op(op::G_OR, value, &[upper, lower]);
         } else {
-            let both = self.op(op::G_OR, wide, &[upper, lower]);
-            self.op(
-                if value.ty.is_pointer() { op::G_INTTOPTR } else { op::G_TRUNC },
-                value,
-                &[both],
-            );
+            let both = self.binary(op::G_OR, upper, lower);
+            let cast = match value.ty {
+                ty if ty.is_vector() => op::G_BITCAST,
+                ty if ty.bits() == wide.bits() => op::G_INTTOPTR,
+                _ => op::G_TRUNC,
+            };
+            self.op(cast, value, &[both]);
         }
         Some(Legalized::Replaced)
     }
+
+    /// A store leaves the spare bits of the last byte clear.
+    fn load_whole_bytes(&mut self, node: &Node, access: Access) -> Legalized {
+        let Access { value, address, stored, .. } = access;
+        let memory = whole_bytes(access.memory, stored);
+        let extension = match node.opcode {
+            op::G_SEXTLOAD => op::G_SEXT_INREG,
+            op::G_LOAD if memory.ty != Some(value.ty) => {
+                self.load(op::G_LOAD, value, address, memory);
+                return Legalized::Replaced;
+            }
+            _ => op::G_ASSERT_ZEXT,
+        };
+        let loaded = self.load(op::G_LOAD, value.ty, address, memory);
+        self.op_with_bits(extension, value, loaded, stored.bits());
+        Legalized::Replaced
+    }
+}
+
+/// The description of the bytes that hold a `stored`, of which metadata says nothing.
+fn whole_bytes(memory: MemOperand, stored: Type) -> MemOperand {
+    MemOperand { ty: Some(Type::scalar(stored.bytes() * 8)), metadata: None, ..memory }
 }

@@ -12,21 +12,25 @@ mod custom;
 mod elements;
 mod fewer_elements;
 mod image;
-mod known_bits;
+
 mod lower;
 mod memory;
 mod more_elements;
 mod narrow_scalar;
+mod numbers;
 mod observer;
+mod phis;
+mod pieces;
 mod query;
 mod rules;
+mod value_tracking;
 mod widen_scalar;
 mod worklist;
 
 use self::observer::{WorkListManager, is_artifact};
 use self::query::{LegalityQuery, LegalizeAction};
 use crate::diagnostic::Diagnostic;
-use crate::edit::generic::{MachineIrBuilder, gisel_failure};
+use crate::edit::generic::{MachineIrBuilder, gisel_failure, give_up};
 use crate::mir::{Context, Function, InstId, Props};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{Release, op};
@@ -58,9 +62,14 @@ enum Legalized {
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
     let observer = WorkListManager::new(cx, func, analyses.orders());
     let Some(mut legalizer) = Legalizer::new(cx, func, observer) else { return Ok(()) };
-    legalizer
-        .legalize_all()
-        .map_err(|id| gisel_failure("unable to legalize instruction", legalizer.func, id))
+    let Err(id) = legalizer.legalize_all() else { return Ok(()) };
+    match legalizer.observer.refusal.take() {
+        Some(refusal) => Err(refusal),
+        None => {
+            let failure = gisel_failure("unable to legalize instruction", func, id);
+            give_up(cx, func, failure)
+        }
+    }
 }
 
 impl Legalizer<'_> {
@@ -117,24 +126,40 @@ impl Legalizer<'_> {
     /// Takes one instruction a step closer to being legal. None if it is unable to.
     fn legalize_step(&mut self, id: InstId) -> Option<Legalized> {
         self.go_before(id);
-        let node = self.func.node(id)?;
+        let Some(node) = self.func.node(id) else {
+            return self.refuse(id, "a register that has no type, or one of over 131,072 bits");
+        };
         if let Some(intrinsic) = self.func[id].intrinsic() {
             return self.intrinsic(&node, intrinsic);
         }
-        match LegalityQuery::about(self.cx.target, self.func, &node)?.action()? {
+        let query = LegalityQuery::about(self.cx.target, self.func, &node);
+        match query.map_or_else(|| rules::without_types(node.opcode), |query| query.action()) {
             LegalizeAction::Legal => Some(Legalized::Legal),
             LegalizeAction::WidenScalar(index, ty) => self.widen_scalar(&node, index, ty),
             LegalizeAction::NarrowScalar(index, ty) => self.narrow_scalar(&node, index, ty),
             LegalizeAction::FewerElements(index, ty) => self.fewer_elements(&node, index, ty),
             LegalizeAction::MoreElements(ty) => self.more_elements(&node, ty),
-            LegalizeAction::Bitcast(ty) if node.opcode == op::G_EXTRACT_VECTOR_ELT => {
-                self.extract_from_dwords(&node, ty)
-            }
-            LegalizeAction::Bitcast(ty) => self.bitcast_access(&node, ty),
+            LegalizeAction::Bitcast(ty) => match node.opcode {
+                op::G_LOAD | op::G_STORE => self.bitcast_access(&node, ty),
+                _ => self.bitcast_element_access(&node, ty),
+            },
             LegalizeAction::WidenLoad => self.widen_load(&node),
+            LegalizeAction::WidenAddress => self.widen_address(&node),
+            LegalizeAction::ResourceAsDwords => self.access_resource(&node),
+            LegalizeAction::FoldIndex => self.fold_index(&node),
             LegalizeAction::Lower => self.lower(&node),
             LegalizeAction::Custom => self.custom(&node),
+            LegalizeAction::Unsupported => None,
         }
+    }
+
+    /// Fails on what llc may well legalize, so that `-global-isel-abort` cannot pass it off as a
+    /// failure of llc's.
+    fn refuse(&mut self, id: InstId, what: &str) -> Option<Legalized> {
+        let inst = &self.func[id];
+        let message = format!("mirpass has no rule for {} with {what}", inst.opcode.name());
+        self.observer.refusal = Some(Diagnostic::unsupported(message).at(inst.span));
+        None
     }
 
     /// Removes `id`, and whatever only it needed.

@@ -8,16 +8,18 @@ use crate::target::op;
 
 impl Legalizer<'_> {
     pub(super) fn more_elements(&mut self, node: &Node, long: Type) -> Option<Legalized> {
-        let lengthened = match node.opcode {
+        match node.opcode {
             op::G_BUILD_VECTOR => return self.build_longer_vector(node, long),
+            op::G_PHI => return self.lengthen_phi(node, long),
             op::G_UNMERGE_VALUES => return None,
-            op::G_IMPLICIT_DEF | op::G_LOAD => 0..0,
-            op::G_STORE => 0..1,
-            op::G_SELECT => 1..node.srcs.len(),
-            _ => 0..node.srcs.len(),
-        };
-        self.convert_sources(node, lengthened, |this, src| this.resize_vector(long, src));
-        if let Some((old, new)) = self.retype_result(node, long) {
+            _ => {}
+        }
+        self.convert_sources(node, .., |this, src| match src.ty.is_vector() {
+            true => this.resize_vector(src.ty.with_count(long.num_elements()), src),
+            false => src,
+        });
+        if node.result().is_some_and(|result| result.ty.is_vector()) {
+            let (old, new) = self.retype_result(node, long)?;
             self.resize_vector(old, new);
         }
         Some(Legalized::Changed)

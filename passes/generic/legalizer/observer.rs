@@ -1,24 +1,34 @@
 //! Keeps the worklists and the CSE table in step with the function.
 
+use rustc_hash::FxHashMap;
+
 use super::Legalizer;
 use super::cse::CseInfo;
 use super::custom::SharedAllocations;
 use super::worklist::Worklist;
 use crate::analysis::control::Orders;
+use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{ChangeObserver, Request};
-use crate::mir::{Context, Function, InstId};
+use crate::mir::{BlockId, Context, Function, InstId};
 use crate::target::{Opcode, op};
 
 /// Some types send the rules in circles. These bounds, for each byte and element of the input's
 /// operands, end that.
 const STEPS_PER_PART: usize = 1 << 11;
-const NEW_INSTS_PER_PART: usize = 1 << 5;
+const NEW_INSTS_PER_PART: usize = 1 << 6;
+const SPARE_PARTS: usize = 1 << 8;
 
 pub struct WorkListManager {
     pub insts: Worklist,
     pub artifacts: Worklist,
     pub cse: CseInfo,
     pub shared: SharedAllocations,
+    /// The last PHI of each block in which that has been looked for.
+    pub last_phis: FxHashMap<BlockId, InstId>,
+    /// Why mirpass, and not llc, cannot go on.
+    pub refusal: Option<Diagnostic>,
+    /// Whether a request may be met with a constant, or with an instruction that is there.
+    reuses: bool,
     steps_left: usize,
     new_insts_left: usize,
 }
@@ -36,6 +46,7 @@ pub fn is_artifact(opcode: Opcode) -> bool {
             | op::G_CONCAT_VECTORS
             | op::G_BUILD_VECTOR
             | op::G_EXTRACT
+            | op::G_INSERT
     )
 }
 
@@ -54,9 +65,14 @@ impl WorkListManager {
             artifacts: Worklist::default(),
             cse: CseInfo::of(cx, func),
             shared: SharedAllocations::default(),
-            steps_left: parts.saturating_mul(STEPS_PER_PART),
-            new_insts_left: parts.saturating_mul(NEW_INSTS_PER_PART),
+
+            last_phis: FxHashMap::default(),
+            refusal: None,
+            reuses: true,
+            steps_left: 0,
+            new_insts_left: 0,
         };
+        observer.allow(SPARE_PARTS + parts);
         // Users come off the stacks before what they use, so that dead code goes without being
         // legalized.
         for &block in orders.post.iter().rev() {
@@ -73,6 +89,12 @@ impl WorkListManager {
         }
     }
 
+    /// Makes room for the work on so many more bytes or elements.
+    pub fn allow(&mut self, parts: usize) {
+        self.steps_left += parts * STEPS_PER_PART;
+        self.new_insts_left += parts * NEW_INSTS_PER_PART;
+    }
+
     /// Counts a step on `id`, and blames it once there have been too many.
     pub fn spend(&mut self, id: InstId) -> Result<(), InstId> {
         self.steps_left =
@@ -81,14 +103,26 @@ impl WorkListManager {
     }
 }
 
+impl Legalizer<'_> {
+    /// Does `work` as llc does with a builder that neither folds constants nor reuses instructions.
+    pub(super) fn without_reuse<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.observer.reuses = false;
+        let result = work(self);
+        self.observer.reuses = true;
+        result
+    }
+}
+
 impl ChangeObserver for WorkListManager {
     fn provide(legalizer: &mut Legalizer<'_>, request: Request<'_>) -> InstId {
+        if !legalizer.observer.reuses {
+            return legalizer.insert(request);
+        }
         legalizer.fold(request).unwrap_or_else(|| legalizer.build_with_cse(request))
     }
 
     fn inserted(&mut self, func: &mut Function, id: InstId) {
         self.new_insts_left = self.new_insts_left.saturating_sub(1);
-
         self.changed(func, id);
     }
 

@@ -16,9 +16,15 @@ pub struct Access {
 }
 
 impl Access {
-    /// The description of the part of type `ty` that starts `offset` bits in.
     pub fn part(&self, offset: u32, ty: Type) -> MemOperand {
-        let (memory, bytes) = (self.memory, i64::from(offset / 8));
+        self.memory.part(offset, ty)
+    }
+}
+
+impl MemOperand {
+    /// The description of the part of type `ty` that starts `offset` bits in.
+    pub fn part(self, offset: u32, ty: Type) -> Self {
+        let (memory, bytes) = (self, i64::from(offset / 8));
         // Without a base, the offset is not kept, and the alignment has to account for it.
         let base_align = if memory.base == MemBase::Unknown {
             memory.base_align.at_offset(bytes)
@@ -51,12 +57,25 @@ impl<W: ChangeObserver> MachineIrBuilder<'_, W> {
         }
         let (sum, bytes) =
             (self.fresh(address.ty), self.constant(address.ty.as_scalar(), offset / 8));
-        self.emit(
-            op::G_PTR_ADD,
-            sum,
-            &[address.into(), bytes.into()],
-            InstFlags::NO_UNSIGNED_WRAP | InstFlags::IN_BOUNDS,
-        )
+        self.within_object(sum, address, bytes)
+    }
+
+    /// The address so many `bytes` into the object that starts at `start`.
+    pub fn within_object(&mut self, dst: impl Into<Dst>, start: Value, bytes: Value) -> Value {
+        let flags = InstFlags::NO_UNSIGNED_WRAP | InstFlags::IN_BOUNDS;
+        self.flagged(op::G_PTR_ADD, dst, &[start, bytes], flags)
+    }
+
+    /// As [`MemOperand::part`], and less the range of the whole value.
+    pub fn part_of(&mut self, memory: MemOperand, offset: u32, ty: Type) -> MemOperand {
+        let metadata = memory.metadata.and_then(|all| {
+            let Some((aliasing, _)) = self.func.names[all].split_once(", !range") else {
+                return Some(all);
+            };
+            let aliasing = aliasing.to_owned();
+            (!aliasing.is_empty()).then(|| self.func.names.intern(&aliasing))
+        });
+        MemOperand { metadata, ..memory.part(offset, ty) }
     }
 
     pub fn load_pieces(&mut self, access: &Access, piece: Type) -> Values {

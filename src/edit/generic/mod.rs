@@ -18,8 +18,8 @@ pub use pieces::*;
 pub use types::*;
 pub use value::*;
 
-use crate::diagnostic::Diagnostic;
-use crate::mir::{Function, InstId};
+use crate::diagnostic::{Diagnostic, Severity};
+use crate::mir::{Context, Function, GlobalIselAbort, InstId, Props};
 
 /// The error for an instruction that no rule handles. `complaint` is llc's, such as "cannot
 /// select".
@@ -34,4 +34,18 @@ pub fn gisel_failure(complaint: &str, func: &Function, id: InstId) -> Diagnostic
     ))
     .at(inst.span)
     .help("docs/passes.md lists the opcodes and types that have rules")
+}
+
+/// Ends a pass where llc's would fail: with the error, or by marking the function `failedISel` if
+/// `-global-isel-abort` says so.
+pub fn give_up(cx: &Context, func: &mut Function, failure: Diagnostic) -> Result<(), Diagnostic> {
+    match cx.options.global_isel_abort {
+        GlobalIselAbort::Enable => return Err(failure),
+        GlobalIselAbort::DisableWithDiag if !cx.options.as_llc => {
+            func.diagnostics.push(failure.with_severity(Severity::Warning));
+        }
+        _ => {}
+    }
+    func.props |= Props::FAILED_ISEL;
+    Ok(())
 }

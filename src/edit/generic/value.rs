@@ -9,7 +9,7 @@ use crate::mir::{
 use crate::target::{Intrinsic, Opcode, op};
 
 /// No rule handles a larger type. That keeps arithmetic on sizes from overflowing.
-const MAX_BITS: u32 = 1 << 14;
+const MAX_BITS: u32 = 1 << 17;
 
 /// How far a search follows definitions. Broken input may define a register in terms of itself.
 pub const MAX_CHAIN: usize = 256;

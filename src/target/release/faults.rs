@@ -106,6 +106,8 @@ faults! {
     BitFieldLost in 22..=22 => "never writes the result of a 64-bit extract of variable width",
     IndexOffsetDropped in 22..=22 => "drops the constant in the index of a 64-bit element",
     ResultsReordered in 22..=22 => "reads a result of a divergent call before it is defined",
+    RotationCalledDisjoint in 22..=22 => "calls the halves of a rotation by zero disjoint",
+    NanOfSecondSourceLost in 22..=22 => "loses a NaN in the second source of a minimum or maximum",
 
     // post-RA-hazard-rec
     HazardOnAnotherPath in 22..=22 => "waits too little for a hazard on one of several paths",

@@ -1,9 +1,9 @@
 //! Extensions and truncations of what is itself extended, truncated, merged, constant or undefined.
 
 use super::super::Legalizer;
-use super::super::known_bits::KnownBits;
+use super::super::value_tracking::{is_sign_extended, is_zero_extended};
 use super::Combined;
-use crate::edit::generic::{Node, Value, Values, low_mask, reinterpretation};
+use crate::edit::generic::{Node, Value, Values, reinterpretation};
 use crate::mir::Type;
 use crate::target::op;
 
@@ -35,13 +35,9 @@ impl Legalizer<'_> {
                 updated_defs.push(self.op(inner.opcode, result, &inner.srcs));
             }
             (_, op::G_CONSTANT) if self.is_legal(op::G_CONSTANT, result.ty, result.ty) => {
-                let constant = self.func.integer(src)?;
-                let number = if node.opcode == op::G_ZEXT {
-                    constant.unsigned() as i128
-                } else {
-                    constant.signed()
-                };
-                updated_defs.push(self.constant(result, number));
+                let old = self.integer_number(src)?;
+                let number = if node.opcode == op::G_ZEXT { old.unsigned() } else { old.signed };
+                updated_defs.push(self.wide_constant(result, &number));
             }
             (op::G_ANYEXT, op::G_IMPLICIT_DEF)
                 if self.is_legal(op::G_IMPLICIT_DEF, result.ty, result.ty) =>
@@ -75,8 +71,7 @@ impl Legalizer<'_> {
     /// The source of `cast`, brought to the size of `result`, and how many of its bits `cast`
     /// keeps.
     fn bypass(&mut self, result: Value, cast: &Node) -> Option<(Value, u32)> {
-        let (narrow, [src]) =
-            cast.operands().filter(|(narrow, _)| narrow.ty.scalar_bits() < i128::BITS)?;
+        let (narrow, [src]) = cast.operands()?;
         let extension = if cast.opcode == op::G_SEXT { op::G_SEXT } else { op::G_ANYEXT };
         let resized =
             if src.ty == result.ty { src } else { self.resize(extension, result.ty, src) };
@@ -93,13 +88,10 @@ impl Legalizer<'_> {
             return None;
         }
         let (src, kept) = self.bypass(result, cast)?;
-        if KnownBits::new(&self.cx, self.func).zeros(src) | low_mask(kept)
-            == low_mask(src.ty.scalar_bits())
-        {
+        if is_zero_extended(&self.cx, self.func, src, kept) {
             self.replace_or_copy(result, src, updated_defs);
         } else {
-            let mask = self.constant(result.ty, low_mask(kept) as i128);
-            self.op(op::G_AND, result, &[src, mask]);
+            self.keep_low_bits(result, src, kept);
         }
         Some(Combined::Replaced)
     }
@@ -111,7 +103,7 @@ impl Legalizer<'_> {
         updated_defs: &mut Values,
     ) -> Option<Combined> {
         let (src, kept) = self.bypass(result, truncation)?;
-        if KnownBits::new(&self.cx, self.func).sign_bits(src) + kept > src.ty.scalar_bits() {
+        if is_sign_extended(&self.cx, self.func, src, kept) {
             self.replace_or_copy(result, src, updated_defs);
         } else {
             self.op_with_bits(op::G_SEXT_INREG, result, src, kept);
@@ -127,7 +119,8 @@ impl Legalizer<'_> {
         let (result, src, inner) = self.cast_of(node)?;
         match inner.opcode {
             op::G_CONSTANT if self.is_legal(op::G_CONSTANT, result.ty, result.ty) => {
-                updated_defs.push(self.constant(result, self.func.integer(src)?.signed()));
+                let number = self.integer_number(src)?.signed;
+                updated_defs.push(self.wide_constant(result, &number));
             }
             op::G_MERGE_VALUES => return self.truncate_merge(result, &inner.srcs, updated_defs),
             op::G_TRUNC => updated_defs.push(self.op(op::G_TRUNC, result, &inner.srcs)),

@@ -10,10 +10,9 @@ use smallvec::SmallVec;
 
 use super::Legalizer;
 use super::observer::is_artifact;
-use super::query::{LegalityQuery, LegalizeAction};
 use crate::edit::generic::{ChangeObserver, MAX_CHAIN, Value, Values};
-use crate::mir::{Constraint, InstId, Site, Type};
-use crate::target::{Opcode, op};
+use crate::mir::{Constraint, InstId, Site};
+use crate::target::op;
 
 /// Whenever a value gains a user, llc looks at all its users again, and that sets the order of
 /// later steps. Nothing has changed for them, so a value with more users than this is spared, which
@@ -42,6 +41,7 @@ impl Legalizer<'_> {
             op::G_TRUNC => self.combine_truncation(&node, &mut updated_defs),
             op::G_UNMERGE_VALUES => self.combine_unmerge(&node, &mut updated_defs),
             op::G_EXTRACT => self.combine_extract(&node, &mut updated_defs),
+            op::G_INSERT => None,
             _ => self.combine_merge(&node, &mut updated_defs),
         };
         // Extensions and unmerges look for a truncation behind them, not the other way about.
@@ -69,7 +69,10 @@ impl Legalizer<'_> {
                             .zip(copies_left.checked_sub(1)),
                     );
                 } else if is_artifact(user.opcode)
-                    && !matches!(user.opcode, op::G_MERGE_VALUES | op::G_CONCAT_VECTORS)
+                    && !matches!(
+                        user.opcode,
+                        op::G_MERGE_VALUES | op::G_CONCAT_VECTORS | op::G_INSERT
+                    )
                 {
                     self.observer.changed(self.func, id);
                 }
@@ -103,18 +106,5 @@ impl Legalizer<'_> {
                 sites.iter().map(|site| &self.func[site.inst]).filter(|user| user.is_copy_like());
             updated_defs.extend(copies.filter_map(|copy| self.func.value(copy.operands.first()?)));
         }
-    }
-
-    /// What the rules would do with such an instruction.
-    fn action_for(&self, opcode: Opcode, ty0: Type, ty1: Type) -> Option<LegalizeAction> {
-        LegalityQuery::new(self.cx.target, opcode, ty0, ty1).action()
-    }
-
-    fn is_legal(&self, opcode: Opcode, ty0: Type, ty1: Type) -> bool {
-        self.action_for(opcode, ty0, ty1) == Some(LegalizeAction::Legal)
-    }
-
-    fn has_rule(&self, opcode: Opcode, ty0: Type, ty1: Type) -> bool {
-        self.action_for(opcode, ty0, ty1).is_some()
     }
 }

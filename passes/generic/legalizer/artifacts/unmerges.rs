@@ -69,16 +69,14 @@ impl Legalizer<'_> {
         let (part, middle, whole) = (node.result()?.ty, node.source()?.ty, outer.source()?);
         // Where the rules made two stages of it, joining them again would go on for ever.
         let is_progress = match self.action_for(op::G_UNMERGE_VALUES, middle, whole.ty) {
-            Some(LegalizeAction::Legal) => {
+            LegalizeAction::Legal => {
                 middle.is_vector() && self.is_legal(op::G_UNMERGE_VALUES, part, whole.ty)
             }
-            None
-            | Some(
-                LegalizeAction::Lower
-                | LegalizeAction::FewerElements(TypeIdx::Ty0, _)
-                | LegalizeAction::NarrowScalar(TypeIdx::Ty0, _),
-            ) => true,
-            Some(_) => false,
+            LegalizeAction::Unsupported
+            | LegalizeAction::Lower
+            | LegalizeAction::FewerElements(TypeIdx::Ty0, _)
+            | LegalizeAction::NarrowScalar(TypeIdx::Ty0, _) => true,
+            _ => false,
         };
         let skipped = outer.index_of(src).filter(|_| is_progress)? * node.defs.len();
         for (&old, new) in node.defs.iter().zip(self.unmerge(part, whole).into_iter().skip(skipped))

@@ -86,6 +86,14 @@ impl Legalizer<'_> {
             op::G_ANYEXT | op::G_ZEXT | op::G_SEXT => {
                 into_source(field.at(node.source().filter(|src| src.ty.is_scalar())?, field.offset))
             }
+            op::G_INSERT => {
+                let (_, [container, inserted]) = node.operands()?;
+                let start = self.func[node.id].bit_count()?;
+                if field.offset + field.bits <= start || start + inserted.bits() <= field.offset {
+                    return Some(Step::Follow(field.at(container, field.offset)));
+                }
+                into_source(field.at(inserted, field.offset.checked_sub(start)?))
+            }
             op::G_TRUNC => Some(Step::Follow(
                 field.at(node.source().filter(|src| src.ty.is_scalar())?, field.offset),
             )),

@@ -3,10 +3,10 @@
 //! Column `n` of the product sums the partial products `x[i] * y[n - i]`. Each is 64 bits wide, so
 //! a column's chain of multiply-adds fills digits `n` and `n + 1`, and carries into digit `n + 2`.
 
-use super::super::known_bits::KnownBits;
+use super::super::value_tracking::is_zero_extended;
 use super::super::{Legalized, Legalizer};
 use super::formula::{Formula, Int};
-use crate::edit::generic::{DWORD, Node, S1, S32, S64, Value, Values, low_mask};
+use crate::edit::generic::{DWORD, Node, S1, S32, S64, Value, Values};
 use crate::target::{Generation, feature, op};
 
 impl Legalizer<'_> {
@@ -166,5 +166,5 @@ fn or_zero<'m>(m: &'m Formula<'m>, digit: Digit<'m>) -> Int<'m> {
 }
 
 fn is_zero(digit: Int<'_>) -> bool {
-    digit.m.build(|it| KnownBits::new(&it.cx, it.func).zeros(digit.value)) == low_mask(DWORD)
+    digit.m.build(|it| is_zero_extended(&it.cx, it.func, digit.value, 0))
 }

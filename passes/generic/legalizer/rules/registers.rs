@@ -1,7 +1,7 @@
 //! Which types registers can hold.
 
-use crate::edit::generic::{DWORD, S16};
-use crate::mir::Type;
+use crate::edit::generic::{DWORD, S16, S32};
+use crate::mir::{AddressSpace, Type};
 use crate::target::Target;
 
 /// The bits of the longest tuple of registers.
@@ -45,5 +45,34 @@ impl Type {
             (lanes, 128) => matches!(lanes, 2 | 4),
             _ => false,
         }
+    }
+
+    /// Whether it is one or more buffer descriptors.
+    pub fn is_resource(self) -> bool {
+        self.scalar_type().space() == Some(AddressSpace::BUFFER_RESOURCE)
+    }
+
+    /// The type to move it as, if that is not itself.
+    pub fn bitcast_for_access(self, target: &Target, stored: Type) -> Option<Type> {
+        let (bits, element) = (self.bits(), self.scalar_bits());
+
+        let has_odd_elements = self.is_vector()
+            && (!stored.is_vector() || stored == self)
+            && (bits <= DWORD || self.is_register_size(target))
+            && element != 16
+            && !element.is_multiple_of(DWORD);
+        let is_wanted = match bits == stored.bits() {
+            true => (self.has_no_pattern() && self.is_register_type(target)) || has_odd_elements,
+            false => bits <= DWORD && self.is_vector(),
+        };
+        is_wanted
+            .then(|| if bits <= DWORD { self.as_scalar() } else { S32.with_count(bits / DWORD) })
+    }
+
+    /// Whether selection cannot load or store it, though it can dwords of that size.
+    pub fn has_no_pattern(self) -> bool {
+        let is_plain_vector = self.is_vector() && matches!(self.scalar_bits(), 32 | 64);
+        (self.is_vector() && self.scalar_type().is_pointer())
+            || (self.bits() > 64 && !is_plain_vector && !self.is_resource())
     }
 }

@@ -4,7 +4,6 @@ mod address;
 mod load;
 mod resource;
 mod scalar;
-mod types;
 
 use self::address::Arguments;
 use super::super::{Legalized, Legalizer};
