@@ -19,7 +19,7 @@ use waterfall::Waterfall;
 
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{
-    ChangeObserver, MachineIrBuilder, Node, S1, Value, Values, gisel_failure,
+    ChangeObserver, MachineIrBuilder, Node, S1, Value, Values, gisel_failure, give_up,
 };
 use crate::mir::{BankMode, Constraint, Context, Function, InstId, Props, Reg, Type};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
@@ -83,7 +83,8 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
         insts.iter().copied().find(|&id| mapper.assign(id).is_none())
     });
     mapper.close_waterfalls();
-    unmapped.map_or(Ok(()), |id| Err(gisel_failure("unable to map instruction", func, id)))
+    let failure = unmapped.map(|id| gisel_failure("unable to map instruction", func, id));
+    failure.map_or(Ok(()), |failure| give_up(cx, func, failure))
 }
 
 impl Mapper<'_> {

@@ -4,7 +4,7 @@ use std::ops::RangeBounds;
 
 use super::{ChangeObserver, MachineIrBuilder, Node, Value};
 use crate::mir::{InstId, Site, Type};
-use crate::target::{Opcode, op};
+use crate::target::Opcode;
 
 impl<W: ChangeObserver> MachineIrBuilder<'_, W> {
     pub fn set_result(&mut self, id: InstId, value: Value) {
@@ -59,17 +59,5 @@ impl<W: ChangeObserver> MachineIrBuilder<'_, W> {
         let (old, new) = self.retype_result(node, ty)?;
         self.op(cast, old, &[new]);
         Some(new)
-    }
-
-    /// Does the work of a logical operation or a shift in the wider type `ty`. Returns the wide
-    /// result.
-    pub fn widen_arithmetic(&mut self, node: &Node, ty: Type) -> Option<Value> {
-        match node.opcode {
-            op::G_LSHR => self.cast_sources(node, ..1, op::G_ZEXT, ty),
-            op::G_ASHR => self.cast_sources(node, ..1, op::G_SEXT, ty),
-            op::G_SHL => self.cast_sources(node, ..1, op::G_ANYEXT, ty),
-            _ => self.cast_sources(node, .., op::G_ANYEXT, ty),
-        }
-        self.cast_result(node, op::G_TRUNC, ty)
     }
 }

@@ -89,6 +89,8 @@ faults! {
     StaleM0 in 22..=22 => "drops a write to M0 though a move in between has changed it",
 
     // legalizer
+    RotationCalledDisjoint in 22..=22 => "calls the halves of a rotation by zero disjoint",
+    NanOfSecondSourceLost in 22..=22 => "loses a NaN in the second source of a minimum or maximum",
     RoundingLosesSignOfZero in 22..=22 => "rounds a small negative double to +0.0",
     FloorTestsForNumber in 22..=22 => "takes a double for its own fraction, so that its floor is 0",
     LogOfUnscaledDenormal in 22..=22 => "corrects a logarithm for a scaling that it leaves out",
@@ -106,8 +108,6 @@ faults! {
     BitFieldLost in 22..=22 => "never writes the result of a 64-bit extract of variable width",
     IndexOffsetDropped in 22..=22 => "drops the constant in the index of a 64-bit element",
     ResultsReordered in 22..=22 => "reads a result of a divergent call before it is defined",
-    RotationCalledDisjoint in 22..=22 => "calls the halves of a rotation by zero disjoint",
-    NanOfSecondSourceLost in 22..=22 => "loses a NaN in the second source of a minimum or maximum",
 
     // post-RA-hazard-rec
     HazardOnAnotherPath in 22..=22 => "waits too little for a hazard on one of several paths",

@@ -6,7 +6,7 @@
 use super::super::value_tracking::is_zero_extended;
 use super::super::{Legalized, Legalizer};
 use super::formula::{Formula, Int};
-use crate::edit::generic::{DWORD, Node, S1, S32, S64, Value, Values};
+use crate::edit::generic::{Node, S1, S32, S64, Value, Values};
 use crate::target::{Generation, feature, op};
 
 impl Legalizer<'_> {
