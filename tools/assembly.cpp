@@ -19,15 +19,19 @@
   X(ExpSrc3, export_source) X(ExpTgt, export_target) X(FP64ImmOperand, double_literal)             \
   X(FlatOffset, flat_offset) X(GPRIdxMode, gpr_idx) X(Hwreg, hwreg) X(IndexKey16bit, index_key)    \
   X(IndexKey32bit, index_key) X(IndexKey8bit, index_key) X(InterpAttr, attr)                       \
-  X(InterpAttrChan, attr_channel) X(InterpSlot, interp_slot) X(MatrixAFMT, matrix_format)          \
-  X(MatrixAScale, matrix_scale) X(MatrixAScaleFmt, matrix_scale_format)                            \
-  X(MatrixBFMT, matrix_format) X(MatrixBScale, matrix_scale)                                       \
-  X(MatrixBScaleFmt, matrix_scale_format) X(OModSI, omod) X(Offset, offset)                        \
-  X(R128A16, r128) X(SDWADstSel, sdwa_select)                                                      \
-  X(SDWADstUnused, sdwa_unused) X(SDWASrc0Sel, sdwa_select) X(SDWASrc1Sel, sdwa_select)            \
-  X(SDelayALU, delay_alu) X(SMEMOffset, signed_hex) X(SMRDLiteralOffset, hex32)                    \
-  X(SMRDOffset8, hex32) X(SWaitCnt, waitcnt) X(SendMsg, sendmsg) X(Swizzle, swizzle)               \
-  X(U16ImmOperand, hex16) X(U32ImmOperand, hex32)
+  X(InterpAttrChan, attr_channel) X(InterpSlot, interp_slot) X(OModSI, omod) X(Offset, offset)     \
+  X(R128A16, r128) X(SDWADstUnused, sdwa_unused) X(SDelayALU, delay_alu)                           \
+  X(SMEMOffset, signed_hex) X(SMRDLiteralOffset, hex32) X(SMRDOffset8, hex32)                      \
+  X(SWaitCnt, waitcnt) X(SendMsg, sendmsg) X(Swizzle, swizzle) X(U16ImmOperand, hex16)             \
+  X(U32ImmOperand, hex32)
+
+// The same, with the word that the value follows.
+#define NAMED_PRINTERS(X)                                                                          \
+  X(MatrixAFMT, matrix_format, matrix_a_fmt) X(MatrixAScale, matrix_scale, matrix_a_scale)         \
+  X(MatrixAScaleFmt, matrix_scale_format, matrix_a_scale_fmt)                                      \
+  X(MatrixBFMT, matrix_format, matrix_b_fmt) X(MatrixBScale, matrix_scale, matrix_b_scale)         \
+  X(MatrixBScaleFmt, matrix_scale_format, matrix_b_scale_fmt) X(SDWADstSel, sdwa_select, dst_sel)  \
+  X(SDWASrc0Sel, sdwa_select, src0_sel) X(SDWASrc1Sel, sdwa_select, src1_sel)
 
 // These print from the sources' modifiers, and their callers may pass no index.
 #define SHARED_PRINTERS(X) X(NegHi, neg_hi) X(NegLo, neg_lo) X(OpSelHi, op_sel_hi)
@@ -37,8 +41,9 @@ using Subtarget = const MCSubtargetInfo &;
 
 namespace llvm {
 struct AMDGPUInstPrinter {
-#define DECLARE(METHOD, HOLE) void print##METHOD(PARAMETERS);
+#define DECLARE(METHOD, ...) void print##METHOD(PARAMETERS);
   PRINTERS(DECLARE)
+  NAMED_PRINTERS(DECLARE)
   SHARED_PRINTERS(DECLARE)
   void printCPol(PARAMETERS);
   void printOpSel(PARAMETERS);
@@ -78,6 +83,12 @@ static const TargetInstrInfo *Opcodes;
 #define DEFINE(METHOD, HOLE)                                                                       \
   void AMDGPUInstPrinter::print##METHOD(PARAMETERS) { Out << "{" #HOLE " " << Index << "}"; }
 PRINTERS(DEFINE)
+
+#define DEFINE_NAMED(METHOD, HOLE, NAME)                                                           \
+  void AMDGPUInstPrinter::print##METHOD(PARAMETERS) {                                              \
+    Out << "{" #HOLE " " << Index << " " #NAME "}";                                                \
+  }
+NAMED_PRINTERS(DEFINE_NAMED)
 
 #define DEFINE_SHARED(METHOD, HOLE)                                                                \
   void AMDGPUInstPrinter::print##METHOD(PARAMETERS) { Out << "{" #HOLE " 0}"; }

@@ -52,6 +52,8 @@ def with_flags(whole: str, without: list[Any]) -> str:
 def syntax(texts: list[Any]) -> tuple[str, str]:
     """A mnemonic and its template. The mnemonics of a dual instruction are one, with `::` between."""
     text = with_flags(texts[0], texts[1:]).removeprefix("\t")
+    # Where LLVM's library has the mask's printer inline, the mask has the probe's wave size.
+    text = text.replace("vcc_lo", "{vcc 0}")
     # LLVM puts one opcode's mask inside the bars of an absolute value, where no assembler takes it.
     text = text.replace(", {vcc 0}|", "|, {vcc 0}")
     text = re.sub(r"-\|OP(\d+)_\|", r"{float \1}", text)
