@@ -32,6 +32,7 @@
 #![warn(missing_docs)]
 
 mod analysis;
+mod asm;
 mod check;
 mod cli;
 mod diagnostic;

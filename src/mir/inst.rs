@@ -60,6 +60,8 @@ bitflags! {
         const IN_BOUNDS = 1 << 22;
         /// A copy that splits a live range.
         const LR_SPLIT = 1 << 23;
+        /// It moves a spilled value between registers. Only a comment in assembly shows it.
+        const RELOAD_REUSE = 1 << 24;
     }
 }
 

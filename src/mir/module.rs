@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{AddressSpace, Align};
+use super::{AddressSpace, Align, Constant};
 use crate::target::CallingConv;
 
 #[derive(Clone, Debug, Default)]
@@ -156,6 +156,14 @@ pub struct Parameter {
     pub is_in_reg: bool,
     /// It is `"amdgpu-hidden-argument"`.
     pub is_hidden: bool,
+    /// Where a `byref` parameter's value points, or else `space`.
+    pub value_space: Option<AddressSpace>,
+    /// Its `align`.
+    pub pointee_alignment: Align,
+    pub is_no_alias: bool,
+    /// It is `readonly` or `readnone`.
+    pub is_read_only: bool,
+    pub is_write_only: bool,
 }
 
 /// A function's attributes. A keyword such as `nounwind` has an empty value; `alignstack(8)` has
@@ -222,13 +230,5 @@ pub struct Variable {
     pub is_external: bool,
     /// Its `!absolute_symbol`.
     pub address: Option<u32>,
-    /// What it holds at each offset. All else is zero.
-    pub contents: Vec<(u64, Piece)>,
-}
-
-#[derive(Debug)]
-pub enum Piece {
-    Bytes(Vec<u8>),
-    /// The address of a global, in so many bytes.
-    Address(String, u64),
+    pub initializer: Option<Constant>,
 }

@@ -260,9 +260,9 @@ impl WaveRequest {
 /// The vector registers of one SIMD, counted for one lane.
 #[derive(Clone, Copy, Debug)]
 pub struct VgprFile {
-    size: u32,
+    pub size: u32,
     /// A wave gets a multiple of this.
-    granule: u32,
+    pub granule: u32,
     addressable: u32,
     max_waves: u32,
 }

@@ -151,6 +151,29 @@ impl Target {
         }
     }
 
+    /// How assembly spells `value`, if a source of this format takes it for an inline float.
+    pub fn inline_float(&self, value: i64, format: Format) -> Option<&'static str> {
+        const MAGNITUDES: [&str; 4] = ["-0.5", "-1.0", "-2.0", "-4.0"];
+        let (half, word) = (u64::from(value as u16), u64::from(value as u32));
+        let (floats, encoding) = match format {
+            Format::Half => (&HALVES, half),
+            Format::BFloat => (&BFLOATS, half),
+            Format::SplatHalf if self.generation() >= Generation::Gfx11 => {
+                (&HALVES, Some(half).filter(|&low| low == word >> 16)?)
+            }
+            Format::PackedHalf | Format::SplatHalf => (&HALVES, word),
+            Format::PackedBFloat => (&BFLOATS, word),
+            Format::Int64 | Format::Double => (&DOUBLES, value.cast_unsigned()),
+            Format::LiteralHalves => return None,
+            _ => (&SINGLES, word),
+        };
+        if encoding == floats.inverse_two_pi && self.has(feature::INV_2PI_INLINE_IMM) {
+            return Some(if floats.sign == DOUBLES.sign { "0.15915494309189532" } else { "0.15915494" });
+        }
+        let magnitude = floats.magnitudes.iter().position(|&it| it == encoding & !floats.sign)?;
+        Some(&MAGNITUDES[magnitude][usize::from(encoding & floats.sign == 0)..])
+    }
+
     fn is_inline_among(&self, floats: &Floats, integer: i64, encoding: u64) -> bool {
         INTEGERS.contains(&integer)
             || floats.magnitudes.contains(&(encoding & !floats.sign))

@@ -226,7 +226,21 @@ impl<'a> File<'a> {
 
     /// None if the module has no variable of that name.
     pub fn variable(&self, name: &str) -> Result<Option<Variable>> {
-        self.ir.variable(self.source.text, name)
+        self.ir.variable(name)
+    }
+
+    pub fn ir(&self) -> &IrModule<'a> {
+        &self.ir
+    }
+
+    /// The target of the options alone, whatever the functions' attributes say.
+    pub fn module_target(&self) -> &Target {
+        &self.targets[0]
+    }
+
+    /// Each machine function's index among the module's functions, its target, and its document.
+    pub fn entries(&self) -> impl Iterator<Item = (usize, &Target, Option<Span>)> {
+        self.entries.iter().map(|it| (it.function, &self.targets[it.target], it.document))
     }
 
     /// The IR module as it is written.

@@ -21,9 +21,11 @@ mod successors;
 mod yaml;
 
 pub use file::{File, MAX_INPUT_BYTES, ReadOptions, Strictness};
+pub use ir::{GlobalSymbol, Linkage, MetadataValue, SymbolKind};
 pub use print::{Detail, Printer, print_function};
-pub use spelling::prop_key;
+pub use spelling::{prop_key, push_integer, push_name};
 pub use spread::join_workers;
+pub use yaml::push_scalar;
 
 type Result<T> = std::result::Result<T, crate::diagnostic::Diagnostic>;
 

@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::pressure::Counts;
 use crate::mir::{AGPR_ALIGNMENT, Context, Function, InstId, Props};
 use crate::target::{PhysReg, Target};
-use demand::{Calls, Demand, Xnack};
+pub use demand::{Calls, Demand, Xnack, measure};
 pub use launch::KernelFigures;
 use launch::Launch;
 pub use occupancy::{Limit, Occupancy, Resource};
@@ -146,7 +146,7 @@ impl Summary {
 
 /// gfx908 has a file for each kind and gives a wave as many of one as of the other; later
 /// processors have one file.
-fn total_vgprs(target: &Target, vgprs: u32, agprs: u32) -> u32 {
+pub fn total_vgprs(target: &Target, vgprs: u32, agprs: u32) -> u32 {
     if target.has_gfx90a_insts() && agprs > 0 {
         vgprs.next_multiple_of(AGPR_ALIGNMENT) + agprs
     } else {

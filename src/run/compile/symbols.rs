@@ -5,7 +5,9 @@ use std::hash::BuildHasher;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Address, AddressKind, AddressSpace, Function, Module, Names, Piece, Variable};
+use crate::mir::{
+    Address, AddressKind, AddressSpace, Constant, ConstantValue, Function, Module, Names, Variable,
+};
 use crate::run::machine::{Global, Region, aperture};
 use crate::run::program::{CODE_BASE, Routine, routine_address};
 use crate::semantics::{Meaning, NoMeaning, Space};
@@ -165,26 +167,32 @@ impl<'a> Symbols<'a> {
             return Err("its variables point to each other in too long a chain".into());
         }
         self.depth += 1;
-        let filled = variable
-            .contents
-            .into_iter()
-            .try_for_each(|(offset, piece)| self.fill(address, offset, piece));
+        let filled = variable.initializer.iter().try_for_each(|it| self.fill(address, 0, it));
         self.depth -= 1;
         filled.map(|()| address)
     }
 
-    fn fill(&mut self, variable: u64, offset: u64, piece: Piece) -> Meaning {
-        let bytes = match piece {
-            Piece::Bytes(bytes) => bytes,
-            Piece::Address(name, len) => {
-                let address = self.address(&name)?;
+    fn fill(&mut self, variable: u64, offset: u64, constant: &Constant) -> Meaning {
+        let low_bytes = |value: i128, len: u64| value.to_le_bytes()[..len.min(16) as usize].to_vec();
+        let bytes = match &constant.value {
+            ConstantValue::Bytes(bytes) => bytes.clone(),
+            ConstantValue::Integer { bits, value } => low_bytes(*value, bits.div_ceil(8)),
+            ConstantValue::Float(_, encoding) => low_bytes((*encoding).into(), constant.size),
+            ConstantValue::Pointer(address) => low_bytes((*address).into(), constant.size),
+            ConstantValue::Address(name, past) => {
+                let address = self.address(name)?.wrapping_add_signed(*past);
                 // An address in LDS has 32 bits, unless it has been cast to a flat one.
                 let flat = if address >> 32 == 0 {
                     u64::from(aperture(Space::Lds)) << 32 | address
                 } else {
                     address
                 };
-                flat.to_le_bytes()[..len.min(8) as usize].to_vec()
+                low_bytes(flat.into(), constant.size)
+            }
+            _ => {
+                return constant.members().try_for_each(|(at, member)| {
+                    self.fill(variable, offset.saturating_add(at), member)
+                });
             }
         };
         let room = self

@@ -14,8 +14,9 @@ use crate::text::scanner::Scanner;
 pub struct Metadata<'a> {
     /// The text after each `!N = `.
     pub(super) nodes: FxHashMap<u32, &'a str>,
-    named: Vec<(&'a str, &'a str)>,
-    variables: Vec<Span>,
+    pub(super) named: Vec<(&'a str, &'a str)>,
+    /// The definitions of variables and aliases.
+    pub(super) variables: Vec<Span>,
     /// The number that each node is printed with.
     pub(super) numbers: FxHashMap<u32, u32>,
     /// How many nodes the walk met; they have the numbers below this.

@@ -2,9 +2,11 @@
 //! does.
 
 mod callers;
+mod constant;
 mod dead_ends;
 mod echo;
 mod function_metadata;
+mod global;
 mod locals;
 mod metadata;
 mod origins;
@@ -12,9 +14,12 @@ mod pointer_constant;
 mod queries;
 mod signature;
 mod symbols;
+
+mod tuple;
 mod types;
 mod variable;
 
+use std::borrow::Cow;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
@@ -23,10 +28,13 @@ use rustc_hash::FxHashMap;
 
 pub use echo::{Additions, echo};
 pub use function_metadata::{FunctionMetadata, HEAP_ADDRESS};
+pub use global::{GlobalSymbol, SymbolKind};
 pub use locals::Locals;
 use metadata::Metadata;
 pub use pointer_constant::PointerConstant;
 use signature::{AttributeList, Signature};
+
+pub use tuple::MetadataValue;
 use types::NamedTypes;
 
 use super::scanner::Scanner;
@@ -37,6 +45,7 @@ use crate::mir::{AddressSpace, Attributes, Global, IrFunction, Module};
 /// The module's facts, and where things stand in its text.
 #[derive(Default)]
 pub struct IrModule<'a> {
+    file: &'a str,
     pub module: Module,
     /// None if the file has no module.
     pub span: Option<Span>,
@@ -45,6 +54,8 @@ pub struct IrModule<'a> {
     pub places: Vec<Places>,
     /// The definition of each variable.
     variables: FxHashMap<Box<str>, Span>,
+    /// The string of each `module asm`.
+    assembly: Vec<Span>,
     pub types: NamedTypes<'a>,
     pub metadata: Metadata<'a>,
     answers: queries::Answers,
@@ -53,6 +64,8 @@ pub struct IrModule<'a> {
 /// Where the parts of a function stand.
 #[derive(Clone, Copy, Default)]
 pub struct Places {
+    /// From `define` or `declare` to before the body.
+    pub head: Span,
     pub name: Span,
     /// Between the parentheses.
     pub parameters: Span,
@@ -67,7 +80,7 @@ pub struct Places {
 impl<'a> IrModule<'a> {
     pub fn scan(file: &'a str, span: Span, strictness: Strictness) -> Result<Self> {
         let mut scan =
-            Scan { file, ir: Self { span: Some(span), ..Self::default() }, ..Scan::default() };
+            Scan { file, ir: Self { file, span: Some(span), ..Self::default() }, ..Scan::default() };
         let mut s = Scanner::within(file, span);
         s.skip_lines();
         while s.peek().is_some() {
@@ -75,6 +88,14 @@ impl<'a> IrModule<'a> {
             s.skip_lines();
         }
         scan.finish()
+    }
+
+    /// None for a parameter that goes by a number.
+    pub fn parameter_names(&self, function: usize) -> Result<Vec<Option<Cow<'a, str>>>> {
+        let s = Scanner::within(self.file, self.places[function].parameters);
+        let is_named = |name: &Cow<str>| name.parse::<u32>().is_err();
+        let parameters = signature::parameters(s, &self.types)?;
+        Ok(parameters.into_iter().map(|(name, _)| name.filter(is_named)).collect())
     }
 
     /// Adds the function that llc makes up for a machine function in a file with no module.
@@ -113,11 +134,17 @@ impl<'a> Scan<'a> {
                 let mut signature = Signature::scan(s)?;
                 signature.function.is_declaration = keyword == "declare";
                 if keyword == "define" {
+                    while s.peek() != Some(b'{') {
+                        s.skip_token()?;
+                        s.skip_lines();
+                    }
+                    signature.places.head = s.span_since(before.offset());
                     skip_body(s)?;
                 } else {
                     // A declaration's metadata stands before its name.
                     signature.places.body = s.span_since(before.offset());
                     skip_statement(s)?;
+                    signature.places.head = s.span_since(before.offset());
                 }
                 signature.places.body = s.span_since(signature.places.body.start as usize);
                 let global = Global::Function(self.signatures.len());
@@ -137,6 +164,10 @@ impl<'a> Scan<'a> {
                 let start = s.offset();
                 self.ir.triple = Some((s.string()?.into_owned(), s.span_since(start)));
                 Ok(())
+            }
+            Some("module") if s.keyword("asm") => {
+                let start = s.offset();
+                skip_statement(s).map(|()| self.ir.assembly.push(s.span_since(start)))
             }
             Some("target" | "source_filename" | "module" | "uselistorder" | "uselistorder_bb") => {
                 skip_statement(s)
@@ -246,7 +277,7 @@ fn may_use_agprs(body: &str) -> bool {
     })
 }
 
-fn aliasee<'a>(mut s: Scanner<'a>) -> Result<std::borrow::Cow<'a, str>> {
+fn aliasee<'a>(mut s: Scanner<'a>) -> Result<Cow<'a, str>> {
     while !s.eat(b'@') {
         s.skip_token()?;
     }
@@ -281,10 +312,6 @@ pub fn skip_tree(s: &mut Scanner) -> Result<()> {
 
 /// Moves past a function's body without looking at its instructions, which are most of a module.
 fn skip_body(s: &mut Scanner) -> Result<()> {
-    while s.peek() != Some(b'{') {
-        s.skip_token()?;
-        s.skip_lines();
-    }
     let (text, mut at, mut depth) = (s.rest(), 0, 0usize);
     let find = |byte, from: usize| {
         memchr(byte, &text[from..]).map_or(text.len(), |found| from + found + 1)

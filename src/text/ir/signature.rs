@@ -193,6 +193,12 @@ fn parameter<'a>(
             alignment = Align::new(s.integer().or_else(|_| s.parenthesized(Scanner::integer))?);
         } else if s.keyword("inreg") {
             parameter.is_in_reg = true;
+        } else if s.keyword("noalias") {
+            parameter.is_no_alias = true;
+        } else if s.keyword("readonly") || s.keyword("readnone") {
+            parameter.is_read_only = true;
+        } else if s.keyword("writeonly") {
+            parameter.is_write_only = true;
         } else if s.keyword("\"amdgpu-hidden-argument\"") {
             parameter.is_hidden = true;
         } else {
@@ -204,5 +210,7 @@ fn parameter<'a>(
         Some(pointee) => (pointee.size(), alignment.unwrap_or(pointee.alignment)),
         None => (own.size(), own.alignment),
     };
+    parameter.value_space = pointee.unwrap_or(own).space;
+    parameter.pointee_alignment = alignment.unwrap_or_default();
     Ok((name, parameter))
 }

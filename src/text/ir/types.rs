@@ -62,6 +62,35 @@ impl<'a> NamedTypes<'a> {
         self.nested(s, 0)
     }
 
+    /// Moves from the start of an aggregate type to that of its member, and gives the member's
+    /// offset.
+    pub fn enter_member(&self, ty: &mut Scanner<'a>, index: i64) -> Result<i64> {
+        if ty.eat(b'%') {
+            let before = *ty;
+            *ty = self.0.get(&ty.name()?).ok_or_else(|| before.error("undefined type"))?.0;
+        }
+        let is_packed = ty.prefix("<{");
+        if !is_packed && !ty.eat(b'{') {
+            if !ty.eat(b'[') && !ty.eat(b'<') {
+                return Err(ty.expected("a type with members"));
+            }
+            ty.integer::<u64>().and_then(|_| ty.expect_keyword("x"))?;
+            return Ok(index.wrapping_mul(self.scan(&mut { *ty })?.size() as i64));
+        }
+        let (mut end, mut left) = (0, index);
+        loop {
+            let (start, field) = (*ty, self.scan(ty)?);
+            let alignment = if is_packed { Align::BYTE } else { field.alignment };
+            let offset = alignment.round_up(end).unwrap_or(u64::MAX);
+            if left == 0 {
+                *ty = start;
+                return Ok(offset as i64);
+            }
+            (end, left) = (offset.saturating_add(field.size()), left.wrapping_sub(1));
+            ty.expect(b',')?;
+        }
+    }
+
     fn nested(&self, s: &mut Scanner, depth: usize) -> Result<Layout> {
         if depth > MAX_NESTING {
             return Err(s.error(format!("this type nests more than {MAX_NESTING} deep")));

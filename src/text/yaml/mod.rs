@@ -13,7 +13,7 @@ use std::fmt;
 
 use bumpalo::Bump;
 pub use mapping::{Mapping, Value};
-pub use writer::{Word, Writer};
+pub use writer::{Word, Writer, push_scalar};
 
 use super::Result;
 use super::grammar::token::name_length;

@@ -300,6 +300,11 @@ impl Scalar for &str {
     }
 }
 
+/// A string, in quotes if LLVM would put it in any.
+pub fn push_scalar(out: &mut String, text: &str) {
+    text.write(out);
+}
+
 #[inline(never)]
 fn write_text(out: &mut String, text: &str) {
     if text.bytes().any(|byte| !matches!(byte, b'\t' | b' '..=b'~')) {
