@@ -34,4 +34,5 @@ pub const PASSES: &[Pass] = &[
     late::insert_delay_alu::PASS,
     late::branch_relaxation::PASS,
     late::machine_verifier::PASS,
+    late::preload_kern_arg_prolog::PASS,
 ];

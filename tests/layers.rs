@@ -19,6 +19,7 @@ fn layers() -> Vec<Vec<&'static str>> {
 const BARRED: &[(&str, &[&str])] = &[
     ("passes", &["text"]),
     ("edit", &["text"]),
+    ("asm", &["passes", "edit", "pipeline"]),
     ("semantics", &["passes", "edit"]),
     ("run", &["passes", "edit"]),
     ("check", &["passes", "edit"]),

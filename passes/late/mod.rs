@@ -17,3 +17,4 @@ pub mod post_ra_bundler;
 pub mod pre_emit_peephole;
 pub mod shrink;
 pub mod wait_sgpr_hazards;
+pub mod preload_kern_arg_prolog;

@@ -58,7 +58,11 @@ impl<'f> Printer<'f> {
 
     /// The whole text in pieces. What there is to say goes to `diagnostics`, and an error there
     /// makes the text worthless.
-    pub fn link(&self, listings: Vec<Listing<'f>>, diagnostics: &mut Vec<Diagnostic>) -> Vec<String> {
+    pub fn link(
+        &self,
+        listings: Vec<Listing<'f>>,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Vec<String> {
         module::print(self.file, &self.globals, listings, diagnostics).unwrap_or_else(|error| {
             diagnostics.push(error);
             Vec::new()

@@ -6,7 +6,8 @@ use std::fmt::{self, Display, Write};
 use rustc_hash::FxHashMap;
 
 use super::Result;
-use crate::text::{File, GlobalSymbol, Linkage, push_name};
+use crate::mir::Linkage;
+use crate::text::{File, GlobalSymbol, push_name};
 
 /// Starts the name of a symbol that stays out of the object file.
 pub const PRIVATE: &str = ".L";
@@ -38,7 +39,7 @@ impl<'f> Globals<'f> {
     }
 
     fn prefixed<'n>(&self, name: &'n str, stem: Cow<'n, str>) -> Cow<'n, str> {
-        match (name.strip_prefix('\x01'), self.get(name).map(|global| global.linkage)) {
+        match (name.strip_prefix('\x01'), self.get(name).map(|global| global.facts.linkage)) {
             (Some(verbatim), _) => verbatim.into(),
             (None, Some(Linkage::Private)) => format!("{PRIVATE}{stem}").into(),
             (None, _) => stem,
@@ -99,6 +100,10 @@ impl Display for Quoted<'_> {
 /// A global as the IR spells it.
 pub fn in_ir(name: &str) -> String {
     let mut text = String::from("@");
-    if is_number(name) { text.push_str(name) } else { push_name(&mut text, name) }
+    if is_number(name) {
+        text.push_str(name)
+    } else {
+        push_name(&mut text, name)
+    }
     text
 }

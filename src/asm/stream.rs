@@ -35,8 +35,9 @@ impl Stream {
 
     fn flush_comments(&mut self) {
         let line = self.text.rsplit('\n').next().unwrap_or_default();
+        // As llc counts, a tab that stands on a stop takes no room.
         let mut column = line.chars().fold(0, |column, character| match character {
-            '\t' => (column + 1_usize).next_multiple_of(TAB_WIDTH),
+            '\t' => usize::next_multiple_of(column, TAB_WIDTH),
             _ => column + 1,
         });
         for comment in self.comments.lines() {

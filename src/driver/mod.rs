@@ -18,7 +18,9 @@ pub use output::Output;
 use rustc_hash::FxHashSet;
 pub use stretch::{NEW_FRAME_LOWERING, Product};
 
+use crate::asm;
 use crate::diagnostic::{Diagnostic, Source};
+use crate::mir::{Context, Function};
 use crate::pipeline::Record;
 use crate::text::File;
 
@@ -32,7 +34,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The resulting MIR, unless the run failed.
+    /// The resulting MIR or assembly, unless the run failed.
     pub fn output(&self) -> Option<String> {
         self.output.clone()
     }
@@ -90,19 +92,17 @@ pub fn run_into(
         Err(error) => whole.diagnostics.push(error),
         Ok(file) => {
             whole.diagnostics = file.notes();
-            let mut documents = Vec::with_capacity(file.len());
-            for (document, mut record) in file.map(|index| run_function(&file, index, options)) {
-                documents.extend(document);
-                whole.diagnostics.append(&mut record.diagnostics);
-                whole.dumps += &record.dumps;
-                times.add(&record.times);
-            }
+            let mut run = Run { file: &file, options, whole: &mut whole, times: &mut times };
+            let documents = match options.product {
+                Product::Mir => run.mir(),
+                Product::Assembly => run.assembly(),
+            };
             let mut noted = FxHashSet::default();
             let is_new =
                 |note: &Diagnostic| note.is_fatal() || noted.insert(note.message().to_owned());
             whole.diagnostics.retain(is_new);
             if !whole.has_failed() {
-                let output = Output { file: &file, documents, detail: options.detail };
+                let output = Output { documents, detail: options.detail };
                 let delivered = pipeline.timed("print", &mut whole, || deliver(output));
                 whole.diagnostics.extend(delivered.err());
             }
@@ -115,21 +115,64 @@ pub fn run_into(
     Outcome { output: None, diagnostics: whole.diagnostics, log: whole.dumps, times }
 }
 
-fn run_function<'f>(
-    file: &'f File,
-    index: usize,
-    options: &Options,
-) -> (Option<Document<'f>>, Record) {
-    let (pipeline, mut record) = (&options.pipeline, Record::default());
-    let (cx, mut func) = match pipeline.timed("read", &mut record, || file.read(index)) {
-        Ok(read) => read,
-        Err(error) => return (None, Record { diagnostics: vec![error], ..record }),
-    };
-    pipeline.run(file, &cx, &mut func, &mut record);
-    if record.has_failed() {
-        return (None, record);
+struct Run<'r, 'f> {
+    file: &'f File<'f>,
+    options: &'r Options,
+    whole: &'r mut Record,
+    times: &'r mut Times,
+}
+
+impl<'f> Run<'_, 'f> {
+    fn mir(&mut self) -> Vec<Document<'f>> {
+        let (mut module, detail) = (String::new(), self.options.detail);
+        self.options.pipeline.timed("print", self.whole, || self.file.print_module(&mut module));
+        let functions = self.functions(|_, cx, func| Ok(Document::new(cx, func, detail)));
+        std::iter::once(Document::Printed(module)).chain(functions).collect()
     }
-    (Some(pipeline.timed("print", &mut record, || Document::new(cx, func, options.detail))), record)
+
+    fn assembly(&mut self) -> Vec<Document<'f>> {
+        let printer = asm::Printer::new(self.file);
+        let Ok(printer) = printer.map_err(|error| self.whole.diagnostics.push(error)) else {
+            return Vec::new();
+        };
+        let listings = self.functions(|index, cx, func| printer.list(index, cx, &func));
+        if self.whole.has_failed() {
+            return Vec::new();
+        }
+        let mut said = Vec::new();
+        let pieces =
+            self.options.pipeline.timed("print", self.whole, || printer.link(listings, &mut said));
+        self.whole.diagnostics.append(&mut said);
+        pieces.into_iter().map(Document::Printed).collect()
+    }
+
+    /// Reads each function, runs the passes, and gives what `print` makes of those that succeed.
+    fn functions<T: Send>(
+        &mut self,
+        print: impl Fn(usize, Context<'f>, Function) -> Result<T, Diagnostic> + Send + Sync,
+    ) -> Vec<T> {
+        let (file, pipeline) = (self.file, &self.options.pipeline);
+        let run = |index, record: &mut Record| {
+            let (cx, mut func) = pipeline.timed("read", record, || file.read(index))?;
+            pipeline.run(file, &cx, &mut func, record);
+            let is_sound = !record.has_failed();
+            is_sound.then(|| pipeline.timed("print", record, || print(index, cx, func))).transpose()
+        };
+        let mut printed = Vec::with_capacity(file.len());
+        for (result, mut record) in file.map(|index| {
+            let mut record = Record::default();
+            (run(index, &mut record), record)
+        }) {
+            self.whole.diagnostics.append(&mut record.diagnostics);
+            self.whole.dumps += &record.dumps;
+            self.times.add(&record.times);
+            match result {
+                Ok(function) => printed.extend(function),
+                Err(error) => self.whole.diagnostics.push(error),
+            }
+        }
+        printed
+    }
 }
 
 /// The time of each stage, summed over functions and so over threads.

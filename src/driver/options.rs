@@ -72,14 +72,12 @@ impl Options {
             )));
         }
         let stretch = Stretch::of(args)?;
-        if stretch.product == Product::Assembly {
-            return Err(Diagnostic::unsupported("mirpass does not print assembly"));
-        }
         let follower = follower(&stretch);
         let read = ReadOptions {
             required_release: follower.map(|(_, release)| release),
             codegen: CodegenOptions {
                 as_llc: args.as_llc,
+                resumes_llc: stretch.product == Product::Assembly,
                 opt_level: args.opt_level,
                 spill_vgpr_to_agpr: args.amdgpu_spill_vgpr_to_agpr,
                 spill_sgpr_to_vgpr: args.amdgpu_spill_sgpr_to_vgpr,

@@ -1,7 +1,7 @@
 //! A run's result on its way out.
 
 use crate::mir::{Context, Function};
-use crate::text::{Detail, File, Printer, print_function};
+use crate::text::{Detail, Printer, print_function};
 
 pub(super) enum Document<'f> {
     Printed(String),
@@ -22,7 +22,6 @@ impl<'f> Document<'f> {
 }
 
 pub struct Output<'f> {
-    pub(super) file: &'f File<'f>,
     pub(super) documents: Vec<Document<'f>>,
     pub(super) detail: Detail,
 }
@@ -30,8 +29,7 @@ pub struct Output<'f> {
 impl Output<'_> {
     /// Hands the whole text to `write`, in order and in as few calls as memory allows.
     pub fn write<E>(self, write: &mut dyn FnMut(&[String]) -> Result<(), E>) -> Result<(), E> {
-        let mut pieces = vec![String::new()];
-        self.file.print_module(&mut pieces[0]);
+        let mut pieces = Vec::new();
         for document in self.documents {
             match document {
                 Document::Printed(text) => pieces.push(text),

@@ -37,10 +37,8 @@ impl Context<'_> {
         self.target.desc(inst.opcode)
     }
 
-    /// The version of HSA's code object: 4, 5 or 6.
     pub fn code_object_version(&self) -> i64 {
-        let flag = self.module.flag(self.release.code_object_version_flag());
-        flag.map_or(6, |version| version / 100)
+        self.module.code_object_version(self.release)
     }
 
     /// Whether to make llc's mistake, as `--as-llc` asks. A pass asks only once it knows that llc's
@@ -62,6 +60,8 @@ impl Context<'_> {
 pub struct CodegenOptions {
     /// llc's code is wanted, faults and all.
     pub as_llc: bool,
+    /// Even so, all that llc writes is read: the run finishes a compilation that llc has stopped.
+    pub resumes_llc: bool,
     /// The digit of `-O`.
     pub opt_level: u8,
     pub spill_vgpr_to_agpr: bool,
@@ -103,6 +103,7 @@ impl Default for CodegenOptions {
     fn default() -> Self {
         Self {
             as_llc: false,
+            resumes_llc: false,
             opt_level: 2,
             spill_vgpr_to_agpr: true,
             spill_sgpr_to_vgpr: true,

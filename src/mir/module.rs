@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{AddressSpace, Align, Constant};
-use crate::target::CallingConv;
+use crate::target::{CallingConv, Release};
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
@@ -47,9 +47,30 @@ pub enum Global {
 pub struct SymbolFacts {
     /// No other module's definition can stand in for it.
     pub is_dso_local: bool,
-    /// Its linkage is the default one.
-    pub has_external_linkage: bool,
+    pub linkage: Linkage,
+    /// `hidden` or `protected`.
+    pub visibility: Option<&'static str>,
     pub shared: Option<SharedVariable>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Linkage {
+    #[default]
+    External,
+    /// Any of the `weak` and `linkonce` kinds.
+    Weak,
+    ExternWeak,
+    Common,
+    Internal,
+    Private,
+    Appending,
+    AvailableExternally,
+}
+
+impl Linkage {
+    pub fn is_local(self) -> bool {
+        matches!(self, Self::Internal | Self::Private)
+    }
 }
 
 /// A variable in LDS or GDS.
@@ -99,6 +120,11 @@ impl Module {
             .is_some_and(|id| self.parameter_variables.contains(&id))
     }
 
+    /// The version of HSA's code object: 4, 5 or 6.
+    pub fn code_object_version(&self, release: Release) -> i64 {
+        self.flag(release.code_object_version_flag()).map_or(6, |version| version / 100)
+    }
+
     pub fn flag(&self, name: &str) -> Option<i64> {
         self.flags.iter().find(|(key, _)| key == name).map(|&(_, value)| value)
     }
@@ -113,8 +139,6 @@ pub struct IrFunction {
     pub returns_void: bool,
     pub is_declaration: bool,
     pub symbol: SymbolFacts,
-    /// It is `internal` or `private`.
-    pub has_local_linkage: bool,
     /// It is local and `norecurse`, and the module only calls it, never in tail position.
     pub has_only_known_callers: bool,
     /// If its body has an `unreachable`: the labels of the blocks that return.
@@ -225,6 +249,7 @@ pub struct Variable {
     pub space: AddressSpace,
     pub size: u64,
     pub alignment: Align,
+    pub type_alignment: Align,
     pub is_constant: bool,
     /// It is defined in some other module.
     pub is_external: bool,

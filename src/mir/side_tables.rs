@@ -15,6 +15,8 @@ pub struct SideTables {
     /// `offset` of an operand with [`FAR_BRANCH`](crate::target::TargetFlags::FAR_BRANCH) is an
     /// index here, and its value is the distance from the symbol last set in its block.
     pub far_branches: Vec<BlockId>,
+    /// Which VGPRs of each block frame lowering saves. Only a comment in assembly shows it.
+    pub block_masks: Vec<(PhysReg, u32)>,
     /// Metadata nodes that the function defines, each a whole `!N = ...`.
     pub metadata: Vec<Symbol>,
     /// It has something that only a newer LLVM or a fork writes.

@@ -52,6 +52,11 @@ impl Target {
 
     /// The bytes of LDS that the work groups on those SIMDs share.
     pub fn local_memory_size(&self) -> u32 {
+        self.addressable_lds() * if self.in_wgp_mode() { 2 } else { 1 }
+    }
+
+    /// The bytes of LDS that one work group can have.
+    pub fn addressable_lds(&self) -> u32 {
         use feature::*;
         let largest_first = [
             (ADDRESSABLELOCALMEMORYSIZE327680, 320),
@@ -63,7 +68,7 @@ impl Target {
             .into_iter()
             .find(|&(size, _)| self.has(size))
             .map_or(32, |(_, size)| size);
-        kibibytes * 1024 * if self.in_wgp_mode() { 2 } else { 1 }
+        kibibytes * 1024
     }
 
     /// The bytes in which the hardware hands out LDS. From gfx10.3 it is twice the descriptor's

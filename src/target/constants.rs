@@ -168,7 +168,11 @@ impl Target {
             _ => (&SINGLES, word),
         };
         if encoding == floats.inverse_two_pi && self.has(feature::INV_2PI_INLINE_IMM) {
-            return Some(if floats.sign == DOUBLES.sign { "0.15915494309189532" } else { "0.15915494" });
+            return Some(if floats.sign == DOUBLES.sign {
+                "0.15915494309189532"
+            } else {
+                "0.15915494"
+            });
         }
         let magnitude = floats.magnitudes.iter().position(|&it| it == encoding & !floats.sign)?;
         Some(&MAGNITUDES[magnitude][usize::from(encoding & floats.sign == 0)..])

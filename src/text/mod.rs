@@ -21,7 +21,7 @@ mod successors;
 mod yaml;
 
 pub use file::{File, MAX_INPUT_BYTES, ReadOptions, Strictness};
-pub use ir::{GlobalSymbol, Linkage, MetadataValue, SymbolKind};
+pub use ir::{GlobalSymbol, MetadataValue, SymbolKind};
 pub use print::{Detail, Printer, print_function};
 pub use spelling::{prop_key, push_integer, push_name};
 pub use spread::join_workers;

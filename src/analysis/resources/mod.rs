@@ -39,7 +39,7 @@ impl Summary {
             name: func.name.clone(),
             target: cx.target.clone(),
             is_entry: cx.ir.calling_conv.is_entry(),
-            is_local: cx.ir.has_local_linkage,
+            is_local: cx.ir.symbol.linkage.is_local(),
             is_allocated: is_allocated(func),
             xnack: Xnack::of_function(cx),
             own,

@@ -20,14 +20,17 @@ fn counts(out: &mut String, counts: &[Count]) {
 pub fn wait_counts(out: &mut String, target: &Target, value: i64) {
     let field = |name, shift: u32, most| (name, value >> shift & most, most);
     let split_vmcnt = ("vmcnt", value & 0xf | value >> 10 & 0x30, 0x3f);
-    counts(out, &match target.generation() {
-        Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => {
-            [field("vmcnt", 0, 0xf), field("expcnt", 4, 7), field("lgkmcnt", 8, 0xf)]
-        }
-        Generation::Gfx9 => [split_vmcnt, field("expcnt", 4, 7), field("lgkmcnt", 8, 0xf)],
-        Generation::Gfx10 => [split_vmcnt, field("expcnt", 4, 7), field("lgkmcnt", 8, 0x3f)],
-        _ => [field("vmcnt", 10, 0x3f), field("expcnt", 0, 7), field("lgkmcnt", 4, 0x3f)],
-    });
+    counts(
+        out,
+        &match target.generation() {
+            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => {
+                [field("vmcnt", 0, 0xf), field("expcnt", 4, 7), field("lgkmcnt", 8, 0xf)]
+            }
+            Generation::Gfx9 => [split_vmcnt, field("expcnt", 4, 7), field("lgkmcnt", 8, 0xf)],
+            Generation::Gfx10 => [split_vmcnt, field("expcnt", 4, 7), field("lgkmcnt", 8, 0x3f)],
+            _ => [field("vmcnt", 10, 0x3f), field("expcnt", 0, 7), field("lgkmcnt", 4, 0x3f)],
+        },
+    );
 }
 
 pub fn dependency_counts(out: &mut String, target: &Target, value: i64) {

@@ -81,10 +81,14 @@ impl Writer<'_> {
     fn asm_operand(&mut self, operand: &Operand, modifier: &str) -> Option<Result> {
         let out = &mut self.out.text;
         match (*operand, modifier) {
-            (Operand::Reg(_), "" | "r") | (Operand::Block(_), _) | (Operand::Address(_), "a" | "c") => {
+            (Operand::Reg(_), "" | "r")
+            | (Operand::Block(_), _)
+            | (Operand::Address(_), "a" | "c") => {
                 return Some(self.operand(Some(operand)));
             }
-            (Operand::Imm(value), "" | "r") if !INTEGERS.contains(&value) => constants::hex(out, value),
+            (Operand::Imm(value), "" | "r") if !INTEGERS.contains(&value) => {
+                constants::hex(out, value)
+            }
             (Operand::Imm(value), "" | "r" | "a" | "c") => push_integer(out, value),
             (Operand::Imm(value), "n") => push_integer(out, value.wrapping_neg()),
             (Operand::Imm(value), "s") => _ = write!(out, "{}", value.wrapping_neg() & 31),

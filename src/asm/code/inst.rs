@@ -25,9 +25,10 @@ impl<'a> Fields<'a> {
     fn of(target: &'a Target, inst: &'a Inst) -> Result<Self> {
         let opcode = match inst.opcode {
             op::SI_CALL => op::S_SWAPPC_B64,
-            op::S_SETPC_B64_return | op::SI_TCRETURN | op::SI_TCRETURN_GFX | op::SI_TCRETURN_CHAIN => {
-                op::S_SETPC_B64
-            }
+            op::S_SETPC_B64_return
+            | op::SI_TCRETURN
+            | op::SI_TCRETURN_GFX
+            | op::SI_TCRETURN_CHAIN => op::S_SETPC_B64,
             op::V_MOV_B32_indirect_read | op::V_MOV_B32_indirect_write => op::V_MOV_B32_e32,
             opcode => opcode,
         };
@@ -69,6 +70,7 @@ impl Writer<'_> {
             let [src0, src1, src2, dst] = [0, 2, 4, 6].map(|shift| fields.at(0) >> shift & 3);
             self.out.comment(format_args!(" msbs: dst={dst} src0={src0} src1={src1} src2={src2}"));
         }
+        self.note_block_transfer(&fields);
         let mnemonic = fields.syntax.mnemonic;
         self.out.text.push('\t');
         self.out.text.push_str(mnemonic.split_once(':').map_or(mnemonic, |(first, _)| first));
@@ -81,22 +83,42 @@ impl Writer<'_> {
         Ok(())
     }
 
+    fn note_block_transfer(&mut self, fields: &Fields) {
+        let is_moved = |(block, _): &&(PhysReg, u32)| {
+            fields.inst.operands.first().and_then(Operand::phys) == Some(*block)
+                && fields.inst.opcode.name().contains("_BLOCK")
+        };
+        if let Some(&(block, mask)) = self.func.side.block_masks.iter().find(is_moved) {
+            self.out.text.push_str("\t; transferring at most");
+            for bit in (0..u32::BITS).filter(|bit| mask >> bit & 1 == 1) {
+                _ = write!(self.out.text, " v{}", block.index() + bit);
+            }
+            self.out.end_line();
+        }
+    }
+
     fn fill(&mut self, fields: &Fields, hole: Hole) -> Result {
         let (index, operand) = (hole.operand, fields.inst.operands.get(hole.operand));
         let is_number = operand.is_some_and(|it| it.imm_with_any_flags().is_some());
         match hole.field {
             Field::Value => self.source(fields, index),
-            Field::Hex16 | Field::Hex32 | Field::DoubleLiteral if !is_number => self.operand(operand),
+            Field::Hex16 | Field::Hex32 | Field::DoubleLiteral if !is_number => {
+                self.operand(operand)
+            }
             Field::Float => {
                 let modifiers = fields.at(index - 1);
                 // A minus sign would be taken for a part of the number.
-                self.wrapped(fields, index, match (modifiers & NEG != 0, modifiers & ABS != 0) {
-                    (false, false) => ["", ""],
-                    (true, false) if is_number => ["neg(", ")"],
-                    (true, false) => ["-", ""],
-                    (false, true) => ["|", "|"],
-                    (true, true) => ["-|", "|"],
-                })
+                self.wrapped(
+                    fields,
+                    index,
+                    match (modifiers & NEG != 0, modifiers & ABS != 0) {
+                        (false, false) => ["", ""],
+                        (true, false) if is_number => ["neg(", ")"],
+                        (true, false) => ["-", ""],
+                        (false, true) => ["|", "|"],
+                        (true, true) => ["-|", "|"],
+                    },
+                )
             }
             Field::Integer if fields.at(index - 1) & SEXT == 0 => self.source(fields, index),
             Field::Integer => self.wrapped(fields, index, ["sext(", ")"]),
@@ -134,7 +156,9 @@ impl Writer<'_> {
                 constants::write(&mut self.out.text, fields.target, value, ty);
                 Ok(())
             }
-            (None, Some((at, whole))) if at == index => operand::register(&mut self.out.text, whole),
+            (None, Some((at, whole))) if at == index => {
+                operand::register(&mut self.out.text, whole)
+            }
             (None, _) => self.operand(operand),
         }
     }
@@ -142,7 +166,11 @@ impl Writer<'_> {
 
 /// Fills a hole that stands for a field of the instruction's own. None if its value has no
 /// spelling.
-fn immediate(out: &mut String, fields: &Fields, Hole { field, operand, name, .. }: Hole) -> Option<()> {
+fn immediate(
+    out: &mut String,
+    fields: &Fields,
+    Hole { field, operand, name, .. }: Hole,
+) -> Option<()> {
     let (target, value) = (fields.target, fields.at(operand));
     match field {
         Field::Flag | Field::Named | Field::NamedHex | Field::Endpgm if value == 0 => {}

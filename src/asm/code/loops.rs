@@ -22,7 +22,8 @@ impl LoopNest {
     /// None if no edge leads back.
     pub fn of(func: &Function) -> Option<Self> {
         let place = |block: BlockId| func[block].number;
-        let leads_back = |&from: &BlockId| func[from].successor_blocks().any(|to| place(to) <= place(from));
+        let leads_back =
+            |&from: &BlockId| func[from].successor_blocks().any(|to| place(to) <= place(from));
         if !func.blocks().iter().any(leads_back) {
             return None;
         }
@@ -38,7 +39,8 @@ impl LoopNest {
                 let Some(member) = outermost(&mut outer, place(block)) else { continue };
                 nodes[place(header)].depth = Some(1);
                 if member != place(header) {
-                    (nodes[member].parent, outer[member]) = (Some(place(header)), Some(place(header)));
+                    (nodes[member].parent, outer[member]) =
+                        (Some(place(header)), Some(place(header)));
                     open.extend(&func[func.blocks()[member]].predecessors);
                 }
             }

@@ -19,7 +19,10 @@ pub fn offset(out: &mut String, fields: &Fields, field: Field, value: i64) {
         _ => Some(13),
     };
     out.push_str(" offset:");
-    push_integer(out, signed_bits.map_or(value & 0xffff, |bits| value << (64 - bits) >> (64 - bits)));
+    push_integer(
+        out,
+        signed_bits.map_or(value & 0xffff, |bits| value << (64 - bits) >> (64 - bits)),
+    );
 }
 
 pub fn cache_policy(out: &mut String, fields: &Fields, field: Field, value: i64) -> Option<()> {
@@ -32,7 +35,9 @@ pub fn cache_policy(out: &mut String, fields: &Fields, field: Field, value: i64)
     }
     let is_scalar = fields.desc.kind().contains(InstKind::SMRD);
     let words = match target.generation() {
-        _ if target.has_gfx940_insts() => [if is_scalar { " glc" } else { " sc0" }, " nt", "", " sc1"],
+        _ if target.has_gfx940_insts() => {
+            [if is_scalar { " glc" } else { " sc0" }, " nt", "", " sc1"]
+        }
         _ if target.has_gfx90a_insts() => [" glc", " slc", "", " scc"],
         Generation::Gfx10 | Generation::Gfx11 => [" glc", " slc", " dlc", ""],
         _ => [" glc", " slc", "", ""],
@@ -104,9 +109,11 @@ pub fn swizzle(out: &mut String, target: &Target, value: u16) {
             let [a, b, c, d] = [0, 2, 4, 6].map(|shift| value >> shift & 3);
             format!("QUAD_PERM,{a},{b},{c},{d}")
         }
-        0xc000..0xe000 if has_rotations => format!("ROTATE,{},{}", value >> 10 & 1, value >> 5 & 31),
+        0xc000..0xe000 if has_rotations => {
+            format!("ROTATE,{},{}", value >> 10 & 1, value >> 5 & 31)
+        }
         0xe000.. if has_rotations => format!("FFT,{}", value & 31),
-        _ => return _ = write!(out, " offset:{value}"),
+        _ => return out.extend([" offset:", &value.to_string()]),
     };
     _ = write!(out, " offset:swizzle({pattern})");
 }

@@ -19,7 +19,7 @@ use crate::mir::{
     Align, BlockId, Context, Function, Inst, InstFlags, IrName, MemBase, MemFlags, ObjectKind,
     Operand, Symbol,
 };
-use crate::target::{InstProps, op};
+use crate::target::{InstProps, PhysReg, op};
 use crate::text::push_name;
 use loops::LoopNest;
 
@@ -173,7 +173,8 @@ impl Writer<'_> {
         let kinds = [(MemFlags::LOAD, "Reload"), (MemFlags::STORE, "Spill")];
         if let Some((flag, kind)) = kinds.into_iter().find(|it| slots(it.0).next().is_some()) {
             let frame = &self.func.frame;
-            let spilled = slots(flag).filter(|&(slot, _)| frame[slot].kind == ObjectKind::SpillSlot);
+            let spilled =
+                slots(flag).filter(|&(slot, _)| frame[slot].kind == ObjectKind::SpillSlot);
             match spilled.map(|(_, ty)| Some(u64::from(ty?.bytes()))).sum() {
                 Some(0_u64) => {}
                 Some(bytes) => self.out.comment(format_args!("{bytes}-byte Folded {kind}")),
@@ -196,7 +197,10 @@ impl Writer<'_> {
             op::IGLP_OPT => emit!(self.out, "\t; iglp_opt mask({mask:#010X})"),
             op::SCHED_GROUP_BARRIER => {
                 let (size, id) = (number(1), number(2));
-                emit!(self.out, "\t; sched_group_barrier mask({mask:#010X}) size({size}) SyncID({id})");
+                emit!(
+                    self.out,
+                    "\t; sched_group_barrier mask({mask:#010X}) size({size}) SyncID({id})"
+                );
             }
             _ if inst.is_inside_bundle() => emit!(self.out, "\t; meta instruction"),
             op::IMPLICIT_DEF => self.register_comment("implicit-def:", inst, 1, |_| ""),
@@ -212,8 +216,11 @@ impl Writer<'_> {
             }
             // Nobody would unwind through it.
             op::CFI_INSTRUCTION if !self.cx.ir.attributes.has("uwtable") => {}
-            _ if inst.is_debug() || matches!(inst.opcode, op::CFI_INSTRUCTION | op::PSEUDO_PROBE) => {
-                let error = format!("mirpass does not print debug information such as {}", inst.opcode);
+            _ if inst.is_debug()
+                || matches!(inst.opcode, op::CFI_INSTRUCTION | op::PSEUDO_PROBE) =>
+            {
+                let error =
+                    format!("mirpass does not print debug information such as {}", inst.opcode);
                 return Err(Diagnostic::unsupported(error));
             }
             _ => emit!(self.out, "\t; meta instruction"),
@@ -221,10 +228,21 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn register_comment(&mut self, head: &str, inst: &Inst, most: usize, role: fn(bool) -> &'static str) {
+    fn register_comment(
+        &mut self,
+        head: &str,
+        inst: &Inst,
+        most: usize,
+        role: fn(bool) -> &'static str,
+    ) {
         let mut comment = head.to_owned();
         for operand in inst.regs().take(most) {
-            _ = write!(comment, " {}{}", role(operand.is_def()), operand.reg.phys().unwrap_or_default());
+            _ = write!(
+                comment,
+                " {}{}",
+                role(operand.is_def()),
+                operand.reg.phys().unwrap_or(PhysReg::NONE)
+            );
         }
         self.out.comment(format_args!("{comment}"));
         self.out.end_line();

@@ -19,13 +19,20 @@ const SOURCES: [(OpName, OpName); 3] = [
 ];
 
 /// None if the value has no spelling.
-pub fn write(out: &mut String, fields: &Fields, field: Field, name: &str, value: i64) -> Option<()> {
+pub fn write(
+    out: &mut String,
+    fields: &Fields,
+    field: Field,
+    name: &str,
+    value: i64,
+) -> Option<()> {
     let pick = |names: &[&'static str]| names.get(value as usize).copied();
     let has = |source: usize, bit| fields.named(SOURCES[source].1).unwrap_or(0) & bit != 0;
     match field {
         Field::OpSel => per_source(out, fields, "op_sel", OP_SEL, None),
         Field::OpSelWithResult => {
-            let has_result = [OpName::Vdst, OpName::Sdst].iter().any(|&it| fields.named(it).is_some());
+            let has_result =
+                [OpName::Vdst, OpName::Sdst].iter().any(|&it| fields.named(it).is_some());
             per_source(out, fields, "op_sel", OP_SEL, has_result.then(|| has(0, OP_SEL_HI)));
         }
         Field::OpSelHi => per_source(out, fields, "op_sel_hi", OP_SEL_HI, None),
@@ -41,7 +48,9 @@ pub fn write(out: &mut String, fields: &Fields, field: Field, name: &str, value:
             let parts = ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
             out.extend([name, ":", pick(&parts)?]);
         }
-        Field::SdwaUnused => out.extend(["dst_unused:UNUSED_", pick(&["PAD", "SEXT", "PRESERVE"])?]),
+        Field::SdwaUnused => {
+            out.extend(["dst_unused:UNUSED_", pick(&["PAD", "SEXT", "PRESERVE"])?])
+        }
         Field::InterpSlot => out.push_str(pick(&["p10", "p20", "p0"])?),
         Field::Attr => _ = write!(out, "attr{value}"),
         Field::AttrChannel => out.push_str([".x", ".y", ".z", ".w"][value as usize & 3]),

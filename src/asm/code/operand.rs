@@ -121,7 +121,9 @@ fn special_register(out: &mut String, reg: PhysReg) -> Result {
         reg::SRC_PRIVATE_LIMIT_LO => "src_private_limit",
         reg::SRC_FLAT_SCRATCH_BASE => "src_flat_scratch_base_lo",
         reg::LDS_DIRECT => "src_lds_direct",
-        _ if reg.bits() < 32 || [reg::SP_REG, reg::FP_REG, reg::PRIVATE_RSRC_REG].contains(&reg) => {
+        _ if reg.bits() < 32
+            || [reg::SP_REG, reg::FP_REG, reg::PRIVATE_RSRC_REG].contains(&reg) =>
+        {
             return Err(Diagnostic::error(format!("assembly has no name for {reg}")));
         }
         _ => {

@@ -173,7 +173,8 @@ impl<'a> Symbols<'a> {
     }
 
     fn fill(&mut self, variable: u64, offset: u64, constant: &Constant) -> Meaning {
-        let low_bytes = |value: i128, len: u64| value.to_le_bytes()[..len.min(16) as usize].to_vec();
+        let low_bytes =
+            |value: i128, len: u64| value.to_le_bytes()[..len.min(16) as usize].to_vec();
         let bytes = match &constant.value {
             ConstantValue::Bytes(bytes) => bytes.clone(),
             ConstantValue::Integer { bits, value } => low_bytes(*value, bits.div_ceil(8)),

@@ -61,15 +61,19 @@ impl Target {
         descriptor::DATA_FORMAT | if self.os() == Os::AmdHsa { descriptor::BIT_24 } else { 0 }
     }
 
-    /// The last dword of the descriptor that a shader builds for its own scratch buffer.
-    pub fn scratch_descriptor_flags(&self) -> u32 {
-        use descriptor::*;
-        let element_bytes: u32 = match () {
+    /// How many bytes of one lane lie together in the scratch buffer.
+    pub fn private_element_bytes(&self) -> u32 {
+        match () {
             () if self.has(feature::MAX_PRIVATE_ELEMENT_SIZE_16) => 16,
             () if self.has(feature::MAX_PRIVATE_ELEMENT_SIZE_8) => 8,
             () => 4,
-        };
-        let element_size = (element_bytes.ilog2() - 1) << ELEMENT_SIZE_SHIFT;
+        }
+    }
+
+    /// The last dword of the descriptor that a shader builds for its own scratch buffer.
+    pub fn scratch_descriptor_flags(&self) -> u32 {
+        use descriptor::*;
+        let element_size = (self.private_element_bytes().ilog2() - 1) << ELEMENT_SIZE_SHIFT;
         let on_hsa = |flags| if self.os() == Os::AmdHsa { flags } else { 0 };
         let by_generation = match self.generation() {
             Generation::Gfx6 | Generation::Gfx7 => DATA_FORMAT | element_size | on_hsa(BIT_24),

@@ -136,6 +136,12 @@ faults! {
     // si-lower-sgpr-spills
     LanesUndefinedInLoop in 22..=22 => "calls a VGPR undefined in a loop that carries spills in it",
 
+    // the assembly printer
+    UserSgprsLost in 22..=22 => "declares fewer user SGPRs than the kernel's code expects",
+    NamedBarriersLost in 22..=22 => "declares none of the named barriers that the code uses",
+    ProcessorOfOptions in 22..=22 => "names another processor than the one that the code is for",
+    OccupancyOfUnroundedLds in 22..=22 => "overstates occupancy by not rounding LDS up to blocks",
+
     // instruction-select
     ScalarHighHalf in 22..=22 => "reads the low half of a scalar register for its high half",
 }

@@ -10,7 +10,7 @@ use crate::text::scanner::Scanner;
 pub fn mark_known_callers(file: &str, ir: &mut IrModule) {
     for function in &mut ir.module.functions {
         function.has_only_known_callers =
-            function.has_local_linkage && function.attributes.has("norecurse");
+            function.symbol.linkage.is_local() && function.attributes.has("norecurse");
     }
     let has_candidates = ir.module.functions.iter().any(|it| it.has_only_known_callers);
     let Some(module) = ir.span.filter(|_| has_candidates) else { return };

@@ -125,9 +125,9 @@ impl<'a> Reader<'_, 'a> {
         let operand = is_cast.then(|| s.parenthesized(operand)).transpose()?;
         match operand.map(|(from, constant)| (from.space, constant.value)) {
             Some((_, address @ ConstantValue::Address(..))) => Ok(address),
-            Some((None, ConstantValue::Integer { bits, value })) => {
-                Ok(ConstantValue::Pointer(value as i64 & (u64::MAX >> (64 - bits.clamp(1, 64))) as i64))
-            }
+            Some((None, ConstantValue::Integer { bits, value })) => Ok(ConstantValue::Pointer(
+                value as i64 & (u64::MAX >> (64 - bits.clamp(1, 64))) as i64,
+            )),
             Some((Some(AddressSpace::FLAT), ConstantValue::Pointer(0))) => {
                 use AddressSpace as Space;
                 let has_object_at_0 =

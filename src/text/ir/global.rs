@@ -1,10 +1,10 @@
-//! Reads what the linker is told of each global, when somebody asks for it.
+//! Reads all that the object file says of each global, when somebody asks for it.
 
 use std::borrow::Cow;
 
 use super::{IrModule, constant, skip_tree};
 use crate::diagnostic::Span;
-use crate::mir::{Align, Constant};
+use crate::mir::{Align, Constant, SymbolFacts};
 use crate::text::Result;
 use crate::text::scanner::Scanner;
 
@@ -14,11 +14,8 @@ pub struct GlobalSymbol<'a> {
     /// Its name in the input.
     pub span: Span,
     pub kind: SymbolKind,
-    pub linkage: Linkage,
-    /// `hidden` or `protected`.
-    pub visibility: Option<&'a str>,
+    pub facts: SymbolFacts,
     pub is_declaration: bool,
-    pub is_dso_local: bool,
     pub has_unnamed_addr: bool,
     pub section: Option<Cow<'a, str>>,
     pub comdat: Option<Cow<'a, str>>,
@@ -37,26 +34,6 @@ pub enum SymbolKind {
     Alias,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Linkage {
-    #[default]
-    External,
-    /// Any of the `weak` and `linkonce` kinds.
-    Weak,
-    ExternWeak,
-    Common,
-    Internal,
-    Private,
-    Appending,
-    AvailableExternally,
-}
-
-impl Linkage {
-    pub fn is_local(self) -> bool {
-        matches!(self, Self::Internal | Self::Private)
-    }
-}
-
 /// What an alias stands for.
 pub struct Aliasee {
     pub address: Constant,
@@ -67,16 +44,20 @@ pub struct Aliasee {
 impl<'a> IrModule<'a> {
     /// The module's functions, in order, then its variables and aliases.
     pub fn symbols(&self) -> Result<Vec<GlobalSymbol<'a>>> {
+        let scan = |span| {
+            let symbol = GlobalSymbol::scan(Scanner::within(self.file, span))?;
+            Ok(GlobalSymbol {
+                facts: self.module.symbol(&symbol.name).unwrap_or_default(),
+                ..symbol
+            })
+        };
         let functions = self.module.functions.iter().zip(&self.places).map(|(function, places)| {
-            let mut symbol = GlobalSymbol::scan(Scanner::within(self.file, places.head))?;
-            symbol.is_declaration = function.is_declaration;
-            if self.span.is_none() {
-                symbol.name = function.name.clone().into();
-            }
-            Ok(symbol)
+            let symbol = scan(places.head)?;
+            // A file with no module has no head to take the name from.
+            let name = if self.span.is_some() { symbol.name } else { function.name.clone().into() };
+            Ok(GlobalSymbol { name, is_declaration: function.is_declaration, ..symbol })
         });
-        let others = self.metadata.variables.iter();
-        functions.chain(others.map(|&span| GlobalSymbol::scan(Scanner::within(self.file, span)))).collect()
+        functions.chain(self.metadata.variables.iter().copied().map(scan)).collect()
     }
 
     pub fn aliasee(&self, alias: &GlobalSymbol) -> Result<Aliasee> {
@@ -89,6 +70,19 @@ impl<'a> IrModule<'a> {
             skip_tree(s)?;
         }
         Ok(Aliasee { address: constant::scan_pointer(s, &self.types)?, size })
+    }
+
+    /// The globals that a function's body names, as often as it does.
+    pub fn globals_named_by(&self, function: usize) -> impl Iterator<Item = Cow<'a, str>> {
+        let body = &self.file[self.places[function].body.range()];
+        body.split('@').skip(1).filter_map(|rest| Scanner::new(rest, 0).name().ok())
+    }
+
+    /// Where `text` first stands in the module.
+    pub fn place_of(&self, text: &str) -> Option<Span> {
+        let module = self.span?.range();
+        let start = module.start + self.file[module].find(text)?;
+        Some(Span::new(start..start + text.len()))
     }
 
     /// The lines of `module asm`.
@@ -122,16 +116,7 @@ impl<'a> GlobalSymbol<'a> {
 
     fn note(&mut self, word: &'a str, s: &mut Scanner<'a>) -> Result<()> {
         match word {
-            "external" => self.is_declaration = true,
-            "extern_weak" => (self.linkage, self.is_declaration) = (Linkage::ExternWeak, true),
-            "weak" | "weak_odr" | "linkonce" | "linkonce_odr" => self.linkage = Linkage::Weak,
-            "common" => self.linkage = Linkage::Common,
-            "internal" => self.linkage = Linkage::Internal,
-            "private" => self.linkage = Linkage::Private,
-            "appending" => self.linkage = Linkage::Appending,
-            "available_externally" => self.linkage = Linkage::AvailableExternally,
-            "hidden" | "protected" => self.visibility = Some(word),
-            "dso_local" => self.is_dso_local = true,
+            "external" | "extern_weak" => self.is_declaration = true,
             "unnamed_addr" => self.has_unnamed_addr = true,
             "global" | "constant" => self.kind = SymbolKind::Variable,
             "alias" => self.kind = SymbolKind::Alias,

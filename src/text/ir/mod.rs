@@ -79,8 +79,11 @@ pub struct Places {
 
 impl<'a> IrModule<'a> {
     pub fn scan(file: &'a str, span: Span, strictness: Strictness) -> Result<Self> {
-        let mut scan =
-            Scan { file, ir: Self { file, span: Some(span), ..Self::default() }, ..Scan::default() };
+        let mut scan = Scan {
+            file,
+            ir: Self { file, span: Some(span), ..Self::default() },
+            ..Scan::default()
+        };
         let mut s = Scanner::within(file, span);
         s.skip_lines();
         while s.peek().is_some() {

@@ -34,7 +34,6 @@ impl<'a> Signature<'a> {
         while s.peek() != Some(b'@') {
             match s.word() {
                 Some("void") => function.returns_void = true,
-                Some("internal" | "private") => function.has_local_linkage = true,
                 Some("cc") => function.calling_conv = CallingConv::from_number(s.integer()?),
                 Some(word) => {
                     function.calling_conv =

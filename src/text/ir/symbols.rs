@@ -1,34 +1,33 @@
 //! How globals are linked, and what room those in LDS and GDS take.
 
 use super::IrModule;
-use crate::mir::{AddressSpace, Global, SharedVariable, SymbolFacts};
+use crate::mir::{AddressSpace, Global, Linkage, SharedVariable, SymbolFacts};
 use crate::text::scanner::Scanner;
 
 /// Reads the keywords that start a definition or a declaration.
 pub fn linkage(mut s: Scanner) -> SymbolFacts {
-    let mut facts = SymbolFacts { has_external_linkage: true, ..SymbolFacts::default() };
-    let mut may_be_missing = false;
+    let mut facts = SymbolFacts::default();
     loop {
         match s.word() {
-            Some("private" | "internal") => {
-                (facts.has_external_linkage, facts.is_dso_local) = (false, true);
+            Some("private") => facts.linkage = Linkage::Private,
+            Some("internal") => facts.linkage = Linkage::Internal,
+            Some("extern_weak") => facts.linkage = Linkage::ExternWeak,
+            Some("available_externally") => facts.linkage = Linkage::AvailableExternally,
+            Some("linkonce" | "linkonce_odr" | "weak" | "weak_odr") => {
+                facts.linkage = Linkage::Weak
             }
-            Some("extern_weak") => (facts.has_external_linkage, may_be_missing) = (false, true),
-            Some(
-                "available_externally"
-                | "linkonce"
-                | "linkonce_odr"
-                | "weak"
-                | "weak_odr"
-                | "common"
-                | "appending",
-            ) => facts.has_external_linkage = false,
+            Some("common") => facts.linkage = Linkage::Common,
+            Some("appending") => facts.linkage = Linkage::Appending,
             Some("dso_local") => facts.is_dso_local = true,
-            Some("hidden" | "protected") => facts.is_dso_local |= !may_be_missing,
+            Some("hidden") => facts.visibility = Some("hidden"),
+            Some("protected") => facts.visibility = Some("protected"),
             Some("external" | "dso_preemptable") => {}
-            _ => return facts,
+            _ => break,
         }
     }
+    facts.is_dso_local |= facts.linkage.is_local()
+        || facts.visibility.is_some() && facts.linkage != Linkage::ExternWeak;
+    facts
 }
 
 /// A variable that cannot be read gets no layout, which is an error only where one is needed.
@@ -37,7 +36,7 @@ pub fn lay_out_shared(file: &str, ir: &mut IrModule) {
     for (name, facts) in &mut symbols {
         if let Some(&Global::Variable(space @ (AddressSpace::LOCAL | AddressSpace::REGION))) =
             ir.module.globals.get(name)
-            && let Ok(Some(variable)) = ir.variable(file, name)
+            && let Ok(Some(variable)) = ir.variable(name)
         {
             facts.shared = Some(SharedVariable {
                 space,

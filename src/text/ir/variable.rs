@@ -23,6 +23,7 @@ impl IrModule<'_> {
         }
         let layout = self.types.scan(&mut { *s })?;
         (variable.size, variable.alignment) = (layout.size(), layout.alignment);
+        variable.type_alignment = layout.alignment;
         if !variable.is_external {
             variable.initializer = Some(constant::scan(s, &self.types)?);
         }

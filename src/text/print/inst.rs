@@ -86,7 +86,8 @@ impl Printer<'_> {
 }
 
 fn opcode(out: &mut String, inst: &Inst) {
-    let mut left = inst.flags.difference(InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC);
+    let unspelled = InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC | InstFlags::RELOAD_REUSE;
+    let mut left = inst.flags.difference(unspelled);
     if left == InstFlags::NO_FP_EXCEPT {
         out.push_str("nofpexcept ");
         left = InstFlags::empty();

@@ -48,7 +48,7 @@ pub struct Input<'a> {
 impl Input<'_> {
     /// Whether to take what llc writes but cannot read back.
     fn takes_llcs_output(&self) -> bool {
-        self.novelties.are_kept() || !self.cx.options.as_llc
+        self.novelties.are_kept() || !self.cx.options.as_llc || self.cx.options.resumes_llc
     }
 }
 

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::super::{Result, debug};
 use super::{Bases, Direction, Spill, Spiller, is_whole_wave_spill};
 use crate::edit::builder::Builder;
-use crate::mir::{Context, FrameIndex, Function, InstId, RegFlags, RegOperand};
+use crate::mir::{Context, FrameIndex, Function, InstFlags, InstId, RegFlags, RegOperand};
 use crate::target::{Bank, InstKind, LlcFault, OpName, PhysReg, class, op};
 
 /// The registers that stand in for spill slots.
@@ -151,5 +151,9 @@ pub fn copy_across_banks(
         (Bank::Agpr, Bank::Vgpr) => op::V_ACCVGPR_WRITE_B32_e64,
         _ => op::COPY,
     };
-    at.build(opcode).def(to).arg(RegOperand::from(from).with(reg.flags & RegFlags::KILL)).emit()
+    at.build(opcode)
+        .flags(InstFlags::RELOAD_REUSE)
+        .def(to)
+        .arg(RegOperand::from(from).with(reg.flags & RegFlags::KILL))
+        .emit()
 }

@@ -11,8 +11,8 @@ use super::address::{Address, Spare};
 use super::{Direction, Spiller, copy_across_banks, flag_if, slot_access};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{
-    AddressSpace, Context, Frame, FrameIndex, InstId, MemBase, MemFlags, MemOperand, Operand,
-    RegFlags, RegOperand, Type,
+    AddressSpace, Context, Frame, FrameIndex, InstFlags, InstId, MemBase, MemFlags, MemOperand,
+    Operand, RegFlags, RegOperand, Type,
 };
 use crate::target::{Bank, LlcFault, Opcode, OpcodeMap, PhysReg, SubReg, op, sub};
 
@@ -194,6 +194,7 @@ impl Mover<'_, '_> {
                 self.spiller
                     .at(self.place)
                     .build(op::V_ACCVGPR_WRITE_B32_e64)
+                    .flags(InstFlags::RELOAD_REUSE)
                     .def(part)
                     .kill(relay)
                     .emit()
@@ -215,6 +216,9 @@ impl Mover<'_, '_> {
         }
         if transfer.direction == Direction::Load {
             self.keep_result_lanes(last, self.relay.unwrap_or(part));
+        }
+        if let Shape::Block { mask } = transfer.shape {
+            self.spiller.func.side.block_masks.push((transfer.reg, mask));
         }
         // llc knows a block load for what it is only in the form with a scalar address.
         if let Shape::Block { mask } = transfer.shape
@@ -278,6 +282,7 @@ impl Mover<'_, '_> {
         let mut at = self.spiller.at(self.place);
         let read = at
             .build(op::V_ACCVGPR_READ_B32_e64)
+            .flags(InstFlags::RELOAD_REUSE)
             .def(relay)
             .arg(transfer.data(transfer.part(piece.start, 1)));
         read.args(opening_def)

@@ -7,8 +7,8 @@ use super::arguments::CONSTANT_POINTER;
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{DWORD, Dst, Node, S32, Value, reinterpretation};
 use crate::mir::{
-    Address, AddressSpace, Align, Constraint, InstFlags, MemBase, Operand, SharedVariable, Site,
-    Symbol, SymbolFacts,
+    Address, AddressSpace, Align, Constraint, InstFlags, Linkage, MemBase, Operand, SharedVariable,
+    Site, Symbol, SymbolFacts,
 };
 use crate::target::{CallingConv, Os, Relocation, class, feature, intrinsic, op};
 
@@ -132,7 +132,7 @@ impl Legalizer<'_> {
             );
             self.anew(op::G_TRAP, &[], &[]);
             self.undefined(result);
-        } else if facts.has_external_linkage
+        } else if facts.linkage == Linkage::External
             && !matches!(self.cx.target.os(), Os::AmdHsa | Os::AmdPal)
         {
             // The linker places it.
@@ -140,7 +140,7 @@ impl Legalizer<'_> {
             let operand = Operand::Address(Address { flags: low, ..global });
             self.func.set_operand(Site { inst: node.id, index: 1 }, operand);
             return Some(Legalized::Legal);
-        } else if facts.has_external_linkage && variable.is_dynamic() {
+        } else if facts.linkage == Linkage::External && variable.is_dynamic() {
             self.dynamic_lds_address(result, variable.alignment)?;
         } else {
             let offset = self.allocate(node, name, variable)?;
