@@ -44,7 +44,8 @@ pub fn run(
     shell: &mut Shell,
 ) -> Result<Ran, Diagnostic> {
     let args = arguments(call, words, shell.runner.release_of(call))?;
-    let options = Options::from_args(&args)?;
+    let mut options = Options::from_args(&args)?;
+    options.read.codegen.resumes_llc = false;
     let name = args.input.as_deref().unwrap_or(Path::new("-")).display().to_string();
     let text = files::read_utf8(&name, stdin)?;
     if args.language.is_none() && !name.ends_with(".mir") {

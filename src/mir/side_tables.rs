@@ -15,6 +15,8 @@ pub struct SideTables {
     /// `offset` of an operand with [`FAR_BRANCH`](crate::target::TargetFlags::FAR_BRANCH) is an
     /// index here, and its value is the distance from the symbol last set in its block.
     pub far_branches: Vec<BlockId>,
+    /// Its frame was lowered in this run, so that llc would still know whether it is realigned.
+    pub is_newly_lowered: bool,
     /// Which VGPRs of each block frame lowering saves. Only a comment in assembly shows it.
     pub block_masks: Vec<(PhysReg, u32)>,
     /// Metadata nodes that the function defines, each a whole `!N = ...`.

@@ -22,6 +22,8 @@ pub struct Demand {
     pub uses_vcc: bool,
     pub uses_flat_scratch: bool,
     pub stack: u64,
+    /// How much of its own `stack` is for realigning the frame.
+    pub realignment: u64,
     pub dynamic_stack: bool,
     /// One that may be of any kind, so that no count can be trusted.
     pub unknown_register: Option<PhysReg>,
@@ -120,13 +122,13 @@ pub fn measure(cx: &Context, func: &Function) -> (Demand, Calls) {
 
     demand.dynamic_stack = func.frame.has_variable_sized_objects();
     let for_allocas = if demand.dynamic_stack && must_assume { DYNAMIC_ALLOCA_BYTES } else { 0 };
-    let for_realignment = if StackRules::of(cx, func).realigns(&func.frame) {
+    demand.realignment = if StackRules::of(cx, func).realigns(&func.frame) {
         func.frame.max_alignment.bytes()
     } else {
         0
     };
     demand.stack =
-        func.frame.stack_size.saturating_add(for_allocas).saturating_add(for_realignment);
+        func.frame.stack_size.saturating_add(for_allocas).saturating_add(demand.realignment);
 
     if !is_leaf(func) {
         for call in code(func).filter(|inst| is_call(cx, func, inst)) {

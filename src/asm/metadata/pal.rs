@@ -48,9 +48,13 @@ impl Pal {
         let packed = first("amdgpu.pal.metadata.msgpack");
         let pairs = first("amdgpu.pal.metadata").filter(|_| packed.is_none());
         let mut root = match packed.as_deref() {
-            Some([MetadataValue::String(bytes), ..]) => Node::read(bytes).ok_or_else(|| {
-                Diagnostic::error("!amdgpu.pal.metadata.msgpack is not MessagePack of PAL's kind")
-            })?,
+            Some([MetadataValue::String(bytes), ..]) if !bytes.is_empty() => Node::read(bytes)
+                .ok_or_else(|| {
+                    Diagnostic::error(
+                        "!amdgpu.pal.metadata.msgpack is not MessagePack of PAL's kind",
+                    )
+                    .at(file.ir().place_of("!amdgpu.pal.metadata.msgpack"))
+                })?,
             _ => Node::default(),
         };
         let version = match root.entries().get(&"amdpal.version".into()) {

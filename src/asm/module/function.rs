@@ -17,12 +17,13 @@ use crate::target::Os;
 use crate::text::GlobalSymbol;
 
 impl<'f> Writer<'_, 'f> {
-    pub(super) fn function(&mut self, Listing { index, code, profile }: Listing<'f>) -> Result {
+    pub(super) fn function(&mut self, Listing { index, code, mut profile }: Listing<'f>) -> Result {
         let (global, cx) = (&self.names.globals.all[index], profile.cx);
         refuse_instrumentation(global, &cx.ir.attributes)?;
         let (os, is_started) = (cx.target.os(), profile.info.is_entry_function);
-        let barriers = self.named_barriers(index, &profile);
-        let definitions = self.usage.define(index, &profile, barriers, &mut self.names);
+        profile.named_barriers = self.named_barriers(index, &profile);
+        profile.own.stack = self.stack(&profile);
+        let definitions = self.usage.define(index, &profile, &mut self.names);
         let program = match is_module_entry(&cx) {
             true => Program::of(index, &profile, self.id.may_replay(), self.user_sgprs(&profile)),
             false => Program::default(),

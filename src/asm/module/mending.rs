@@ -41,7 +41,7 @@ pub fn module_target<'a>(file: &'a File, said: &mut Vec<Diagnostic>) -> &'a Targ
 }
 
 impl Writer<'_, '_> {
-    fn choose(&mut self, fault: LlcFault, profile: &Profile, figures: [u32; 2]) -> u32 {
+    fn choose<T: PartialEq>(&mut self, fault: LlcFault, profile: &Profile, figures: [T; 2]) -> T {
         choose(self.file, fault, Some(profile.span), self.diagnostics, figures)
     }
 
@@ -52,6 +52,10 @@ impl Writer<'_, '_> {
         let is_kernel = profile.cx.ir.calling_conv.is_kernel();
         let placed = if is_kernel { Inputs::placed_user_sgprs(&profile.info) } else { 0 };
         self.choose(LlcFault::UserSgprsLost, profile, [listed, listed.max(placed)])
+    }
+
+    pub(super) fn stack(&mut self, profile: &Profile) -> u64 {
+        self.choose(LlcFault::RealignmentLost, profile, [profile.recorded_stack, profile.own.stack])
     }
 
     /// A header does not have them, but the IR still names each.

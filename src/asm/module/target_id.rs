@@ -16,8 +16,16 @@ pub struct TargetId<'a> {
     pub target: &'a Target,
     pub version: i64,
     triple: &'a str,
-    /// For each of `SETTINGS`; none if the code runs either way.
-    settings: [Option<bool>; 2],
+    /// For each of `SETTINGS`.
+    settings: [Setting; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Setting {
+    Unsupported,
+    /// The code runs either way.
+    Any,
+    Stated(bool),
 }
 
 impl<'a> TargetId<'a> {
@@ -28,10 +36,18 @@ impl<'a> TargetId<'a> {
                 .or_else(|| request(function.attributes.get("target-features")?, name))
         };
         let settings = SETTINGS.map(|(name, support)| {
-            let stated = request(&file.options().features, name);
-            let stated = stated
-                .or_else(|| file.module().functions.iter().find_map(|it| of_function(it, name)));
-            stated.filter(|_| target.has(support))
+            let mut targets = file.entries().map(|entry| entry.1);
+            let of_functions = file.module().functions.iter().find_map(|function| {
+                let own = if function.is_declaration { None } else { targets.next() };
+                match own.unwrap_or(target).has(support) {
+                    true => of_function(function, name).map(Setting::Stated),
+                    false => Some(Setting::Unsupported),
+                }
+            });
+            match request(&file.options().features, name).map(Setting::Stated).or(of_functions) {
+                _ if !target.has(support) => Setting::Unsupported,
+                setting => setting.unwrap_or(Setting::Any),
+            }
         });
         let version = file.module().code_object_version(file.release());
         if target.os() == Os::AmdHsa && !(4..=6).contains(&version) {
@@ -45,7 +61,8 @@ impl<'a> TargetId<'a> {
             let clash =
                 SETTINGS.into_iter().zip(settings).find(|&((setting, support), of_module)| {
                     cx.target.has(support)
-                        && of_function(cx.ir, setting).is_some_and(|own| Some(own) != of_module)
+                        && of_function(cx.ir, setting)
+                            .is_some_and(|own| Setting::Stated(own) != of_module)
                 });
             let error = match clash {
                 Some(((setting, _), _)) => format!("'{name}' and its module differ in {setting}"),
@@ -60,12 +77,12 @@ impl<'a> TargetId<'a> {
     }
 
     pub fn has_xnack(&self) -> bool {
-        self.target.has(feature::XNACK_SUPPORT)
+        self.settings[1] != Setting::Unsupported
     }
 
     /// Whether memory accesses may be replayed.
     pub fn may_replay(&self) -> bool {
-        self.has_xnack() && self.settings[1] != Some(false)
+        matches!(self.settings[1], Setting::Any | Setting::Stated(true))
     }
 }
 
@@ -89,10 +106,12 @@ impl Display for TargetId<'_> {
             )?;
         }
         f.write_str(numbered(self.target.cpu()))?;
-        let settings =
-            SETTINGS.into_iter().zip(self.settings).filter(|_| self.target.os() == Os::AmdHsa);
-        let mut stated = settings.filter_map(|((name, _), is_on)| Some((name, is_on?)));
-        stated.try_for_each(|(name, is_on)| write!(f, ":{name}{}", if is_on { '+' } else { '-' }))
+        for ((name, _), setting) in SETTINGS.into_iter().zip(self.settings) {
+            if let (Os::AmdHsa, Setting::Stated(is_on)) = (self.target.os(), setting) {
+                write!(f, ":{name}{}", if is_on { '+' } else { '-' })?;
+            }
+        }
+        Ok(())
     }
 }
 

@@ -29,7 +29,11 @@ pub struct Profile<'f> {
     pub alignment: Align,
     pub frame_bytes: u64,
     pub code_bytes: u64,
-    own: Demand,
+    /// The stack that llc counts, which lacks the room for realigning unless it has just lowered
+    /// the frame.
+    pub recorded_stack: u64,
+    pub own: Demand,
+    pub named_barriers: u32,
     calls: Calls,
     has_dynamic_alloca: bool,
 }
@@ -45,7 +49,10 @@ impl<'f> Profile<'f> {
             alignment: func.alignment.max(least),
             frame_bytes: func.frame.stack_size,
             code_bytes: code_bytes(&cx, func),
+            recorded_stack: own.stack
+                - if func.side.is_newly_lowered { 0 } else { own.realignment },
             own,
+            named_barriers: 0,
             calls,
             has_dynamic_alloca: func.frame.has_variable_sized_objects(),
         }

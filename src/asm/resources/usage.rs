@@ -89,13 +89,7 @@ impl<'a> Usage<'a> {
         }
     }
 
-    pub fn define(
-        &mut self,
-        index: usize,
-        profile: &Profile,
-        barriers: u32,
-        names: &mut Names,
-    ) -> Definitions {
+    pub fn define(&mut self, index: usize, profile: &Profile, names: &mut Names) -> Definitions {
         let Profile { own, calls, .. } = profile;
         let mut seen = FxHashSet::from_iter([index]);
         let callees = calls.direct.iter().filter_map(|callee| names.globals.index(&callee.name));
@@ -110,7 +104,7 @@ impl<'a> Usage<'a> {
                 Figure::Vgprs => own.vgprs.into(),
                 Figure::Agprs => own.agprs.into(),
                 Figure::Sgprs => own.sgprs.into(),
-                Figure::NamedBarriers => barriers.into(),
+                Figure::NamedBarriers => profile.named_barriers.into(),
                 Figure::Stack => i64::try_from(own.stack).unwrap_or(i64::MAX),
                 Figure::UsesVcc => own.uses_vcc.into(),
                 Figure::UsesFlatScratch => own.uses_flat_scratch.into(),

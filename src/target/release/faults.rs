@@ -138,6 +138,7 @@ faults! {
 
     // the assembly printer
     UserSgprsLost in 22..=22 => "declares fewer user SGPRs than the kernel's code expects",
+    RealignmentLost in 22..=22 => "reserves no scratch memory for realigning the stack",
     NamedBarriersLost in 22..=22 => "declares none of the named barriers that the code uses",
     ProcessorOfOptions in 22..=22 => "names another processor than the one that the code is for",
     OccupancyOfUnroundedLds in 22..=22 => "overstates occupancy by not rounding LDS up to blocks",

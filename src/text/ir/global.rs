@@ -129,7 +129,7 @@ impl<'a> GlobalSymbol<'a> {
             "comdat" => self.comdat = Some(self.name.clone()),
             // Before a function's name, it is the result's.
             "align" if !self.name.is_empty() => self.alignment = Align::new(s.integer()?),
-            "thread_local" | "ifunc" | "prefix" | "prologue" | "personality" | "partition" => {
+            "thread_local" | "ifunc" | "prefix" | "prologue" | "partition" => {
                 self.other_keyword.get_or_insert(word);
             }
             _ => {}

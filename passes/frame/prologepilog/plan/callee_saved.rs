@@ -68,6 +68,7 @@ impl CalleeSavedSpills {
         blocks: &SaveRestoreBlocks,
     ) {
         func.frame.is_callee_saved_info_valid = true;
+        func.side.is_newly_lowered = true;
         self.spill(cx, func, reserved, blocks, &func.frame.callee_saved.clone());
     }
 
