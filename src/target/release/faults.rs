@@ -92,7 +92,9 @@ faults! {
     RotationCalledDisjoint in 22..=22 => "calls the halves of a rotation by zero disjoint",
     NanOfSecondSourceLost in 22..=22 => "loses a NaN in the second source of a minimum or maximum",
     RoundingLosesSignOfZero in 22..=22 => "rounds a small negative double to +0.0",
-    FloorTestsForNumber in 22..=22 => "takes a double for its own fraction, so that its floor is 0",
+    FloorByFraction in 22..=22 => "subtracts a wrong fraction to round a double down",
+    RoundedRemainder in 22..=22 => "takes a float's remainder from a quotient that it has rounded",
+    GlobalOffsetDropped in 22..=22 => "drops the offset from the address of a global",
     LogOfUnscaledDenormal in 22..=22 => "corrects a logarithm for a scaling that it leaves out",
 
     // si-insert-waitcnts, si-mode-register and si-insert-hard-clauses

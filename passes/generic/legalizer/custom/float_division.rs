@@ -25,10 +25,6 @@ pub fn divide<'m>(x: Float<'m>, y: Float<'m>) -> Option<Float<'m>> {
     })
 }
 
-pub fn remainder<'m>(x: Float<'m>, y: Float<'m>) -> Option<Float<'m>> {
-    Some((-(x / y).trunc()).fma(y, x))
-}
-
 /// `llvm.amdgcn.fdiv.fast`: within 2.5 ulp, where denormals are flushed.
 pub fn divide_fast<'m>(x: Float<'m>, y: Float<'m>) -> Option<Float<'m>> {
     let magnitude = (y.ty() == S32).then(|| y.abs())?;

@@ -10,7 +10,7 @@ use crate::mir::{
     Address, AddressSpace, Align, Constraint, InstFlags, Linkage, MemBase, Operand, SharedVariable,
     Site, Symbol, SymbolFacts,
 };
-use crate::target::{CallingConv, Os, Relocation, class, feature, intrinsic, op};
+use crate::target::{CallingConv, LlcFault, Os, Relocation, class, feature, intrinsic, op};
 
 /// The one variable in LDS that any function may name: it is at 0 in every kernel.
 const MODULE_LDS: &str = "llvm.amdgcn.module.lds";
@@ -29,6 +29,13 @@ impl Legalizer<'_> {
         let Operand::Address(global) = *self.func[node.id].operands.get(1)? else { return None };
         let (result, name) = (node.result()?, global.name);
         let facts = self.cx.module.symbol(&self.func.names[name])?;
+        if { global.offset } != 0 && !self.repeats(LlcFault::GlobalOffsetDropped) {
+            let start = &[Operand::Address(Address { offset: 0, ..global })];
+            let start = self.emit(op::G_GLOBAL_VALUE, result.ty, start, InstFlags::empty());
+            let offset = self.constant(result.ty.as_scalar(), global.offset);
+            self.op(op::G_PTR_ADD, result, &[start, offset]);
+            return Some(Legalized::Replaced);
+        }
         match result.ty.space()? {
             AddressSpace::LOCAL | AddressSpace::REGION => {
                 return self.shared_address(node, global, facts);

@@ -126,14 +126,9 @@ impl Legalizer<'_> {
     /// The index of a sparse matrix product follows its three matrices, and fills its registers.
     fn widen_sparsity_index(&mut self, node: &Node, ty: Type) -> Option<Legalized> {
         const INDEX: usize = 3;
-        let index = *node.srcs.get(INDEX)?;
+        let index = node.srcs.get(INDEX).copied().filter(|index| index.ty.is_scalar())?;
         if index.ty != ty {
-            let wide = match index.ty.is_vector() {
-                true => {
-                    (index.bits() == ty.bits()).then(|| self.op(op::G_BITCAST, ty, &[index]))?
-                }
-                false => self.resize(op::G_ANYEXT, ty, index),
-            };
+            let wide = self.resize(op::G_ANYEXT, ty, index);
             self.set_source(node.id, INDEX, wide);
         }
         Some(Legalized::Legal)

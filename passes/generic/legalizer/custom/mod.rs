@@ -19,6 +19,7 @@ mod lanes;
 mod log;
 mod multiply;
 mod rays;
+mod remainder;
 mod roots;
 mod rounding;
 mod simple;
@@ -51,7 +52,7 @@ impl Legalizer<'_> {
             op::G_FFLOOR => self.expand_float(node, |[x]| rounding::floor(x)),
 
             op::G_FDIV => self.expand_float(node, |[x, y]| float_division::divide(x, y)),
-            op::G_FREM => self.expand_float(node, |[x, y]| float_division::remainder(x, y)),
+            op::G_FREM => self.expand_float(node, |[x, y]| remainder::remainder(x, y)),
             op::G_FSQRT => self.expand_float(node, |[x]| roots::sqrt(x)),
             op::G_FLOG2 => self.expand_float(node, |[x]| log::log2(x)),
             op::G_FLOG => self.expand_float(node, |[x]| log::log(x, &log::NATURAL)),

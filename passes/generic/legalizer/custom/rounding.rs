@@ -2,7 +2,7 @@
 
 use super::formula::{Float, Int, power_of_two};
 use crate::edit::generic::{S64, Value};
-use crate::mir::FloatPredicate::{Ogt, One, Ord, Uno};
+use crate::mir::FloatPredicate::{Ogt, Olt, One, Ord};
 use crate::mir::IntPredicate::{Sgt, Slt};
 use crate::mir::{Function, InstFlags};
 use crate::target::{LlcFault, intrinsic, op};
@@ -51,16 +51,25 @@ pub fn ceil(x: Float<'_>) -> Option<Float<'_>> {
     }))
 }
 
-/// `x - fract(x)`. The hardware's fraction may be 1.0, and is a NaN for an infinity.
 pub fn floor(x: Float<'_>) -> Option<Float<'_>> {
-    let (m, fraction) = (x.m, double(x)?.call(intrinsic::AMDGCN_FRACT, &[]));
-    let mut fraction = fraction.min(x.constant(1f64.next_down()));
-    if !m.has(InstFlags::NO_NANS) {
-        let source = Float::of(m, m.build(|it| without_modifiers(it.func, x.value)));
-        let is_inverted = m.build(|it| it.repeats(LlcFault::FloorTestsForNumber));
-        fraction = source.is(if is_inverted { Ord } else { Uno }, source).select(source, fraction);
+    if double(x)?.m.build(|it| it.repeats(LlcFault::FloorByFraction)) {
+        return Some(floor_by_fraction(x));
     }
-    Some(x + -fraction)
+    Some(x.m.unflagged(|| {
+        let whole = x.trunc();
+        whole + x.is(Olt, whole).select(x.constant(-1.0), x.constant(-0.0))
+    }))
+}
+
+/// llc's `x - fract(x)`. Its test for a NaN is the wrong way round, and a fraction that is kept under
+/// 1 is too small for a tiny negative `x`.
+fn floor_by_fraction(x: Float<'_>) -> Float<'_> {
+    let mut fraction = x.call(intrinsic::AMDGCN_FRACT, &[]).min(x.constant(1f64.next_down()));
+    if !x.m.has(InstFlags::NO_NANS) {
+        let source = Float::of(x.m, x.m.build(|it| without_modifiers(it.func, x.value)));
+        fraction = source.is(Ord, source).select(source, fraction);
+    }
+    x + -fraction
 }
 
 fn double(x: Float<'_>) -> Option<Float<'_>> {
