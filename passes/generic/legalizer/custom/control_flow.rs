@@ -42,7 +42,13 @@ impl Legalizer<'_> {
                 Constraint::Class(self.cx.target.wave().mask_class);
         }
         self.go_before(node.id);
-        branches.negation.into_iter().chain([branches.conditional]).for_each(|id| self.remove(id));
+        self.remove(branches.conditional);
+        if let Some(negation) = branches.negation {
+            // Once it reads only its constant, the call is not among what it alone needed.
+            let all_ones = *self.func[negation].operands.last()?;
+            self.func.set_operand(Site { inst: negation, index: 1 }, all_ones);
+            self.erase_with_dead_defs(negation);
+        }
         Some(Legalized::Replaced)
     }
 }

@@ -82,6 +82,33 @@ impl<'a> Search<'a> {
             .unwrap_or(KnownBits::unknown(width))
     }
 
+    /// So many bits from `offset` on, of a scalar that may be too wide to be known as a whole.
+    fn field(&self, value: Value, offset: u32, width: u32) -> KnownBits {
+        if value.bits() <= KnownBits::WIDEST {
+            return self.bits(value).field(offset, width);
+        }
+        let found = self.step(self.original(value)).and_then(|(node, next)| {
+            let of = |src: Value, offset| next.field(src, offset, width);
+            match (node.opcode, &node.srcs[..]) {
+                (op::G_CONSTANT, _) => {
+                    let number = self.func.integer(node.result()?)?.signed();
+                    Some(KnownBits::exactly(width, number.unbounded_shr(offset) as u128))
+                }
+                (op::G_ZEXT, [src]) if offset >= src.bits() => Some(KnownBits::exactly(width, 0)),
+                (op::G_ZEXT | op::G_MERGE_VALUES, parts @ [first, ..]) => {
+                    let (nth, within) = (offset / first.bits(), offset % first.bits());
+                    let part = parts.get(nth as usize).filter(|_| within + width <= first.bits());
+                    Some(of(*part?, within))
+                }
+                (op::G_AND | op::G_OR | op::G_XOR, &[left, right]) => {
+                    of(left, offset).binary(node.opcode, of(right, offset))
+                }
+                _ => None,
+            }
+        });
+        found.unwrap_or(KnownBits::unknown(width))
+    }
+
     fn bits_of(&self, node: &Node, value: Value) -> Option<KnownBits> {
         let (width, inst) = (value.ty.scalar_bits(), &self.func[node.id]);
         let (of, unknown) = (|&src: &Value| self.bits(src), KnownBits::unknown);
@@ -103,7 +130,7 @@ impl<'a> Search<'a> {
             }
             (op::G_MERGE_VALUES, srcs) => srcs.iter().map(of).reduce(KnownBits::concat)?,
             (op::G_UNMERGE_VALUES, [src]) if !src.ty.is_vector() => {
-                of(src).field(value.bits() * node.index_of(value)? as u32, width)
+                self.field(*src, value.bits() * node.index_of(value)? as u32, width)
             }
             (op::G_UNMERGE_VALUES, &[src]) if src.ty.scalar_type() == value.ty.scalar_type() => {
                 let count = value.ty.num_elements();

@@ -31,7 +31,8 @@ impl<'n> Arguments<'n> {
             _ => return None,
         };
         let inst = &func[node.id];
-        let controls = inst.operands.iter().filter(|it| it.imm().is_some()).copied().collect();
+        let numbers = inst.operands.iter().filter_map(Operand::imm);
+        let controls = numbers.map(|number| Operand::Imm((number as u32).into())).collect();
         let stored = inst.memory.first()?.ty.filter(|_| offset.ty == S32)?;
         Some(Self { data, resource, index, offset, scalar_offset, controls, stored })
     }
