@@ -15,7 +15,6 @@ pub mod memory_legalizer;
 pub mod mode_register;
 pub mod post_ra_bundler;
 pub mod pre_emit_peephole;
-pub mod shrink;
-pub mod wait_sgpr_hazards;
 pub mod preload_kern_arg_prolog;
+pub mod shrink;
 pub mod wait_sgpr_hazards;
