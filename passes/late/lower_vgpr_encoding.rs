@@ -8,7 +8,7 @@ use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Position, Pr
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::abi::hardware_field::{self, HardwareField};
 use crate::target::{
-    Bank, InstDesc, InstKind, InstProps, OpName, Opcode, OpcodeMap, Release, feature, op,
+    Bank, InstDesc, InstKind, InstProps, LlcFault, OpName, Opcode, OpcodeMap, Release, feature, op,
 };
 
 pub const PASS: Pass = Pass {
@@ -31,7 +31,14 @@ fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic
     func.require_allocation(PASS.name)?;
     if cx.target.has(feature::_1024_ADDRESSABLE_VGPRS) {
         let blocks = func.blocks().to_vec();
-        let mut lowering = Lowering { cx, func, mode: Mode::FREE, setter: None, clause: None };
+        let mut lowering = Lowering {
+            cx,
+            func,
+            mode: Mode::FREE,
+            setter: None,
+            passed_by_setter: Mode::FREE,
+            clause: None,
+        };
         blocks.into_iter().for_each(|block| lowering.lower_block(block));
     }
     Ok(())
@@ -45,7 +52,17 @@ impl Mode {
     const FREE: Self = Self([None; 4]);
     const ZERO: Self = Self([Some(0); 4]);
 
-    fn needed_by(cx: &Context, inst: &Inst, desc: InstDesc) -> Self {
+    fn needed_by(cx: &Context, func: &Function, id: InstId) -> Self {
+        let (inst, desc) = (&func[id], cx.desc(&func[id]));
+        let names_vgpr = || {
+            let named = inst.regs().take_while(|it| !it.is_implicit());
+            named.filter_map(|it| it.reg.phys()).any(|reg| reg.bank() == Bank::Vgpr)
+        };
+        if cx.has_prop(func, id, InstProps::TERMINATOR | InstProps::CALL)
+            || inst.is_inline_asm() && names_vgpr()
+        {
+            return Self::ZERO;
+        }
         let high_bits = |name| {
             let operand = inst.named(desc, name)?.as_reg()?;
             let vgpr = operand.reg.phys().filter(|reg| reg.bank() == Bank::Vgpr)?;
@@ -71,8 +88,8 @@ impl Mode {
         Self(std::array::from_fn(|field| other.0[field].or(self.0[field])))
     }
 
-    fn contradicts(self, other: Self) -> bool {
-        self.0.iter().zip(other.0).any(|(own, other)| own.zip(other).is_some_and(|(a, b)| a != b))
+    fn is_met_by(self, other: Self) -> bool {
+        other.with(self).bits() == other.bits()
     }
 }
 
@@ -129,6 +146,8 @@ struct Lowering<'a> {
     mode: Mode,
     /// The instruction of this block that set the mode, if it can still set the free fields.
     setter: Option<InstId>,
+    /// What an instruction needs that the setter has been put above.
+    passed_by_setter: Mode,
     clause: Option<Clause>,
 }
 
@@ -149,15 +168,6 @@ impl Lowering<'_> {
         match inst.opcode {
             _ if desc.props().contains(InstProps::META) => {}
             op::S_ENDPGM | op::S_ENDPGM_SAVED => self.mode = Mode::FREE,
-            _ if self.cx.has_prop(self.func, id, InstProps::TERMINATOR | InstProps::CALL) => {
-                self.require(Mode::ZERO, before);
-            }
-            op::INLINEASM | op::INLINEASM_BR => {
-                let named = inst.regs().take_while(|it| !it.is_implicit());
-                if named.filter_map(|it| it.reg.phys()).any(|reg| reg.bank() == Bank::Vgpr) {
-                    self.require(Mode::ZERO, before);
-                }
-            }
             op::S_CLAUSE => {
                 let fields = inst.first_imm().unwrap_or(0);
                 let (length, has_breaks) = ((fields & 63) + 1, fields >> 8 & 15 != 0);
@@ -167,7 +177,7 @@ impl Lowering<'_> {
                 self.keep_across_setreg(id);
             }
             _ => {
-                self.require(Mode::needed_by(self.cx, inst, desc), before);
+                self.require(Mode::needed_by(self.cx, self.func, id), before);
                 self.clause.take_if(|clause| {
                     clause.left -= 1;
                     clause.left == 0
@@ -182,16 +192,35 @@ impl Lowering<'_> {
         if self.mode.bits() == old.bits() {
             return;
         }
-        if let Some(setter) = self.setter.filter(|_| !old.contradicts(needed)) {
+        if let Some(setter) = self.setter.filter(|_| old.is_met_by(needed))
+            && (self.passed_by_setter.is_met_by(self.mode) || self.repeats_early_change(setter))
+        {
             return self.write_mode_into(setter);
         }
         let position = self.make_room_in_clause(position);
-        let position = self.above_waits(position);
+        let (position, passed) = self.above_barriers(position, needed);
         // The high byte records the mode before, for a trap handler.
         let immediate = u16::from_be_bytes([old.bits(), needed.bits()]);
+        self.setter = Some(self.insert_setter(position, immediate));
+        (self.mode, self.passed_by_setter) = (needed, passed);
+    }
+
+    /// The hardware drops an `S_SET_VGPR_MSB` that directly follows a write to MODE.
+    fn insert_setter(&mut self, position: Position, immediate: u16) -> InstId {
+        let func = &*self.func;
+        let mut earlier =
+            std::iter::successors(func.inst_before(position), |&it| func.prev_inst(it));
+        let previous =
+            earlier.find(|&it| !self.cx.desc(&func[it]).props().contains(InstProps::META));
+        let setreg =
+            previous.filter(|&it| self.written_field(it).is_some()).map(|it| func[it].span);
+        let needs_nop =
+            setreg.is_some() && !self.cx.repeats(LlcFault::VgprModeDropped, self.func, setreg);
         let mut at = Builder::new(self.cx, self.func.cursor(position));
-        self.setter = Some(at.build(op::S_SET_VGPR_MSB).imm(immediate).emit());
-        self.mode = needed;
+        if needs_nop {
+            at.build(op::S_NOP).imm(0).emit();
+        }
+        at.build(op::S_SET_VGPR_MSB).imm(immediate).emit()
     }
 
     fn write_mode_into(&mut self, setter: InstId) {
@@ -206,22 +235,18 @@ impl Lowering<'_> {
     }
 
     fn keep_across_setreg(&mut self, id: InstId) {
-        let inst = &self.func[id];
-        let field = inst.named(self.cx.desc(inst), OpName::Simm16).and_then(Operand::imm);
-        let Some(field) = field.map(HardwareField::decode) else { return };
-        if field.register != hardware_field::MODE {
-            return;
-        }
-        let written = inst.first_imm().map(|value| (value >> MODE_SHIFT) as u8);
+        let Some(field) = self.written_field(id) else { return };
+        let written = self.func[id].first_imm().map(|value| (value >> MODE_SHIFT) as u8);
+        self.passed_by_setter = Mode::FREE;
         self.setter = if field.bits <= MODE_SHIFT {
             self.write_mode_into(id);
             Some(id)
         } else if written == Some(self.mode.register_bits()) {
             None
         } else {
-            let mut at =
-                Builder::new(self.cx, self.func.cursor(self.func.after(id)).located_as(id));
-            Some(at.build(op::S_SET_VGPR_MSB).imm(self.mode.bits()).emit())
+            let setter = self.insert_setter(self.func.after(id), self.mode.bits().into());
+            self.func.inst_mut(setter).debug_location = self.func[id].debug_location;
+            Some(setter)
         };
     }
 
@@ -245,29 +270,50 @@ impl Lowering<'_> {
         position
     }
 
-    /// A change of mode issues together with the instruction before it, unless that is one of these.
-    fn above_waits(&self, position: Position) -> Position {
-        let Some(inst) = position.before else { return position };
-        let earlier =
-            std::iter::successors(self.func.prev_inst(inst), |&it| self.func.prev_inst(it));
-        let waits = earlier.take_while(|&it| waits(self.func[it].opcode));
-        self.func.before(waits.last().unwrap_or(inst))
+    /// A change of mode cannot issue together with a barrier, so llc puts it further up. It goes
+    /// one instruction too far, which is wrong if that one relies on the old mode.
+    fn above_barriers(&mut self, position: Position, needed: Mode) -> (Position, Mode) {
+        let (func, Some(inst)) = (&*self.func, position.before) else {
+            return (position, Mode::FREE);
+        };
+        let earlier = std::iter::successors(func.prev_inst(inst), |&it| func.prev_inst(it));
+        let Some(first) = earlier.take_while(|&it| is_barrier(func[it].opcode)).last() else {
+            return (position, Mode::FREE);
+        };
+        let passed = func.prev_inst(first).unwrap_or(first);
+        let relied_on = match func[passed].opcode {
+            op::S_SET_VGPR_MSB => None,
+            _ if self.written_field(passed).is_some() => None,
+            _ => Some(Mode::needed_by(self.cx, func, passed)),
+        };
+        let place = match relied_on.filter(|mode| mode.is_met_by(needed)) {
+            None if !self.repeats_early_change(passed) => first,
+            _ => passed,
+        };
+        (self.func.before(place), relied_on.filter(|_| place == passed).unwrap_or(Mode::FREE))
+    }
+
+    fn repeats_early_change(&mut self, passed: InstId) -> bool {
+        let span = self.func[passed].span;
+        self.cx.repeats(LlcFault::VgprModeSetEarly, self.func, Some(span))
+    }
+
+    /// The field of MODE that `id` writes, if the high bits go with it.
+    fn written_field(&self, id: InstId) -> Option<HardwareField> {
+        let inst = Some(&self.func[id]).filter(|inst| inst.opcode == op::S_SETREG_IMM32_B32)?;
+        let field = HardwareField::decode(inst.named(self.cx.desc(inst), OpName::Simm16)?.imm()?);
+        let has_fault = self.cx.target.has(feature::SETREG_VGPR_MSB_FIXUP);
+        (has_fault && field.register == hardware_field::MODE).then_some(field)
     }
 }
 
-fn waits(opcode: Opcode) -> bool {
+#[rustfmt::skip]
+fn is_barrier(opcode: Opcode) -> bool {
     use op::*;
-    #[rustfmt::skip]
-    const WAITS: &[Opcode] = &[
-        S_DELAY_ALU, S_WAIT_IDLE,
-        S_WAITCNT, S_WAITCNT_VSCNT, S_WAITCNT_VMCNT, S_WAITCNT_EXPCNT, S_WAITCNT_LGKMCNT,
-        S_WAIT_LOADCNT, S_WAIT_STORECNT, S_WAIT_SAMPLECNT, S_WAIT_BVHCNT, S_WAIT_EXPCNT,
-        S_WAIT_DSCNT, S_WAIT_KMCNT, S_WAIT_LOADCNT_DSCNT, S_WAIT_STORECNT_DSCNT,
-        S_WAITCNT_soft, S_WAITCNT_VSCNT_soft, S_WAIT_LOADCNT_soft, S_WAIT_STORECNT_soft,
-        S_WAIT_SAMPLECNT_soft, S_WAIT_BVHCNT_soft, S_WAIT_DSCNT_soft, S_WAIT_KMCNT_soft,
-        S_BARRIER, S_BARRIER_WAIT, S_BARRIER_LEAVE, S_BARRIER_JOIN_IMM,
-        S_BARRIER_INIT_M0, S_BARRIER_INIT_IMM, S_BARRIER_SIGNAL_M0, S_BARRIER_SIGNAL_IMM,
-        S_BARRIER_SIGNAL_ISFIRST_M0, S_BARRIER_SIGNAL_ISFIRST_IMM, DS_GWS_INIT, DS_GWS_BARRIER,
-    ];
-    WAITS.contains(&opcode)
+    matches!(
+        opcode,
+        S_BARRIER | S_BARRIER_WAIT | S_BARRIER_LEAVE | S_BARRIER_JOIN_IMM
+        | S_BARRIER_INIT_M0 | S_BARRIER_INIT_IMM | S_BARRIER_SIGNAL_M0 | S_BARRIER_SIGNAL_IMM
+        | S_BARRIER_SIGNAL_ISFIRST_M0 | S_BARRIER_SIGNAL_ISFIRST_IMM | DS_GWS_INIT | DS_GWS_BARRIER
+    )
 }

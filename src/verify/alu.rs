@@ -165,9 +165,11 @@ fn check_dpp(site: &Site, control: i64) -> Check {
     };
     let works_on_pairs =
         [OpName::Vdst, OpName::Src0, OpName::Src1, OpName::Src2].into_iter().any(is_wide);
+    let is_checked =
+        site.target.has(feature::DPP_64BIT) || site.target.release().checks_wide_dpp_everywhere();
     let is_split_later = site.inst.opcode == op::V_MOV_B64_DPP_PSEUDO;
     require(
-        !works_on_pairs || is_split_later || permutation == Permutation::Share,
+        !works_on_pairs || !is_checked || is_split_later || permutation == Permutation::Share,
         "64-bit DPP can only broadcast within a row",
     )
 }

@@ -31,8 +31,6 @@ classes! {
     BUFFER_SMEM,
     /// A buffer, image, flat, global or scratch access.
     VMEM,
-    /// A flat access, which may go to LDS.
-    GENERIC_FLAT,
     /// A buffer or flat store of more than 64 bits, unless an SGPR gives its offset.
     WIDE_STORE,
     /// A buffer access with bit 1 or 2 of its offset set.
@@ -213,7 +211,6 @@ fn of_vmem(target: &Target, inst: &Inst, desc: InstDesc) -> Class {
         && (is(Kind::FLAT) || is_buffer && !has_offset_sgpr)
         && slot_bits(target, desc, OpName::Vdata) > 64;
     VMEM.or(WIDE_STORE.when(is_wide_store))
-        .or(GENERIC_FLAT.when(is(Kind::FLAT) && !is(Kind::FLAT_GLOBAL | Kind::FLAT_SCRATCH)))
         .or(ODD_OFFSET.when(is_buffer && imm(inst, desc, OpName::Offset) & 0b110 != 0))
         .or(LONG_NSA.when(is(Kind::MIMG) && desc.index_of(OpName::Vaddr5).is_some()))
         .or(FLOAT_ATOMIC.when(is(Kind::FP_ATOMIC)))

@@ -5,7 +5,7 @@ use super::Recognizer;
 use super::pattern::*;
 use super::processors::GFX1250;
 use super::rule::{Pair, Rule, Shortfall, rule};
-use crate::mir::{InstId, RegOperand};
+use crate::mir::InstId;
 use crate::target::OpName::{Src0, Src1, Src2, Vdst};
 use crate::target::{LlcFault, OpName, op};
 
@@ -40,14 +40,12 @@ fn feeds_factor(Pair { first, second, .. }: Pair) -> bool {
     first.reg(Vdst).is_some_and(is_factor)
 }
 
-/// Whether the second names the first's result, or overwrites a factor of it.
+/// Whether the second reads or writes the first's result, or overwrites a factor of it.
 fn conflicts(Pair { first, second, .. }: Pair) -> bool {
-    let conflicts = |operand: &RegOperand| {
-        let Some(reg) = operand.reg.phys().filter(|_| !operand.is_implicit()) else { return false };
-        first.overlaps(Vdst, reg)
-            || operand.is_def() && factors(first.class).iter().any(|&it| first.overlaps(it, reg))
-    };
-    second.inst().regs().any(conflicts)
+    let mut sources = second.inst().explicit_uses().filter_map(|source| source.reg.phys());
+    let mut needed = factors(first.class).iter().chain(&[Vdst]);
+    sources.any(|source| first.overlaps(Vdst, source))
+        || second.reg(Vdst).is_some_and(|result| needed.any(|&it| first.overlaps(it, result)))
 }
 
 pub fn keep_apart(recognizer: &mut Recognizer, inst: InstId) {

@@ -119,7 +119,7 @@ pub const WORKAROUNDS: &[Workaround] = &[
     own(|it| it.has(feature::REQUIRED_EXPORT_PRIORITY), [ANY, ANY], export_priority::adjust),
 
     when(GFX1250, [ANY, GETREG], reads_status, Cure::DrainAll),
-    own(GFX1250, [ANY, DS], fence_barrier_arrival),
+    own(GFX12_ON, [ANY, DS], fence_barrier_arrival),
     own(GFX1250, [ANY, ANY], wait_for_scratch_base),
     when(GFX1250, [ANY, SETREG], |it| it.imm(Simm16) == Some(hardware::MODE.into()), Cure::VNops(2)),
 ];
@@ -225,8 +225,8 @@ fn reads_status(getreg: Site) -> bool {
 /// An LDS access and a VMEM access may pass each other if a branch lies between them.
 fn order_lds_and_vmem(recognizer: &mut Recognizer, inst: InstId) {
     let hazard_of = |site: Site| match site {
-        _ if site.is(DS) => Some(Hazard::LdsAfterVmem),
-        _ if site.is(VMEM) && !site.is(GENERIC_FLAT) => Some(Hazard::VmemAfterLds),
+        _ if site.is(DS.or(LDS_DMA)) => Some(Hazard::LdsAfterVmem),
+        _ if site.is(VMEM) => Some(Hazard::VmemAfterLds),
         _ => None,
     };
     let code = &recognizer.code;

@@ -118,6 +118,10 @@ faults! {
     HazardInBundles in 22..=22 => "does not order LDS and VMEM if all of one kind are in bundles",
     SecondWmmaHazard in 22..=22 => "waits for only one of two WMMA instructions",
 
+    // amdgpu-lower-vgpr-encoding
+    VgprModeSetEarly in 22..=22 => "sets the VGPRs' high bits above an instruction that needs others",
+    VgprModeDropped in 22..=22 => "puts S_SET_VGPR_MSB right after a write to MODE, which drops it",
+
     // postrapseudos
     OverlappingHalves in 22..=22 => "overwrites the high half of a 64-bit source before it moves it",
 

@@ -43,6 +43,11 @@ impl Release {
         self.since(22)
     }
 
+    /// The control of a 64-bit DPP instruction is checked even on a processor that has none.
+    pub(crate) fn checks_wide_dpp_everywhere(self) -> bool {
+        !self.since(22)
+    }
+
     /// How many flags an `INLINEASM` has.
     pub(crate) fn assembly_flag_bits(self) -> u32 {
         if self.since(22) { 7 } else { 6 }

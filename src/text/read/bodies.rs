@@ -107,8 +107,8 @@ impl Reader<'_> {
                 continue;
             }
             let mut inst = Inst::new(op::COPY);
-            self.inst(&mut rest, &mut inst)?;
             inst.flags.set(InstFlags::BUNDLED_PRED, open_brace.is_some());
+            self.inst(&mut rest, &mut inst)?;
             match rest.strip_prefix('{') {
                 Some(_) if open_brace.is_some() => {
                     return Err(self.error(&rest[..1], "bundles cannot nest"));

@@ -22,6 +22,7 @@ impl Reader<'_> {
         if self.cx.target.is_wave32()
             && self.cx.release.narrows_implicit_vcc_on_reading()
             && !inst.is_inline_asm()
+            && !inst.is_inside_bundle()
         {
             let implicit = inst
                 .operands

@@ -86,7 +86,7 @@ pub fn head<'t>(release: Release, mut text: &'t [u8], inst: &mut Inst) -> Option
         .strip_prefix(b"nofpexcept ")
         .map_or((InstFlags::empty(), text), |rest| (InstFlags::NO_FP_EXCEPT, rest));
     let (name, rest) = text.split_at(memchr::memchr2(b' ', b'\n', text)?);
-    (inst.opcode, inst.flags) = (release.opcode(name)?, flags);
+    (inst.opcode, inst.flags) = (release.opcode(name)?, inst.flags | flags);
     if let Some((flags, reg)) = result {
         inst.operands.push(RegOperand::from(reg).with(flags).into());
     }
