@@ -90,9 +90,7 @@ fn announce(cx: &Context, func: &mut Function, block: BlockId, mut state: InFlig
                 open = is_single.then_some((new, 0));
             }
         }
-        // The hardware may or may not count an `S_SET_VGPR_MSB` as skipped.
-        let can_skip = func[id].opcode != op::S_SET_VGPR_MSB;
-        open = open.filter(|_| can_skip).map(|(earlier, skipped)| (earlier, skipped + 1));
+        open = open.map(|(earlier, skipped)| (earlier, skipped + 1));
     }
 }
 
