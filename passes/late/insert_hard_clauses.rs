@@ -37,9 +37,10 @@ enum ClauseType {
     Bvh,
 }
 
-/// gfx10 does not tell them apart, and llc groups only what loads there.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Direction {
+    /// gfx10 and gfx1250 do not tell the others apart.
+    Any,
     Load,
     Store,
     Atomic,
@@ -120,10 +121,12 @@ fn member(cx: &Context, id: InstId, it: Access) -> Option<Member> {
 fn clause_type(cx: &Context, it: Access) -> Option<ClauseType> {
     let is_gfx10 = cx.target.generation() == Generation::Gfx10;
     let direction = match (it.may_load(), it.may_store()) {
-        (true, true) if !is_gfx10 => Direction::Atomic,
-        (true, _) => Direction::Load,
-        (false, true) if !is_gfx10 => Direction::Store,
-        (false, _) => return None,
+        // llc sees no gain in clauses of stores there.
+        (false, stores) if !stores || is_gfx10 => return None,
+        _ if is_gfx10 || cx.target.has_gfx1250_insts() => Direction::Any,
+        (true, true) => Direction::Atomic,
+        (true, false) => Direction::Load,
+        (false, _) => Direction::Store,
     };
     Some(match () {
         _ if it.is(InstKind::SMRD) => ClauseType::Scalar,

@@ -90,10 +90,10 @@ impl<'f> Access<'f> {
         let opcode = self.inst.opcode;
         match self.is(Self::IMAGE).then(|| opcode.image_operation()).flatten() {
             Some(image) if image.bvh => TexturePath::Bvh,
-            // Of the loads, only `IMAGE_MSAA_LOAD` gathers.
-            Some(image) if image.sampler || image.gather4 || self.is(InstKind::VSAMPLE) => {
+            Some(image) if image.sampler || opcode.name().starts_with("IMAGE_MSAA_LOAD") => {
                 TexturePath::Sampler
             }
+            _ if self.is(InstKind::VSAMPLE) => TexturePath::Sampler,
             _ => TexturePath::Direct,
         }
     }

@@ -193,7 +193,8 @@ impl<'a> Machine<'a> {
             TexturePath::Bvh if self.has_split_counters => E::BVH,
             _ => E::VMEM,
         };
-        events.set(E::STORE_DATA, target.generation() == Generation::Gfx6 && it.may_store());
+        let is_gfx6 = target.generation() == Generation::Gfx6;
+        events.set(E::STORE_DATA, is_gfx6 && it.may_store() && !it.is(InstKind::FLAT));
         events | self.if_replayed(E::VMEM_ADDRESS)
     }
 

@@ -148,7 +148,8 @@ impl Gap {
             }
         }
         if machine.has_split_counters {
-            board.simplify(&mut needed, hard);
+            let all = needed.iter().chain(hard.iter()).collect();
+            board.simplify(&mut needed, all);
         }
         needed.join(hard);
         (kept, needed)

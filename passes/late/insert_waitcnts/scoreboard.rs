@@ -167,6 +167,7 @@ impl<'m> Scoreboard<'m> {
     /// Takes out of `wait` what has finished already, or will have once `beside` has passed.
     pub fn simplify(&self, wait: &mut Wait, mut beside: Wait) {
         use Counter::*;
+        *wait = wait.iter().filter(|&(counter, count)| count < self.outstanding(counter)).collect();
         beside.join(*wait);
         let follows = |implied: Counter, counter: Counter| {
             beside.get(implied).is_some_and(|count| beside.reaches(counter, count))
@@ -179,11 +180,6 @@ impl<'m> Scoreboard<'m> {
         }
         if [Load, Store, Sample, Bvh, Ds].into_iter().any(|counter| follows(VmVsrc, counter)) {
             wait.take(VmVsrc);
-        }
-        for (counter, count) in wait.iter() {
-            if count >= self.outstanding(counter) {
-                wait.take(counter);
-            }
         }
     }
 

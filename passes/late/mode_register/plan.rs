@@ -22,12 +22,11 @@ pub fn changes(func: &Function, uses: &Uses) -> Vec<Change> {
     let mut changes = Vec::new();
     let mut blocks: Vec<_> = uses.iter().map(|uses| within_block(uses, &mut changes)).collect();
     propagate(func, &mut blocks);
-    for (&block, summary) in func.blocks().iter().zip(blocks) {
-        let place = summary.wanted_at.or(func.first_inst(block));
-        changes.extend(place.map(|id| (id, summary.entry.change_to(summary.wanted))));
-    }
-    changes.retain(|&(_, change)| change != Known::default());
-    changes
+    let on_entry = func.blocks().iter().zip(blocks).filter_map(|(&block, summary)| {
+        let place = summary.wanted_at.or(func.first_inst(block))?;
+        Some((place, summary.entry.change_to(summary.wanted)))
+    });
+    on_entry.chain(changes).filter(|&(_, change)| change != Known::default()).collect()
 }
 
 /// Settles each change but the first, which depends on the predecessors.
