@@ -63,11 +63,9 @@ struct Clause {
 }
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
-    let hardware_limit = match () {
-        _ if cx.target.has(feature::MAX_HARD_CLAUSE_LENGTH_63) => 63,
-        _ if cx.target.has(feature::MAX_HARD_CLAUSE_LENGTH_32) => 32,
-        _ => 0,
-    };
+    let limits =
+        [(feature::MAX_HARD_CLAUSE_LENGTH_63, 63), (feature::MAX_HARD_CLAUSE_LENGTH_32, 32)];
+    let hardware_limit = limits.iter().find(|row| cx.target.has(row.0)).map_or(0, |row| row.1);
     let asked = cx.ir.attributes.integer("amdgpu-hard-clause-length-limit");
     let limit = asked.unwrap_or(u32::MAX).min(hardware_limit);
     if limit < 2 {
@@ -128,14 +126,13 @@ fn clause_type(cx: &Context, it: Access) -> Option<ClauseType> {
         (true, false) => Direction::Load,
         (false, _) => Direction::Store,
     };
-    Some(match () {
+    let is_image = it.is(InstKind::MIMG) && !is_gfx10;
+    Some(match it.texture_path() {
+        TexturePath::Direct if is_image => ClauseType::Image(direction),
+        TexturePath::Sampler if is_image => ClauseType::Sample,
+        TexturePath::Bvh if is_image => ClauseType::Bvh,
         _ if it.is(InstKind::SMRD) => ClauseType::Scalar,
         _ if it.is_generic_flat() => ClauseType::Flat(direction),
-        _ if it.is(InstKind::MIMG) && !is_gfx10 => match it.texture_path() {
-            TexturePath::Direct => ClauseType::Image(direction),
-            TexturePath::Sampler => ClauseType::Sample,
-            TexturePath::Bvh => ClauseType::Bvh,
-        },
         _ if cx.target.has(feature::NSA_CLAUSE_BUG) && it.inst.opcode.name().contains("_nsa_") => {
             return None;
         }

@@ -52,6 +52,10 @@ impl<'f> Access<'f> {
         self.props.intersects(props)
     }
 
+    pub fn is_call(&self) -> bool {
+        self.has(InstProps::CALL)
+    }
+
     pub fn may_load(&self) -> bool {
         self.has(InstProps::MAY_LOAD)
     }

@@ -53,11 +53,11 @@ pub fn switch_scheduling_mode(cx: &Context, func: &mut Function, entry: BlockId,
     let mut switches = vec![(first_code(cx, func, entry), EXPERT)];
     for id in code.iter().flat_map(|&block| func.insts(block)) {
         let it = Access::of(cx, func, id);
-        if events::is_call(it) || events::is_return(it) {
+        if it.is_call() || events::is_return(it) {
             switches.push((func.before(id), 0));
         }
         // Nothing runs after a tail call, but llc writes the switch there all the same.
-        if events::is_call(it) {
+        if it.is_call() {
             switches.push((func.after(id), EXPERT));
         }
     }

@@ -5,8 +5,7 @@ use bitflags::bitflags;
 use crate::analysis::access::{Access, TexturePath};
 use crate::mir::{AddressSpace, Context, Function, MemOperand};
 use crate::target::{
-    Counter, Generation, InstKind, InstProps, OpName, PerCounter, PhysReg, Wait, WaitForm, feature,
-    op,
+    Counter, Generation, InstKind, OpName, PerCounter, PhysReg, Target, Wait, WaitForm, feature, op,
 };
 
 bitflags! {
@@ -172,7 +171,7 @@ impl<'a> Machine<'a> {
             },
             _ => E::empty(),
         };
-        if self.is_expert { events | expert_event(it) } else { events }
+        if self.is_expert { events | expert_event(self.cx.target, it) } else { events }
     }
 
     fn vector_memory_events(&self, func: &Function, it: Access) -> Events {
@@ -229,19 +228,29 @@ impl<'a> Machine<'a> {
     }
 }
 
-fn expert_event(it: Access) -> Events {
-    let name = || it.inst.opcode.name();
-    match () {
-        _ if !it.is(InstKind::VALU) => match () {
-            _ if it.is(InstKind::FLAT) => E::FLAT_SOURCE,
-            _ if it.is(InstKind::DS) => E::LDS_SOURCE,
-            _ if it.is(Access::VECTOR_MEMORY) => E::VMEM_SOURCE,
-            _ => E::empty(),
-        },
-        _ if it.is(InstKind::WMMA | InstKind::SWMMAC | InstKind::DOT) => E::MATRIX_RESULT,
-        _ if it.is(InstKind::TRANS) => E::TRANS_RESULT,
-        _ if name().contains("_F64") => E::DOUBLE_RESULT,
-        _ => E::CORE_RESULT,
+/// The 64-bit operations that llc counts in the double-precision pipeline.
+#[rustfmt::skip]
+const DOUBLE_PIPELINE: [&str; 19] = [
+    "V_CEIL", "V_CVT_F32", "V_CVT_I32", "V_CVT_U32", "V_DIV_FIXUP", "V_DIV_FMAS", "V_FLOOR",
+    "V_FMA", "V_FRACT", "V_FREXP_EXP_I32", "V_FREXP_MANT", "V_LDEXP", "V_MAXIMUM", "V_MAX_NUM",
+    "V_MINIMUM", "V_MIN_NUM", "V_RNDNE", "V_TRIG_PREOP", "V_TRUNC",
+];
+
+fn expert_event(target: &Target, it: Access) -> Events {
+    let is_matrix = match it.is(InstKind::WMMA | InstKind::SWMMAC) {
+        true => !target.has_gfx1250_insts() || it.inst.is_xdl_wmma(target, it.desc),
+        false => it.is(InstKind::DOT),
+    };
+    let stem = it.inst.opcode.name().split_once("_F64").map(|(stem, _)| stem);
+    match it.is(InstKind::VALU) {
+        true if is_matrix => E::MATRIX_RESULT,
+        true if it.is(InstKind::TRANS) => E::TRANS_RESULT,
+        true if stem.is_some_and(|stem| DOUBLE_PIPELINE.contains(&stem)) => E::DOUBLE_RESULT,
+        true => E::CORE_RESULT,
+        false if it.is(InstKind::FLAT) => E::FLAT_SOURCE,
+        false if it.is(InstKind::DS) => E::LDS_SOURCE,
+        false if it.is(Access::VECTOR_MEMORY) => E::VMEM_SOURCE,
+        false => E::empty(),
     }
 }
 
@@ -274,10 +283,6 @@ pub fn is_always_gds(it: Access) -> bool {
             it.inst.opcode,
             op::DS_ORDERED_COUNT | op::DS_ADD_GS_REG_RTN | op::DS_SUB_GS_REG_RTN
         )
-}
-
-pub fn is_call(it: Access) -> bool {
-    it.has(InstProps::CALL)
 }
 
 pub fn is_return(it: Access) -> bool {

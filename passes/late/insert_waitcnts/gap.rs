@@ -7,10 +7,7 @@ use super::scoreboard::{Place, Scoreboard};
 use crate::analysis::access::Access;
 use crate::edit::builder::Builder;
 use crate::mir::{Function, InstId, Operand, Position, RegFlags, RegOperand};
-use crate::target::{Counter, InstProps, OpName, Opcode, Wait, WaitForm, op, reg};
-
-/// An `S_WAITCNT_DEPCTR` that waits for nothing.
-const IDLE_DEPCTR: i64 = 0xff9f;
+use crate::target::{Counter, DepCtr, InstProps, OpName, Opcode, Wait, WaitForm, op, reg};
 
 pub struct Gap {
     pub end: Position,
@@ -142,7 +139,7 @@ impl Gap {
 
             let is_idle = !machine.has_split_counters && !form.counters().any(|it| needed.has(it));
             if kept.iter().any(|(first, _)| first.opcode == form.opcode) || is_soft && is_idle {
-                rewrite(func, form, id, None);
+                rewrite(machine, func, form, id, None);
             } else {
                 kept.push((form, id));
             }
@@ -170,9 +167,9 @@ fn reuse(
     let is_paired = |counter| pair.is_some_and(|pair| pair.counters().any(|it| it == counter));
     let is_outdone = form.counters().len() == 1 && form.counters().all(is_paired);
     if is_outdone || !serves(machine, form, rest) {
-        return rewrite(func, form, id, None);
+        return rewrite(machine, func, form, id, None);
     }
-    rewrite(func, form, id, Some(rest));
+    rewrite(machine, func, form, id, Some(rest));
     for counter in form.counters() {
         rest.take(counter).into_iter().for_each(|count| board.pass_count(counter, count));
     }
@@ -187,12 +184,20 @@ fn serves(machine: &Machine, form: &WaitForm, wait: &Wait) -> bool {
 }
 
 /// Gives a wait new counts, or removes it. `S_WAITCNT_DEPCTR` stays for its other fields.
-fn rewrite(func: &mut Function, form: &WaitForm, id: InstId, wait: Option<&Wait>) {
+fn rewrite(
+    machine: &Machine,
+    func: &mut Function,
+    form: &WaitForm,
+    id: InstId,
+    wait: Option<&Wait>,
+) {
     let mut immediate = form.encode(wait.unwrap_or(&Wait::NONE));
+    let mut is_idle = wait.is_none();
     if is_depctr(form) {
         immediate |= count_operand(func, id) & i64::from(u32::MAX) & !form.mask();
+        is_idle = DepCtr(immediate) == DepCtr::idle(machine.cx.target);
     }
-    if if is_depctr(form) { immediate == IDLE_DEPCTR } else { wait.is_none() } {
+    if is_idle {
         func.remove(id);
         return;
     }
@@ -213,7 +218,7 @@ fn count_operand(func: &Function, id: InstId) -> i64 {
 pub fn write(at: &mut Builder, machine: &Machine, mut wait: Wait) {
     for form in machine.forms {
         if serves(machine, form, &wait) {
-            let others = if is_depctr(form) { IDLE_DEPCTR & !form.mask() } else { 0 };
+            let others = if is_depctr(form) { DepCtr::idle(at.target).0 & !form.mask() } else { 0 };
             let null = RegOperand::from(reg::SGPR_NULL).with(RegFlags::UNDEF);
             let register = (form.opcode == op::S_WAITCNT_VSCNT).then_some(null);
             at.build(form.opcode).args(register).imm(form.encode(&wait) | others).emit();

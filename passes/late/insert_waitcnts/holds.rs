@@ -15,7 +15,7 @@ pub fn record(
     it: Access,
 ) {
     let machine = board.machine;
-    if events::is_call(it) {
+    if it.is_call() {
         board.pass(machine.wait_for_results());
         return board.assume_stores();
     }
@@ -63,7 +63,7 @@ fn is_held(
     reg: PhysReg,
 ) -> bool {
     let is_any_of =
-        |names: &[OpName]| names.iter().any(|&it_is| it.desc.index_of(it_is) == Some(index));
+        |names: &[OpName]| names.iter().any(|&name| it.desc.index_of(name) == Some(index));
     // A memory instruction's implicit definitions are there for liveness alone.
     let is_result = operand.is_def() && !operand.is_implicit();
     match counter {

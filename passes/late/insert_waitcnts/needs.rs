@@ -15,8 +15,8 @@ use crate::target::{Counter, Generation, InstKind, OpName, PhysReg, Wait, featur
 const GS_DONE: i64 = 3;
 
 /// Whether the instruction's operands count for [`before`].
-pub fn heeds_operands(it: Access) -> bool {
-    !events::is_call(it) && !events::is_return(it) && !is_end(it)
+fn heeds_operands(it: Access) -> bool {
+    !it.is_call() && !events::is_return(it) && !is_end(it)
 }
 
 pub fn is_end(it: Access) -> bool {
@@ -98,7 +98,7 @@ fn of_opcode(board: &mut Scoreboard, func: &Function, id: InstId, it: Access) ->
             }
         }
         // The callee waits for all else.
-        _ if events::is_call(it) => {
+        _ if it.is_call() => {
             let callee = it.named(OpName::Src0).and_then(Operand::phys);
             let link = it.named(OpName::Dst).and_then(Operand::phys).filter(|_| callee.is_some());
             for unit in callee.into_iter().chain(link).flat_map(Place::units) {

@@ -44,7 +44,7 @@ impl<'m> Walker<'m> {
     pub fn walk(&mut self, board: &mut Scoreboard, func: &mut Function, block: BlockId) {
         let cx = self.cx;
         let exit = cx.first_terminator(func, block);
-        let (mut vccz, mut updates) = (Vccz::on_entry(cx.target), UpdateRun::default());
+        let mut vccz = Vccz::on_entry(cx.target);
         let mut gap = Gap::empty(Position::end_of(block));
         let mut next = func.first_inst(block);
         while let Some(id) = next {
@@ -54,16 +54,9 @@ impl<'m> Walker<'m> {
                 continue;
             }
             if self.machine.is_wait(it) {
-                let is_soft_xcnt = it.inst.opcode == op::S_WAIT_XCNT_soft;
-                if is_soft_xcnt && updates.goes_on(next.map(|next| Access::of(cx, func, next))) {
-                    func.remove(id);
-                } else {
-                    gap.waits.push(id);
-                }
+                gap.waits.push(id);
                 continue;
             }
-            updates.add(it);
-
             let here = Position { block, before: Some(id) };
             let flush = (here == exit).then(|| self.preheaders.flush(board, func, block));
             let mut needed = needs::before(board, &mut self.scalar_reads, func, id, it);
@@ -182,29 +175,4 @@ fn ends_at(cx: &Context, func: &Function, position: Position) -> bool {
         .map(|id| &func[id]);
     let code = later.find(|inst| !cx.desc(inst).props().contains(InstProps::META));
     code.is_some_and(|inst| inst.opcode == op::S_ENDPGM)
-}
-
-/// Counts atomic updates with no other access to memory between them. Only the first needs its
-/// wait on `xcnt`.
-#[derive(Default)]
-struct UpdateRun(u8);
-
-impl UpdateRun {
-    fn add(&mut self, it: Access) {
-        let memory = &it.inst.memory;
-        let may_be_lds = || {
-            let says_so = memory.is_empty() || memory.iter().any(events::may_be_lds);
-            it.is(InstKind::DS) || it.is(InstKind::FLAT) && it.is(InstKind::LGKM_CNT) && says_so
-        };
-        if it.may_load() && it.may_store() && it.is(InstKind::MAYBE_ATOMIC) {
-            self.0 = self.0.saturating_add(1);
-        } else if it.may_load() != it.may_store() && !may_be_lds() {
-            self.0 = 0;
-        }
-    }
-
-    fn goes_on(&mut self, next: Option<Access>) -> bool {
-        next.into_iter().for_each(|next| self.add(next));
-        self.0 > 1
-    }
 }
