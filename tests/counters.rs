@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{RngSeed, TestRunner};
 
-/// `V` stands for a VGPR, `W` for a pair of them, `S` for an SGPR and `A` for aliasing metadata.
+/// `<V>` stands for a VGPR, `<W>` for a pair, `<S>` for an SGPR and `<A>` for aliasing metadata.
 const EVERYWHERE: &[&str] = &[
     "<V> = V_ADD_F32_e32 <S>, <V>, implicit $mode, implicit $exec",
     "<V> = V_MOV_B32_e32 <V>, implicit $exec",
@@ -97,7 +97,7 @@ fn the_waits_are_proved_and_are_llcs_unless_a_note_says_otherwise() {
     const PASS: [&str; 4] = ["-run-pass=si-insert-waitcnts", "-x=mir", "-o", "-"];
     const CHECK: [&str; 3] = ["check", "--waits", "--strict"];
     let config = ProptestConfig {
-        cases: 600,
+        cases: std::env::var("N").unwrap().parse().unwrap(),
         rng_seed: RngSeed::Fixed(18),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -111,7 +111,9 @@ fn the_waits_are_proved_and_are_llcs_unless_a_note_says_otherwise() {
 
         let llcs = mirpass(cpu, &[&PASS[..], &["--as-llc"]].concat(), &text);
         prop_assert_eq!(ours.stdout != llcs.stdout, ours.stderr.contains("this differs from llc"));
-        if ours.stdout != llcs.stdout && mirpass(cpu, &CHECK, &llcs.stdout).status == 1 {
+        // The checker knows nothing of fences.
+        if ours.stdout != llcs.stdout && !ours.stderr.contains("a fence's wait") {
+            prop_assert_eq!(mirpass(cpu, &CHECK, &llcs.stdout).status, 1, "{}", ours.stderr);
             wrong_in_llc.set(wrong_in_llc.get() + 1);
         }
         Ok(())

@@ -96,6 +96,7 @@ pub struct Machine<'a> {
     /// A profiler wants to see each step of a wait.
     pub counts_down: bool,
     has_flat_scratch: bool,
+    pub loads_to_lds: bool,
 }
 
 impl<'a> Machine<'a> {
@@ -117,6 +118,7 @@ impl<'a> Machine<'a> {
             optimizes: cx.options.opt_level > 0 && !attributes.has("optnone"),
             counts_down: attributes.has("amdgpu-expand-waitcnt-profiling"),
             has_flat_scratch: !attributes.has("amdgpu-no-flat-scratch-init"),
+            loads_to_lds: false,
         }
     }
 
@@ -273,7 +275,7 @@ pub fn is_buffer_cache_control(it: Access) -> bool {
     it.is(InstKind::MUBUF) && it.named(OpName::Srsrc).is_none()
 }
 
-fn is_gds(it: Access) -> bool {
+pub fn is_gds(it: Access) -> bool {
     is_always_gds(it) || it.immediate(OpName::Gds).is_some_and(|gds| gds != 0)
 }
 

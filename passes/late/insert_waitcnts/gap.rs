@@ -211,7 +211,7 @@ fn is_depctr(form: &WaitForm) -> bool {
     form.opcode == op::S_WAITCNT_DEPCTR
 }
 
-fn count_operand(func: &Function, id: InstId) -> i64 {
+pub fn count_operand(func: &Function, id: InstId) -> i64 {
     func[id].operands.iter().find_map(Operand::imm).unwrap_or(0)
 }
 

@@ -1,25 +1,18 @@
 //! What an instruction leaves running, and the registers that this holds.
 
 use super::events::{self, Events, LOAD_COUNTERS};
-use super::lds::LdsWrites;
+use super::lds;
 use super::scoreboard::{Place, Scoreboard};
 use crate::analysis::access::Access;
 use crate::mir::{Function, InstId, Operand, RegOperand};
 use crate::target::{Bank, Counter, InstKind, OpName, PhysReg, reg};
 
-pub fn record(
-    board: &mut Scoreboard,
-    lds: &mut LdsWrites,
-    func: &Function,
-    id: InstId,
-    it: Access,
-) {
+pub fn record(board: &mut Scoreboard, func: &Function, id: InstId, it: Access, started: Events) {
     let machine = board.machine;
     if it.is_call() {
         board.pass(machine.wait_for_results());
         return board.assume_stores();
     }
-    let started = machine.events_started_by(func, it);
     for event in started.iter() {
         let Some(counter) = machine.counter_of(event) else { continue };
         board.start(counter, event);
@@ -37,7 +30,7 @@ pub fn record(
         if it.may_store()
             && (it.is(InstKind::DS) && counter == Counter::Ds || it.loads_to_lds() && is_load)
         {
-            lds.record(board, func, id, counter);
+            lds::record(board, func, id, counter);
         }
     }
     if started.contains(Events::GDS) {

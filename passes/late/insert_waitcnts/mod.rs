@@ -3,8 +3,10 @@
 //!
 //! The blocks are walked in reverse postorder, each with a [`Scoreboard`] joined from those of its
 //! predecessors, until none of these changes. A walk writes its waits at once, and a later walk
-//! of the same block can only tighten them.
+//! of the same block can only tighten them. Where llc may count wrongly, an [`Auditor`] then does
+//! the same over the result.
 
+mod audit;
 mod boundaries;
 mod events;
 mod gap;
@@ -18,7 +20,8 @@ mod walk;
 
 use std::collections::BTreeSet;
 
-use events::{Events, Machine};
+use audit::Auditor;
+use events::Machine;
 use scoreboard::Scoreboard;
 use walk::Walker;
 
@@ -26,7 +29,7 @@ use crate::analysis::access::Access;
 use crate::diagnostic::Diagnostic;
 use crate::mir::{BlockId, Context, Function, Props};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
-use crate::target::{InstKind, Release, feature, op};
+use crate::target::{Generation, InstKind, Release, feature, op};
 
 pub const PASS: Pass = Pass {
     name: "si-insert-waitcnts",
@@ -42,8 +45,9 @@ pub const PASS: Pass = Pass {
 
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
     let Some(entry) = func.entry() else { return Ok(()) };
-    let machine = Machine::of(cx);
+    let mut machine = Machine::of(cx);
     let contents = Contents::of(&machine, func)?;
+    machine.loads_to_lds = contents.loads_to_lds;
     let order: Vec<_> = analyses.orders().post.iter().rev().copied().collect();
 
     let mut on_entry = None;
@@ -51,8 +55,16 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
         boundaries::wait_on_entry(&machine, func, entry);
         on_entry.insert(Scoreboard::new(&machine)).assume_stores();
     }
-    let mut walker = Walker::new(&machine, contents.loads_to_lds);
-    walk_until_settled(&machine, &mut walker, func, &order, on_entry);
+    let mut walker = Walker::new(&machine);
+    walk_until_settled(&machine, func, &order, on_entry, |board, func, block| {
+        walker.walk(board, func, block);
+    });
+    if !cx.options.as_llc && contents.may_mislead_llc(cx) {
+        let mut auditor = Auditor::default();
+        walk_until_settled(&machine, func, &order, None, |board, func, block| {
+            auditor.walk(board, func, block);
+        });
+    }
 
     if contents.has_scalar_stores && cx.target.has(feature::SCALAR_STORES) {
         boundaries::write_back_scalar_stores(cx, func);
@@ -66,10 +78,10 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
 
 fn walk_until_settled<'m>(
     machine: &'m Machine<'m>,
-    walker: &mut Walker<'m>,
     func: &mut Function,
     order: &[BlockId],
     on_entry: Option<Scoreboard<'m>>,
+    mut walk: impl FnMut(&mut Scoreboard, &mut Function, BlockId),
 ) {
     let mut places = vec![0; func.blocks().len()];
     order.iter().enumerate().for_each(|(place, &block)| places[func[block].number] = place);
@@ -81,8 +93,8 @@ fn walk_until_settled<'m>(
         stale.remove(&place);
         from = place + 1;
         let mut board = incoming[place].clone().unwrap_or_else(|| Scoreboard::new(machine));
-        walker.walk(&mut board, func, order[place]);
-        if !board.has_pending(Events::all()) {
+        walk(&mut board, func, order[place]);
+        if board.is_idle() {
             continue;
         }
         board.tidy();
@@ -98,9 +110,16 @@ fn walk_until_settled<'m>(
 struct Contents {
     loads_to_lds: bool,
     has_scalar_stores: bool,
+    has_flat_accesses: bool,
+    has_waits: bool,
 }
 
 impl Contents {
+    fn may_mislead_llc(&self, cx: &Context) -> bool {
+        let has_unordered = self.has_flat_accesses && cx.target.generation() < Generation::Gfx10;
+        self.loads_to_lds || has_unordered && self.has_waits
+    }
+
     /// Refuses what cannot be counted.
     fn of(machine: &Machine, func: &Function) -> Result<Self, Diagnostic> {
         let mut contents = Self::default();
@@ -109,6 +128,8 @@ impl Contents {
             contents.loads_to_lds |= it.loads_to_lds();
             contents.has_scalar_stores |=
                 it.is(InstKind::SCALAR_STORE) && !it.inst.is_inside_bundle();
+            contents.has_flat_accesses |= it.is_generic_flat();
+            contents.has_waits |= machine.is_wait(it);
             let opcode = it.inst.opcode;
             let is_everywhere =
                 matches!(opcode, op::S_WAITCNT | op::S_WAITCNT_soft | op::S_WAITCNT_lds_direct);

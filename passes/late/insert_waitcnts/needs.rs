@@ -15,7 +15,7 @@ use crate::target::{Counter, Generation, InstKind, OpName, PhysReg, Wait, featur
 const GS_DONE: i64 = 3;
 
 /// Whether the instruction's operands count for [`before`].
-fn heeds_operands(it: Access) -> bool {
+pub fn heeds_operands(it: Access) -> bool {
     !it.is_call() && !events::is_return(it) && !is_end(it)
 }
 
@@ -97,13 +97,8 @@ fn of_opcode(board: &mut Scoreboard, func: &Function, id: InstId, it: Access) ->
                 wait.take(Counter::Load);
             }
         }
-        // The callee waits for all else.
         _ if it.is_call() => {
-            let callee = it.named(OpName::Src0).and_then(Operand::phys);
-            let link = it.named(OpName::Dst).and_then(Operand::phys).filter(|_| callee.is_some());
-            for unit in callee.into_iter().chain(link).flat_map(Place::units) {
-                board.await_place(unit, &[machine.scalar], &mut wait);
-            }
+            await_callee(board, it, &mut wait);
             return wait;
         }
         _ if events::is_always_gds(it) => {
@@ -125,7 +120,16 @@ fn of_opcode(board: &mut Scoreboard, func: &Function, id: InstId, it: Access) ->
     wait
 }
 
-fn await_operand(board: &mut Scoreboard, it: Access, operand: &RegOperand, wait: &mut Wait) {
+/// A call needs only its address and its link register. The callee waits for all else.
+pub fn await_callee(board: &Scoreboard, it: Access, wait: &mut Wait) {
+    let callee = it.named(OpName::Src0).and_then(Operand::phys);
+    let link = it.named(OpName::Dst).and_then(Operand::phys).filter(|_| callee.is_some());
+    for unit in callee.into_iter().chain(link).flat_map(Place::units) {
+        board.await_place(unit, &[board.machine.scalar], wait);
+    }
+}
+
+pub fn await_operand(board: &mut Scoreboard, it: Access, operand: &RegOperand, wait: &mut Wait) {
     use Counter::*;
     let Some(reg) = operand.reg.phys().map(|reg| board.machine.tracked(reg)) else { return };
     let is_kept_half =

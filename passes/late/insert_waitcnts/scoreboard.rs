@@ -37,6 +37,8 @@ struct Holders {
     events: PerCounter,
     /// The [return paths](Machine::return_paths) of the loads since it was last waited for.
     paths: u8,
+    /// A bit for each counter that must reach zero, whatever else it counts.
+    until_zero: u16,
 }
 
 #[derive(Clone)]
@@ -46,6 +48,8 @@ pub struct Scoreboard<'m> {
     started: PerCounter,
     pending: Events,
     places: FxHashMap<Place, Holders>,
+    /// The union of the places' own.
+    until_zero: u16,
     /// The barrier instruction whose SCC is pending, if there is just one.
     pub scc_writer: Option<InstId>,
     /// One write to LDS for each set of alias scopes.
@@ -60,6 +64,7 @@ impl<'m> Scoreboard<'m> {
             started: PerCounter::default(),
             pending: Events::empty(),
             places: FxHashMap::default(),
+            until_zero: 0,
             scc_writer: None,
             lds_writers: Rc::default(),
         }
@@ -106,6 +111,22 @@ impl<'m> Scoreboard<'m> {
         holders.paths |= paths;
     }
 
+    /// For the result of a flat load that is in no order with other accesses.
+    pub fn hold_until_zero(&mut self, place: Place) {
+        let both = bit(Counter::Load) | bit(Counter::Ds);
+        self.places.entry(place).or_default().until_zero = both;
+        self.until_zero |= both;
+    }
+
+    pub fn is_held_until_zero(&self, place: Place, counter: Counter) -> bool {
+        self.places.get(&place).is_some_and(|holders| holders.until_zero & bit(counter) != 0)
+    }
+
+    /// Whether a successor has anything to learn from it.
+    pub fn is_idle(&self) -> bool {
+        self.pending.is_empty() && self.until_zero == 0
+    }
+
     /// Another function may have left any number of stores running.
     pub fn assume_stores(&mut self) {
         self.started[Counter::Store] += self.machine.limits[Counter::Store];
@@ -132,7 +153,9 @@ impl<'m> Scoreboard<'m> {
     pub fn await_place(&self, place: Place, counters: &[Counter], wait: &mut Wait) {
         let Some(holders) = self.places.get(&place) else { return };
         for &counter in counters {
-            if let Some(age) = self.age_of(holders, counter) {
+            if holders.until_zero & bit(counter) != 0 {
+                wait.add(counter, 0);
+            } else if let Some(age) = self.age_of(holders, counter) {
                 wait.add(counter, self.count_for(counter, age));
             }
         }
@@ -192,6 +215,10 @@ impl<'m> Scoreboard<'m> {
     }
 
     pub fn pass_count(&mut self, counter: Counter, count: u32) {
+        if count == 0 && self.until_zero & bit(counter) != 0 {
+            self.until_zero &= !bit(counter);
+            self.places.values_mut().for_each(|holders| holders.until_zero &= !bit(counter));
+        }
         if count >= self.started[counter] || count > 0 && self.is_out_of_order(counter) {
             return;
         }
@@ -229,7 +256,9 @@ impl<'m> Scoreboard<'m> {
     pub fn tidy(&mut self) {
         let finished = self.finished;
         self.places.retain(|_, holders| {
-            holders.paths != 0 || Counter::ALL.iter().any(|&it| holders.events[it] > finished[it])
+            holders.paths != 0
+                || holders.until_zero != 0
+                || Counter::ALL.iter().any(|&it| holders.events[it] > finished[it])
         });
         self.places.shrink_to_fit();
     }
@@ -244,6 +273,7 @@ impl<'m> Scoreboard<'m> {
             self.scc_writer = other.scc_writer.filter(|_| is_unique);
         }
         self.pending |= other.pending;
+        self.until_zero |= other.until_zero;
         for counter in Counter::ALL {
             let shift = other.outstanding(counter).saturating_sub(self.outstanding(counter));
             if shift > 0 {
@@ -254,7 +284,9 @@ impl<'m> Scoreboard<'m> {
         }
         for (&place, theirs) in &other.places {
             let ours = self.places.entry(place).or_default();
-            is_stricter |= theirs.paths & !ours.paths != 0;
+            is_stricter |=
+                theirs.paths & !ours.paths != 0 || theirs.until_zero & !ours.until_zero != 0;
+            ours.until_zero |= theirs.until_zero;
             ours.paths |= theirs.paths;
             for counter in Counter::ALL {
                 let event = other.age_of(theirs, counter).map(|age| self.started[counter] - age);
@@ -265,4 +297,8 @@ impl<'m> Scoreboard<'m> {
         }
         is_stricter
     }
+}
+
+fn bit(counter: Counter) -> u16 {
+    1 << counter as u16
 }

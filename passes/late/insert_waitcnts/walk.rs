@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 use super::events::{self, Events, Machine};
 use super::gap::{Gap, Soft};
 use super::holds;
-use super::lds::LdsWrites;
 use super::needs::{self, ScalarReads};
 use super::preheader::Preheaders;
 use super::scoreboard::{Place, Scoreboard};
@@ -19,7 +18,6 @@ use crate::target::{Counter, Generation, InstKind, InstProps, LlcFault, Wait, fe
 pub struct Walker<'m> {
     cx: &'m Context<'m>,
     machine: &'m Machine<'m>,
-    lds: LdsWrites,
     scalar_reads: ScalarReads,
     preheaders: Preheaders,
     /// The first walk spends the soft waits, though it knows nothing of what a loop brings round.
@@ -29,11 +27,10 @@ pub struct Walker<'m> {
 }
 
 impl<'m> Walker<'m> {
-    pub fn new(machine: &'m Machine<'m>, loads_to_lds: bool) -> Self {
+    pub fn new(machine: &'m Machine<'m>) -> Self {
         Self {
             cx: machine.cx,
             machine,
-            lds: LdsWrites::new(loads_to_lds),
             scalar_reads: ScalarReads::default(),
             preheaders: Preheaders::default(),
             soft_waits: FxHashMap::default(),
@@ -73,7 +70,7 @@ impl<'m> Walker<'m> {
             if it.is(InstKind::SMRD) {
                 self.scalar_reads.record(func, id);
             }
-            holds::record(board, &mut self.lds, func, id, it);
+            holds::record(board, func, id, it, self.machine.events_started_by(func, it));
             self.wait_after(board, func, id);
             if renews_vccz {
                 vccz::renew_before(cx, func, id);
@@ -84,31 +81,23 @@ impl<'m> Walker<'m> {
         self.settle(board, func, gap, flush.unwrap_or(Wait::NONE));
     }
 
-    /// Settles a gap as llc does, and then adds what llc leaves out.
+    /// Settles a gap as llc does, and then makes up for soft waits that it spent too early.
     fn settle(&mut self, board: &mut Scoreboard, func: &mut Function, gap: Gap, needed: Wait) {
-        let (end, mends) = (gap.end, !self.cx.options.as_llc);
+        let end = gap.end;
         let earlier = self.soft_waits.get(&end).copied();
         let mut done = Wait::NONE;
         if needed != Wait::NONE || !gap.waits.is_empty() {
-            if mends && let Some(soft) = gap.soft(self.machine, func) {
+            if let Some(soft) = gap.soft(self.machine, func) {
                 self.soft_waits.entry(end).or_insert(soft);
             }
             done = gap.settle(board, func, needed);
         }
-        let mut mend = |board: &mut Scoreboard, func: &mut Function, fault, wait: Wait| {
-            let span = end.before.map_or(func[end.block].span, |next| func[next].span);
-            if wait.iter().any(|(counter, count)| !done.reaches(counter, count))
-                && !self.cx.repeats(fault, func, Some(span))
-            {
-                done = Gap::before(self.machine, func, end).settle(board, func, wait);
-            }
-        };
-        if let Some(soft) = earlier {
-            mend(board, func, LlcFault::SoftWaitInLoop, still_owed(board, soft));
-        }
-        if let Some(next) = end.before.filter(|_| mends) {
-            let wait = self.lds.needed_by(board, func, Access::of(self.cx, func, next));
-            mend(board, func, LlcFault::LdsLoadNotAwaited, wait);
+        if let Some(owed) = earlier.map(|soft| still_owed(board, soft))
+            && owed.iter().any(|(counter, count)| !done.reaches(counter, count))
+            && let span = end.before.map_or(func[end.block].span, |next| func[next].span)
+            && !self.cx.repeats(LlcFault::SoftWaitInLoop, func, Some(span))
+        {
+            Gap::before(self.machine, func, end).settle(board, func, owed);
         }
     }
 

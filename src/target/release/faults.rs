@@ -99,6 +99,8 @@ faults! {
 
     // si-insert-waitcnts, si-mode-register and si-insert-hard-clauses
     LdsLoadNotAwaited in 22..=22 => "uses LDS without waiting for a load that may write it",
+    LdsLoadInLgkmcnt in 22..=22 => "counts a load to LDS in lgkmcnt, and so waits too little",
+    FlatTakenInOrder in 22..=22 => "relies on a wait that a flat access may satisfy out of turn",
     SoftWaitInLoop in 22..=22 => "drops a fence's wait for the accesses of a loop's earlier round",
     VgprsReleasedEarly in 22..=22 => "releases the VGPRs while a loop's scratch store may be running",
     RoundingModeAtJoin in 22..=22 => "takes one path's rounding mode for that of all paths",
