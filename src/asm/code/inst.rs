@@ -3,6 +3,7 @@
 
 use std::fmt::Write;
 
+use super::far_branch::far_branch;
 use super::{Writer, constants, control, memory, modifiers, operand};
 use crate::asm::Result;
 use crate::diagnostic::Diagnostic;
@@ -158,6 +159,10 @@ impl Writer<'_> {
             }
             (None, Some((at, whole))) if at == index => {
                 operand::register(&mut self.out.text, whole)
+            }
+            (None, _) if let Some(branch) = operand.and_then(far_branch) => {
+                self.far_distance(fields.inst, branch);
+                Ok(())
             }
             (None, _) => self.operand(operand),
         }

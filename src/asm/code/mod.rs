@@ -2,6 +2,7 @@
 
 mod constants;
 mod control;
+mod far_branch;
 mod inline_asm;
 mod inst;
 mod loops;
@@ -36,6 +37,8 @@ pub enum Gap {
     Global(String),
     /// The `${:uid}` of this inline assembly, counted within the function.
     AsmId(usize),
+    /// The number of this far branch, counted likewise.
+    FarBranch(usize),
 }
 
 struct Writer<'a> {
@@ -63,8 +66,9 @@ impl Code {
         let loops = LoopNest::of(func);
         for &block in func.blocks() {
             writer.block_start(block, loops.as_ref());
+            let far_branch = writer.far_branch_of(block);
             for inst in func.insts(block).map(|inst| &func[inst]) {
-                writer.statement(inst).map_err(|error| error.at(inst.span))?;
+                writer.statement(inst, far_branch).map_err(|error| error.at(inst.span))?;
             }
         }
         let Writer { out, gaps, has_instructions, .. } = writer;
@@ -137,7 +141,7 @@ impl Writer<'_> {
         func.next_block(before) != Some(block) || { terminators }.any(may_jump_there)
     }
 
-    fn statement(&mut self, inst: &Inst) -> Result {
+    fn statement(&mut self, inst: &Inst, far_branch: Option<usize>) -> Result {
         let attached = inst.attachments.as_deref();
         self.label(attached.and_then(|it| it.pre_symbol));
         if !inst.is_inside_bundle() {
@@ -153,7 +157,13 @@ impl Writer<'_> {
             self.instruction(inst)?;
             self.has_instructions = true;
         }
-        self.label(attached.and_then(|it| it.post_symbol));
+        match (attached.and_then(|it| it.post_symbol), far_branch) {
+            (Some(_), Some(branch)) => {
+                self.far_origin(branch);
+                emit!(self.out, ":");
+            }
+            (symbol, _) => self.label(symbol),
+        }
         Ok(())
     }
 

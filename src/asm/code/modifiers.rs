@@ -51,7 +51,10 @@ pub fn write(
         Field::SdwaUnused => {
             out.extend(["dst_unused:UNUSED_", pick(&["PAD", "SEXT", "PRESERVE"])?])
         }
-        Field::InterpSlot => out.push_str(pick(&["p10", "p20", "p0"])?),
+        Field::InterpSlot => match pick(&["p10", "p20", "p0"]) {
+            Some(slot) => out.push_str(slot),
+            None => _ = write!(out, "invalid_param_{value}"),
+        },
         Field::Attr => _ = write!(out, "attr{value}"),
         Field::AttrChannel => out.push_str([".x", ".y", ".z", ".w"][value as usize & 3]),
         _ if value == 0 => {}

@@ -134,8 +134,8 @@ impl Node {
             Self::Map(entries) if self.is_block() => {
                 for (index, (key, value)) in entries.iter().enumerate() {
                     pad(out, if index == 0 { 0 } else { indent });
-                    let key = key.scalar(radix);
-                    push_scalar(out, &key);
+                    let (is_text, key) = (matches!(key, Self::Text(_)), key.scalar(radix));
+                    if is_text { push_scalar(out, &key) } else { out.push_str(&key) }
                     out.push(':');
                     if value.is_block() {
                         out.push('\n');

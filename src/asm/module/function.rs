@@ -115,11 +115,15 @@ impl<'f> Writer<'_, 'f> {
 
     /// Adds the code as a piece of its own, so that it is seldom copied.
     fn splice(&mut self, Code { text, gaps, .. }: Code) {
-        let (mut done, first_asm_id) = (0, self.asm_ids);
+        let (mut done, first_asm_id, first_branch) = (0, self.asm_ids, self.far_branches);
         for (at, gap) in &gaps {
             self.out.text.push_str(&text[std::mem::replace(&mut done, *at)..*at]);
             _ = match gap {
                 Gap::Global(name) => write!(self.out.text, "{}", self.names.symbol(name)),
+                Gap::FarBranch(branch) => {
+                    self.far_branches = self.far_branches.max(first_branch + branch + 1);
+                    write!(self.out.text, "{}", first_branch + branch)
+                }
                 Gap::AsmId(id) => {
                     self.asm_ids = first_asm_id + id + 1;
                     write!(self.out.text, "{}", first_asm_id + id)

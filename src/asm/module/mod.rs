@@ -31,9 +31,10 @@ struct Writer<'a, 'f> {
     usage: Usage<'a>,
     entries: Vec<Entry<'f>>,
     pal: Option<Pal>,
-    /// How many functions are done, and how many of their `${:uid}`.
+    /// How many functions are done, and how many of their `${:uid}` and far branches.
     functions: usize,
     asm_ids: usize,
+    far_branches: usize,
     /// Whether `.text` itself has instructions.
     has_code: bool,
     diagnostics: &'a mut Vec<Diagnostic>,
@@ -70,6 +71,7 @@ pub fn print<'f>(
         pal: (target.os() == Os::AmdPal).then(|| Pal::of(file)).transpose()?,
         functions: 0,
         asm_ids: 0,
+        far_branches: 0,
         has_code: false,
         diagnostics,
     };
