@@ -2,8 +2,9 @@
 
 use super::{Mapped, Mapper};
 use crate::edit::generic::S1;
-use crate::mir::{Constraint, InstId};
-use crate::target::RegBank::{self, Sgpr, Vcc};
+use crate::mir::{Constraint, InstId, Operand};
+use crate::target::RegBank::{self, Sgpr, Vcc, Vgpr};
+use crate::target::{LlcFault, reg};
 
 /// No copy makes one value of those of many lanes, or a scalar boolean of anything.
 pub fn can_copy(to: RegBank, from: RegBank, is_boolean: bool) -> bool {
@@ -17,7 +18,7 @@ impl Mapper<'_> {
         let [dst, src, ..] = inst.operands[..] else { return None };
         let is_boolean = |operand| self.func.value(operand).is_some_and(|value| value.ty == S1);
         let (given, from) = (self.bank(dst.as_reg()?.reg), self.bank(src.as_reg()?.reg));
-        let to = match given {
+        let mut to = match given {
             // Calls and returns pass a boolean as a lane mask.
             None if src.phys().is_some() && is_boolean(&dst) => Vcc,
             _ if dst.phys().is_some() && is_boolean(&src) => Vcc,
@@ -27,9 +28,17 @@ impl Mapper<'_> {
             return None;
         }
         self.debug_location = inst.debug_location;
-        if let Some(reg) = dst.virt().filter(|_| given.is_none()) {
-            self.func.vregs[reg].constraint = Constraint::Bank(to);
+        let Some(reg) = dst.virt().filter(|_| given.is_none()) else { return Some(Mapped) };
+        let reads_exec =
+            inst.operands[2..].iter().filter_map(Operand::phys).any(|it| it.overlaps(reg::EXEC));
+        if to == Sgpr
+            && reads_exec
+            && self.func.value(&src).is_some_and(|src| self.depends_on_round(id, src))
+            && !self.repeats(LlcFault::ScalarAfterDivergentLoop, id)
+        {
+            to = Vgpr;
         }
+        self.func.vregs[reg].constraint = Constraint::Bank(to);
         Some(Mapped)
     }
 

@@ -2,7 +2,7 @@
 //! can win only where a result already has a bank, or for a load through a 32-bit pointer.
 
 use super::copies::can_copy;
-use super::rules::{carry_on, constant_in, logic_on, scalar_load, select_on};
+use super::rules::{carry_on, constant_in, scalar_load, select_on};
 use super::{Mapper, Mapping, Need};
 use crate::edit::generic::Node;
 use crate::mir::AddressSpace;
@@ -38,7 +38,6 @@ impl Mapper<'_> {
             | op::G_FCONSTANT
             | op::G_FRAME_INDEX
             | op::G_GLOBAL_VALUE => vec![Mapping::all(Vgpr)],
-            op::G_AND | op::G_OR | op::G_XOR if result.bits() == 64 => vec![logic_on(Sgpr, result)],
             op::G_SELECT => [Sgpr, Vgpr].map(|unit| select_on(unit, result)).into(),
             op::G_UADDE | op::G_USUBE | op::G_SADDE | op::G_SSUBE => {
                 [Sgpr, Vgpr].map(carry_on).into()

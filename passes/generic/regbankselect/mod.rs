@@ -8,15 +8,19 @@
 
 mod apply;
 mod copies;
+mod divergence;
 mod greedy;
 mod mapping;
 mod rewrite;
 mod rules;
 mod waterfall;
 
+use std::cell::OnceCell;
+
 use mapping::{Mapping, Need};
 use waterfall::Waterfall;
 
+use crate::analysis::loops::Loops;
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{
     ChangeObserver, MachineIrBuilder, Node, S1, Value, Values, gisel_failure, give_up,
@@ -49,6 +53,9 @@ struct State {
     bank: RegBank,
     /// Of the block that is being mapped.
     last_phi: Option<InstId>,
+    is_divergent_join: bool,
+    /// Few functions need them.
+    loops: OnceCell<Loops>,
     /// The loops that are still straight code, in the order of their making.
     waterfalls: Vec<Waterfall>,
 }
@@ -72,7 +79,14 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
         BankMode::Greedy if cx.ir.attributes.has("optnone") => BankMode::Fast,
         mode => mode,
     };
-    let state = State { mode, bank: RegBank::Vgpr, last_phi: None, waterfalls: Vec::new() };
+    let state = State {
+        mode,
+        bank: RegBank::Vgpr,
+        last_phi: None,
+        is_divergent_join: false,
+        loops: OnceCell::new(),
+        waterfalls: Vec::new(),
+    };
     let Some(mut mapper) = Mapper::new(cx, func, state) else { return Ok(()) };
     let mut insts = Vec::new();
     let unmapped = analyses.orders().post.iter().rev().find_map(|&block| {
@@ -80,6 +94,8 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
         insts.clear();
         insts.extend(mapper.func.insts(block));
         mapper.observer.last_phi = mapper.func.phis(block).last();
+        mapper.observer.is_divergent_join =
+            mapper.observer.last_phi.is_some() && mapper.is_divergent_join(block);
         insts.iter().copied().find(|&id| mapper.assign(id).is_none())
     });
     mapper.close_waterfalls();
@@ -102,7 +118,10 @@ impl Mapper<'_> {
             _ => {}
         }
         let node = self.typed_operands(id);
-        let mut mapping = rules::mapping(self, &node)?;
+        let mut mapping = match node.opcode {
+            op::G_PHI => rules::phi(self, &node)?,
+            _ => rules::mapping(self, &node)?,
+        };
         if self.observer.mode == BankMode::Greedy {
             mapping = self.cheapest(&node, mapping)?;
         }
@@ -155,8 +174,8 @@ impl Mapper<'_> {
         built
     }
 
-    fn repeats(&mut self, fault: LlcFault, node: &Node) -> bool {
-        let span = self.func[node.id].span;
+    fn repeats(&mut self, fault: LlcFault, id: InstId) -> bool {
+        let span = self.func[id].span;
         self.cx.repeats(fault, self.func, Some(span))
     }
 }

@@ -108,6 +108,8 @@ faults! {
     ClauseTooLong in 22..=22 => "lets S_NOPs carry a clause past the processor's limit",
 
     // regbankselect
+    ScalarAtDivergentJoin in 22..=22 => "keeps a PHI scalar although lanes come by different paths",
+    ScalarAfterDivergentLoop in 22..=22 => "keeps a value scalar after a loop that lanes leave in turn",
     SignOfLowHalf in 22..=22 => "extends the low half of a vector pair in place of its high half",
     BitFieldLost in 22..=22 => "never writes the result of a 64-bit extract of variable width",
     IndexOffsetDropped in 22..=22 => "drops the constant in the index of a 64-bit element",

@@ -58,7 +58,7 @@ fn by_shifting(mapper: &mut Mapper, node: &Node, result: Value, field: Field) {
         let all = mapper.constant(S32, 64);
         let spare = mapper.binary(op::G_SUB, all, field.width);
         let at_top = mapper.binary(op::G_SHL, shifted, spare);
-        let is_lost = mapper.repeats(LlcFault::BitFieldLost, node);
+        let is_lost = mapper.repeats(LlcFault::BitFieldLost, node.id);
         mapper.op(
             shift_right,
             if is_lost { Dst::New(S64) } else { result.into() },

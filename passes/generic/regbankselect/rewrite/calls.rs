@@ -31,7 +31,7 @@ pub fn call(mapper: &mut Mapper, node: &Node) -> Option<Mapped> {
     let (last, mut to_sink) =
         outermost_copy(mapper.func, node.id, Function::next_inst, op::ADJCALLSTACKDOWN, is_result)?;
     // llc turns these round, which matters only if one reads another.
-    if !form_a_chain(mapper.func, &to_sink) || mapper.repeats(LlcFault::ResultsReordered, node) {
+    if !form_a_chain(mapper.func, &to_sink) || mapper.repeats(LlcFault::ResultsReordered, node.id) {
         to_sink.reverse();
     }
 

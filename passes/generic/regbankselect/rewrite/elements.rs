@@ -121,7 +121,7 @@ impl Mapper<'_> {
     fn as_dwords(&mut self, node: &Node, vector: Value, index: Value) -> (Value, [Value; 2]) {
         let index = match self.base_and_offset(index) {
             Some((base, 0)) => base,
-            Some((base, _)) if self.repeats(LlcFault::IndexOffsetDropped, node) => base,
+            Some((base, _)) if self.repeats(LlcFault::IndexOffsetDropped, node.id) => base,
             _ => index,
         };
         let dwords =

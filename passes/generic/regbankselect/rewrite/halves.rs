@@ -56,7 +56,7 @@ pub fn extend_in_halves(mapper: &mut Mapper, node: &Node) -> Option<Mapped> {
     let [low, high] = mapper.halves(Vgpr, S32, src);
     let halves = if bits > DWORD {
         let low = mapper.op(op::COPY, S32, &[low]);
-        let high = if mapper.repeats(LlcFault::SignOfLowHalf, node) { low } else { high };
+        let high = if mapper.repeats(LlcFault::SignOfLowHalf, node.id) { low } else { high };
         [low, mapper.op_with_bits(op::G_SEXT_INREG, S32, high, bits - DWORD)]
     } else {
         // Both halves come of it, and must agree even if it is undefined.

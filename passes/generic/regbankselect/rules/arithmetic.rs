@@ -63,7 +63,7 @@ pub fn logic(mapper: &Mapper, node: &Node) -> Option<Mapping> {
     })
 }
 
-pub fn logic_on(unit: RegBank, result: Value) -> Mapping {
+fn logic_on(unit: RegBank, result: Value) -> Mapping {
     match (unit, result.bits()) {
         (Sgpr, HALF) => Mapping::all(Sgpr).then(rewrite::work_in_dwords),
         (Vgpr, 64) => Mapping::of(&[Need::Halves, Need::Any]).then(rewrite::work_in_halves),

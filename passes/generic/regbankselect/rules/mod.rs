@@ -5,8 +5,9 @@ mod intrinsics;
 mod memory;
 mod phi;
 
-pub use arithmetic::{carry_on, constant_in, logic_on, select_on};
+pub use arithmetic::{carry_on, constant_in, select_on};
 pub use memory::scalar_load;
+pub use phi::phi;
 
 use super::mapping::{SGPR, VCC, VGPR};
 use super::{Mapper, Mapping, Need, rewrite};
@@ -53,7 +54,9 @@ pub fn mapping(mapper: &Mapper, node: &Node) -> Option<Mapping> {
         // Integers
         G_AND | G_OR | G_XOR => arithmetic::logic(mapper, node)?,
         G_ADD | G_SUB | G_SHL | G_LSHR | G_ASHR => arithmetic::integer(mapper, node)?,
-        G_SMIN | G_SMAX | G_UMIN | G_UMAX if node.result()?.bits() == 64 => Mapping::per_lane(),
+        G_SMIN | G_SMAX | G_UMIN | G_UMAX if node.result()?.bits() == 64 => {
+            scalar_if(!mapper.cx.target.has_gfx1250_insts())
+        }
         G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_ABS => arithmetic::integer(mapper, node)?,
         G_MUL => arithmetic::multiplication(mapper, node)?,
         G_UMULH | G_SMULH => scalar_if(mapper.cx.target.generation() >= Generation::Gfx9),
@@ -94,7 +97,6 @@ pub fn mapping(mapper: &Mapper, node: &Node) -> Option<Mapping> {
         G_BRCOND | G_AMDGPU_WHOLE_WAVE_FUNC_SETUP | G_AMDGPU_WHOLE_WAVE_FUNC_RETURN => {
             Mapping::of(&[VCC])
         }
-        G_PHI => phi::generic(mapper, node)?,
         PHI => phi::selected(mapper, node)?,
         REG_SEQUENCE => phi::sequence(mapper, node),
         G_SI_CALL => Mapping::of(&[Any]).then(rewrite::call),

@@ -4,13 +4,14 @@ use super::super::copies::can_copy;
 use super::super::{Mapper, Mapping, Need, rewrite};
 use super::union;
 use crate::edit::generic::{Node, S1};
+use crate::target::LlcFault;
 use crate::target::RegBank::{Sgpr, Vcc, Vgpr};
 
 /// A value that comes round a loop has no bank yet, and is taken to differ between lanes.
-pub fn generic(mapper: &Mapper, node: &Node) -> Option<Mapping> {
+pub fn phi(mapper: &mut Mapper, node: &Node) -> Option<Mapping> {
     let result = node.result()?;
     let mut banks = node.srcs.iter().map(|&src| mapper.bank_or_vector(src));
-    let bank = if banks.any(|bank| bank == Vgpr) {
+    let mut bank = if banks.any(|bank| bank == Vgpr) {
         Vgpr
     } else {
         let banks = node.defs.iter().chain(&node.srcs).filter_map(|&value| mapper.bank(value));
@@ -18,6 +19,13 @@ pub fn generic(mapper: &Mapper, node: &Node) -> Option<Mapping> {
             |one, other| if [one, other].contains(&Vcc) { Vcc } else { union(one, other) },
         )?
     };
+    if bank == Sgpr
+        && mapper.bank(result).is_none()
+        && mapper.depends_on_path(node)
+        && !mapper.repeats(LlcFault::ScalarAtDivergentJoin, node.id)
+    {
+        bank = Vgpr;
+    }
     Some(Mapping::of(&[Need::In(bank), Need::Later]).then_if(result.ty == S1, rewrite::boolean_phi))
 }
 
