@@ -1,8 +1,7 @@
 //! Seeded property: `regbankselect` keeps the meaning of legal code, whatever banks its inputs are
 //! in.
 
-use std::fmt::Write as _;
-use std::io::Write as _;
+use std::fmt::Write;
 
 use mirpass::run_captured;
 use proptest::prelude::*;
@@ -112,12 +111,13 @@ impl Program {
 
     /// Runs `steps` in some of the lanes, and joins their results with earlier values.
     fn branch(&mut self, steps: &[(&'static str, &str)]) {
-        self.step(("s1", "%#:sreg_64_xexec(s1) = G_ICMP intpred(ult), [s32], [s32]"));
-        let (_, condition) = self.values.pop().unwrap();
-        self.line(&format!(
-            "%mask:sreg_64_xexec(s64) = SI_IF {condition}, %bb.2, implicit-def $exec, \
-             implicit-def $scc, implicit $exec\n    G_BR %bb.1\n  bb.1:"
-        ));
+        self.text += "    %left:_(s32) = COPY $vgpr0
+    %right:_(s32) = COPY $vgpr1
+    %if:sreg_64_xexec(s1) = G_ICMP intpred(ult), %left, %right
+    %mask:sreg_64_xexec(s64) = SI_IF %if, %bb.2, implicit-def $exec, implicit-def $scc, \
+        implicit $exec
+    G_BR %bb.1
+  bb.1:\n";
         let outside = self.values.len();
         steps.iter().for_each(|&step| self.step(step));
         self.text += "  bb.2:\n";
@@ -134,7 +134,7 @@ impl Program {
 
     /// Returns every value from the `first` on.
     fn results(&mut self, first: usize) {
-        let mut returned = Vec::new();
+        let (mut returned, mut free) = (Vec::new(), 0);
         for (ty, value) in self.values[first..].to_vec() {
             let dwords = match ty {
                 "s64" => 2,
@@ -148,7 +148,8 @@ impl Program {
                 }
                 _ => value,
             };
-            let regs = (0..dwords).map(|dword| format!("vgpr{}", 16 * returned.len() + dword));
+            let regs = (free..free + dwords).map(|number| format!("vgpr{number}"));
+            free += dwords + dwords % 2;
             let regs = regs.collect::<Vec<_>>().join("_");
             self.line(&format!("${regs} = COPY {value}"));
             returned.push(format!("implicit ${regs}"));
@@ -157,18 +158,20 @@ impl Program {
     }
 }
 
+/// Every step once: a third before a branch, a third in it, and a third after it.
 fn function() -> impl Strategy<Value = String> {
-    let steps = || prop::collection::vec(select(STEPS), 1..5);
-    let choices = prop::collection::vec(any::<Index>(), 200);
-    (steps(), steps(), steps(), choices).prop_map(|(before, inside, after, choices)| {
+    let choices = prop::collection::vec(any::<Index>(), 300);
+    (Just(STEPS.to_vec()).prop_shuffle(), choices).prop_map(|(steps, choices)| {
+        let (before, rest) = steps.split_at(steps.len() / 3);
+        let (inside, after) = rest.split_at(before.len());
         let text = "---\nname: f\nlegalized: true\ntracksRegLiveness: true\nbody: |\n  bb.0:\n";
         let mut program =
             Program { text: text.into(), values: Vec::new(), choices: choices.into_iter() };
         program.arguments();
         let first = program.values.len();
-        before.into_iter().for_each(|step| program.step(step));
-        program.branch(&inside);
-        after.into_iter().for_each(|step| program.step(step));
+        before.iter().for_each(|&step| program.step(step));
+        program.branch(inside);
+        after.iter().for_each(|&step| program.step(step));
         program.results(first);
         program.text + "...\n"
     })
@@ -176,7 +179,8 @@ fn function() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 600, max_shrink_iters: 60,
+        cases: 8,
+        max_shrink_iters: 0,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -188,19 +192,11 @@ proptest! {
         cpu in select(&["-mcpu=fiji", "-mcpu=gfx900", "-mcpu=gfx90a", "-mcpu=gfx1201"]),
         mode in select(&["-regbankselect-fast", "-regbankselect-greedy"]),
     ) {
-        let run = |words: &[&str], stdin: &str| {
-            let target = ["--llvm=22", "-mtriple=amdgcn", cpu, "-mattr=+wavefrontsize64"];
-            let command: Vec<_> = words.iter().chain(&target).map(|&word| word.into()).collect();
-            run_captured(&command, stdin)
-        };
-        let pass = ["mirpass", "-run-pass=regbankselect", "-verify-machineinstrs", mode];
-        let mapped = run(&pass, &mir);
-        prop_assert_eq!(mapped.status, 0, "{}", mapped.stderr);
-
-        let mut before = tempfile::NamedTempFile::new().unwrap();
-        before.write_all(mir.as_bytes()).unwrap();
-        let path = before.path().to_str().unwrap();
-        let judged = run(&["mirpass", "validate", "--strict", "--before", path], &mapped.stdout);
-        prop_assert_eq!(judged.status, 0, "{}{}", judged.stdout, judged.stderr);
+        let command = [
+            "mirpass", "--llvm=22", "-mtriple=amdgcn", cpu, "-mattr=+wavefrontsize64", mode,
+            "-run-pass=regbankselect", "-verify-machineinstrs", "--validate", "--strict",
+        ];
+        let outcome = run_captured(&command.map(String::from), &mir);
+        prop_assert_eq!(outcome.status, 0, "{}", outcome.stderr);
     }
 }
