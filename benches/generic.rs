@@ -37,6 +37,16 @@ fn image(mir: &mut String, step: usize) -> Result {
     )
 }
 
+/// A load through a resource that differs between lanes, which takes a loop of four blocks.
+fn waterfall(mir: &mut String, step: usize) -> Result {
+    let (n, next) = (step, step + 1);
+    write!(
+        mir,
+        "    %r{n}:_(<4 x s32>) = G_BUILD_VECTOR %v{n}, %v0, %v0, %v0
+    %v{next}:_(s32) = G_AMDGPU_BUFFER_LOAD %r{n}, %v0, %v0, %v0, 0, 0, 0 :: (load (s32))\n"
+    )
+}
+
 fn function(mir: &mut String, number: usize, steps: usize, step: Step) -> Result {
     writeln!(mir, "---\nname: f{number}\nbody: |\n  bb.0:")?;
     writeln!(
@@ -79,6 +89,7 @@ fn measure(criterion: &mut Criterion, subject: &str, step: Step, passes: &[&str]
 fn generic(criterion: &mut Criterion) {
     measure(criterion, "select", select, &["legalizer", "regbankselect", "instruction-select"]);
     measure(criterion, "image", image, &["legalizer"]);
+    measure(criterion, "waterfall", waterfall, &["legalizer", "regbankselect"]);
 }
 
 criterion_group!(benches, generic);

@@ -57,12 +57,13 @@ pub struct Analyses {
 impl Pass {
     pub(super) fn apply(&self, cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
         let missing: Vec<_> = self.needs.difference(func.props).iter().map(prop_key).collect();
-        if !missing.is_empty() {
+        let has_failed = self.stage == Stage::Generic && func.props.contains(Props::FAILED_ISEL);
+        if !missing.is_empty() && !has_failed {
             let (name, keys) = (self.name, missing.join(" and "));
             return Err(Diagnostic::error(format!("{name} needs a function with {keys}")));
         }
         let is_skipped = match self.stage {
-            Stage::Generic => func.props.contains(Props::FAILED_ISEL),
+            Stage::Generic => has_failed,
             Stage::Ssa | Stage::LateOptimization => cx.ir.attributes.has("optnone"),
             Stage::Frame | Stage::Late => false,
         };

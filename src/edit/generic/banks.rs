@@ -2,7 +2,7 @@
 
 use super::S1;
 use crate::mir::{Constraint, Function, Reg, Type};
-use crate::target::{RegBank, RegClass, Target, class};
+use crate::target::{Bank, RegBank, RegClass, Target, class};
 
 impl Target {
     /// The bank of a register of `class`. A scalar register that holds an `s1` is a lane mask.
@@ -32,9 +32,11 @@ impl Function {
     /// None if it has not been given one.
     pub fn bank(&self, target: &Target, reg: impl Into<Reg>) -> Option<RegBank> {
         match reg.into() {
-            Reg::Phys(reg) => {
-                Some(target.bank_of_class(target.release().minimal_class(reg)?, None))
-            }
+            Reg::Phys(reg) => Some(match reg.bank() {
+                Bank::Sgpr => RegBank::Sgpr,
+                Bank::Vgpr => RegBank::Vgpr,
+                _ => target.bank_of_class(target.release().minimal_class(reg)?, None),
+            }),
             Reg::Virt(reg) => match self.vregs[reg].constraint {
                 Constraint::None => None,
                 Constraint::Bank(bank) => Some(bank),
