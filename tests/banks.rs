@@ -43,6 +43,8 @@ const STEPS: &[(&str, &str)] = &[
     ("s64", "%#a:_(s32) = G_AND [s32], %one; %#b:_(s32) = G_ADD %#a, %one; \
              G_EXTRACT_VECTOR_ELT [<8 x s64>], %#{a|b}"),
     ("<2 x s16>", "G_{ADD|SUB|MUL|SMIN|SMAX|UMIN|UMAX} [<2 x s16>], [<2 x s16>]"),
+    ("<2 x s16>", "%#a:_(s16) = G_CONSTANT i16 {1|15}; %#b:_(<2 x s16>) = G_BUILD_VECTOR %#a, %#a; \
+                   G_{SHL|LSHR|ASHR} [<2 x s16>], %#b"),
     ("<2 x s16>", "G_BUILD_VECTOR [s16], [s16]"),
     ("<8 x s64>", "%#a:_(s32) = G_AND [s32], %one; %#b:_(s32) = G_ADD %#a, %one; \
                    G_INSERT_VECTOR_ELT [<8 x s64>], [s64], %#{a|b}"),

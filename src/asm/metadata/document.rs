@@ -135,7 +135,11 @@ impl Node {
                 for (index, (key, value)) in entries.iter().enumerate() {
                     pad(out, if index == 0 { 0 } else { indent });
                     let (is_text, key) = (matches!(key, Self::Text(_)), key.scalar(radix));
-                    if is_text { push_scalar(out, &key) } else { out.push_str(&key) }
+                    if is_text {
+                        push_scalar(out, &key)
+                    } else {
+                        out.push_str(&key)
+                    }
                     out.push(':');
                     if value.is_block() {
                         out.push('\n');

@@ -111,6 +111,7 @@ faults! {
     ScalarAtDivergentJoin in 22..=22 => "keeps a PHI scalar although lanes come by different paths",
     ScalarAfterDivergentLoop in 22..=22 => "keeps a value scalar after a loop that lanes leave in turn",
     SignOfLowHalf in 22..=22 => "extends the low half of a vector pair in place of its high half",
+    ShiftByBothHalves in 22..=22 => "shifts the low half of a scalar pair by both amounts at once",
     BitFieldLost in 22..=22 => "never writes the result of a 64-bit extract of variable width",
     IndexOffsetDropped in 22..=22 => "drops the constant in the index of a 64-bit element",
     ResultsReordered in 22..=22 => "reads a result of a divergent call before it is defined",

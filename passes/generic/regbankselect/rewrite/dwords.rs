@@ -4,7 +4,7 @@ use super::super::{Mapped, Mapper};
 use super::erase;
 use crate::edit::generic::{Constant, DWORD, Dst, HALF, Node, S32, Value, Values};
 use crate::mir::{Operand, Site};
-use crate::target::{Opcode, RegBank, op};
+use crate::target::{LlcFault, Opcode, RegBank, op};
 
 pub fn make_as_dword(mapper: &mut Mapper, node: &Node) -> Option<Mapped> {
     if let Some(constant) = mapper.func.integer(node.result()?) {
@@ -42,9 +42,13 @@ pub fn work_in_dwords(mapper: &mut Mapper, node: &Node) -> Option<Mapped> {
 
 /// A pair of halves, each in a dword of its own.
 pub fn work_unpacked(mapper: &mut Mapper, node: &Node) -> Option<Mapped> {
-    let extension = extension_for(node.opcode);
+    let mut extensions = [extension_for(node.opcode); 2];
+    if node.opcode == op::G_SHL && !mapper.repeats(LlcFault::ShiftByBothHalves, node.id) {
+        extensions[1] = op::G_ZEXT;
+    }
+    let unpack = |(extension, &src)| mapper.unpack(extension, src);
     let (lows, highs): (Values, Values) =
-        node.srcs.iter().map(|&src| mapper.unpack(extension, src)).unzip();
+        extensions.into_iter().zip(&node.srcs).map(unpack).unzip();
     let results = [lows, highs].map(|srcs| mapper.op(node.opcode, S32, &srcs));
     mapper.op(op::G_BUILD_VECTOR_TRUNC, node.result()?, &results);
     erase(mapper, node)
