@@ -15,13 +15,18 @@ impl<'d> Step<'d> {
         let name = name.trim_start_matches("STRICT_");
         self.each_element(|sources, result| {
             let [a, b, c] = std::array::from_fn(|index| sources[index.min(sources.len() - 1)]);
-            let single = || {
+            let single = |name: &str| {
                 let value = self
                     .integer(name, [a, b, c], result)
                     .or_else(|| self.float(name, [a, b, c], result))?;
                 Some(self.generic_result(name, sources, value, result))
             };
-            (two_results(name, [a, b, c]).or_else(|| Some(smallvec![single()?])))
+            match name {
+                "UDIVREM" => return Some(smallvec![single("UDIV")?, single("UREM")?]),
+                "SDIVREM" => return Some(smallvec![single("SDIV")?, single("SREM")?]),
+                _ => {}
+            }
+            (two_results(name, [a, b, c]).or_else(|| Some(smallvec![single(name)?])))
                 .or_else(|| self.as_machine(machine_stem(name)?, sources, Overflow::Wrap))
         })
     }
@@ -140,8 +145,8 @@ impl<'d> Step<'d> {
             "SEXT_INREG" => x.extract(a.like(0), b),
             "SELECT" => a.select(b, c),
             "CTPOP" => a.unary(Op::CountOnes),
-            "CTLZ" | "CTLZ_ZERO_UNDEF" => a.unary(Op::LeadingZeros),
-            "CTTZ" | "CTTZ_ZERO_UNDEF" => a.unary(Op::TrailingZeros),
+            "CTLZ" | "CTLZ_ZERO_UNDEF" => a.unary(Op::LeadingZeros).to(result),
+            "CTTZ" | "CTTZ_ZERO_UNDEF" => a.unary(Op::TrailingZeros).to(result),
             "AMDGPU_FFBH_U32" => a.is_nonzero().select(a.unary(Op::LeadingZeros), -1),
             "AMDGPU_FFBL_B32" => a.is_nonzero().select(a.unary(Op::TrailingZeros), -1),
             "BITREVERSE" => a.unary(Op::Reverse),
@@ -173,6 +178,7 @@ impl<'d> Step<'d> {
             "FDIV" => a / b,
             "FREM" => a.binary(Op::Rem, b),
             "FMA" => a.apply(Op::Fma, &[b, c]),
+            "FMAD" => a * b + c,
             "FSQRT" => a.unary(Op::Sqrt),
             "FNEG" => -a,
             "FABS" => a.abs(),
@@ -236,7 +242,6 @@ fn two_results<'d>(name: &str, [a, b, carry]: [Value<'d>; 3]) -> Option<Results<
             let sign = (x * y) >> (u32::from(x.ty.bits) - 1);
             smallvec![x * y, x.binary(Op::MulHigh, y).is(Relation::NE, sign)]
         }
-        "UDIVREM" | "SDIVREM" => smallvec![x / y, x.binary(Op::Rem, y)],
         "FFREXP" => {
             let a = a.cast(float(a.ty)?);
             smallvec![a.unary(Op::FrexpMantissa), a.unary(Op::FrexpExponent)]
@@ -248,7 +253,6 @@ fn two_results<'d>(name: &str, [a, b, carry]: [Value<'d>; 3]) -> Option<Results<
 /// The vector instruction that a generic opcode is only another name for.
 fn machine_stem(name: &str) -> Option<&str> {
     Some(match name.trim_start_matches("AMDGPU_") {
-        "FMAD" => "MAD_F#",
         "FMED3" => "MED3_F#",
         "SMED3" => "MED3_I#",
         "UMED3" => "MED3_U#",

@@ -53,6 +53,7 @@ impl Legalizer<'_> {
     /// None if it is on the stack.
     pub(super) fn preloaded(&mut self, dst: Dst, value: Preloaded) -> Option<Value> {
         use Preloaded::*;
+        let dst = self.register_for(dst).into();
         let Some(argument) = self.func.info.arguments[value] else {
             // A kernel with no arguments gets no address for them. Any other value is missing
             // because an `amdgpu-no-*` attribute promised that it is not read.
@@ -121,7 +122,8 @@ impl Legalizer<'_> {
         offset: i64,
         align: Align,
     ) -> Option<Value> {
-        let address = self.kernel_argument_address(CONSTANT_POINTER.into(), offset)?;
+        let address = self.fresh(CONSTANT_POINTER);
+        self.kernel_argument_address(address.into(), offset)?;
         Some(self.load_invariant(dst, address, (MemBase::ConstantPool, offset), align))
     }
 

@@ -51,6 +51,7 @@ impl Legalizer<'_> {
         result
     }
 
+    /// Naming the register first makes a copy of an equal value that is there already.
     pub(super) fn register_for(&mut self, dst: Dst) -> Value {
         match dst {
             Dst::New(ty) => self.fresh(ty),

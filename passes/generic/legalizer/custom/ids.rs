@@ -123,6 +123,7 @@ impl Legalizer<'_> {
     }
 
     fn cluster_fact(&mut self, dst: Dst, fact: Cluster) -> Option<Value> {
+        let dst = self.register_for(dst).into();
         let nibble = match (fact, ClusterSize::of(&self.cx)) {
             (Cluster::Id(axis), _) => return self.grid_position(dst, axis),
             (Cluster::FlatMember, _) => {
