@@ -21,6 +21,8 @@ pub struct Module {
     pub parameter_variables: FxHashSet<u32>,
     /// The lists that `!alias.scope` and `!noalias` may name, by their printed numbers.
     pub scope_lists: FxHashMap<u32, Vec<AliasScope>>,
+    /// The nodes that hold one string, such as a register's name, by their printed numbers.
+    pub strings: FxHashMap<u32, Box<str>>,
     pub has_function_that_never_returns: bool,
     /// The first function that takes a side on `xnack` turns it off, and so does for the module.
     pub turns_xnack_off: bool,
@@ -111,6 +113,11 @@ impl Module {
             .find_map(|global| {
                 if let Global::Function(index) = global { self.functions.get(*index) } else { None }
             })
+    }
+
+    /// The string that `node`, such as `!11`, holds.
+    pub fn string(&self, node: &str) -> Option<&str> {
+        Some(self.strings.get(&node.strip_prefix('!')?.parse().ok()?)?)
     }
 
     /// Whether `node`, such as `!11`, is a debug variable that is a parameter.

@@ -1,5 +1,7 @@
 //! The actions for shuffles, and for reading or writing one element of a vector.
 
+use rustc_hash::FxHashMap;
+
 use super::numbers::ones;
 use super::pieces::{gcd, lcm};
 use super::{Legalized, Legalizer};
@@ -36,10 +38,13 @@ impl Legalizer<'_> {
             node.operands().filter(|(_, [first, _])| first.ty.is_vector())?;
         let &Operand::ShuffleMask(mask) = self.func[node.id].operands.last()? else { return None };
         let (mask, lanes) = (self.func.side[mask].to_vec(), first.ty.num_elements());
-        let pick = |index: Option<u32>| match index {
-            None => self.undefined(result.ty.scalar_type()),
-            Some(index) if index < lanes => self.element_at(first, index),
-            Some(index) => self.element_at(second, index - lanes),
+        let mut picked = FxHashMap::default();
+        let pick = |index: Option<u32>| {
+            *picked.entry(index).or_insert_with(|| match index {
+                None => self.undefined(result.ty.scalar_type()),
+                Some(index) if index < lanes => self.element_at(first, index),
+                Some(index) => self.element_at(second, index - lanes),
+            })
         };
         let elements: Values = mask.into_iter().map(pick).collect();
         result.ty.is_vector().then(|| self.merge(result, &elements))?;

@@ -112,7 +112,7 @@ impl Legalizer<'_> {
     }
 
     fn combine_artifacts(&mut self) -> Result<(), InstId> {
-        while let Some(id) = self.observer.artifacts.pop() {
+        while let Some(id) = self.next_artifact() {
             self.observer.spend(id)?;
             if self.func.is_trivially_dead(&self.cx, id) {
                 self.erase_with_dead_defs(id);

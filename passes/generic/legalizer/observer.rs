@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::Legalizer;
+use super::artifacts::Postponed;
 use super::cse::CseInfo;
 use super::custom::SharedAllocations;
 use super::worklist::Worklist;
@@ -22,10 +23,11 @@ pub struct WorkListManager {
     pub insts: Worklist,
     pub artifacts: Worklist,
     pub cse: CseInfo,
+    pub postponed: Postponed,
     pub shared: SharedAllocations,
     /// The last PHI of each block in which that has been looked for.
     pub last_phis: FxHashMap<BlockId, InstId>,
-    /// Why mirpass, and not llc, cannot go on.
+    /// An error that `-global-isel-abort` has no say in.
     pub refusal: Option<Diagnostic>,
     /// Whether a request may be met with a constant, or with an instruction that is there.
     reuses: bool,
@@ -61,9 +63,10 @@ impl WorkListManager {
                 .map(|value| (value.ty.bytes() + value.ty.num_elements()) as usize)
                 .sum::<usize>();
         let mut observer = Self {
-            insts: Worklist::default(),
+            insts: Worklist::with_capacity(func.inst_count()),
             artifacts: Worklist::default(),
             cse: CseInfo::of(cx, func),
+            postponed: Postponed::default(),
             shared: SharedAllocations::default(),
 
             last_phis: FxHashMap::default(),

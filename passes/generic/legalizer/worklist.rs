@@ -13,6 +13,10 @@ pub struct Worklist {
 }
 
 impl Worklist {
+    pub fn with_capacity(insts: usize) -> Self {
+        Self { stack: Vec::with_capacity(insts), depths: SecondaryMap::with_capacity(insts) }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.depths.is_empty()
     }

@@ -130,6 +130,16 @@ impl<'a> Metadata<'a> {
         flags.collect()
     }
 
+    /// Each node in use of the form `!{!"exec"}`, by its printed number.
+    pub fn strings(&self) -> FxHashMap<u32, Box<str>> {
+        let string = |(id, node): (&u32, &&str)| {
+            let inside = node.trim().strip_prefix("!{")?.strip_suffix('}')?.trim();
+            let string = inside.strip_prefix("!\"")?.strip_suffix('"')?;
+            Some((*self.numbers.get(id)?, string.into()))
+        };
+        self.nodes.iter().filter_map(string).collect()
+    }
+
     /// The printed numbers of the debug variables that are parameters.
     pub fn parameter_variables(&self) -> Vec<u32> {
         let is_parameter =

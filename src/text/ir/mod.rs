@@ -263,6 +263,7 @@ impl<'a> Scan<'a> {
         ir.metadata.number(file, ir.places.iter().map(|places| places.body), has_debug_info);
         ir.module.parameter_variables = ir.metadata.parameter_variables().into_iter().collect();
         ir.module.scope_lists = ir.metadata.scope_lists();
+        ir.module.strings = ir.metadata.strings();
         Ok(ir)
     }
 }

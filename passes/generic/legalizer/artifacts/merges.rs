@@ -22,9 +22,7 @@ impl Legalizer<'_> {
         updated_defs: &mut Values,
     ) -> Option<Combined> {
         let result = node.result()?;
-        let takes_apart =
-            |user: InstId| matches!(self.func[user].opcode, op::G_UNMERGE_VALUES | op::G_TRUNC);
-        if self.func.uses_of(result.reg).any(|site| takes_apart(site.inst)) {
+        if self.may_be_taken_apart(result) {
             updated_defs.push(result);
         }
         let first @ Piece { whole, index, .. } = self.piece(node.source()?)?;

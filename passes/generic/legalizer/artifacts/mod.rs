@@ -4,20 +4,14 @@
 mod casts;
 mod merges;
 mod unmerges;
+mod users;
 mod value_finder;
 
-use smallvec::SmallVec;
-
+pub use self::users::Postponed;
 use super::Legalizer;
-use super::observer::is_artifact;
-use crate::edit::generic::{ChangeObserver, MAX_CHAIN, Value, Values};
-use crate::mir::{Constraint, InstId, Site};
+use crate::edit::generic::Values;
+use crate::mir::InstId;
 use crate::target::op;
-
-/// Whenever a value gains a user, llc looks at all its users again, and that sets the order of
-/// later steps. Nothing has changed for them, so a value with more users than this is spared, which
-/// keeps the time linear.
-const MOST_USERS_REVISITED: usize = 256;
 
 /// What became of an artifact that was combined.
 enum Combined {
@@ -53,58 +47,5 @@ impl Legalizer<'_> {
             self.erase_with_dead_defs(id);
         }
         combined.is_some()
-    }
-
-    /// Lists again the artifacts that read `values` or copies of them.
-    fn revisit_users(&mut self, values: Values) {
-        let mut pending: SmallVec<[_; 8]> =
-            values.into_iter().map(|value| (value.reg, MAX_CHAIN)).collect();
-        while let Some((reg, copies_left)) = pending.pop() {
-            for Site { inst: id, .. } in self.func.uses_of(reg) {
-                let user = &self.func[id];
-                if user.is_copy_like() {
-                    pending.extend(
-                        user.defs()
-                            .find_map(|copy| copy.reg.virt())
-                            .zip(copies_left.checked_sub(1)),
-                    );
-                } else if is_artifact(user.opcode)
-                    && !matches!(
-                        user.opcode,
-                        op::G_MERGE_VALUES | op::G_CONCAT_VECTORS | op::G_INSERT
-                    )
-                {
-                    self.observer.changed(self.func, id);
-                }
-            }
-        }
-    }
-
-    /// Has the users of `old` read `new`; or defines `old` as a copy, where its type or constraint
-    /// must stay.
-    fn replace_or_copy(&mut self, old: Value, new: Value, updated_defs: &mut Values) {
-        let is_free =
-            match (self.func.vregs[old.reg].constraint, self.func.vregs[new.reg].constraint) {
-                (Constraint::None, _) => true,
-                (Constraint::Bank(bank), Constraint::Class(class)) => {
-                    self.cx.target.bank_covers(bank, class)
-                }
-                (wanted, given) => wanted == given,
-            };
-        if old.ty != new.ty || !is_free {
-            updated_defs.push(self.op(op::COPY, old, &[new]));
-            return;
-        }
-        let sites: SmallVec<[Site; 8]> =
-            self.func.uses_of(old.reg).chain(self.func.debug_uses_of(old.reg)).collect();
-        sites.iter().for_each(|&site| self.func.edit_reg(site, |operand| operand.reg = new.into()));
-        sites.iter().for_each(|site| self.changed(site.inst));
-        if self.func.uses_of(new.reg).nth(MOST_USERS_REVISITED).is_none() {
-            updated_defs.push(new);
-        } else {
-            let copies =
-                sites.iter().map(|site| &self.func[site.inst]).filter(|user| user.is_copy_like());
-            updated_defs.extend(copies.filter_map(|copy| self.func.value(copy.operands.first()?)));
-        }
     }
 }

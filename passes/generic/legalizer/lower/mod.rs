@@ -4,6 +4,7 @@ mod bits;
 mod class;
 mod float;
 mod integer;
+mod named_registers;
 mod parts;
 mod transfers;
 
@@ -104,9 +105,5 @@ impl Legalizer<'_> {
 
     fn register_like(&mut self, value: Value) -> Value {
         self.func.new_value(value.ty, self.func.vregs[value.reg].constraint)
-    }
-
-    fn lower_named_register(&mut self, node: &Node) -> Option<Legalized> {
-        self.refuse(node.id, "a register that metadata names")
     }
 }

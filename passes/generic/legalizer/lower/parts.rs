@@ -99,7 +99,7 @@ impl Legalizer<'_> {
 fn lanes_of(vector: Type, offset: u32, field: Type) -> Option<std::ops::Range<usize>> {
     let lane = Some(vector).filter(|ty| ty.is_vector())?.scalar_type();
     let is_made_of_lanes =
-        field.scalar_type() == lane || (field.is_scalar() && field.divides_into(lane));
+        field.scalar_type() == lane || (!field.is_vector() && field.divides_into(lane));
     let first = (offset / lane.bits()) as usize;
     (is_made_of_lanes && offset.is_multiple_of(lane.bits()))
         .then(|| first..first + (field.bits() / lane.bits()) as usize)

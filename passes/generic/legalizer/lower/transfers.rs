@@ -155,11 +155,8 @@ impl Legalizer<'_> {
         if let Some(constant) = self.func.traced(byte, Function::integer) {
             return self.constant(ty, (constant.signed() & 0xff) * EACH_BYTE);
         }
-        if ty.bytes() == 1 {
-            return byte;
-        }
         let extended = self.resize(op::G_ZEXT, ty, byte);
-        self.with_constant(op::G_MUL, extended, EACH_BYTE)
+        if ty.bytes() == 1 { byte } else { self.with_constant(op::G_MUL, extended, EACH_BYTE) }
     }
 
     fn load_piece(&mut self, from: Region, address: Value, (offset, ty): Piece) -> Value {

@@ -36,7 +36,7 @@ pub const LOAD_OR_STORE: &[Rule] = &[
     Compute(|q| Access::of(q)?.rounded_up()),
     Compute(|q| Access::of(q)?.in_pieces()),
     MinScalar(Ty0, DWORD),
-    Compute(|q| Access::of(q)?.in_one_register()),
+    Compute(|q| Access::of(q)?.as_stored()),
     WidenScalarToNextPow2(Ty0, 0),
     Where(|q| q.ty0.is_vector() && q.ty0.bits() < DWORD, &[Compute(to_one_register)]),
     Always(Lower),
@@ -271,9 +271,10 @@ impl<'a> Access<'a> {
     }
 
     /// Only a dword is extended or truncated on its way.
-    fn in_one_register(&self) -> Option<LegalizeAction> {
-        let bits = Some(self.held).filter(|held| !held.is_vector())?.bits();
-        (bits > DWORD && self.stored.bits() < bits)
-            .then_some(LegalizeAction::NarrowScalar(Ty0, S32))
+    fn as_stored(&self) -> Option<LegalizeAction> {
+        let (bits, stored) =
+            (Some(self.held).filter(|held| !held.is_vector())?.bits(), self.stored.bits());
+        (bits > DWORD && stored < bits && stored.is_power_of_two())
+            .then_some(LegalizeAction::NarrowScalar(Ty0, Type::scalar(stored)))
     }
 }

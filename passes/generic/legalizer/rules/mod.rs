@@ -147,7 +147,6 @@ pub fn of(opcode: Opcode) -> &'static [Rule] {
         op::G_BRCOND => &[LegalFor(CONDITIONS)],
         op::G_READCYCLECOUNTER | op::G_READSTEADYCOUNTER => &[LegalFor(&[S64])],
         op::G_GET_FPENV | op::G_SET_FPENV => &[CustomFor(&[S64])],
-        op::G_GET_ROUNDING | op::G_SET_ROUNDING => &[LegalFor(&[S32])],
         op::G_READ_REGISTER | op::G_WRITE_REGISTER => &[Always(Lower)],
         _ => &[],
     }

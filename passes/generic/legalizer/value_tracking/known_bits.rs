@@ -93,6 +93,15 @@ impl KnownBits {
         Self::new(self.width, reverse(self.at_top(self.zeros)), reverse(self.at_top(self.ones)))
     }
 
+    /// Its magnitude, given that so many bits at its top are equal.
+    pub fn abs(self, sign_bits: u32) -> Self {
+        let negated = Self::exactly(self.width, 0).add(self.flipped(u128::MAX), 1);
+        let cases = [(self.ones, self), (self.zeros, negated)].into_iter();
+        let possible = cases.filter(|&(against, _)| self.at_top(against) as i128 >= 0);
+        let known = Self::common(possible.map(|(_, case)| case)).unwrap_or(self);
+        known.field(0, self.width + 1 - sign_bits).zext(self.width)
+    }
+
     /// Whether [`Self::binary`] knows `opcode`.
     pub fn follows(opcode: Opcode) -> bool {
         Self::exactly(1, 0).binary(opcode, Self::exactly(1, 0)).is_some()

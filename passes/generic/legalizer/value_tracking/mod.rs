@@ -150,6 +150,7 @@ impl<'a> Search<'a> {
             (op::G_ZEXTLOAD, _) => unknown(inst.memory.first()?.ty?.scalar_bits()).zext(width),
             (op::G_AMDGPU_BUFFER_LOAD_UBYTE, _) => unknown(8).zext(width),
             (op::G_AMDGPU_BUFFER_LOAD_USHORT, _) => unknown(16).zext(width),
+            (op::G_ABS, &[src]) => self.bits(src).abs(self.sign_bits(src)),
             (op::G_BSWAP, [src]) => of(src).permuted(u128::swap_bytes),
             (op::G_BITREVERSE, [src]) => of(src).permuted(u128::reverse_bits),
             (op::G_CTPOP, [src]) => at_most(of(src).most_ones()),

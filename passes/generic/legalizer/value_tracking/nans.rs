@@ -20,16 +20,17 @@ impl Legalizer<'_> {
     }
 
     fn rules_out(&self, value: Value, kind: Nan, steps_left: &mut u32) -> bool {
-        let Some(node) = self.func.producer(value).filter(|_| *steps_left > 0) else {
+        let Some(def) = self.func.def_of(value.reg).filter(|_| *steps_left > 0) else {
             return false;
         };
         *steps_left -= 1;
-        if node.flags.contains(InstFlags::NO_NANS) {
+        if self.func[def].flags.contains(InstFlags::NO_NANS) {
             return true;
         }
         if let Some((format, encoding)) = self.float_number(value) {
             return !is_nan(format, encoding, kind);
         }
+        let Some(node) = self.func.node(def) else { return false };
         let mut never = |src: &Value, kind| self.rules_out(*src, kind, steps_left);
         #[rustfmt::skip]
         return match (node.opcode, &node.srcs[..]) {
