@@ -122,6 +122,21 @@ fn keeps_meaning(cpu: &str, mir: &str) -> Result<(), TestCaseError> {
     Ok(())
 }
 
+/// llc would write it out, so the option for llc's failures must not hide the refusal.
+#[test]
+fn a_transfer_past_the_limit_is_refused() {
+    let mir = "name: f\nbody: |\n  bb.0:
+    %to:_(p1) = COPY $vgpr0_vgpr1
+    %byte:_(s8) = G_CONSTANT i8 0
+    %length:_(s64) = G_CONSTANT i64 65537
+    G_MEMSET %to, %byte, %length, 0 :: (store (s8), addrspace 1)\n";
+    let command = ["mirpass", "--llvm=22", "-run-pass=legalizer", "-global-isel-abort=0"];
+    let result = run_captured(&command.map(String::from), mir);
+    assert_eq!(result.status, 1);
+    assert!(result.stderr.contains("no rule for G_MEMSET with a length of more than 65,536"));
+    assert!(result.stderr.contains(":7:5"), "{}", result.stderr);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 60,
