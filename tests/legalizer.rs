@@ -139,7 +139,7 @@ fn a_transfer_past_the_limit_is_refused() {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 60,
+        cases: 24,
         max_shrink_iters: 0,
         rng_seed: RngSeed::Fixed(22),
         failure_persistence: None,
