@@ -18,4 +18,3 @@ pub mod pre_emit_peephole;
 pub mod preload_kern_arg_prolog;
 pub mod shrink;
 pub mod wait_sgpr_hazards;
-pub mod wait_sgpr_hazards;
