@@ -127,9 +127,13 @@ fn branch_out(
         Builder::before(cx, func, exit).build(op::S_CBRANCH_SCC0).arg(Operand::Block(end)).emit();
         if let Some(tail) = tail {
             func.move_tail(func.before(exit), tail);
-            func[tail].live_ins = live.live_ins(reserved);
+            func[tail].live_ins = live.live_ins(cx, func, reserved);
         }
-        func.add_successors(block, tail.into_iter().chain([end]));
+    }
+    let mut head = block;
+    for &tail in &tails {
+        func.add_successors(head, tail.into_iter().chain([end]));
+        head = tail.unwrap_or(head);
     }
     tails.into_iter().flatten().collect()
 }

@@ -8,7 +8,7 @@ use super::effects::CallMask;
 use super::reserved::Reserved;
 use super::units::RegUnits;
 use crate::mir::{BlockId, Context, Function, InstId, LiveIn, Operand, RegFlags};
-use crate::target::{PhysReg, Release, SubReg, sub};
+use crate::target::{Bank, PhysReg, Release, SubReg};
 
 /// Live registers, each with all of its parts.
 pub struct LiveList {
@@ -65,8 +65,13 @@ impl LiveList {
     }
 
     /// Those that are not reserved, and not a part of another such.
-    pub fn live_ins(&self, reserved: &Reserved) -> Vec<LiveIn> {
-        let free = self.regs.iter().copied().filter(|&reg| !reserved.contains(reg));
+    pub fn live_ins(&self, cx: &Context, func: &Function, reserved: &Reserved) -> Vec<LiveIn> {
+        // Of the SGPRs beyond the function's budget, llc does not reserve the high halves.
+        let budget = cx.max_sgprs(func);
+        let is_overlooked =
+            |reg: PhysReg| reg.bank() == Bank::Sgpr && reg.index() >= budget && reg.is_high_half();
+        let free =
+            self.regs.iter().copied().filter(|&it| !reserved.contains(it) || is_overlooked(it));
         let wide: Vec<_> = free.clone().filter(|reg| reg.bits() > 16).collect();
         let is_widest = |&reg: &PhysReg| !wide.iter().any(|&it| it != reg && it.contains(reg));
         free.filter(is_widest).map(LiveIn::whole).collect()
@@ -121,7 +126,7 @@ fn parts(release: Release, reg: PhysReg) -> Vec<(SubReg, PhysReg)> {
     parts.sort_by_key(|&(index, part)| match part.bits() {
         33.. => (u32::MAX, release.sub_register_number(index)),
         32 => (part.index(), 0),
-        _ => (part.index(), 1 + i64::from(index.offset_bits() % 32 == sub::HI16.offset_bits())),
+        _ => (part.index(), 1 + i64::from(part.is_high_half())),
     });
     parts
 }

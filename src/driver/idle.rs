@@ -27,7 +27,7 @@ pub const IDLE_PASSES: &[IdlePass] = &[
         name: "remove-loads-into-fake-uses",
         work: |_, func| {
             let is_on = func.props.contains(Props::DEBUG_INSTR_REF | Props::HAS_FAKE_USES);
-            first(func, |inst| inst.opcode == op::FAKE_USE, "a fake use").filter(|_| is_on)
+            is_on.then(|| first(func, |inst| inst.opcode == op::FAKE_USE, "a fake use"))?
         },
     },
     IdlePass { name: "livedebugvalues", work: debug_value },

@@ -49,7 +49,10 @@ impl Function {
     /// Removes an edge, and leaves the others their probabilities.
     pub fn remove_successor(&mut self, from: BlockId, to: BlockId) {
         self[from].successors.retain(|successor| successor.block != to);
-        self[to].predecessors.retain(|predecessor| *predecessor != from);
+        // Passes go in order, so in a long list this is near the start.
+        if let Some(place) = self[to].predecessors.iter().position(|&it| it == from) {
+            self[to].predecessors.remove(place);
+        }
     }
 
     /// Removes an edge, and the values that PHIs take along it.

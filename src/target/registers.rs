@@ -167,6 +167,10 @@ impl PhysReg {
         self.bits().div_ceil(32)
     }
 
+    pub fn is_high_half(self) -> bool {
+        self.unit_range().start % 2 == 1
+    }
+
     /// Whether it always reads the same, so that it is never undefined.
     pub fn is_constant(self) -> bool {
         self.summary() & register::CONSTANT != 0

@@ -176,6 +176,6 @@ impl Relaxer<'_, '_> {
         let mut live = LiveList::new(self.cx.release);
         live.add_live_outs(self.cx, self.func, block);
         self.func.bundles(block).rev().for_each(|inst| live.step_back(self.func, inst));
-        self.func[block].live_ins = live.live_ins(&self.reserved);
+        self.func[block].live_ins = live.live_ins(self.cx, self.func, &self.reserved);
     }
 }

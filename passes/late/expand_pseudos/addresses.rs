@@ -1,6 +1,6 @@
 //! Addresses that are relative to the program counter.
 
-use super::{Pseudo, Result, halves};
+use super::{Pseudo, Result};
 use crate::edit::builder::Builder;
 use crate::edit::bundle::finalize_bundle;
 use crate::mir::{Address, AddressKind, Operand};
@@ -12,7 +12,7 @@ const WORD: i64 = 4;
 impl Pseudo<'_, '_> {
     pub(super) fn program_counter(&mut self) -> Result {
         if self.cx.target.zero_extends_pc() {
-            let [_, high] = halves(self.reg(0)?)?;
+            let [_, high] = self.halves(self.reg(0)?)?;
             let cursor = self.func.cursor(self.func.after(self.id)).located_as(self.id);
             Builder::new(self.cx, cursor).build(op::S_SEXT_I32_I16).def(high).arg(high).emit();
         }
@@ -22,7 +22,7 @@ impl Pseudo<'_, '_> {
     /// The bundle keeps anything from coming between, and so the distances right.
     pub(super) fn address_by_halves(&mut self) -> Result {
         let (pair, offsets) = (self.reg(0)?, [self.operand(1)?, self.operand(2)?]);
-        let ([low, high], extends) = (halves(pair)?, self.cx.target.zero_extends_pc());
+        let ([low, high], extends) = (self.halves(pair)?, self.cx.target.zero_extends_pc());
         let mut at = self.at();
         let first = at.build(op::S_GETPC_B64).def(pair).emit();
         if extends {

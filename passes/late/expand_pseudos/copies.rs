@@ -2,7 +2,7 @@
 
 use super::relay::Relay;
 use super::wide_moves::packed_move;
-use super::{Pseudo, Result, move_into, part};
+use super::{Pseudo, Result, move_into};
 use crate::diagnostic::Diagnostic;
 use crate::mir::{InstId, Operand, RegFlags, RegOperand};
 use crate::target::{Bank, Opcode, PhysReg, SubReg, class, feature, op, reg, sub};
@@ -192,7 +192,8 @@ impl Pseudo<'_, '_> {
                 def: (turn == 0).then(|| RegOperand::implicit_def(to)),
                 used: Some(RegOperand::implicit_use(from).with(kill)),
             };
-            last = write(self, Move { to: part(to, sub)?, from: part(from, sub)?, kill }, tuples)?;
+            let piece = Move { to: self.part(to, sub)?, from: self.part(from, sub)?, kill };
+            last = write(self, piece, tuples)?;
         }
         Ok(last)
     }
@@ -201,7 +202,7 @@ impl Pseudo<'_, '_> {
     fn copy_half(&mut self, copy: Move) -> Result<InstId> {
         let half = |reg: PhysReg| match reg.bits() {
             16 => Ok(reg),
-            32 if reg != reg::SCC => part(reg, sub::LO16),
+            32 if reg != reg::SCC => self.part(reg, sub::LO16),
             _ => Err(copy.illegal("their widths differ")),
         };
         let (target, to, from) = (self.cx.target, half(copy.to)?, half(copy.from)?);
@@ -209,7 +210,6 @@ impl Pseudo<'_, '_> {
             return Ok(self.at().build(op::BUNDLE).emit());
         }
         let holder = |half: PhysReg| half.dword_parts().next().unwrap_or(half);
-        let is_high = |half: PhysReg| half.unit_range().start % 2 == 1;
         let wide = Move { to: holder(to), from: holder(from), kill: copy.kill };
         let has_agpr = to.bank() == Bank::Agpr || from.bank() == Bank::Agpr;
         if !is_vector(to) && is_vector(from) {
@@ -226,14 +226,14 @@ impl Pseudo<'_, '_> {
             return Ok(draft.emit());
         }
         if has_agpr || !is_vector(to) || !(is_vector(from) || target.has(feature::SDWA_SCALAR)) {
-            if is_high(to) || is_high(from) {
+            if to.is_high_half() || from.is_high_half() {
                 return Err(copy.illegal("no instruction reaches the high half there"));
             }
             return self.emit(wide);
         }
         const WORD_0: i64 = 4;
         const UNUSED_PRESERVE: i64 = 2;
-        let word = |half| WORD_0 + i64::from(is_high(half));
+        let word = |half: PhysReg| WORD_0 + i64::from(half.is_high_half());
         let fields = [0, word(to), UNUSED_PRESERVE, word(from)].map(Operand::Imm);
         let rest = RegOperand::implicit_use(wide.to).with(RegFlags::UNDEF);
         let mut at = self.at();
@@ -263,10 +263,6 @@ fn number(tuple: PhysReg) -> u32 {
         reg::VCC => 106,
         reg::EXEC => 126,
         reg::SRC_FLAT_SCRATCH_BASE => 230,
-        reg::SRC_SHARED_BASE => 235,
-        reg::SRC_SHARED_LIMIT => 236,
-        reg::SRC_PRIVATE_BASE => 237,
-        reg::SRC_PRIVATE_LIMIT => 238,
         _ if matches!(tuple.bank(), Bank::Special | Bank::Ttmp) => 0,
         _ => tuple.index(),
     }

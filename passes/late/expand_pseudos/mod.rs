@@ -180,7 +180,17 @@ impl Pseudo<'_, '_> {
     /// The part of `whole` that the operand at `index` numbers.
     fn named_part(&self, whole: PhysReg, index: usize) -> Result<PhysReg> {
         let sub = self.cx.release.sub_register_from_number(self.imm(index)?);
-        part(whole, sub.ok_or_else(|| self.malformed(index, "a sub-register index"))?)
+        self.part(whole, sub.ok_or_else(|| self.malformed(index, "a sub-register index"))?)
+    }
+
+    fn part(&self, whole: PhysReg, sub: SubReg) -> Result<PhysReg> {
+        let part = whole.sub(sub).filter(|&part| self.cx.release.has_register(part));
+        part.ok_or_else(|| Diagnostic::error(format!("no instruction can name {sub:?} of {whole}")))
+    }
+
+    /// The low and the high dword of a pair.
+    fn halves(&self, pair: PhysReg) -> Result<[PhysReg; 2]> {
+        Ok([self.part(pair, sub::SUB0)?, self.part(pair, sub::SUB1)?])
     }
 
     fn malformed(&self, index: usize, wanted: &str) -> Diagnostic {
@@ -192,13 +202,4 @@ impl Pseudo<'_, '_> {
 /// The instruction that writes a dword of `reg`, which is a vector register.
 fn move_into(reg: PhysReg) -> Opcode {
     if reg.bank() == Bank::Agpr { op::V_ACCVGPR_WRITE_B32_e64 } else { op::V_MOV_B32_e32 }
-}
-
-fn part(whole: PhysReg, sub: SubReg) -> Result<PhysReg> {
-    whole.sub(sub).ok_or_else(|| Diagnostic::error(format!("{whole} has no part {sub:?}")))
-}
-
-/// The low and the high dword of a pair.
-fn halves(pair: PhysReg) -> Result<[PhysReg; 2]> {
-    Ok([part(pair, sub::SUB0)?, part(pair, sub::SUB1)?])
 }

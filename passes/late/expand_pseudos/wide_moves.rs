@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Pseudo, Result, halves, move_into};
+use super::{Pseudo, Result, move_into};
 use crate::analysis::legality::select;
 use crate::edit::builder::{Builder, Draft};
 use crate::mir::Operand;
@@ -54,7 +54,7 @@ impl Pseudo<'_, '_> {
         let fields = (3..desc.num_operands()).map(|index| self.operand(index));
         let fields = fields.collect::<Result<Vec<_>>>()?;
         let unsigned = |half: Operand| half.imm().map_or(half, |it| Operand::Imm(it & 0xffff_ffff));
-        let (to, old, from) = (halves(self.reg(0)?)?, self.halves_of(1)?, self.halves_of(2)?);
+        let (to, old, from) = (self.halves(self.reg(0)?)?, self.halves_of(1)?, self.halves_of(2)?);
         for half in self.order(to, from) {
             let sources = [old[half], from[half]].map(unsigned);
             let fields = fields.iter().copied();
@@ -71,7 +71,7 @@ impl Pseudo<'_, '_> {
 
     fn move_halves(&mut self, opcode: Opcode) -> Result {
         let pair = self.reg(0)?;
-        let (to, from) = (halves(pair)?, self.halves_of(1)?);
+        let (to, from) = (self.halves(pair)?, self.halves_of(1)?);
         for half in self.order(to, from) {
             self.at().build(opcode).def(to[half]).arg(from[half]).implicit_def(pair).emit();
         }
@@ -81,7 +81,7 @@ impl Pseudo<'_, '_> {
     fn halves_of(&self, index: usize) -> Result<[Operand; 2]> {
         match self.operand(index)? {
             Operand::Imm(value) => Ok(words(value).map(Operand::Imm)),
-            _ => Ok(halves(self.reg(index)?)?.map(Operand::from)),
+            _ => Ok(self.halves(self.reg(index)?)?.map(Operand::from)),
         }
     }
 

@@ -20,6 +20,8 @@ const REACH: usize = 4;
 struct Test {
     and: InstId,
     branch: InstId,
+    /// The mask is EXEC too.
+    has_all_lanes: bool,
 }
 
 /// What VCC comes to.
@@ -60,7 +62,7 @@ impl Test {
         if !is_exec(func, 1) && is_exec(func, 2) {
             commute(cx, func, and);
         }
-        is_exec(func, 1).then_some(Self { and, branch })
+        is_exec(func, 1).then_some(Self { and, branch, has_all_lanes: is_exec(func, 2) })
     }
 
     fn outcome(self, cx: &Context, func: &Function, mask: i64) -> Option<Outcome> {
@@ -70,10 +72,6 @@ impl Test {
             -1 => Some(Outcome::Exec),
             _ => None,
         }
-    }
-
-    fn masks_with_exec(self, cx: &Context, func: &Function) -> bool {
-        func[self.and].operands[2].phys() == Some(cx.target.exec())
     }
 }
 
@@ -89,9 +87,10 @@ fn trace(
     let (reg, span) = (mask.reg.phys()?, Some(func[and].span));
     let earlier = func.bundles_before(func.before(and));
     let source = earlier.clone().find(|&inst| func.modifies(cx.release, inst, reg))?;
-    let mut between = earlier.take_while(|&inst| inst != source);
+    let between = earlier.take_while(|&inst| inst != source);
     let is_shared = between.clone().any(|inst| func[inst].reads(reg));
-    let changes_exec = between.any(|inst| func.modifies(cx.release, inst, cx.target.exec()));
+    let changes_exec =
+        between.clone().any(|inst| func.modifies(cx.release, inst, cx.target.exec()));
     drop(between);
     let desc = Some(cx.desc(&func[source])).filter(|_| func[source].defines(reg))?;
 
@@ -119,11 +118,13 @@ fn trace(
     if !is_true && !cx.repeats(LlcFault::MisreadBranchMask, func, span) {
         return None;
     }
-    if !is_shared && mask.is_kill() && reg != cx.target.exec() {
+    let is_all_spent = written.is_none_or(|it| it == reg) && reg != cx.target.exec();
+    if !is_shared
+        && mask.is_kill()
+        && (is_all_spent || cx.repeats(LlcFault::ErasedNeededMove, func, span))
+    {
         func.inst_mut(and).operands[2] = Operand::Imm(value);
-        if written.is_none_or(|it| it == reg) || cx.repeats(LlcFault::ErasedWideMove, func, span) {
-            func.erase(source);
-        }
+        func.erase(source);
     }
     Some(value)
 }
@@ -147,9 +148,8 @@ fn is_dead(func: &Function, inst: InstId, reg: PhysReg) -> bool {
 }
 
 fn resolve(cx: &Context, func: &mut Function, test: Test, outcome: Outcome) {
-    let Test { and, branch } = test;
+    let Test { and, branch, has_all_lanes } = test;
     let (vcc, block, span) = (cx.target.vcc(), func.block_of(branch), func[branch].span);
-    let has_all_lanes = test.masks_with_exec(cx, func);
     let mut between = func.bundles_after(func.after(and)).take_while(|&inst| inst != branch);
     let is_shared = between.any(|inst| func[inst].reads(vcc));
     drop(between);

@@ -137,7 +137,7 @@ faults! {
     // si-pre-emit-peephole
     ErasedAndSetsScc in 22..=22 => "erases an `and` with EXEC although its SCC is read",
     MisreadBranchMask in 22..=22 => "decides a branch by a constant that is not its mask",
-    ErasedWideMove in 22..=22 => "erases a move of which a branch's mask is only a part",
+    ErasedNeededMove in 22..=22 => "erases a move that sets more than a branch's mask",
     TakenEdgeDropped in 22..=22 => "takes a block off the successors of one that still reaches it",
     UnskippedBundle in 22..=22 => "lets a bundle of scalar stores run while no lane is active",
 
