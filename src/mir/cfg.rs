@@ -6,10 +6,13 @@ use crate::target::InstProps;
 impl Context<'_> {
     /// The next block, unless this one ends in a barrier.
     pub fn fallthrough(&self, func: &Function, block: BlockId) -> Option<BlockId> {
+        func.next_block(block).filter(|_| !self.ends_in_barrier(func, block))
+    }
+
+    pub fn ends_in_barrier(&self, func: &Function, block: BlockId) -> bool {
         let is_barrier = |inst| self.desc(&func[inst]).props().contains(InstProps::BARRIER);
         let last = func.bundles(block).rfind(|&inst| !func[inst].is_debug());
-        func.next_block(block)
-            .filter(|_| !last.is_some_and(|head| func.bundle(head).any(is_barrier)))
+        last.is_some_and(|head| func.bundle(head).any(is_barrier))
     }
 }
 

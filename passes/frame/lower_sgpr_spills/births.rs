@@ -31,6 +31,7 @@ pub fn insert(cx: &Context, func: &mut Function, holders: &[Holder]) {
         let Some(mut birth) = above_all(cx, func, &dominators, holder) else { continue };
         if let Some(header) = loops.around(birth.block).last()
             && let Some(above) = dominators.immediate(header)
+            && !is_written_before_each_read(func, &dominators, holder)
             && carries_lanes(func, &loops, holder, header, birth.block)
             && !cx.repeats(
                 LlcFault::LanesUndefinedInLoop,
@@ -63,6 +64,19 @@ fn above_all(
     });
     let own = starts.into_iter().find(|start| start.block == block);
     Some(own.unwrap_or_else(|| cx.first_terminator(func, block)))
+}
+
+/// So it usually is, which spares a walk over the function.
+fn is_written_before_each_read(func: &Function, tree: &Dominators, holder: &Holder) -> bool {
+    // Only the first and the latest write of each lane are tried.
+    let mut writes = [None; u64::BITS as usize];
+    holder.accesses.iter().all(|&Access { start, lane, is_write }| {
+        let writes = &mut writes[lane as usize];
+        if is_write {
+            writes.get_or_insert([start; 2])[1] = start;
+        }
+        is_write || writes.iter().flatten().any(|&write| tree.dominates_inst(func, write, start))
+    })
 }
 
 /// Whether a lane that is written in the loop of `header` is live into `block`, which is in it.

@@ -15,7 +15,7 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, Props, RegFlags};
 use crate::pipeline::{Analyses, Pass, Stage};
-use crate::target::{Opcode, Release, op};
+use crate::target::{LlcFault, Opcode, Release, op};
 
 pub const PASS: Pass = Pass {
     name: "branch-relaxation",
@@ -31,11 +31,15 @@ pub const PASS: Pass = Pass {
 
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 
+/// More than any branch needs, unless it cannot even skip a far one. Then relaxing would not end.
+const BLOCKS_PER_BRANCH: usize = 8;
+
 struct Relaxer<'r, 'a> {
     cx: &'r Context<'a>,
     func: &'r mut Function,
     layout: Layout,
     reserved: Reserved,
+    most_blocks: usize,
 }
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result {
@@ -44,8 +48,10 @@ fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result {
     if func.blocks().iter().all(|&block| func[block].successors.is_empty()) {
         return Ok(());
     }
+    let branches = func.blocks().iter().flat_map(|&block| cx.terminators(func, block)).count();
+    let most_blocks = func.blocks().len() + BLOCKS_PER_BRANCH * branches;
     let (layout, reserved) = (Layout::of(cx, func), Reserved::of(cx, func));
-    let mut relaxer = Relaxer { cx, func, layout, reserved };
+    let mut relaxer = Relaxer { cx, func, layout, reserved, most_blocks };
     // Longer code can put further branches out of reach.
     while relaxer.sweep()? {
         relaxer.layout.place_all(cx, relaxer.func);
@@ -93,6 +99,10 @@ impl Relaxer<'_, '_> {
 
     fn relax_conditional(&mut self, branch: InstId, to: BlockId) -> Result {
         let (cx, block) = (self.cx, self.func.block_of(branch));
+        if self.func.blocks().len() > self.most_blocks {
+            let error = Diagnostic::error("this branch has too few bits to skip a far branch");
+            return Err(error.at(self.func[branch].span).help("raise -amdgpu-s-branch-bits"));
+        }
         let is_conditional =
             |&inst: &InstId| cx.branch_kind(self.func, inst) == Some(BranchKind::Conditional);
         if let Some(second) = self.func.next_inst(branch).filter(is_conditional) {
@@ -140,6 +150,12 @@ impl Relaxer<'_, '_> {
         self.func.add_successors(block, [tail, to]);
         self.layout.place_after(self.cx, self.func, block);
         self.list_live_ins(tail);
+        let (cx, func) = (self.cx, &mut *self.func);
+        let is_taken = cx.terminators(func, tail).any(|inst| func[inst].destination() == Some(to))
+            || self.layout.next(tail) == Some(to) && !cx.ends_in_barrier(func, tail);
+        if !is_taken && !cx.repeats(LlcFault::StaleSuccessor, func, Some(func[second].span)) {
+            func.remove_edge(tail, to);
+        }
     }
 
     /// Replaces `branch` and what follows it.

@@ -143,6 +143,7 @@ faults! {
 
     // branch-relaxation
     FarBranchOverScc in 22..=22 => "overwrites a live SCC to form the address of a far branch",
+    StaleSuccessor in 22..=22 => "lists a successor that a block which it has split does not reach",
 
     // si-lower-sgpr-spills
     LanesUndefinedInLoop in 22..=22 => "calls a VGPR undefined in a loop that carries spills in it",
