@@ -17,6 +17,9 @@ pub struct SideTables {
     pub far_branches: Vec<BlockId>,
     /// Its frame was lowered in this run, so that llc would still know whether it is realigned.
     pub is_newly_lowered: bool,
+    /// How many registers the spills that this run has expanded store. MIR has no place for them.
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
     /// Which VGPRs of each block frame lowering saves. Only a comment in assembly shows it.
     pub block_masks: Vec<(PhysReg, u32)>,
     /// Metadata nodes that the function defines, each a whole `!N = ...`.

@@ -27,7 +27,7 @@ pub fn kernel_descriptor(
     xnack: Option<bool>,
 ) {
     use Generation::*;
-    let Entry { index, profile, program } = entry;
+    let Entry { index, profile, program, .. } = entry;
     let (cx, target, inputs) = (&profile.cx, profile.cx.target, program.inputs);
     let (generation, version) = (target.generation(), cx.code_object_version());
     let sets_up_scratch = !target.has_architected_flat_scratch();

@@ -55,9 +55,8 @@ fn properties(usage: &Usage, Entry { profile, program, .. }: &Entry) -> Node {
     kernel.set(".sgpr_count", value(&program.sgprs));
     kernel.set(".vgpr_count", value(&program.total_vgprs));
     kernel.set_any(".agpr_count", target.has_mai().then(|| value(&program.agprs)));
-    // MIR does not record them.
-    kernel.set(".sgpr_spill_count", 0_u32);
-    kernel.set(".vgpr_spill_count", 0_u32);
+    kernel.set(".sgpr_spill_count", profile.spilled_sgprs);
+    kernel.set(".vgpr_spill_count", profile.spilled_vgprs);
     kernel.set(".max_flat_workgroup_size", cx.flat_work_group_size().max);
     let dimensions = |key| {
         let numbers = cx.ir.attributes.get(key).into_iter().flat_map(|list| list.split(','));

@@ -91,7 +91,7 @@ fn describe_pointer(argument: &mut Node, parameter: &Parameter) {
 /// The kind, offset and size of each.
 fn hidden_arguments(
     file: &File,
-    Entry { profile, program, .. }: &Entry,
+    Entry { profile, program, has_dynamic_lds, .. }: &Entry,
 ) -> Vec<(&'static str, u64, u64)> {
     let cx = &profile.cx;
     let bytes = u64::from(Kernargs::of(cx).hidden_bytes);
@@ -110,11 +110,6 @@ fn hidden_arguments(
     } else if bytes == 0 {
         return Vec::new();
     }
-    let has_dynamic_lds = cx
-        .module
-        .globals
-        .contains_key(&*format!("llvm.amdgcn.{}.dynlds", cx.ir.name))
-        || cx.ir.parameters.iter().any(|parameter| parameter.space == Some(AddressSpace::LOCAL));
     let aperture = |kind| (!cx.target.has(feature::APERTURE_REGS)).then_some(kind);
     // Runs of arguments of one size, each with its offset.
     let runs: [(u64, u64, &[Option<&str>]); 9] = [

@@ -44,9 +44,8 @@ pub fn configuration(out: &mut Stream, usage: &Usage, Entry { profile, program, 
         set(PS_INPUT_ENA, profile.info.ps_input_enable.into());
         set(PS_INPUT_ADDR, profile.info.ps_input_addr.into());
     }
-    // MIR does not record them.
-    set(SPILLED_SGPRS, 0.into());
-    set(SPILLED_VGPRS, 0.into());
+    set(SPILLED_SGPRS, profile.spilled_sgprs.into());
+    set(SPILLED_VGPRS, profile.spilled_vgprs.into());
 }
 
 /// The fields of `COMPUTE_PGM_RSRC1` and `COMPUTE_PGM_RSRC2`, each with its first bit and its width.

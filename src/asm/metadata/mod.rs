@@ -21,4 +21,5 @@ pub struct Entry<'f> {
     pub index: usize,
     pub profile: Profile<'f>,
     pub program: Program,
+    pub has_dynamic_lds: bool,
 }

@@ -28,7 +28,8 @@ impl<'f> Writer<'_, 'f> {
             true => Program::of(index, &profile, self.id.may_replay(), self.user_sgprs(&profile)),
             false => Program::default(),
         };
-        let entry = Entry { index, profile, program };
+        let has_dynamic_lds = self.has_dynamic_lds(index, &profile);
+        let entry = Entry { index, profile, program, has_dynamic_lds };
         if matches!(os, Os::Mesa3d | Os::Unknown) {
             self.switch_to(sections::CONFIGURATION);
             configuration(&mut self.out, &self.usage, &entry);

@@ -1,10 +1,13 @@
 //! The figures that llc gets wrong, most of them because it reads less from MIR than it wrote.
 
+use std::borrow::Cow;
+
 use super::Writer;
 use crate::asm::metadata::Entry;
-use crate::asm::resources::{Inputs, Occupancy, Profile};
+use crate::asm::resources::{Inputs, Kernargs, Occupancy, Profile};
 use crate::diagnostic::{Diagnostic, Span};
-use crate::target::{LlcFault, Target};
+use crate::mir::AddressSpace;
+use crate::target::{LlcFault, Os, Target};
 use crate::text::File;
 
 /// Named barriers are told apart by these bits of an address.
@@ -49,9 +52,14 @@ impl Writer<'_, '_> {
     /// has.
     pub(super) fn user_sgprs(&mut self, profile: &Profile) -> u32 {
         let listed = Inputs::listed_user_sgprs(&profile.info);
-        let is_kernel = profile.cx.ir.calling_conv.is_kernel();
-        let placed = if is_kernel { Inputs::placed_user_sgprs(&profile.info) } else { 0 };
-        self.choose(LlcFault::UserSgprsLost, profile, [listed, listed.max(placed)])
+        let right = match profile.cx.ir.calling_conv {
+            kernel if kernel.is_kernel() => listed.max(Inputs::placed_user_sgprs(&profile.info)),
+            shader if shader.is_entry() => listed,
+            // What a caller passes is no user SGPR, yet PAL's compute stage would be told of it.
+            _ if self.pal.is_some() => 0,
+            _ => listed,
+        };
+        self.choose(LlcFault::UserSgprsLost, profile, [listed, right])
     }
 
     pub(super) fn stack(&mut self, profile: &Profile) -> u64 {
@@ -72,6 +80,27 @@ impl Writer<'_, '_> {
         }
         let used = self.file.ir().globals_named_by(index).filter_map(|name| last_id(&name)).max();
         self.choose(LlcFault::NamedBarriersLost, profile, [0, used.unwrap_or(0)])
+    }
+
+    /// llc sees only the uses that the IR shows outside the kernel's body.
+    pub(super) fn has_dynamic_lds(&mut self, index: usize, profile: &Profile) -> bool {
+        let cx = profile.cx;
+        if cx.target.os() != Os::AmdHsa
+            || !cx.ir.calling_conv.is_kernel()
+            || cx.code_object_version() < 5
+        {
+            return false;
+        }
+        let is_declared =
+            cx.module.globals.contains_key(&*format!("llvm.amdgcn.{}.dynlds", cx.ir.name))
+                || cx.ir.parameters.iter().any(|it| it.space == Some(AddressSpace::LOCAL));
+        let is_dynamic = |name: Cow<str>| {
+            cx.module.symbol(&name).and_then(|facts| facts.shared).is_some_and(|it| it.is_dynamic())
+        };
+        let is_used = is_declared
+            || Kernargs::of(&cx).hidden_bytes != 0
+                && self.file.ir().globals_named_by(index).any(is_dynamic);
+        self.choose(LlcFault::DynamicLdsLost, profile, [is_declared, is_used])
     }
 
     /// The LDS on which the occupancy rests: whole blocks, where that makes a difference.

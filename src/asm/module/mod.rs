@@ -87,7 +87,7 @@ impl<'f> Writer<'_, 'f> {
         listings.into_iter().try_for_each(|listing| self.function(listing))?;
         self.pad_code();
         self.aside(sections::GPR_MAXIMUMS, |this| this.usage.finish(&mut this.out));
-        for Entry { index, profile, program } in &self.entries {
+        for Entry { index, profile, program, .. } in &self.entries {
             if program.total_vgprs.value(&self.usage).is_none() {
                 let error =
                     "this calls an available_externally function, whose needs are not known";

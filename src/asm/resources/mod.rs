@@ -29,6 +29,8 @@ pub struct Profile<'f> {
     pub alignment: Align,
     pub frame_bytes: u64,
     pub code_bytes: u64,
+    pub spilled_sgprs: u32,
+    pub spilled_vgprs: u32,
     /// The stack that llc counts, which lacks the room for realigning unless it has just lowered
     /// the frame.
     pub recorded_stack: u64,
@@ -49,6 +51,8 @@ impl<'f> Profile<'f> {
             alignment: func.alignment.max(least),
             frame_bytes: func.frame.stack_size,
             code_bytes: code_bytes(&cx, func),
+            spilled_sgprs: func.side.spilled_sgprs,
+            spilled_vgprs: func.side.spilled_vgprs,
             recorded_stack: own.stack
                 - if func.side.is_newly_lowered { 0 } else { own.realignment },
             own,

@@ -149,7 +149,8 @@ faults! {
     LanesUndefinedInLoop in 22..=22 => "calls a VGPR undefined in a loop that carries spills in it",
 
     // the assembly printer
-    UserSgprsLost in 22..=22 => "declares fewer user SGPRs than the kernel's code expects",
+    UserSgprsLost in 22..=22 => "declares another number of user SGPRs than the code expects",
+    DynamicLdsLost in 22..=22 => "does not ask the runtime for the size of dynamic LDS",
     RealignmentLost in 22..=22 => "reserves no scratch memory for realigning the stack",
     NamedBarriersLost in 22..=22 => "declares none of the named barriers that the code uses",
     ProcessorOfOptions in 22..=22 => "names another processor than the one that the code is for",

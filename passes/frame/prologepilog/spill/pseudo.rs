@@ -172,6 +172,9 @@ impl Spiller<'_> {
         {
             return Ok(());
         }
+        let count =
+            if let Shape::Block { mask } = shape { mask.count_ones() } else { reg.dwords() };
+        self.func.side.spilled_vgprs += direction.pick(count, 0);
         let memory =
             memory.ok_or_else(|| Diagnostic::error("a vector spill needs a memory operand"))?;
         addend(memory.offset)?;

@@ -58,6 +58,7 @@ impl Spiller<'_> {
         spill.borrow()?;
         match pseudo.direction {
             Direction::Store => {
+                spill.spiller.func.side.spilled_sgprs += pseudo.reg.dwords();
                 spill.write_lanes();
                 spill.move_lanes()?;
             }
@@ -191,6 +192,7 @@ impl SgprSpill<'_, '_> {
     }
 
     fn access(&mut self, slot: FrameIndex, direction: Direction, kill: RegFlags) -> Result {
+        self.spiller.func.side.spilled_vgprs += direction.pick(1, 0);
         let (frame, base) = (&self.spiller.func.frame, self.spiller.bases.for_object(slot));
         let whole = Transfer::of_dword(frame, direction, self.vgpr, slot, base);
         let transfer = Transfer { kill, lanes: Lanes::Numbered, ..whole };
