@@ -256,7 +256,8 @@ pub struct Variable {
     pub space: AddressSpace,
     pub size: u64,
     pub alignment: Align,
-    pub type_alignment: Align,
+    /// What llc gives it in an object file, which may be more.
+    pub preferred_alignment: Align,
     pub is_constant: bool,
     /// It is defined in some other module.
     pub is_external: bool,

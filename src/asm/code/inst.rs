@@ -90,7 +90,7 @@ impl Writer<'_> {
                 && fields.inst.opcode.name().contains("_BLOCK")
         };
         if let Some(&(block, mask)) = self.func.side.block_masks.iter().find(is_moved) {
-            self.out.text.push_str("\t; transferring at most");
+            self.out.text.push_str("\t; transferring at most ");
             for bit in (0..u32::BITS).filter(|bit| mask >> bit & 1 == 1) {
                 _ = write!(self.out.text, " v{}", block.index() + bit);
             }

@@ -12,7 +12,7 @@ use crate::asm::resources::{
 use crate::asm::stream::emit;
 use crate::asm::{Listing, Result};
 use crate::diagnostic::Diagnostic;
-use crate::mir::Attributes;
+use crate::mir::{Align, Attributes};
 use crate::target::Os;
 use crate::text::GlobalSymbol;
 
@@ -72,9 +72,10 @@ impl<'f> Writer<'_, 'f> {
         self.switch_to_place_of(global, sections::Contents::Code)?;
         self.visibility(global, name);
         self.linkage(global, name);
+        let least = Align::covering(if entry.profile.info.is_entry_function { 256 } else { 4 });
         let alignment = match global.alignment {
             Some(stated) if global.section.is_some() => stated,
-            stated => entry.profile.alignment.max(stated.unwrap_or_default()),
+            stated => least.max(stated.unwrap_or_default()),
         };
         if alignment.bytes() > 1 {
             emit!(self.out, "\t.p2align\t{}", alignment.bytes().ilog2());

@@ -87,12 +87,8 @@ impl Writer<'_, '_> {
     fn object(&mut self, global: &GlobalSymbol, variable: &Variable, value: &Constant) -> Result {
         let symbol = self.names.symbol(&global.name);
         let (name, size, linkage) = (Quoted(&symbol), variable.size, global.facts.linkage);
-        let alignment = match global.alignment {
-            Some(stated) if global.section.is_some() => stated,
-            Some(stated) => stated.max(variable.type_alignment),
-            None if size > 16 => variable.type_alignment.max(Align::covering(16)),
-            None => variable.type_alignment,
-        };
+        let stated = global.alignment.filter(|_| global.section.is_some());
+        let alignment = stated.unwrap_or(variable.preferred_alignment);
         let log2 = alignment.bytes().ilog2();
         let contents = Contents::of_variable(global, variable.is_constant, value, alignment);
         self.out.comment(format_args!("{}", in_ir(&global.name)));

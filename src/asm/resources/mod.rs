@@ -26,7 +26,6 @@ pub struct Profile<'f> {
     pub cx: Context<'f>,
     pub span: Span,
     pub info: Info,
-    pub alignment: Align,
     pub frame_bytes: u64,
     pub code_bytes: u64,
     pub spilled_sgprs: u32,
@@ -43,12 +42,10 @@ pub struct Profile<'f> {
 impl<'f> Profile<'f> {
     pub fn of(cx: Context<'f>, func: &Function) -> Self {
         let (own, calls) = measure(&cx, func);
-        let least = Align::covering(if func.info.is_entry_function { 256 } else { 4 });
         Self {
             cx,
             span: func.span,
             info: func.info.clone(),
-            alignment: func.alignment.max(least),
             frame_bytes: func.frame.stack_size,
             code_bytes: code_bytes(&cx, func),
             spilled_sgprs: func.side.spilled_sgprs,

@@ -139,6 +139,7 @@ impl<'a> Usage<'a> {
             Figure::Vgprs | Figure::Agprs | Figure::Sgprs => {
                 Some(Expr::Number(self.most_so_far(callee)))
             }
+            Figure::NamedBarriers => Some(Expr::Symbol(Symbol { function: None, figure })),
             _ => None,
         }));
         if figure == Figure::Stack && profile.calls.least_stack != 0 {

@@ -19,6 +19,8 @@ pub struct Layout {
     pub space: Option<AddressSpace>,
     /// Where the first pointer within it points.
     pub inner_space: Option<AddressSpace>,
+    /// It is a structure, or an array of them.
+    pub is_structure: bool,
 }
 
 impl Layout {
@@ -150,6 +152,9 @@ impl<'a> NamedTypes<'a> {
             Some("double") => Layout::natural(64),
             Some("fp128" | "ppc_fp128" | "x86_fp80") => Layout::natural(128),
             Some("void" | "opaque" | "metadata" | "label" | "token") => Layout::default(),
+            Some("target") if s.rest().starts_with(b"(\"amdgcn.named.barrier\"") => {
+                skip_tree(s).map(|()| Layout::natural(128))?
+            }
             Some("target") => skip_tree(s).map(|()| Layout::default())?,
             word => match word.and_then(|word| word.strip_prefix(['i', 'b'])?.parse().ok()) {
                 Some(bits) => Layout::integer(bits),
@@ -194,6 +199,7 @@ impl<'a> NamedTypes<'a> {
             bits: size.saturating_mul(8),
             alignment: fields.iter().map(alignment).max().unwrap_or_default(),
             space: None,
+            is_structure: true,
             inner_space: fields.iter().find_map(|field| field.inner_space),
         })
     }

@@ -23,13 +23,18 @@ impl IrModule<'_> {
         }
         let layout = self.types.scan(&mut { *s })?;
         (variable.size, variable.alignment) = (layout.size(), layout.alignment);
-        variable.type_alignment = layout.alignment;
+        variable.preferred_alignment = layout.alignment.max(Align::covering(match () {
+            _ if layout.size() > 16 => 16,
+            _ if layout.is_structure => 8,
+            _ => 1,
+        }));
         if !variable.is_external {
             variable.initializer = Some(constant::scan(s, &self.types)?);
         }
         while s.peek().is_some() {
             if s.keyword("align") {
                 variable.alignment = Align::covering(s.integer()?);
+                variable.preferred_alignment = variable.alignment.max(layout.alignment);
             } else if s.prefix("!absolute_symbol") && s.eat(b'!') {
                 variable.address = self.metadata.integers(s.integer()?).first().copied();
             } else {
