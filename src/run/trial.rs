@@ -74,6 +74,7 @@ pub struct Record {
     pub entry: Vec<(PhysReg, Dword)>,
     pub exit: Vec<(PhysReg, Dword)>,
     pub entry_exec: u64,
+    pub(super) accesses: u64,
     pub log: Option<Log>,
     /// How often each wave has come to each stand-in.
     pub(super) turns: FxHashMap<(u32, u64), u64>,
@@ -225,6 +226,14 @@ impl<'a> Subject<'a> {
             Some((name, offset)) => format!("{} ({name} + {offset})", describe(address)),
             None => describe(address),
         }
+    }
+}
+
+impl Attempt {
+    /// The work that it took, in instructions. So many lanes' accesses count as one more.
+    pub fn cost(&self) -> u64 {
+        const ACCESSES: u64 = 8;
+        self.steps + self.record.accesses / ACCESSES
     }
 }
 

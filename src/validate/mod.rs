@@ -7,6 +7,7 @@
 mod changes;
 mod file;
 pub mod output;
+mod proof;
 mod testing;
 mod verdict;
 
@@ -14,7 +15,7 @@ pub use file::*;
 pub use verdict::{Counterexample, Doubt, Validated, Verdict};
 
 use crate::mir::{Context, Function};
-use crate::text::File;
+use crate::text::{Detail, File, print_function};
 
 /// A function, with the file that has its variables and its callees.
 #[derive(Clone, Copy)]
@@ -39,5 +40,18 @@ pub fn validate_pass(file: &File, cx: &Context, functions: Pair<&Function>) -> V
 }
 
 fn judge(sides: Pair<Side>) -> Verdict {
-    testing::test(sides)
+    match proof::prove(sides) {
+        Err(unproved) if !is_untouched(sides) => testing::test(sides, unproved),
+        _ => Verdict::Proved,
+    }
+}
+
+/// That is a proof even of what has no meaning here.
+fn is_untouched(sides: Pair<Side>) -> bool {
+    let [before, after] = sides.map(|Side { cx, func, .. }| {
+        let mut text = String::new();
+        print_function(&mut text, &cx, func, Detail::Full);
+        text
+    });
+    before == after
 }

@@ -99,8 +99,7 @@ fn function(Validated { name, verdict }: &Validated, sources: Sources) -> serde_
     match verdict {
         Verdict::Proved => {}
         Verdict::Tested { inputs, unproved } => {
-            (entry["inputs"], entry["reason"]) =
-                (json!(inputs), json!(unproved.as_ref().map(doubt)));
+            (entry["inputs"], entry["reason"]) = (json!(inputs), doubt(unproved));
         }
         Verdict::Unknown(it) => entry["reason"] = doubt(it),
         Verdict::Broken(it) => {

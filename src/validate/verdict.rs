@@ -16,7 +16,7 @@ pub enum Verdict {
         /// On how many the two were seen to agree.
         inputs: usize,
         /// What stood in the way of a proof.
-        unproved: Option<Doubt>,
+        unproved: Doubt,
     },
     Broken(Box<Counterexample>),
     Unknown(Doubt),

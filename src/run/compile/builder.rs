@@ -24,7 +24,7 @@ pub struct Builder<'a, 'f> {
     pub locals: RefCell<Vec<Slot>>,
     holders: RefCell<FxHashMap<Holder, Slot>>,
     /// The bytes of code between the last `S_GETPC` and the current instruction.
-    pub since_getpc: Cell<u32>,
+    pub since_getpc: Cell<Option<u32>>,
     pub pending: RefCell<Pending>,
     /// The physical registers that the function writes.
     pub named_registers: OnceCell<Vec<PhysReg>>,
@@ -232,7 +232,7 @@ impl Domain for Builder<'_, '_> {
         let names = &self.semantics.func.names;
         let bits = match given {
             Given::Symbol(symbol) => {
-                match symbols().relocated(symbol, names, self.since_getpc.get())? {
+                match symbols().relocated(symbol, names, self.since_getpc.get().unwrap_or(0))? {
                     Some(bits) => bits,
                     None => return Ok(self.undefined()),
                 }

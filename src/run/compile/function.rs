@@ -134,7 +134,8 @@ impl Builder<'_, '_> {
             inst.operands.iter().any(|operand| matches!(operand, Operand::Address(_)));
         let size = self.semantics.cx.desc(inst).size() + 4 * u32::from(has_literal);
         let is_getpc = operation == Some(Operation::Address(AddressOf::NextInstruction));
-        self.since_getpc.set(if is_getpc { 0 } else { self.since_getpc.get().wrapping_add(size) });
+        let further = self.since_getpc.get().map(|bytes| bytes.wrapping_add(size));
+        self.since_getpc.set(if is_getpc { Some(0) } else { further });
 
         let is_shared = |space| ![AddressSpace::LOCAL, AddressSpace::PRIVATE].contains(&space);
         self.linker.output.borrow_mut().communicates |= inst.memory.iter().any(|access| {

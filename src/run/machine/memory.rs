@@ -208,7 +208,9 @@ impl<'g> Memories<'_, 'g> {
     }
 
     fn note(&mut self, spot: &Spot, micro: &Micro, access: Access, from: &Registers, lane: usize) {
-        let Some(log) = self.shared.record.as_mut().and_then(|it| it.log.as_mut()) else { return };
+        let Some(record) = &mut self.shared.record else { return };
+        record.accesses += 1;
+        let Some(log) = &mut record.log else { return };
         let item = self.first_item + lane as u64;
         let address = match *spot {
             Spot::Global(address) => address,

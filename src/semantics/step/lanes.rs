@@ -28,16 +28,16 @@ impl<'d> Step<'d> {
         let (to, wave) = (self.operand(0)?, self.target.wave_size());
         let own = || self.per_lane(|lane| lane);
         let from = |bits: Bits<'d>, lane| bits.map(|dword| self.gather(dword, lane));
+        // An intrinsic's operand that is going to be scalar is read from the first active lane.
+        let first =
+            |dword| self.gather_if_on(dword, self.exec().unary(Op::TrailingZeros) & (wave - 1));
         let result = match lane {
-            Lane::Read => from(bits(0)?, word(1)? & (wave - 1)),
-            Lane::ReadFirst => {
-                let first = self.exec().unary(Op::TrailingZeros) & (wave - 1);
-                bits(0)?.map(|dword| self.gather_if_on(dword, first))
-            }
+            Lane::Read => from(bits(0)?, first(word(1)?) & (wave - 1)),
+            Lane::ReadFirst => bits(0)?.map(first),
             Lane::Write => {
-                let chosen = self.constant(1, Ty::U64) << (word(1)? & (wave - 1));
+                let chosen = self.constant(1, Ty::U64) << (first(word(1)?) & (wave - 1));
                 self.set_in(to, &bits(2)?, self.lanes(Lanes::All))?;
-                return self.set_in(to, &bits(0)?, chosen);
+                return self.set_in(to, &bits(0)?.map(first), chosen);
             }
             Lane::SetInactive => {
                 let saved = sources.get(2).filter(|_| self.semantics.has_wwm_regions());

@@ -4,8 +4,8 @@
 use crate::diagnostic::Span;
 use crate::run::trial::{Attempt, Dword, Event, Observed, Slot, Written, lanes_in};
 use crate::semantics::{Latitude, Role, Semantics, Unit, Word};
-use crate::target::PhysReg;
-use crate::validate::{AFTER, BEFORE, Pair, Side};
+use crate::target::{Os, PhysReg};
+use crate::validate::{AFTER, BEFORE, Doubt, Pair, Side};
 
 pub struct Difference {
     pub place: Place,
@@ -65,6 +65,17 @@ impl<'a> Rules<'a> {
             callee_saved: listed.unwrap_or(cx.target.callee_saved(cx.ir.calling_conv)),
             sides,
         }
+    }
+
+    /// Why no difference between the two can be trusted.
+    pub fn blind_spot(&self) -> Option<Doubt> {
+        let Side { cx, func, .. } = self.sides[AFTER];
+        let loads_descriptor = cx.target.os() == Os::AmdPal
+            && cx.target.scratch_scale() > 1
+            && func.info.is_entry_function
+            && (func.frame.stack_size > 0 || func.frame.has_calls);
+        (loads_descriptor && self.is_lowered == [false, true])
+            .then(|| Doubt::new("its prologue loads the scratch descriptor from PAL's table"))
     }
 
     pub fn difference(&self, before: &Attempt, after: &Attempt) -> Option<Difference> {

@@ -27,9 +27,12 @@ const USUAL: Effort = Effort { inputs: 192, steps: 150_000 };
 const MOST: Effort = Effort { inputs: 2048, steps: 1_500_000 };
 /// Long functions get these even past the usual effort.
 const FEWEST_INPUTS: usize = 24;
+/// If none of so many tells anything, no other is likely to.
+const FRUITLESS_INPUTS: usize = 64;
 
-pub fn test(sides: Pair<Side>) -> Verdict {
-    Search::new(sides).and_then(Search::verdict).unwrap_or_else(Verdict::Unknown)
+/// `unproved` is what stood in the way of a proof.
+pub fn test(sides: Pair<Side>, unproved: Doubt) -> Verdict {
+    Search::new(sides).and_then(|search| search.verdict(unproved)).unwrap_or_else(Verdict::Unknown)
 }
 
 struct Search<'a> {
@@ -65,14 +68,15 @@ impl<'a> Search<'a> {
         })
     }
 
-    fn verdict(mut self) -> Result<Verdict, Doubt> {
+    fn verdict(mut self, unproved: Doubt) -> Result<Verdict, Doubt> {
         for tried in 0.. {
             let is_complete = self.agreed > 0 && self.unreached.iter().all(FxHashSet::is_empty);
             let Effort { inputs, steps } = match is_complete {
                 true if self.agreed >= FEWEST_INPUTS || self.suspicion.is_some() => USUAL,
                 _ => MOST,
             };
-            if tried >= inputs || self.referee.steps >= steps {
+            let is_hopeless = self.agreed == 0 && tried >= FRUITLESS_INPUTS;
+            if is_hopeless || tried >= inputs || self.referee.steps >= steps {
                 break;
             }
             let input = match self.pioneers.len() {
@@ -99,7 +103,7 @@ impl<'a> Search<'a> {
             .into_iter()
             .find_map(|side| Some((side, *self.unreached[side].iter().min()?)))
         {
-            None => Ok(Verdict::Tested { inputs: self.agreed, unproved: None }),
+            None => Ok(Verdict::Tested { inputs: self.agreed, unproved }),
             Some((side, span)) => Err(Doubt::new(format!(
                 "the two agree on {} inputs, but none of them reaches this changed instruction",
                 self.agreed

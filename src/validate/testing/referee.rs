@@ -113,7 +113,9 @@ impl<'a> Referee<'a> {
                 return Ok(agree(before, isolated));
             }
         }
-        if let Some(doubt) = suspicion(&difference, &before, &after) {
+        if let Some(doubt) =
+            self.rules.blind_spot().or_else(|| suspicion(&difference, &before, &after))
+        {
             return Ok(Ruling::Suspect(doubt));
         }
         let attempts = [
@@ -128,7 +130,7 @@ impl<'a> Referee<'a> {
 
     fn attempt(&mut self, side: usize, launch: &Launch, detail: Detail) -> Result<Attempt, Doubt> {
         let attempt = self.subjects[side].attempt(launch, detail).map_err(trouble)?;
-        self.steps += attempt.steps;
+        self.steps += attempt.cost();
         Ok(attempt)
     }
 
@@ -155,7 +157,7 @@ fn attempt_kept<'a>(
         Some(subject) => subject,
         None => kept.insert(make().map_err(trouble)?),
     };
-    subject.attempt(launch, Detail::Outcome).inspect(|it| *steps += it.steps).map_err(trouble)
+    subject.attempt(launch, Detail::Outcome).inspect(|it| *steps += it.cost()).map_err(trouble)
 }
 
 /// Why a difference may be no fault.

@@ -1,0 +1,283 @@
+//! One function's registers and memory, on one path.
+
+use rustc_hash::FxHashSet;
+
+use super::conditions::Cond;
+use super::memory::{self, Access, Chain, address_bits};
+use super::state::{Arrival, Places, name_of, undefined};
+use super::terms::{Function, Spread, Term, Terms};
+use crate::diagnostic::Span;
+use crate::mir::{AddressKind, AddressSpace, FrameIndex, Inst, MemFlags, Ordering, Preloaded};
+use crate::semantics::{Given, Holder, Location, Meaning, Semantics, Space, Unit, Word};
+use crate::target::{OpName, reg};
+use crate::validate::{BEFORE, Pair};
+
+pub struct Machine<'m, 'a> {
+    pub side: usize,
+    pub semantics: &'a Semantics<'a>,
+    pub terms: &'m mut Terms,
+    pub places: &'m mut Places<'a>,
+    pub loads: &'m mut Loads,
+    pub at: Arrival,
+    /// None on an edge.
+    pub inst: Option<&'a Inst>,
+    /// How many undefined values the instruction has made.
+    pub undefined: u32,
+    /// The bytes of code since the block's last `S_GETPC`.
+    pub since_getpc: Option<u64>,
+}
+
+/// The loads that could fault, of both functions.
+#[derive(Default)]
+pub struct Loads {
+    pub made: Pair<Vec<(Access, Span)>>,
+    /// The addresses of what never changes, as the function before the pass says.
+    invariant: FxHashSet<(Term, u8)>,
+}
+
+impl Machine<'_, '_> {
+    pub fn read(&mut self, word: Word) -> Term {
+        let term = self.places.read(&self.at.state, word, self.terms);
+        if word.unit == Unit::Scalar { self.terms.on_path(term, self.at.path) } else { term }
+    }
+
+    /// `lanes` are on the path.
+    pub fn write(&mut self, word: Word, bits: u32, value: Term, lanes: Cond) {
+        let place = self.places.number(word, self.terms);
+        let (old, mut new) =
+            (self.places.get(&self.at.state, place), self.terms.slice(value, 0, 32));
+        if bits != u32::MAX {
+            let kept = self.terms.in_lanes(old, lanes);
+            new = self.terms.spliced(bits.into(), new, kept);
+        }
+        if word.unit == Unit::Vector {
+            let lanes = self.terms.conds.given(lanes, self.at.path);
+            new = self.terms.choose(lanes, new, old);
+        }
+        self.places.set(&mut self.at.state, place, new);
+    }
+
+    /// The lanes that are on, on the path.
+    pub fn active(&mut self) -> Cond {
+        let exec = self.places.exec(&self.at, self.terms);
+        self.terms.conds.and(exec, self.at.path)
+    }
+
+    pub fn undefined(&mut self) -> Term {
+        let result = self.inst.and_then(|inst| inst.defs().next()?.reg.virt());
+        let name = result.map(|reg| name_of(self.semantics.func, reg));
+        self.undefined += 1;
+        undefined(
+            self.terms,
+            (name, self.inst.filter(|_| name.is_none()).map(|it| it.span), !self.undefined),
+        )
+    }
+
+    pub fn given(&mut self, given: Given) -> Meaning<Term> {
+        let func = self.semantics.func;
+        let (name, bits) = match given {
+            Given::Symbol(symbol) | Given::AbsoluteSymbol(symbol) => {
+                let (flags, mut offset) = (symbol.flags.name(), symbol.offset);
+                let is_whole = matches!(given, Given::AbsoluteSymbol(_));
+                if !is_whole && flags.contains("rel") {
+                    offset -= self.since_getpc.map_or(-1, u64::cast_signed);
+                }
+                let name = if symbol.kind == AddressKind::Absolute {
+                    ""
+                } else {
+                    &func.names[symbol.name]
+                };
+                (format!("{:?} {name:?} {flags} {offset} {is_whole}", symbol.kind), 64)
+            }
+            Given::Object(object) => {
+                let it = &func.frame[object];
+                let id = it.declared.map(|declared| declared.0);
+                match object {
+                    FrameIndex::Fixed(_) => (format!("the caller's stack at {}", it.offset), 32),
+                    FrameIndex::Stack(_) => (
+                        format!(
+                            "%stack.{id:?} {} {:?} {:?}",
+                            it.size, it.alignment, it.local_offset
+                        ),
+                        32,
+                    ),
+                }
+            }
+            Given::Aperture(_) | Given::WaveInGroup => (format!("{given:?}"), 32),
+            Given::DynamicLds => (format!("{given:?} {}", func.info.lds_size), 32),
+            Given::NextInstruction | Given::ReturnAddress | Given::Preloaded(_) => {
+                (format!("{given:?}"), 64)
+            }
+        };
+        let is_by_lane = matches!(
+            given,
+            Given::Preloaded(
+                Preloaded::WorkItemIdX | Preloaded::WorkItemIdY | Preloaded::WorkItemIdZ
+            )
+        );
+        Ok(self.terms.symbol(
+            &name,
+            if is_by_lane { Spread::ByLane } else { Spread::Uniform },
+            bits,
+        ))
+    }
+
+    pub fn chain(&mut self, chain: Chain) -> Term {
+        let term = self.places.get(&self.at.state, chain as usize);
+        self.terms.in_lanes(term, self.at.path)
+    }
+
+    /// Something happens that depends on these chains and arguments, and changes the chains.
+    pub fn effect(&mut self, name: &str, chains: &[Chain], arguments: &[Term]) -> Term {
+        let mut all: Vec<Term> = chains.iter().map(|&chain| self.chain(chain)).collect();
+        all.extend(arguments);
+        let name = self.terms.label(name);
+        let effect = self.terms.call(Function::Named(name), &all);
+        for &chain in chains {
+            let link =
+                self.terms.call(Function::Output(!(chain as u32), Spread::Uniform), &[effect]);
+            self.places.set(&mut self.at.state, chain as usize, link);
+        }
+        effect
+    }
+
+    /// The word that stands for a spill slot's bytes.
+    fn spilled(&self, at: Location) -> Option<Word> {
+        let inst = self.inst?;
+        let object =
+            inst.operands.get(1)?.frame_index().filter(|&it| self.places.is_spill_slot(it))?;
+        let start =
+            inst.named(self.semantics.cx.desc(inst), OpName::Offset).and_then(|it| it.imm());
+        let offset = at.offset.wrapping_add(start.unwrap_or(0) as u32);
+        Some(Word { holder: Holder::Slot(object, offset / 4), unit: Unit::Vector })
+    }
+
+    fn access(&mut self, at: Location, mut address: Term, bytes: u8, lanes: Cond) -> Access {
+        let (mut space, high) = (at.space, self.terms.slice(address, 32, 32));
+        for small in [Space::Lds, Space::Scratch] {
+            if space == Space::Flat && self.given(Given::Aperture(small)) == Ok(high) {
+                space = small;
+            }
+        }
+        address = self.terms.slice(address, 0, address_bits(space));
+        address = self.terms.sum(address_bits(space), at.offset.into(), &[(address, 1)]);
+        Access { space, address, bytes, lanes }
+    }
+
+    /// The chains that a volatile or an atomic access keeps its place in, and how it is ordered.
+    fn ordering(&self, space: Space) -> Option<(Vec<Chain>, String)> {
+        let memory = &self.inst?.memory;
+        let it = memory
+            .iter()
+            .find(|it| it.flags.contains(MemFlags::VOLATILE) || it.ordering.is_some())?;
+        let is_fence =
+            !matches!(it.ordering, None | Some(Ordering::Unordered | Ordering::Monotonic));
+        let chains =
+            [Chain::of(if is_fence { Space::Flat } else { space }), &[Chain::World]].concat();
+        Some((
+            chains,
+            format!(
+                "{:?} {:?}",
+                it.ordering,
+                it.scope.map(|scope| &self.semantics.func.names[scope])
+            ),
+        ))
+    }
+
+    pub fn load(&mut self, at: Location, address: Term, bytes: u8, lanes: Cond) -> Term {
+        if let Some(word) = self.spilled(at) {
+            let dword = self.read(word);
+            return self.terms.slice(dword, 0, 8 * bytes);
+        }
+        let access = self.access(at, address, bytes, lanes);
+        if let Some((chains, ordering)) = self.ordering(access.space) {
+            let all = self.terms.across(lanes, &[access.address]);
+            let effect = self.effect(
+                &format!("load {bytes} {:?} {ordering}", access.space),
+                &chains,
+                &[all],
+            );
+            let dword = self.terms.call(Function::Output(0, Spread::of(at.unit)), &[effect]);
+            return self.terms.slice(dword, 0, 8 * bytes);
+        }
+        let claims = self
+            .inst
+            .iter()
+            .flat_map(|inst| &inst.memory)
+            .filter(|it| it.flags.contains(MemFlags::LOAD));
+        let claims: Vec<_> = claims.filter(|_| self.side == BEFORE).collect();
+        let all_say = |flag| !claims.is_empty() && claims.iter().all(|it| it.flags.contains(flag));
+        if all_say(MemFlags::INVARIANT)
+            || !claims.is_empty() && claims.iter().all(|it| it.space == AddressSpace::CONSTANT)
+        {
+            self.loads.invariant.insert((access.address, bytes));
+        }
+        if address_bits(access.space) == 64 {
+            let lanes = if all_say(MemFlags::DEREFERENCEABLE) { Cond::TRUE } else { lanes };
+            self.loads.made[self.side].push((
+                Access { lanes, ..access },
+                self.inst.map(|it| it.span).unwrap_or_default(),
+            ));
+        }
+        let is_invariant = address_bits(access.space) == 64
+            && self.loads.invariant.contains(&(access.address, bytes));
+        let mut arguments = Vec::new();
+        for &chain in Chain::of(access.space) {
+            let now = self.chain(chain);
+            arguments.push(match is_invariant {
+                true => memory::initial(self.terms, chain),
+                false => memory::seen_by(self.terms, now, access, self.at.path),
+            });
+        }
+        arguments.push(access.address);
+        self.terms.call(Function::Load(access.space, bytes), &arguments)
+    }
+
+    pub fn store(&mut self, at: Location, address: Term, bytes: u8, lanes: Cond, value: Term) {
+        let value = self.terms.slice(value, 0, 8 * bytes);
+        if let Some(word) = self.spilled(at) {
+            return self.write(word, u32::MAX >> (32 - 8 * bytes), value, lanes);
+        }
+        if lanes == Cond::FALSE {
+            return;
+        }
+        let access = self.access(at, address, bytes, lanes);
+        let stored = self.terms.across(lanes, &[access.address, value]);
+        if let Some((chains, ordering)) = self.ordering(access.space) {
+            self.effect(
+                &format!("store {bytes} {:?} {ordering}", access.space),
+                &chains,
+                &[stored],
+            );
+            return;
+        }
+        for &chain in Chain::of(access.space) {
+            let old = self.chain(chain);
+            let new = memory::store(self.terms, old, access, stored);
+            self.places.set(&mut self.at.state, chain as usize, new);
+        }
+    }
+
+    /// Returns the old value, which has `bits`.
+    pub fn atomic(
+        &mut self,
+        at: Location,
+        address: Term,
+        lanes: Cond,
+        name: &str,
+        data: [Term; 2],
+        bits: u8,
+    ) -> Term {
+        let access = self.access(at, address, bits / 8, lanes);
+        let [one, other] = data.map(|it| self.terms.slice(it, 0, bits));
+        let mode = self.read(Word::phys(reg::MODE));
+        let all = self.terms.across(lanes, &[access.address, one, other, mode]);
+        let (chains, ordering) =
+            self.ordering(access.space).unwrap_or((Chain::ALL.to_vec(), String::new()));
+        let effect = self.effect(&format!("{name} {:?} {ordering}", access.space), &chains, &[all]);
+        let [low, high] =
+            [0, 1].map(|half| self.terms.call(Function::Output(half, Spread::ByLane), &[effect]));
+        let old = self.terms.join(low, 32, high, 64);
+        self.terms.slice(old, 0, bits)
+    }
+}
