@@ -101,6 +101,8 @@ pub struct Code {
     pub registers: Vec<Slot>,
     /// If it ends its function, the registers that it uses.
     pub results: Vec<Watched>,
+    /// Whether it does nothing when no lane is on.
+    pub needs_lanes: bool,
     /// Only under a seed.
     pub contact: Option<Box<Contact>>,
 }

@@ -63,6 +63,8 @@ impl Builder<'_, '_> {
 
         let exec = self.pair(self.exec().id);
         let mut micros = needed(self.pending.take().micros, &next, written);
+        let needs_lanes = matches!(kind, Kind::Valu | Kind::Vmem | Kind::Lds)
+            && micros.iter().any(|micro| micro.arguments.contains(&exec));
         if let ([.., last, write], Next::Following) = (&mut micros[..], &next)
             && let (Work::Vector(vector), Work::Write) = (&mut last.work, &write.work)
             && write.arguments[..2] == [last.to, exec]
@@ -82,6 +84,7 @@ impl Builder<'_, '_> {
             span,
             registers,
             results: Vec::new(),
+            needs_lanes,
             contact: None,
         });
         if let Some(Flow::Jump(_, target)) = flow { Some(target) } else { None }

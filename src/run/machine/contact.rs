@@ -5,7 +5,7 @@ use super::registers::lanes_in;
 use super::wave::{State, Wave};
 use crate::run::fault::Fault;
 use crate::run::fill::mix;
-use crate::run::program::{Code, Contact, Kind, Next, Slot, Watched};
+use crate::run::program::{Code, Contact, Next, Slot, Watched};
 use crate::run::trial::{Dword, Event, Observed, Record, Step};
 use crate::semantics::{Holding, Role};
 use crate::target::PhysReg;
@@ -16,8 +16,7 @@ impl Wave<'_> {
         let is_fragment_end = matches!(code.next, Next::Nowhere);
         let stepped = if is_fragment_end { Ok(()) } else { self.step(code, shared) };
         let Some(record) = &mut shared.record else { return stepped };
-        record.reached[at] |=
-            exec != 0 || !matches!(code.kind, Kind::Valu | Kind::Vmem | Kind::Lds);
+        record.reached[at] |= exec != 0 || !code.needs_lanes;
         if is_fragment_end {
             (self.state, record.leads_nowhere) = (State::Ended, true);
         }

@@ -152,7 +152,10 @@ impl<'p> Wave<'p> {
                 let lanes = registers.get(lanes, 0);
                 registers.write(micro.to[0], from, lanes.bits);
                 if lanes.undefined != 0 {
-                    registers.write(micro.to[0], Slot::UNDEFINED, lanes.undefined);
+                    for lane in lanes_in(lanes.undefined & registers.wave_mask) {
+                        let [bits, _] = registers.dword(micro.to[0], lane);
+                        registers.set_dword(micro.to[0], lane, [bits, u32::MAX]);
+                    }
                 }
             }
             Work::Table(ref row) => registers.set_row(micro.to[0], row, 0),

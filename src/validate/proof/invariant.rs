@@ -24,6 +24,8 @@ const OUTSIDE: usize = 2;
 pub struct Guess {
     /// Whether lanes leave before the wave does.
     sheds_lanes: bool,
+    /// Nothing is known of EXEC, as where it is spilled. All lanes then count as running.
+    pub ignores_exec: bool,
     /// Those that are not simply as on entry.
     places: Pair<BTreeMap<usize, Place>>,
 }
@@ -63,6 +65,10 @@ fn is_exec(word: Option<Word>) -> Option<u8> {
 }
 
 impl Guess {
+    pub fn without_exec() -> Self {
+        Self { ignores_exec: true, ..Self::default() }
+    }
+
     /// Only what stays true when the loops are entered with other values.
     pub fn renewed(mut self, terms: &Terms) -> Self {
         for part in
@@ -153,14 +159,14 @@ impl Guess {
         places: Pair<&mut Places>,
         terms: &mut Terms,
     ) -> Self {
-        let mut next = Self { sheds_lanes: self.sheds_lanes, ..Self::default() };
+        let mut next = Self { places: Pair::default(), ..*self };
         let mut keys: Vec<(usize, usize, Key)> = Vec::new();
         let running = self.running(entry, terms);
         for side in [BEFORE, AFTER] {
             let (places, start) = (&mut *places[side], &turns[side].0);
             let never = Arrival { path: Cond::FALSE, ..start.clone() };
             let back = turns[side].1.as_ref().unwrap_or(&never);
-            let exec = places.exec(back, terms);
+            let exec = if self.ignores_exec { Cond::TRUE } else { places.exec(back, terms) };
             let changed = terms.conds.xor(exec, running);
             next.sheds_lanes |= terms.conds.meet(changed, back.path);
             let regions = Regions::new(entry, running, exec, back.path, terms);
@@ -171,7 +177,8 @@ impl Guess {
                 let (word, old) = (places.words[number], self.places[side].get(&number).copied());
                 let is_mask_of_wave =
                     is_exec(word).is_some_and(|half| terms.mask(Cond::TRUE, half) != Term::ZERO);
-                if is_mask_of_wave || old.is_none() && values[0] == values[2] {
+                if is_mask_of_wave && !self.ignores_exec || old.is_none() && values[0] == values[2]
+                {
                     continue;
                 }
                 let (place, own) =

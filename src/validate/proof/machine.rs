@@ -5,12 +5,17 @@ use rustc_hash::FxHashSet;
 use super::conditions::Cond;
 use super::memory::{self, Access, Chain, address_bits};
 use super::state::{Arrival, Places, name_of, undefined};
-use super::terms::{Function, Spread, Term, Terms};
+use super::terms::{Function, Setting, Spread, Term, Terms};
 use crate::diagnostic::Span;
-use crate::mir::{AddressKind, AddressSpace, FrameIndex, Inst, MemFlags, Ordering, Preloaded};
-use crate::semantics::{Given, Holder, Location, Meaning, Semantics, Space, Unit, Word};
+use crate::mir::{
+    Address, AddressKind, AddressSpace, FrameIndex, Inst, MemFlags, Ordering, Preloaded, Reg,
+};
+use crate::semantics::{Given, Holder, Location, Meaning, Op, Semantics, Space, Ty, Unit, Word};
 use crate::target::{OpName, reg};
 use crate::validate::{BEFORE, Pair};
+
+/// From the address that `S_GETPC_B64` gives to the literal of the instruction after it.
+const LITERAL_DISTANCE: i64 = 4;
 
 pub struct Machine<'m, 'a> {
     pub side: usize,
@@ -64,30 +69,52 @@ impl Machine<'_, '_> {
     }
 
     pub fn undefined(&mut self) -> Term {
-        let result = self.inst.and_then(|inst| inst.defs().next()?.reg.virt());
-        let name = result.map(|reg| name_of(self.semantics.func, reg));
+        let result = self.inst.and_then(|inst| inst.defs().next()).map(|it| it.reg);
+        let name = result.and_then(Reg::virt).map(|reg| name_of(self.semantics.func, reg));
         self.undefined += 1;
-        undefined(
-            self.terms,
-            (name, self.inst.filter(|_| name.is_none()).map(|it| it.span), !self.undefined),
-        )
+        undefined(self.terms, (name, result.and_then(Reg::phys), !self.undefined))
+    }
+
+    /// What `S_GETPC_B64` and two additions make of a symbol that is relative to the code.
+    fn past_getpc(&mut self, symbol: Address) -> Meaning<Term> {
+        let pc = self.given(Given::NextInstruction)?;
+        let [pc_low, pc_high] = [0, 32].map(|from| self.terms.slice(pc, from, 32));
+        let [low, high] = ["-lo", "-hi"].map(|half| {
+            let flags = symbol.flags.name().replace("-lo", half);
+            let name =
+                self.symbol_name(symbol, &flags, symbol.offset.wrapping_add(LITERAL_DISTANCE));
+            let whole = self.terms.symbol(&name, Spread::Uniform, 64);
+            self.terms.slice(whole, 0, 32)
+        });
+        let at = Setting { spread: Spread::Uniform, care: self.at.path, mode: Term::ZERO };
+        let carry = self.terms.apply(Op::AddOverflows, Ty::U32, &[pc_low, low], at);
+        let sum_low = self.terms.sum(32, 0, &[(pc_low, 1), (low, 1)]);
+        let sum_high = self.terms.sum(32, 0, &[(pc_high, 1), (high, 1), (carry, 1)]);
+        Ok(self.terms.join(sum_low, 32, sum_high, 64))
+    }
+
+    fn symbol_name(&self, symbol: Address, flags: &str, offset: i64) -> String {
+        let names = &self.semantics.func.names;
+        let name = if symbol.kind == AddressKind::Absolute { "" } else { &names[symbol.name] };
+        format!("{:?} {name:?} {flags} {offset}", symbol.kind)
     }
 
     pub fn given(&mut self, given: Given) -> Meaning<Term> {
         let func = self.semantics.func;
         let (name, bits) = match given {
-            Given::Symbol(symbol) | Given::AbsoluteSymbol(symbol) => {
-                let (flags, mut offset) = (symbol.flags.name(), symbol.offset);
-                let is_whole = matches!(given, Given::AbsoluteSymbol(_));
-                if !is_whole && flags.contains("rel") {
-                    offset -= self.since_getpc.map_or(-1, u64::cast_signed);
-                }
-                let name = if symbol.kind == AddressKind::Absolute {
-                    ""
-                } else {
-                    &func.names[symbol.name]
-                };
-                (format!("{:?} {name:?} {flags} {offset} {is_whole}", symbol.kind), 64)
+            Given::AbsoluteSymbol(symbol) if symbol.flags.name().ends_with("rel32-lo") => {
+                return self.past_getpc(symbol);
+            }
+            Given::AbsoluteSymbol(symbol) => (
+                format!("all of {}", self.symbol_name(symbol, symbol.flags.name(), symbol.offset)),
+                64,
+            ),
+            Given::Symbol(symbol) => {
+                let flags = symbol.flags.name();
+                let distance = self.since_getpc.map_or(-1, u64::cast_signed);
+                let offset =
+                    symbol.offset.wrapping_sub(if flags.contains("rel") { distance } else { 0 });
+                (self.symbol_name(symbol, flags, offset), 64)
             }
             Given::Object(object) => {
                 let it = &func.frame[object];

@@ -133,7 +133,7 @@ impl Prover<'_> {
 
     /// Runs two loops to their ends. Their symbols then stand for the last turn.
     fn solve(&mut self, headers: Pair<BlockId>, depth: usize) -> Outcome {
-        let entry = self.enter(headers)?;
+        let mut entry = self.enter(headers)?;
         let mut guess = self.guesses.remove(&headers).unwrap_or_default().renewed(&self.terms);
         // What each turn adds to these is taken back before the next.
         let marks = [BEFORE, AFTER].map(|side| {
@@ -144,6 +144,9 @@ impl Prover<'_> {
             (targets, walk.exits.len(), self.loads.made[side].len())
         });
         for _ in 0..MOST_ROUNDS {
+            if guess.ignores_exec {
+                entry.exec = Cond::TRUE;
+            }
             let starts = [BEFORE, AFTER].map(|side| {
                 let (walk, (targets, exits, loads)) = (&mut self.walks[side], &marks[side]);
                 targets.iter().for_each(|&(block, len)| walk.arrivals(block).truncate(len));
@@ -162,11 +165,15 @@ impl Prover<'_> {
                 self.walks.each_mut().map(|it| &mut it.places),
                 &mut self.terms,
             );
+            if !guess.ignores_exec && self.may_gain_lanes(&entry, &turns[BEFORE].1) {
+                guess = Guess::without_exec();
+                continue;
+            }
             if next != guess {
                 guess = next;
                 continue;
             }
-            let going_on = self.stay_in_step(&entry, &guess, turns.map(|turn| turn.1))?;
+            let going_on = self.stay_in_step(&guess, turns.map(|turn| turn.1))?;
             let (path, conds) = (entry.arrivals[BEFORE].path, &mut self.terms.conds);
             let last_turn = conds.without(path, going_on);
             let mut leave = |at: &mut Arrival| {
@@ -212,33 +219,31 @@ impl Prover<'_> {
         Ok(Entry { arrivals, exec, generation: self.generations, newest: terms.newest() })
     }
 
+    fn may_gain_lanes(&mut self, entry: &Entry, back: &Option<Arrival>) -> bool {
+        back.as_ref().is_some_and(|at| {
+            let exec = self.walks[BEFORE].places.exec(at, &mut self.terms);
+            let running = self.terms.conds.and(at.path, exec);
+            !self.terms.conds.implies(running, entry.exec)
+        })
+    }
+
     /// Returns the path on which both go round again.
-    fn stay_in_step(
-        &mut self,
-        entry: &Entry,
-        guess: &Guess,
-        backs: Pair<Option<Arrival>>,
-    ) -> Outcome<Cond> {
+    fn stay_in_step(&mut self, guess: &Guess, backs: Pair<Option<Arrival>>) -> Outcome<Cond> {
         let [old, new] = [BEFORE, AFTER].map(|side| {
             backs[side]
                 .as_ref()
                 .map(|at| (at.path, self.walks[side].places.exec(at, &mut self.terms)))
         });
-        let (path, exec) = old.unwrap_or((Cond::FALSE, Cond::FALSE));
-        let running = self.terms.conds.and(path, exec);
         if old != new {
             return Err(Doubt::new(
                 "this loop is not seen to go round as often, with the same lanes",
             ));
         }
-        if !self.terms.conds.implies(running, entry.exec) {
-            return Err(Doubt::new("lanes may join this loop"));
-        }
         match Chain::ALL.into_iter().find(|&chain| !guess.shares(chain)) {
             Some(chain) => {
                 Err(Doubt::new(format!("{} is not seen to be the same in this loop", chain.name())))
             }
-            None => Ok(path),
+            None => Ok(old.map_or(Cond::FALSE, |(path, _)| path)),
         }
     }
 }

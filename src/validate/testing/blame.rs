@@ -69,7 +69,7 @@ pub fn explain(
             (end, Slot::EXEC.to_vec())
         }
         Place::Calls | Place::Unpaired => {
-            it.what = "it does not make the calls that it made".into();
+            it.what = "it does not come to the calls and the assembly that it did".into();
             (end, Vec::new())
         }
         Place::Stop => {

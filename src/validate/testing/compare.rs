@@ -1,6 +1,8 @@
 //! Finds the first thing that can be seen of two runs and differs. A bit that was undefined before
 //! the pass may be anything after it.
 
+use rustc_hash::FxHashSet;
+
 use crate::diagnostic::Span;
 use crate::run::trial::{Attempt, Dword, Event, Observed, Slot, Written, lanes_in};
 use crate::semantics::{Latitude, Role, Semantics, Unit, Word};
@@ -27,7 +29,7 @@ pub enum Place {
     /// What the convention keeps for the caller.
     Kept(PhysReg),
     Exec,
-    /// Other functions are called.
+    /// It comes to other calls or markers.
     Calls,
     /// The run after the pass has stopped short.
     Stop,
@@ -39,6 +41,8 @@ pub enum Place {
 pub struct Rules<'a> {
     pub has_exit: bool,
     is_lowered: Pair<bool>,
+    /// A marker that is not as it was, and so gets other results made up for it.
+    new_marker: Option<Span>,
     callee_saved: &'a [PhysReg],
     sides: Pair<Side<'a>>,
 }
@@ -59,7 +63,9 @@ impl<'a> Rules<'a> {
             sides.each_ref().map(|it| Semantics::new(&it.cx, it.func, Latitude::None));
         let Side { cx, func, .. } = sides[BEFORE];
         let listed = func.callee_saved_registers.as_deref();
+        let known: FxHashSet<String> = markers(&before).map(|marker| marker.0).collect();
         Self {
+            new_marker: markers(&after).find(|marker| !known.contains(&marker.0)).map(|it| it.1),
             has_exit: before.has_exit(),
             is_lowered: [before.is_lowered(), after.is_lowered()],
             callee_saved: listed.unwrap_or(cx.target.callee_saved(cx.ir.calling_conv)),
@@ -70,6 +76,9 @@ impl<'a> Rules<'a> {
     /// Why no difference between the two can be trusted.
     pub fn blind_spot(&self) -> Option<Doubt> {
         let Side { cx, func, .. } = self.sides[AFTER];
+        if let Some(span) = self.new_marker {
+            return Some(Doubt::new("the two differ, but so does this marker").at(AFTER, span));
+        }
         let loads_descriptor = cx.target.os() == Os::AmdPal
             && cx.target.scratch_scale() > 1
             && func.info.is_entry_function
@@ -127,6 +136,12 @@ impl<'a> Rules<'a> {
     }
 }
 
+fn markers<'s>(semantics: &'s Semantics) -> impl Iterator<Item = (String, Span)> + 's {
+    semantics.func.all_insts().map(|id| &semantics.func[id]).filter_map(|inst| {
+        Some((semantics.contact(inst).filter(|it| it.role == Role::Marker)?.signature, inst.span))
+    })
+}
+
 fn in_events(before: &[Event], after: &[Event]) -> Option<Difference> {
     (0..before.len().max(after.len())).find_map(|index| {
         let events = [before.get(index), after.get(index)];
@@ -134,9 +149,7 @@ fn in_events(before: &[Event], after: &[Event]) -> Option<Difference> {
             [Some(old), Some(new)] if (old.role, old.signature) == (new.role, new.signature) => {
                 in_event(old, new, index)?
             }
-            _ if events.iter().flatten().any(|it| it.role == Role::Call)
-                && events.iter().flatten().all(|it| matches!(it.role, Role::Call | Role::Exit)) =>
-            {
+            _ if events.iter().flatten().any(|it| matches!(it.role, Role::Call | Role::Marker)) => {
                 Difference::new(Place::Calls)
             }
             _ => Difference::new(Place::Unpaired),

@@ -255,7 +255,7 @@ impl Inputs {
             workgroup_size: self.exec.is_none().then(|| self.workgroup_size()),
             exec: self.exec.map(|reg| (reg, self.lanes())),
             arguments: (0..self.parameters.len()).map(|index| self.argument(index)).collect(),
-            registers: registers.into_iter().map(|reg| (reg, self.register(reg))).collect(),
+            registers: self.registers(registers),
             is_patient: self.count % 8 == 0,
         }
     }
@@ -337,6 +337,19 @@ impl Inputs {
     fn fill(&mut self) -> Vec<u32> {
         let len = self.pick(&[0, 2, 5, 16, 64, 64, 64, 64]);
         (0..len).map(|_| self.value()).collect()
+    }
+
+    /// Now and then most pairs of registers are alike, and so point to the same place.
+    fn registers(&mut self, all: Vec<PhysReg>) -> Vec<(PhysReg, Vec<u32>)> {
+        let (are_alike, mut made) = (self.below(5) == 0, Vec::<(PhysReg, Vec<u32>)>::new());
+        for reg in all {
+            let place = |it: PhysReg| (it.bank(), it.index() % 2);
+            let twin =
+                made.iter().find(|it| place(it.0) == place(reg) && reg.bank() != Bank::Special);
+            let twin = twin.filter(|_| are_alike && self.below(4) != 0).map(|it| it.1.clone());
+            made.push((reg, twin.unwrap_or_else(|| self.register(reg))));
+        }
+        made
     }
 
     fn register(&mut self, reg: PhysReg) -> Vec<u32> {

@@ -74,6 +74,7 @@ impl Terms {
             | (Op::AddOverflows, [Some(0), ..]) => Term::ZERO,
             (Op::Shl | Op::Shr, [Some(0), ..]) => Term::ZERO,
             (Op::AddSat | Op::SubSat, [_, Some(0), _]) => a,
+            (Op::Loosen, _) if matches!(self.node(a), Node::Undefined(_)) && bits <= 32 => a,
             (Op::Loosen, [_, Some(loose), _]) => {
                 let [low, high] =
                     [0, 1].map(|half| self.add(Node::Undefined(!(u64::from(a.0) << 1 | half))));
