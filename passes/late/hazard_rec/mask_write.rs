@@ -5,7 +5,8 @@ use smallvec::SmallVec;
 
 use super::Recognizer;
 use super::pattern::{BUNDLE, INLINE_ASM, VALU};
-use super::search::{Hazard, Question, Site, Step};
+use super::reach::Hazard;
+use super::search::{Site, Step};
 use crate::edit::bundle::move_pc_offsets;
 use crate::mir::{InstFlags, InstId, RegOperand};
 use crate::target::Dependency::{SaSdst, VaSdst, VaVcc};
@@ -34,8 +35,7 @@ pub fn wait_after(recognizer: &mut Recognizer, inst: InstId) {
 /// Whether `written` can have been read as a mask since the last write to its `half`, which has had
 /// its own wait.
 fn follows_read_as_mask(writer: Site, written: PhysReg, half: PhysReg) -> bool {
-    let question = Question { hazard: Hazard::MaskWrite, regs: [written, half] };
-    writer.is_reached(question, |_, site| match site {
+    writer.is_reached(Hazard::MaskWrite.of(&[written, half]), |_, site| match site {
         _ if mask(site).is_some_and(|mask| mask.overlaps(written)) => Step::Found,
         _ if sgprs(site, RegOperand::is_def).any(|it| it.overlaps(half)) => Step::EndPath,
         _ => Step::Onward,

@@ -7,11 +7,14 @@
 mod clause;
 mod export_priority;
 mod forwarding;
+mod lds_direct;
 mod mask_write;
 mod matrix;
 mod pattern;
 mod processors;
+mod reach;
 mod rule;
+mod scratch_base;
 mod search;
 mod shift64;
 mod wait_states;
@@ -28,9 +31,9 @@ use self::workarounds::{WORKAROUNDS, Workaround};
 use crate::analysis::usage::Usage;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{Context, Function, InstId, Position, Props};
+use crate::mir::{Context, Function, InstId, Operand, Position, Props};
 use crate::pipeline::{Analyses, Pass, Stage};
-use crate::target::{Generation, LlcFault, Release, op};
+use crate::target::{Generation, LlcFault, OpName, Release, op};
 
 pub const PASS: Pass = Pass {
     name: "post-RA-hazard-rec",
@@ -149,6 +152,12 @@ impl Recognizer<'_> {
     fn repeats(&mut self, fault: LlcFault, inst: InstId) -> bool {
         let span = self.code.func[inst].span;
         self.code.cx.repeats(fault, self.code.func, Some(span))
+    }
+
+    fn set_imm(&mut self, inst: InstId, name: OpName, value: u8) {
+        if let Some(index) = self.code.site(inst).desc().index_of(name) {
+            self.code.func.inst_mut(inst).operands[index] = Operand::Imm(value.into());
+        }
     }
 
     fn usage(&self) -> &Usage {

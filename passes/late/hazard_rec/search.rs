@@ -8,6 +8,7 @@ use slotmap::SecondaryMap;
 use smallvec::SmallVec;
 
 use super::pattern::{BUNDLE, Class, READFIRSTLANE, READLANE};
+use super::reach::Answers;
 use crate::analysis::timing::timing;
 use crate::mir::{Context, Function, Inst, InstId, Operand};
 use crate::target::abi::hardware_field::HardwareField;
@@ -21,31 +22,7 @@ pub struct Code<'a> {
     pub present: Class,
     /// The class and the wait states of each instruction that was there at the start.
     known: SecondaryMap<InstId, (Class, u32)>,
-    /// Instructions from which a question is known to find nothing.
-    clear: RefCell<FxHashSet<(Question, bool, InstId)>>,
-}
-
-/// Tells the searches of [`Site::is_reached`] apart: two with the same question must agree.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Question {
-    pub hazard: Hazard,
-    pub regs: [PhysReg; 2],
-}
-
-/// The hazards that no distance ends.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Hazard {
-    VmemToScalarWrite,
-    VcmpxPermlane,
-    SmemToVectorWrite,
-    VcmpxExecWar,
-    LdsAfterVmem,
-    VmemAfterLds,
-    LdsDirectVmem,
-    TransResult,
-    TransSource,
-    WmmaResult,
-    MaskWrite,
+    pub answers: RefCell<Answers>,
 }
 
 impl<'a> Code<'a> {
@@ -57,7 +34,7 @@ impl<'a> Code<'a> {
             present = present.or(facts.0);
             known.insert(inst, facts);
         }
-        Self { cx, func, present, known, clear: RefCell::default() }
+        Self { cx, func, present, known, answers: RefCell::default() }
     }
 
     #[inline]
@@ -145,34 +122,6 @@ impl<'c> Site<'c> {
             }
             (next, walked.has_left_block) = (func.last_inst(block), true);
         }
-    }
-
-    /// Whether `visit` finds something on any path, for each of which it has a flag. Such a walk can
-    /// cross the whole function, so one in vain leaves marks that stop the next. They stay true
-    /// because a workaround only ever ends hazards.
-    pub fn is_reached(
-        self,
-        question: Question,
-        mut visit: impl FnMut(&mut bool, Site<'c>) -> Step,
-    ) -> bool {
-        const MARK_EVERY: usize = 32;
-        let (mut marks, mut passed) = (Vec::new(), 0);
-        let mut clear = self.code.clear.borrow_mut();
-        let walked = self.walk_back(Reenter::InNewState, false, |flag, site| {
-            let mark = (question, *flag, site.id);
-            passed += 1;
-            if passed >= MARK_EVERY && clear.contains(&mark) {
-                return Step::EndPath;
-            }
-            if passed % MARK_EVERY == 0 {
-                marks.push(mark);
-            }
-            visit(flag, site)
-        });
-        if !walked.has_found {
-            clear.extend(marks);
-        }
-        walked.has_found
     }
 
     #[inline]

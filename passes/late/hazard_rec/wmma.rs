@@ -4,10 +4,12 @@
 use super::Recognizer;
 use super::pattern::*;
 use super::processors::GFX1250;
+use super::reach::Hazard;
 use super::rule::{Pair, Rule, Shortfall, rule};
+use super::search::{Site, Step};
 use crate::mir::InstId;
 use crate::target::OpName::{Src0, Src1, Src2, Vdst};
-use crate::target::{LlcFault, OpName, op};
+use crate::target::{Bank, LlcFault, OpName, PhysReg, op};
 
 const DENSE: Pattern = XDL.any().except(SWMMAC);
 const SPARSE: Pattern = XDL.any().except(WMMA);
@@ -48,8 +50,29 @@ fn conflicts(Pair { first, second, .. }: Pair) -> bool {
         || second.reg(Vdst).is_some_and(|result| needed.any(|&it| first.overlaps(it, result)))
 }
 
+/// Whether any row can hold. The rows' own searches remember nothing, so they come second.
+fn shares_with_running_wmma(second: Site) -> bool {
+    const LONGEST: u8 = 9;
+    let follows_wmma = |regs: &[PhysReg]| {
+        second.is_reached(Hazard::WmmaRunning.of(regs), |[valus, ..], site| {
+            let names = |&reg: &PhysReg| site.inst().reads(reg) || site.inst().writes(reg);
+            *valus += u8::from(site.is(VALU));
+            match site {
+                _ if site.is(XDL) && regs.iter().all(names) => Step::Found,
+                _ if *valus >= LONGEST => Step::EndPath,
+                _ => Step::Onward,
+            }
+        })
+    };
+    let named = second.inst().regs().filter_map(|operand| operand.reg.phys());
+    follows_wmma(&[]) && named.filter(|reg| reg.bank() == Bank::Vgpr).any(|it| follows_wmma(&[it]))
+}
+
 pub fn keep_apart(recognizer: &mut Recognizer, inst: InstId) {
     let (site, mut all) = (recognizer.code.site(inst), Shortfall::NONE);
+    if !shares_with_running_wmma(site) {
+        return;
+    }
     for rule in RULES.iter().filter(|rule| rule.admits(site.class)) {
         let own = rule.shortfall(site);
         // llc stops at the first row that holds.

@@ -3,14 +3,16 @@
 use super::pattern::Regs::{Named, Read, Results, ScalarResult, Sources, Touched, Writing};
 use super::pattern::*;
 use super::processors::*;
-use super::search::{Code, Hazard, Question, Reenter, Site, Step};
-use super::{Recognizer, export_priority, forwarding, mask_write, shift64, wmma};
-use crate::analysis::reserved::Reserved;
+use super::reach::Hazard;
+use super::search::{Code, Site, Step};
+use super::{
+    Recognizer, export_priority, forwarding, lds_direct, mask_write, scratch_base, shift64, wmma,
+};
 use crate::mir::{InstId, Operand, RegFlags, RegOperand};
-use crate::target::Dependency::{SaSdst, VaSdst, VaVdst, VmVsrc};
-use crate::target::OpName::{Sdst, Simm16, Src0, Src1, Src2, Vdst, Waitvdst, Waitvsrc};
+use crate::target::Dependency::{SaSdst, VaVdst, VmVsrc};
+use crate::target::OpName::{Sdst, Simm16, Src0, Src1, Src2, Waitvsrc};
 use crate::target::abi::hardware_field as hardware;
-use crate::target::{DepCtr, Dependency, InstKind, LlcFault, OpName, PhysReg, feature, op, reg};
+use crate::target::{DepCtr, Dependency, InstKind, LlcFault, OpName, feature, op, reg};
 
 pub struct Workaround {
     processors: Processors,
@@ -92,7 +94,7 @@ pub const WORKAROUNDS: &[Workaround] = &[
         |it| writes_lane_mask(it) || it.drains(SaSdst), Cure::Drain(SaSdst)),
     own(|it| it.has(feature::LDS_BRANCH_VMEM_WAR_HAZARD), [BRANCH, MEMORY], order_lds_and_vmem),
 
-    own(GFX11_ON, [ANY, LDSDIR], count_valus_for_lds_direct),
+    own(GFX11_ON, [ANY, LDSDIR], lds_direct::count_valus),
     separate(Hazard::LdsDirectVmem, GFX11,
         [MEMORY.with(Touched), LDSDIR.with(VDST)],
         |it| it.is(VALU.or(EXPORT)) || has_read_sources(it), Cure::Drain(VmVsrc)),
@@ -120,7 +122,7 @@ pub const WORKAROUNDS: &[Workaround] = &[
 
     when(GFX1250, [ANY, GETREG], reads_status, Cure::DrainAll),
     own(GFX12_ON, [ANY, DS], fence_barrier_arrival),
-    own(GFX1250, [ANY, ANY], wait_for_scratch_base),
+    own(GFX1250, [ANY, ANY], scratch_base::wait_before),
     when(GFX1250, [ANY, SETREG], |it| it.imm(Simm16) == Some(hardware::MODE.into()), Cure::VNops(2)),
 ];
 
@@ -139,8 +141,7 @@ impl Workaround {
             Remedy::Separate { hazard, first, ends, cure } => {
                 let mut holds = false;
                 self.second.for_each(second, |Shared { reg, .. }| {
-                    let question = Question { hazard, regs: [reg; 2] };
-                    holds |= second.is_reached(question, |_, site| match site {
+                    holds |= second.is_reached(hazard.of(&[reg]), |_, site| match site {
                         _ if first.admits(site.class) && first.touches(site, reg) => Step::Found,
                         _ if ends(site) => Step::EndPath,
                         _ => Step::Onward,
@@ -177,14 +178,8 @@ impl Cure {
                     .arg(RegOperand::from(live.reg).with(read))
                     .emit();
             }
-            Self::Zero(name) => set_imm(recognizer, inst, name, 0),
+            Self::Zero(name) => recognizer.set_imm(inst, name, 0),
         }
-    }
-}
-
-fn set_imm(recognizer: &mut Recognizer, inst: InstId, name: OpName, value: u32) {
-    if let Some(index) = recognizer.code.site(inst).desc().index_of(name) {
-        recognizer.code.func.inst_mut(inst).operands[index] = Operand::Imm(value.into());
     }
 }
 
@@ -231,11 +226,10 @@ fn order_lds_and_vmem(recognizer: &mut Recognizer, inst: InstId) {
     };
     let code = &recognizer.code;
     let Some(hazard) = hazard_of(code.site(inst)) else { return };
-    let question = Question { hazard, regs: [PhysReg::NONE; 2] };
-    let holds = code.site(inst).is_reached(question, |has_branched, site| {
-        *has_branched |= site.is(BRANCH);
+    let holds = code.site(inst).is_reached(hazard.of(&[]), |[has_branched, ..], site| {
+        *has_branched |= u8::from(site.is(BRANCH));
         match hazard_of(site) {
-            Some(other) if other != hazard && *has_branched => Step::Found,
+            Some(other) if other != hazard && *has_branched != 0 => Step::Found,
             None if site.inst().opcode != op::S_WAITCNT_VSCNT || !waits_for_none(site) => {
                 Step::Onward
             }
@@ -256,79 +250,10 @@ fn order_lds_and_vmem(recognizer: &mut Recognizer, inst: InstId) {
     }
 }
 
-/// A load from LDS to a VGPR says how many VALU instructions may still be running.
-fn count_valus_for_lds_direct(recognizer: &mut Recognizer, inst: InstId) {
-    const ANY_NUMBER: u32 = 15;
-    let load = recognizer.code.site(inst);
-    let Some(result) = load.reg(Vdst) else { return };
-    let [by_llc, right] = [Reenter::Never, Reenter::InNewState].map(|reenter| {
-        let mut allowed = ANY_NUMBER;
-        load.walk_back(reenter, 0, |count, site| {
-            // A TRANS instruction finishes out of order, so after one no count is safe.
-            allowed = if site.is(TRANS) { 0 } else { allowed };
-            if site.is(VALU) && (site.inst().reads(result) || site.modifies(result)) {
-                allowed = allowed.min(*count);
-                return Step::EndPath;
-            }
-            *count += u32::from(site.is(VALU));
-            let has_ended = *count >= ANY_NUMBER || site.is(MEMORY.or(EXPORT));
-            if has_ended { Step::EndPath } else { Step::Onward }
-        });
-        allowed
-    });
-    let is_mended = right < by_llc && !recognizer.repeats(LlcFault::HazardOnAnotherPath, inst);
-    set_imm(recognizer, inst, Waitvdst, if is_mended { right } else { by_llc });
-}
-
 fn fence_barrier_arrival(recognizer: &mut Recognizer, inst: InstId) {
     if recognizer.code.func[inst].opcode == op::DS_ATOMIC_ASYNC_BARRIER_ARRIVE_B64 {
         let wait = DepCtr::idle(recognizer.code.cx.target).draining(VmVsrc);
         recognizer.before(inst).build(op::S_WAITCNT_DEPCTR).imm(wait.0).emit();
         recognizer.after(inst).build(op::S_WAITCNT_DEPCTR).imm(wait.0).emit();
     }
-}
-
-/// A recent write to `$sgpr102` or `$sgpr103` is forwarded to a read of the scratch base.
-fn wait_for_scratch_base(recognizer: &mut Recognizer, inst: InstId) {
-    const HALVES: [(PhysReg, u32, PhysReg); 2] = [
-        (reg::SRC_FLAT_SCRATCH_BASE_LO, hardware::FLAT_SCRATCH_LOW_REGISTER, PhysReg::sgpr(102)),
-        (reg::SRC_FLAT_SCRATCH_BASE_HI, hardware::FLAT_SCRATCH_HIGH_REGISTER, PhysReg::sgpr(103)),
-    ];
-    let (reader, usage) = (recognizer.code.site(inst), || recognizer.usage());
-    let is_read = |&(half, register, _): &(PhysReg, u32, PhysReg)| {
-        reader.inst().reads(half)
-            || reader.is(GETREG) && reader.hardware_register() == Some(register)
-    };
-    let can_change = |&sgpr: &PhysReg| {
-        usage().is_written(sgpr)
-            || usage().is_modified(sgpr)
-                && !Reserved::of(reader.code.cx, reader.code.func).contains(sgpr)
-    };
-    let holds = |reenter| {
-        let mut aliases = HALVES.into_iter().filter(is_read).map(|row| row.2).filter(can_change);
-        aliases.any(|sgpr| is_recently_written(reader, sgpr, reenter))
-    };
-    if holds(Reenter::InNewState)
-        && (holds(Reenter::Never) || !recognizer.repeats(LlcFault::HazardOnAnotherPath, inst))
-    {
-        let wait = DepCtr::idle(recognizer.code.cx.target).draining(SaSdst).draining(VaSdst);
-        recognizer.before(inst).build(op::S_WAITCNT_DEPCTR).imm(wait.0).emit();
-    }
-}
-
-fn is_recently_written(reader: Site, sgpr: PhysReg, reenter: Reenter) -> bool {
-    const SCALAR_WRITES: u32 = 10;
-    let walked = reader.walk_back(reenter, 0, |writes, site| {
-        let mut written = site.inst().defs().filter_map(|def| def.reg.phys());
-        *writes +=
-            u32::from(site.is(SALU.or(VALU)) && written.any(|it| site.target().is_scalar(it)));
-        match site {
-            _ if site.modifies(sgpr) => Step::Found,
-            _ if *writes >= SCALAR_WRITES || site.drains(SaSdst) && site.drains(VaSdst) => {
-                Step::EndPath
-            }
-            _ => Step::Onward,
-        }
-    });
-    walked.has_found
 }
