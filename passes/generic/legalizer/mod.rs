@@ -62,7 +62,9 @@ enum Legalized {
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
     let observer = WorkListManager::new(cx, func, analyses.orders());
     let Some(mut legalizer) = Legalizer::new(cx, func, observer) else { return Ok(()) };
-    let Err(id) = legalizer.legalize_all() else { return Ok(()) };
+    let outcome = legalizer.legalize_all();
+    legalizer.observer.split_blocks.arrange(legalizer.func);
+    let Err(id) = outcome else { return Ok(()) };
     match legalizer.observer.refusal.take() {
         Some(refusal) => Err(refusal),
         None => {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Legalizer;
 use super::artifacts::Postponed;
 use super::cse::CseInfo;
-use super::custom::SharedAllocations;
+use super::custom::{SharedAllocations, SplitBlocks};
 use super::worklist::Worklist;
 use crate::analysis::control::Orders;
 use crate::diagnostic::Diagnostic;
@@ -25,6 +25,7 @@ pub struct WorkListManager {
     pub cse: CseInfo,
     pub postponed: Postponed,
     pub shared: SharedAllocations,
+    pub split_blocks: SplitBlocks,
     /// The last PHI of each block in which that has been looked for.
     pub last_phis: FxHashMap<BlockId, InstId>,
     /// An error that `-global-isel-abort` has no say in.
@@ -68,6 +69,7 @@ impl WorkListManager {
             cse: CseInfo::of(cx, func),
             postponed: Postponed::default(),
             shared: SharedAllocations::default(),
+            split_blocks: SplitBlocks::default(),
 
             last_phis: FxHashMap::default(),
             refusal: None,

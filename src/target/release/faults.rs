@@ -94,6 +94,7 @@ faults! {
     RoundingLosesSignOfZero in 22..=22 => "rounds a small negative double to +0.0",
     FloorByFraction in 22..=22 => "subtracts a wrong fraction to round a double down",
     RoundedRemainder in 22..=22 => "takes a float's remainder from a quotient that it has rounded",
+    HiddenArgumentFromNull in 22..=22 => "reads a kernel's hidden argument through a null pointer",
     GlobalOffsetDropped in 22..=22 => "drops the offset from the address of a global",
     LogOfUnscaledDenormal in 22..=22 => "corrects a logarithm for a scaling that it leaves out",
 

@@ -6,7 +6,7 @@ use crate::mir::{
     AddressSpace, Align, ArgumentPlace, Constraint, InstFlags, LiveIn, MemBase, MemFlags,
     MemOperand, Preloaded, Type,
 };
-use crate::target::{Os, PhysReg, RegClass, class, op};
+use crate::target::{LlcFault, Os, PhysReg, RegClass, class, op};
 
 pub const CONSTANT_POINTER: Type = Type::pointer(AddressSpace::CONSTANT);
 
@@ -112,6 +112,18 @@ impl Legalizer<'_> {
     }
 
     pub(super) fn load_hidden(&mut self, ty: Type, argument: Hidden) -> Option<Value> {
+        let is_called = !self.func.info.is_entry_function
+            && self.func.info.arguments[Preloaded::KernargSegmentPtr].is_none();
+        if is_called && !self.repeats(LlcFault::HiddenArgumentFromNull) {
+            let start = self.preloaded(CONSTANT_POINTER.into(), Preloaded::ImplicitArgPtr)?;
+            let address = self.field_address(start.ty, start, argument as i64);
+            return Some(self.load_invariant(
+                ty,
+                address,
+                (MemBase::Unknown, 0),
+                Align::covering(4),
+            ));
+        }
         let offset = self.hidden_offset()?.checked_add(argument as i64)?;
         self.load_kernel_argument(ty.into(), offset, Align::covering(64).at_offset(offset))
     }

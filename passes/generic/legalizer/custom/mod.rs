@@ -28,6 +28,7 @@ mod traps;
 use self::address_space::Null;
 use self::formula::Signedness::{Signed, Unsigned};
 pub use self::globals::SharedAllocations;
+pub use self::traps::SplitBlocks;
 use super::{Legalized, Legalizer};
 use crate::edit::generic::Node;
 use crate::target::{intrinsic, op};

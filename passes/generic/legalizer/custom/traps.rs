@@ -1,10 +1,15 @@
 //! `G_TRAP` and `G_DEBUGTRAP`: a call of HSA's trap handler, or without one the end of the wave.
 
+use std::iter::successors;
+
+use rustc_hash::FxHashSet;
+use slotmap::SecondaryMap;
+
 use super::super::{Legalized, Legalizer};
 use super::arguments::{CONSTANT_POINTER, Hidden};
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{Node, S64};
-use crate::mir::{Block, BlockId, Operand, Position, Preloaded};
+use crate::mir::{Block, BlockId, Function, Operand, Position, Preloaded};
 use crate::target::{Bank, Generation, Opcode, Os, PhysReg, class, feature, op, reg};
 
 /// What `S_TRAP` tells the handler.
@@ -16,6 +21,29 @@ const MESSAGE_GET_DOORBELL: i64 = 128;
 const DOORBELL_ID: i64 = 0x3ff;
 const ABORT_QUEUE: i64 = 0x400;
 const FATAL_HALT: i64 = 5;
+
+/// The block that continues each block that was split. They wait at the end of the function, since
+/// to place each at once would take quadratic time.
+#[derive(Default)]
+pub struct SplitBlocks(SecondaryMap<BlockId, BlockId>);
+
+impl SplitBlocks {
+    fn record(&mut self, head: BlockId, rest: BlockId) {
+        if let Some(later) = self.0.insert(head, rest) {
+            self.0.insert(rest, later);
+        }
+    }
+
+    pub fn arrange(&self, func: &mut Function) {
+        if self.0.is_empty() {
+            return;
+        }
+        let waiting = FxHashSet::from_iter(self.0.values());
+        let heads = func.blocks().iter().filter(|block| !waiting.contains(block));
+        let parts = |&head| successors(Some(head), |&block| self.0.get(block).copied());
+        func.arrange_blocks(heads.flat_map(parts).collect());
+    }
+}
 
 impl Legalizer<'_> {
     pub(super) fn trap(&mut self, node: &Node) -> Option<Legalized> {
@@ -66,7 +94,10 @@ impl Legalizer<'_> {
             return;
         }
         if let Some(next) = next {
-            let rest = self.func.split_block(self.func.before(next));
+            let rest = self.func.append_block(self.func[block].offshoot());
+            self.func.move_tail(self.func.before(next), rest);
+            self.func.add_edge(block, rest);
+            self.observer.split_blocks.record(block, rest);
             self.func.insts(rest).for_each(|moved| self.observer.cse.forget(moved));
         }
         self.branch_to_new_block(op::S_CBRANCH_EXECNZ);
