@@ -137,7 +137,7 @@ impl Program {
     /// Returns every value from the `first` on.
     fn results(&mut self, first: usize) {
         let (mut returned, mut free) = (Vec::new(), 0);
-        for (ty, value) in self.values[first..].to_vec() {
+        for (ty, value) in self.values.split_off(first) {
             let dwords = match ty {
                 "s64" => 2,
                 "<8 x s64>" => 16,

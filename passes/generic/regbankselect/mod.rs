@@ -117,7 +117,7 @@ impl Mapper<'_> {
             _ if inst.regs().next().is_none() => return Some(Mapped),
             _ => {}
         }
-        let node = self.typed_operands(id);
+        let node = self.typed_operands(id)?;
         let mut mapping = match node.opcode {
             op::G_PHI => rules::phi(self, &node)?,
             _ => rules::mapping(self, &node)?,
@@ -129,15 +129,16 @@ impl Mapper<'_> {
     }
 
     /// Only a register with a type is given a bank. The others are physical, or have a class.
-    fn typed_operands(&self, id: InstId) -> Node {
+    fn typed_operands(&self, id: InstId) -> Option<Node> {
         let inst = &self.func[id];
         let (mut defs, mut srcs) = (Values::new(), Values::new());
-        for operand in &inst.operands {
-            if let Some((reg, value)) = operand.as_reg().zip(self.func.value(operand)) {
-                if reg.is_def() { defs.push(value) } else { srcs.push(value) }
+        for &operand in inst.regs() {
+            if operand.reg.virt().is_some_and(|reg| self.func.vregs[reg].ty.is_some()) {
+                let list = if operand.is_def() { &mut defs } else { &mut srcs };
+                list.push(self.func.value(&operand.into())?);
             }
         }
-        Node { id, opcode: inst.opcode, flags: inst.flags, defs, srcs }
+        Some(Node { id, opcode: inst.opcode, flags: inst.flags, defs, srcs })
     }
 
     fn bank(&self, reg: impl Into<Reg>) -> Option<RegBank> {

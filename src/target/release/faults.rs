@@ -110,7 +110,7 @@ faults! {
 
     // regbankselect
     ScalarAtDivergentJoin in 22..=22 => "keeps a PHI scalar although lanes come by different paths",
-    ScalarAfterDivergentLoop in 22..=22 => "keeps a value scalar after a loop that lanes leave in turn",
+    ScalarAfterDivergentLoop in 22..=22 => "keeps one value for lanes that leave a loop in turn",
     SignOfLowHalf in 22..=22 => "extends the low half of a vector pair in place of its high half",
     ShiftByBothHalves in 22..=22 => "shifts the low half of a scalar pair by both amounts at once",
     BitFieldLost in 22..=22 => "never writes the result of a 64-bit extract of variable width",
