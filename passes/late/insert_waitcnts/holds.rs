@@ -5,7 +5,7 @@ use super::lds;
 use super::scoreboard::{Place, Scoreboard};
 use crate::analysis::access::Access;
 use crate::mir::{Function, InstId, Operand, RegOperand};
-use crate::target::{Bank, Counter, InstKind, OpName, PhysReg, reg};
+use crate::target::{Bank, Counter, InstKind, OpName, PhysReg};
 
 pub fn record(board: &mut Scoreboard, func: &Function, id: InstId, it: Access, started: Events) {
     let machine = board.machine;
@@ -36,8 +36,7 @@ pub fn record(board: &mut Scoreboard, func: &Function, id: InstId, it: Access, s
     if started.contains(Events::GDS) {
         board.hold(Place::Gds, Counter::Ds, 0);
     } else if started.contains(Events::BARRIER_SCC) {
-        Place::units(reg::SCC).for_each(|unit| board.hold(unit, Counter::Km, 0));
-        board.scc_writer = Some(id);
+        board.hold_scc(id);
     } else if started.contains(Events::LDS) && events::reaches_vector_memory(it) && !it.is_lds_dma()
     {
         board.hold(Place::Flat, Counter::Load, 0);

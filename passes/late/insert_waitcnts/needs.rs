@@ -138,6 +138,9 @@ pub fn await_operand(board: &mut Scoreboard, it: Access, operand: &RegOperand, w
     if is_kept_half || is_vector(reg) && operand.is_implicit() && it.may_load_or_store() {
         return;
     }
+    if reg == reg::SCC && operand.is_def() {
+        board.await_scc_as_translation(wait);
+    }
     let counters: &[Counter] = match (is_vector(reg), operand.is_def()) {
         (false, false) => &[Ds, Km],
         (false, true) => &[Ds, Km, X],

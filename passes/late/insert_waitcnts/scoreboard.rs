@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::events::{Events, Machine};
 use crate::mir::InstId;
-use crate::target::{Counter, Generation, PerCounter, PhysReg, Wait};
+use crate::target::{Counter, Generation, PerCounter, PhysReg, Wait, reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -52,6 +52,8 @@ pub struct Scoreboard<'m> {
     until_zero: u16,
     /// The barrier instruction whose SCC is pending, if there is just one.
     pub scc_writer: Option<InstId>,
+    /// The number of that write among the events of `kmcnt`.
+    scc_event: u32,
     /// One write to LDS for each set of alias scopes.
     pub lds_writers: Rc<Vec<InstId>>,
 }
@@ -66,6 +68,7 @@ impl<'m> Scoreboard<'m> {
             places: FxHashMap::default(),
             until_zero: 0,
             scc_writer: None,
+            scc_event: 0,
             lds_writers: Rc::default(),
         }
     }
@@ -134,7 +137,7 @@ impl<'m> Scoreboard<'m> {
     }
 
     pub fn holds_nothing(&self) -> bool {
-        self.places.is_empty()
+        self.places.is_empty() && self.scc_event == 0
     }
 
     /// How many events have followed the pending one that holds `place`.
@@ -243,6 +246,20 @@ impl<'m> Scoreboard<'m> {
         self.finished[counter] = self.finished[counter].max(finished);
     }
 
+    pub fn hold_scc(&mut self, writer: InstId) {
+        Place::units(reg::SCC).for_each(|unit| self.hold(unit, Counter::Km, 0));
+        (self.scc_writer, self.scc_event) = (Some(writer), self.started[Counter::Km]);
+    }
+
+    /// Before a write to SCC, llc takes the number of the barrier's for one of `xcnt` too. That
+    /// wait is needless but harmless.
+    pub fn await_scc_as_translation(&self, wait: &mut Wait) {
+        let (counter, event) = (Counter::X, self.scc_event);
+        if self.finished[counter] < event && event <= self.started[counter] {
+            wait.add(counter, self.count_for(counter, self.started[counter] - event));
+        }
+    }
+
     /// Waiting at a barrier shows that the signal to it has written SCC.
     pub fn finish_barrier_signal(&mut self) {
         if self.pending_on(Counter::Km) == Events::BARRIER_SCC {
@@ -295,6 +312,8 @@ impl<'m> Scoreboard<'m> {
                 }
             }
         }
+        let scc = Place::units(reg::SCC).find_map(|unit| self.age(unit, Counter::Km));
+        self.scc_event = scc.map_or(0, |age| self.started[Counter::Km] - age);
         is_stricter
     }
 }

@@ -4,7 +4,12 @@ use std::collections::VecDeque;
 
 use super::known::Known;
 use super::{Change, Use, Uses};
+use crate::analysis::control::Orders;
 use crate::mir::{BlockId, Function, InstId};
+
+/// For each block, before one round goes along the edges. llc's order takes quadratic time on a
+/// chain of blocks that is laid out backwards.
+const VISITS_IN_LLCS_ORDER: usize = 64;
 
 #[derive(Default)]
 struct Summary {
@@ -74,9 +79,14 @@ fn propagate(func: &Function, blocks: &mut [Summary]) {
     let mut queue: VecDeque<BlockId> = func.blocks().iter().copied().collect();
     // Blocks in a cycle that nothing leads to would wait for each other for ever.
     let mut idle_visits = 0;
+    let mut patience = VISITS_IN_LLCS_ORDER * blocks.len();
     while idle_visits <= queue.len()
         && let Some(block) = queue.pop_front()
     {
+        patience = patience.wrapping_sub(1);
+        if patience == 0 {
+            queue.extend(Orders::of(func).post.into_iter().rev());
+        }
         let (own, predecessors) = (&blocks[func[block].number], &func[block].predecessors);
         let (mut entry, mut is_reached, mut is_early) = (own.entry, false, false);
         if predecessors.iter().all(|&from| from == block) {
