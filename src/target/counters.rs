@@ -123,19 +123,18 @@ const GFX9: &[WaitForm] = &[waitcnt(&[(Load, 0xc00f), (Ds, 0x0f00), (Exp, 0x0070
 const GFX10: &[WaitForm] = &[waitcnt(&[(Load, 0xc00f), (Ds, 0x3f00), (Exp, 0x0070)]), VSCNT];
 const GFX11: &[WaitForm] = &[waitcnt(&[(Load, 0xfc00), (Ds, 0x03f0), (Exp, 0x0007)]), VSCNT];
 
-#[rustfmt::skip]
 const GFX12: &[WaitForm] = &[
-    form(op::S_WAIT_LOADCNT_DSCNT,  None,                            &[(Load, 0x3f00), (Ds, 0x3f)]),
-    form(op::S_WAIT_STORECNT_DSCNT, None,                            &[(Store, 0x3f00), (Ds, 0x3f)]),
-    form(op::S_WAIT_LOADCNT,        Some(op::S_WAIT_LOADCNT_soft),   &[(Load, 0x3f)]),
-    form(op::S_WAIT_DSCNT,          Some(op::S_WAIT_DSCNT_soft),     &[(Ds, 0x3f)]),
-    form(op::S_WAIT_EXPCNT,         None,                            &[(Exp, 0x07)]),
-    form(op::S_WAIT_STORECNT,       Some(op::S_WAIT_STORECNT_soft),  &[(Store, 0x3f)]),
-    form(op::S_WAIT_SAMPLECNT,      Some(op::S_WAIT_SAMPLECNT_soft), &[(Sample, 0x3f)]),
-    form(op::S_WAIT_BVHCNT,         Some(op::S_WAIT_BVHCNT_soft),    &[(Bvh, 0x07)]),
-    form(op::S_WAIT_KMCNT,          Some(op::S_WAIT_KMCNT_soft),     &[(Km, 0x1f)]),
-    form(op::S_WAIT_XCNT,           Some(op::S_WAIT_XCNT_soft),      &[(X, 0x3f)]),
-    form(op::S_WAITCNT_DEPCTR,      None,                            &[(VaVdst, 0xf000), (VmVsrc, 0x1c)]),
+    form(op::S_WAIT_LOADCNT_DSCNT, None, &[(Load, 0x3f00), (Ds, 0x3f)]),
+    form(op::S_WAIT_STORECNT_DSCNT, None, &[(Store, 0x3f00), (Ds, 0x3f)]),
+    form(op::S_WAIT_LOADCNT, Some(op::S_WAIT_LOADCNT_soft), &[(Load, 0x3f)]),
+    form(op::S_WAIT_DSCNT, Some(op::S_WAIT_DSCNT_soft), &[(Ds, 0x3f)]),
+    form(op::S_WAIT_EXPCNT, None, &[(Exp, 0x07)]),
+    form(op::S_WAIT_STORECNT, Some(op::S_WAIT_STORECNT_soft), &[(Store, 0x3f)]),
+    form(op::S_WAIT_SAMPLECNT, Some(op::S_WAIT_SAMPLECNT_soft), &[(Sample, 0x3f)]),
+    form(op::S_WAIT_BVHCNT, Some(op::S_WAIT_BVHCNT_soft), &[(Bvh, 0x07)]),
+    form(op::S_WAIT_KMCNT, Some(op::S_WAIT_KMCNT_soft), &[(Km, 0x1f)]),
+    form(op::S_WAIT_XCNT, Some(op::S_WAIT_XCNT_soft), &[(X, 0x3f)]),
+    form(op::S_WAITCNT_DEPCTR, None, &[(VaVdst, 0xf000), (VmVsrc, 0x1c)]),
 ];
 
 impl WaitForm {

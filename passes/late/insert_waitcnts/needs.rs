@@ -106,10 +106,11 @@ fn of_opcode(board: &mut Scoreboard, func: &Function, id: InstId, it: Access) ->
             age.into_iter()
                 .for_each(|it| wait.add(Counter::Ds, board.within_field(Counter::Ds, it)));
         }
-        _ if vccz::is_read_by(it) && vccz::loads_corrupt(target) => {
-            if board.has_pending(Events::SMEM) {
-                wait.add(Counter::Ds, 0);
-            }
+        _ if vccz::is_read_by(it)
+            && vccz::loads_corrupt(target)
+            && board.has_pending(Events::SMEM) =>
+        {
+            wait.add(Counter::Ds, 0);
         }
         _ => {}
     }

@@ -103,7 +103,7 @@ faults! {
     LdsLoadInLgkmcnt in 22..=22 => "counts a load to LDS in lgkmcnt, and so waits too little",
     FlatTakenInOrder in 22..=22 => "relies on a wait that a flat access may satisfy out of turn",
     SoftWaitInLoop in 22..=22 => "drops a fence's wait for the accesses of a loop's earlier round",
-    VgprsReleasedEarly in 22..=22 => "releases the VGPRs while a loop's scratch store may be running",
+    VgprsReleasedEarly in 22..=22 => "releases the VGPRs though a loop's scratch store may run",
     RoundingModeAtJoin in 22..=22 => "takes one path's rounding mode for that of all paths",
     RoundingModeLeaks in 22..=22 => "calls or returns with the rounding mode that it has changed",
     ClauseTooLong in 22..=22 => "lets S_NOPs carry a clause past the processor's limit",
