@@ -66,7 +66,10 @@ impl Lanes {
         id: InstId,
     ) -> Result<(), Diagnostic> {
         let (value, slot) = match func[id].operands[..] {
-            [Operand::Reg(value), ..] if value.is_undef() => return Ok(func.erase(id)),
+            [Operand::Reg(value), ..] if value.is_undef() => {
+                func.erase(id);
+                return Ok(());
+            }
             [Operand::Reg(value), Operand::Frame(slot), ..] => (value, slot),
             _ => {
                 return Err(Diagnostic::error(

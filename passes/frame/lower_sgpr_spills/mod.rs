@@ -89,8 +89,8 @@ fn release_slots(func: &mut Function, slots: &FxHashSet<FrameIndex>) {
     }
 }
 
-/// The SGPR that keeps EXEC around whole-wave spills was taken from the top. Now that the others are
-/// allocated, a lower one may be free.
+/// The SGPR that keeps EXEC around whole-wave spills was taken from the top. Now that the others
+/// are allocated, a lower one may be free.
 fn lower_exec_copy(cx: &Context, func: &mut Function, usage: &Usage, reserved: &Reserved) {
     let lowest = usage.unused(reserved, cx.target.wave().mask_class, RegUnits::default()).next();
     if let (Some(lowest), Some(copy)) = (lowest, &mut func.info.sgpr_for_exec_copy)

@@ -216,6 +216,10 @@ impl Pseudo<'_, '_> {
             return Err(copy.illegal("each lane has a value of its own"));
         }
         if target.uses_real_true16() && is_vector(to) && !has_agpr {
+            // llc copies the low half.
+            if !is_vector(from) && from.is_high_half() && !self.cx.options.as_llc {
+                return Err(copy.illegal("a scalar's high half must be shifted down first"));
+            }
             let source = if is_vector(from) { from } else { wide.from };
             let is_near = |reg| target.class(class::VGPR_16_Lo128).contains(reg);
             let mut at = self.at();

@@ -38,7 +38,7 @@ impl Shrinker<'_, '_> {
         places.clone().skip(1).rev().for_each(|index| _ = inst.remove(index));
         let address = inst.operands[places.start].as_reg_mut()?;
         address.set_reg(tuple);
-        address.flags = address.flags - ends | shared;
+        address.flags = (address.flags - ends) | shared;
         inst.opcode = opcode;
         Some(())
     }

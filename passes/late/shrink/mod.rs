@@ -140,7 +140,15 @@ impl Shrinker<'_, '_> {
     /// Says whether it swapped the first two sources.
     fn commute(&mut self) -> bool {
         let fault = commuting_fault(self.cx.desc(self.inst()), self.inst());
-        fault.is_none_or(|fault| self.repeats(fault)) && commute(self.cx, self.func, self.id)
+        let flawed = fault.map(|fault| (fault, self.inst().clone()));
+        if !commute(self.cx, self.func, self.id) {
+            return false;
+        }
+        let Some((_, original)) = flawed.filter(|&(fault, _)| !self.repeats(fault)) else {
+            return true;
+        };
+        *self.func.inst_mut(self.id) = original;
+        false
     }
 
     fn repeats(&mut self, fault: LlcFault) -> bool {

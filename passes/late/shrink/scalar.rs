@@ -4,7 +4,8 @@ use super::Shrinker;
 use crate::mir::{Operand, RegFlags, RegOperand};
 use crate::target::{Generation, Opcode, op, reg};
 
-/// The forms of a comparison with a constant that is sign-extended, and zero-extended, from 16 bits.
+/// The forms of a comparison with a constant that is sign-extended, and zero-extended, from 16
+/// bits.
 fn short_comparisons(opcode: Opcode) -> [Option<Opcode>; 2] {
     match opcode {
         op::S_CMP_EQ_U32 => [Some(op::S_CMPK_EQ_I32), Some(op::S_CMPK_EQ_U32)],

@@ -82,8 +82,8 @@ impl Shrinker<'_, '_> {
         third_fits && is_vgpr(Src1) && !modifiers.into_iter().any(|name| self.is_set(name))
     }
 
-    /// The short form reads and writes its lane masks in VCC. This asks for that where it is not yet
-    /// decided.
+    /// The short form reads and writes its lane masks in VCC. This asks for that where it is not
+    /// yet decided.
     fn has_masks_in_vcc(&mut self, short: Opcode) -> bool {
         let vcc = self.cx.target.vcc();
         let masks = if self.cx.target.desc(short).kind().contains(InstKind::VOPC) {
@@ -119,8 +119,8 @@ impl Shrinker<'_, '_> {
         let (mask_in, mask_out) = (implied(OpName::Src2), implied(OpName::Sdst));
         let sources = desc.operands().zip(&inst.operands).skip(desc.num_defs());
         let sources = sources.filter(|(slot, _)| {
-            !matches!(slot.ty(), OperandType::InputMods | OperandType::Immediate)
-                && !(slot.name() == Some(OpName::Src2) && is_implied(OpName::Src2))
+            let is_mask = slot.name() == Some(OpName::Src2) && is_implied(OpName::Src2);
+            !is_mask && !matches!(slot.ty(), OperandType::InputMods | OperandType::Immediate)
         });
         let results = inst.operands.get(..short_desc.num_defs())?.iter();
         let operands: SmallVec<[Operand; 4]> =

@@ -129,7 +129,7 @@ faults! {
     VgprModeDropped in 22..=22 => "puts S_SET_VGPR_MSB right after a write to MODE, which drops it",
 
     // postrapseudos
-    OverlappingHalves in 22..=22 => "overwrites the high half of a 64-bit source before it moves it",
+    OverlappingHalves in 22..=22 => "overwrites the high half of a 64-bit source too early",
 
     // si-shrink-instructions
     SwapOfOtherSource in 22..=22 => "swaps with a register that the second move does not copy",
