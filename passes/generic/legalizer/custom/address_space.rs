@@ -32,20 +32,20 @@ impl Legalizer<'_> {
             }
             (AddressSpace::FLAT, _) if is_segment(to) && may_be_null => {
                 let nulls = [self.constant(result.ty, null_of(to)), self.constant(source.ty, 0)];
-                let cast = self.to_segment(result.ty.into(), source, to);
+                let cast = self.cast_to_segment(result.ty.into(), source, to);
                 self.unless_null(result, cast, source, nulls);
             }
             (AddressSpace::FLAT, _) if is_segment(to) => {
-                _ = self.to_segment(result.into(), source, to)
+                _ = self.cast_to_segment(result.into(), source, to)
             }
             (_, AddressSpace::FLAT) if is_segment(from) && may_be_null => {
-                let cast = self.to_flat(result.ty.into(), source, from)?;
+                let cast = self.cast_to_flat(result.ty.into(), source, from)?;
                 let source_null = self.constant(source.ty, null_of(from));
                 let nulls = [self.constant(result.ty, 0), source_null];
                 self.unless_null(result, cast, source, nulls);
             }
             (_, AddressSpace::FLAT) if is_segment(from) => {
-                _ = self.to_flat(result.into(), source, from)?
+                _ = self.cast_to_flat(result.into(), source, from)?
             }
             (_, AddressSpace::CONSTANT_32BIT) if source.bits() == 64 => {
                 _ = self.low_part(result, source)
@@ -93,7 +93,7 @@ impl Legalizer<'_> {
         space == AddressSpace::PRIVATE && self.cx.target.has(feature::GLOBALLY_ADDRESSABLE_SCRATCH)
     }
 
-    fn to_segment(&mut self, dst: Dst, flat: Value, space: AddressSpace) -> Value {
+    fn cast_to_segment(&mut self, dst: Dst, flat: Value, space: AddressSpace) -> Value {
         if !self.has_global_addresses(space) {
             return self.low_part(dst, flat);
         }
@@ -103,7 +103,7 @@ impl Legalizer<'_> {
         self.op(op::G_INTTOPTR, dst, &[offset])
     }
 
-    fn to_flat(&mut self, dst: Dst, pointer: Value, space: AddressSpace) -> Option<Value> {
+    fn cast_to_flat(&mut self, dst: Dst, pointer: Value, space: AddressSpace) -> Option<Value> {
         let low = self.op(op::G_PTRTOINT, S32, &[pointer]);
         if !self.has_global_addresses(space) {
             let aperture = self.aperture(space)?;

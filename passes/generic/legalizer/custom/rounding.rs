@@ -61,8 +61,8 @@ pub fn floor(x: Float<'_>) -> Option<Float<'_>> {
     }))
 }
 
-/// llc's `x - fract(x)`. Its test for a NaN is the wrong way round, and a fraction that is kept under
-/// 1 is too small for a tiny negative `x`.
+/// llc's `x - fract(x)`. Its test for a NaN is the wrong way round, and a fraction that is kept
+/// under 1 is too small for a tiny negative `x`.
 fn floor_by_fraction(x: Float<'_>) -> Float<'_> {
     let mut fraction = x.call(intrinsic::AMDGCN_FRACT, &[]).min(x.constant(1f64.next_down()));
     if !x.m.has(InstFlags::NO_NANS) {
