@@ -54,8 +54,8 @@ pub fn unpack_bundle(func: &mut Function, head: InstId) {
     }
 }
 
-/// Keeps addresses right after `new`, of so many `bytes`, has been inserted: in a bundle that starts
-/// with `S_GETPC_B64`, their offsets count from there.
+/// Keeps addresses right after `new`, of so many `bytes`, has been inserted: in a bundle that
+/// starts with `S_GETPC_B64`, their offsets count from there.
 pub fn move_pc_offsets(func: &mut Function, new: InstId, bytes: i64) {
     let earlier = std::iter::successors(Some(new), |&inst| func.prev_inst(inst));
     let first = earlier.take_while(|&inst| func[inst].is_inside_bundle()).last();

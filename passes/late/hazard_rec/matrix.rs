@@ -19,58 +19,66 @@ const ACCVGPR_MOVE: Class = ACCVGPR_READ.or(ACCVGPR_WRITE);
 const WRITES_AGPR: Class = MFMA.or(ACCVGPR_WRITE);
 const VALU_OR_ASM_WRITES: Pattern = VALU.or(INLINE_ASM).with(Written);
 const PLAIN_VALU_WRITES: Pattern = VALU.with(Written).except(MFMA.or(ACCVGPR_MOVE));
+const NON_MFMA_WRITES: Pattern = VALU.with(Written).except(MFMA);
+const NON_DOT_WRITES: Pattern = VALU.with(Written).except(MFMA.or(DOT));
 const MFMA_RESULT: Pattern = MFMA.with(VDST);
 const MEMORY_SOURCES: Pattern = MEMORY.with(Sources).among(Vgpr).except(TAKES_M0);
 const OTHER_READS: Pattern = VALU.or(MEMORY).or(EXPORT).with(Sources).except(MFMA);
 const OTHER_WRITES: Pattern = VALU.or(MEMORY).or(EXPORT).with(Results).except(MFMA);
+const MOVED_RESULT: Pattern = ACCVGPR_WRITE.with(VDST);
+const AGPR_READS: Pattern = MFMA.or(ACCVGPR_READ).with(Sources).among(Agpr);
+const MOVED_AGPRS: Pattern = ACCVGPR_WRITE.with(Named(&[Vdst, Src0])).among(Agpr);
 const CDNA2_TO_3: Processors = |it| CDNA2_ON(it) && !CDNA4(it);
 
 #[rustfmt::skip]
 pub const RULES: &[Rule] = &[
-    //   Processors First instruction         Second instruction                            Wait states
-    rule(CDNA1,     VALU_OR_ASM_WRITES,       WRITES_AGPR.with(Always(EXEC)),               4),
-    rule(CDNA1,     VALU_OR_ASM_WRITES,       WRITES_AGPR.with(Sources).among(Vgpr),        2),
+    //   Processors  First instruction           Second instruction                      Wait states
+    rule(CDNA1,      VALU_OR_ASM_WRITES,         WRITES_AGPR.with(Always(EXEC)),                 4),
+    rule(CDNA1,      VALU_OR_ASM_WRITES,         WRITES_AGPR.with(Sources).among(Vgpr),          2),
     rule(CDNA1,     MFMA_RESULT,              MFMA.with(Named(&[Src0, Src1])).among(Agpr),  4)
         .only_if(|it| !it.is_whole_result()).llc_looks(18, LastFound),
-    rule(CDNA1,     MFMA_RESULT,              MFMA.with(SRC_C).among(Agpr),                 2)
+    rule(CDNA1,      MFMA_RESULT,                MFMA.with(SRC_C).among(Agpr),                   2)
         .only_if(|it| !it.is_whole_result()).llc_looks(18, LastFound),
-    rule(CDNA1,     MFMA_RESULT,              ACCVGPR_READ.with(Sources).among(Agpr),       18)
+    rule(CDNA1,      MFMA_RESULT,                ACCVGPR_READ.with(Sources).among(Agpr),        18)
         .needing(|it| by_passes(it.first, [4, 18, 10, 18])).llc_looks(18, SlowestMet),
-    rule(CDNA1,     MFMA_RESULT,              ACCVGPR_WRITE.with(Results),                  15)
+    rule(CDNA1,      MFMA_RESULT,                ACCVGPR_WRITE.with(Results),                   15)
         .needing(|it| by_passes(it.first, [1, 15, 7, 15])).llc_looks(18, SlowestMet),
-    rule(CDNA1,     MFMA.with(SRC_C),         ACCVGPR_WRITE.with(Results),                  13)
+    rule(CDNA1,      MFMA.with(SRC_C),           ACCVGPR_WRITE.with(Results),                   13)
         .needing(|it| by_passes(it.first, [0, 13, 5, 13])).llc_looks(13, SlowestMet),
-    rule(CDNA1,     ACCVGPR_WRITE.with(VDST), MFMA.or(ACCVGPR_READ).with(Sources).among(Agpr), 3)
+    rule(CDNA1,      MOVED_RESULT,               AGPR_READS,                                     3)
         .needing(|it| if it.is_src_c() { 1 } else { 3 }).llc_looks(18, LastFound),
-    rule(CDNA1,     ACCVGPR_WRITE.with(VDST), ACCVGPR_WRITE.with(Named(&[Vdst, Src0])).among(Agpr), 3)
+    rule(CDNA1,      MOVED_RESULT,               MOVED_AGPRS,                                    3)
         .llc_looks(18, LastFound),
-    rule(CDNA1,     ACCVGPR_READ.with(Written), MEMORY_SOURCES,                             2),
-    rule(CDNA1,     ACCVGPR_READ.with(Written), LDS_DMA.or(DS).with(Sources).among(Vgpr),   2)
+    rule(CDNA1,      ACCVGPR_READ.with(Written), MEMORY_SOURCES,                                 2),
+    rule(CDNA1,      ACCVGPR_READ.with(Written), LDS_DMA.or(DS).with(Sources).among(Vgpr),       2)
         .llc_lacks(LlcFault::HazardOfM0Reader),
-    rule(CDNA1,     PLAIN_VALU_WRITES,        MEMORY_SOURCES,                               2)
+    rule(CDNA1,      PLAIN_VALU_WRITES,          MEMORY_SOURCES,                                 2)
         .across(ACCVGPR_MOVE),
 
-    rule(CDNA2_ON,  VALU.with(Written).except(MFMA),         MFMA.with(Always(EXEC)),       4),
-    rule(CDNA2_ON,  VALU.with(Written).except(MFMA.or(DOT)), MFMA.with(Sources),            2)
+    rule(CDNA2_ON,   NON_MFMA_WRITES,            MFMA.with(Always(EXEC)),                        4),
+    rule(CDNA2_ON,   NON_DOT_WRITES,             MFMA.with(Sources),                             2)
         .llc_looks(19, LastFound),
-    rule(CDNA2_ON,  DOT.with(VDST),           OTHER_READS,                                  3)
-        .needing(|it| if is_same_opcode(it) && it.is_src_c() { 0 } else { 3 }).llc_looks(19, LastFound),
-    rule(CDNA2_ON,  DOT.with(VDST),           OTHER_WRITES,                                 3)
+    rule(CDNA2_ON,   DOT.with(VDST),             OTHER_READS,                                    3)
+        .needing(|it| if is_same_opcode(it) && it.is_src_c() { 0 } else { 3 })
+        .llc_looks(19, LastFound),
+    rule(CDNA2_ON,   DOT.with(VDST),             OTHER_WRITES,                                   3)
         .needing(|it| if is_same_opcode(it) { 0 } else { 3 }).llc_looks(19, LastFound),
-    rule(CDNA2_ON,  DGEMM.any(),              FMA_F64.any(),                                2),
-    rule(CDNA2,     VALU.with(Written),       MEMORY.with(Sources).among(Vector),           2)
+    rule(CDNA2_ON,   DGEMM.any(),                FMA_F64.any(),                                  2),
+    rule(CDNA2,      VALU.with(Written),         MEMORY.with(Sources).among(Vector),             2)
         .across(DGEMM),
-    rule(CDNA2_ON,  XDL.with(SRC_C),          OTHER_WRITES,                                 15)
+    rule(CDNA2_ON,   XDL.with(SRC_C),            OTHER_WRITES,                                  15)
         .needing(|it| by_passes(it.first, [1, 3, 7, 15])),
-    rule(CDNA2_TO_3, MFMA_RESULT,             MFMA.with(Sources),                           19)
+    rule(CDNA2_TO_3, MFMA_RESULT,                MFMA.with(Sources),                            19)
         .needing(after_result).llc_looks(19, LastMet),
-    rule(CDNA2_TO_3, MFMA_RESULT,             OTHER_READS,                                  19).needing(after_result),
-    rule(CDNA2_TO_3, MFMA_RESULT,             OTHER_WRITES,                                 19).needing(after_result),
-    rule(CDNA4,     MFMA_RESULT,              MFMA.with(Sources),                           20)
+    rule(CDNA2_TO_3, MFMA_RESULT,                OTHER_READS,                                   19)
+        .needing(after_result),
+    rule(CDNA2_TO_3, MFMA_RESULT,                OTHER_WRITES,                                  19)
+        .needing(after_result),
+    rule(CDNA4,      MFMA_RESULT,                MFMA.with(Sources),                            20)
         .needing(after_result).llc_looks(19, LastMet),
-    rule(CDNA4,     MFMA_RESULT,              OTHER_READS,                                  20)
+    rule(CDNA4,      MFMA_RESULT,                OTHER_READS,                                   20)
         .needing(after_result).llc_looks(19, LastFound),
-    rule(CDNA4,     MFMA_RESULT,              OTHER_WRITES,                                 20)
+    rule(CDNA4,      MFMA_RESULT,                OTHER_WRITES,                                  20)
         .needing(after_result).llc_looks(19, LastFound),
 ];
 

@@ -86,7 +86,8 @@ impl<'c> Site<'c> {
     ) -> bool {
         let (func, answers) = (&*self.code.func, &mut self.code.answers.borrow_mut().0);
         let is_ahead = |inst| func.contains(inst) && func.comes_before(self.id, inst);
-        let is_milestone = |step: usize, inst| step % LONG == 0 || func.prev_inst(inst).is_none();
+        let is_milestone =
+            |step: usize, inst| step.is_multiple_of(LONG) || func.prev_inst(inst).is_none();
         let mut trail = SmallVec::<[(Counts, InstId); LONG]>::new();
         let (mut milestones, mut steps, mut until) = (Vec::new(), 0, None);
         let walked = self.walk_back(Reenter::InNewState, Path([0; 3], 0), |path, site| {

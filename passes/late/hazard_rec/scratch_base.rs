@@ -1,4 +1,4 @@
-//! On gfx1250 a recent write to `$sgpr102` or `$sgpr103` is forwarded to a read of the scratch base.
+//! On gfx1250 a read of the scratch base takes a recent write to `$sgpr102` or `$sgpr103`.
 
 use super::Recognizer;
 use super::pattern::{GETREG, SALU, VALU};

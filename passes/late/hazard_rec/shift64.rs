@@ -52,7 +52,7 @@ fn swap_around(recognizer: &mut Recognizer, inst: InstId, amount: PhysReg, value
     let rename = |reg: PhysReg| {
         move |source: &mut RegOperand| {
             source.set_reg(reg);
-            source.flags = source.flags - RegFlags::KILL | RegFlags::UNDEF;
+            source.flags = (source.flags - RegFlags::KILL) | RegFlags::UNDEF;
         }
     };
     edit(recognizer, inst, OpName::Src0, rename(PhysReg::vgpr(new.index() + new.dwords() - 1)));

@@ -100,9 +100,11 @@ pub const WORKAROUNDS: &[Workaround] = &[
         |it| it.is(VALU.or(EXPORT)) || has_read_sources(it), Cure::Drain(VmVsrc)),
     separate(Hazard::LdsDirectVmem, GFX12_ON,
         [MEMORY.with(Touched), LDSDIR.with(VDST)],
-        |it| it.is(VALU.or(EXPORT)) || has_read_sources(it) || it.imm(Waitvsrc) == Some(0), Cure::Zero(Waitvsrc)),
+        |it| it.is(VALU.or(EXPORT)) || has_read_sources(it) || it.imm(Waitvsrc) == Some(0),
+        Cure::Zero(Waitvsrc)),
     when(GFX11_WAVE64, [SALU, VALU], forwarding::is_partial, Cure::Drain(VaVdst)),
-    when(|it| it.has(feature::VALU_TRANS_USE_HAZARD), [TRANS, VALU], forwarding::is_from_trans, Cure::Drain(VaVdst)),
+    when(|it| it.has(feature::VALU_TRANS_USE_HAZARD), [TRANS, VALU],
+        forwarding::is_from_trans, Cure::Drain(VaVdst)),
     separate(Hazard::TransResult, GFX1250,
         [TRANS.with(VDST), VALU.with(Sources).except(TRANS)],
         |it| it.is(VALU), Cure::VNops(1)),
@@ -123,7 +125,8 @@ pub const WORKAROUNDS: &[Workaround] = &[
     when(GFX1250, [ANY, GETREG], reads_status, Cure::DrainAll),
     own(GFX12_ON, [ANY, DS], fence_barrier_arrival),
     own(GFX1250, [ANY, ANY], scratch_base::wait_before),
-    when(GFX1250, [ANY, SETREG], |it| it.imm(Simm16) == Some(hardware::MODE.into()), Cure::VNops(2)),
+    when(GFX1250, [ANY, SETREG],
+        |it| it.imm(Simm16) == Some(hardware::MODE.into()), Cure::VNops(2)),
 ];
 
 impl Workaround {
