@@ -2,17 +2,26 @@
 
 use super::rules::misaligned_access;
 use super::{Legalized, Legalizer};
-use crate::edit::generic::{Access, DWORD, Node, S32, Value, Values, spans};
+use crate::edit::generic::{Access, DWORD, Dst, Node, S32, Value, Values, reinterpretation, spans};
 use crate::mir::{AddressSpace, MemOperand, Type};
 use crate::target::op;
 
 impl Legalizer<'_> {
     pub(super) fn bitcast_access(&mut self, node: &Node, ty: Type) -> Option<Legalized> {
         let access = self.access(node).filter(|access| access.stored.bits() == ty.bits())?;
-        if self.cast_result(node, op::G_BITCAST, ty).is_none() {
-            self.cast_sources(node, ..1, op::G_BITCAST, ty);
+        match self.retype_result(node, ty) {
+            Some((old, new)) => _ = self.recast(old.into(), new),
+            None => self.convert_sources(node, ..1, |this, src| this.recast(ty.into(), src)),
         }
         self.describe(node, access.memory, ty)
+    }
+
+    /// A bitcast, by way of an integer if one end is a pointer.
+    fn recast(&mut self, dst: Dst, mut src: Value) -> Value {
+        if src.ty.is_pointer() || dst.ty().is_pointer() {
+            src = self.op(reinterpretation(src.ty, src.ty.as_scalar()), src.ty.as_scalar(), &[src]);
+        }
+        self.op(reinterpretation(src.ty, dst.ty()), dst, &[src])
     }
 
     /// Says that `node` moves a `ty`.

@@ -33,7 +33,7 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{MachineIrBuilder, gisel_failure, give_up};
 use crate::mir::{Context, Function, InstId, Props};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
-use crate::target::{Release, op};
+use crate::target::{LlcFault, Release, op};
 
 pub const PASS: Pass = Pass {
     name: "legalizer",
@@ -46,6 +46,9 @@ pub const PASS: Pass = Pass {
     analyses: &[Analysis::Uses, Analysis::Orders],
     run,
 };
+
+/// All instructions advance in each round, so only rules that go in circles need this many.
+const MOST_ROUNDS: u32 = 1 << 9;
 
 type Legalizer<'f> = MachineIrBuilder<'f, WorkListManager>;
 
@@ -77,13 +80,14 @@ fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Dia
 impl Legalizer<'_> {
     /// Empties both worklists, or names the instruction that stands in the way.
     fn legalize_all(&mut self) -> Result<(), InstId> {
-        loop {
+        for _ in 0..MOST_ROUNDS {
             self.apply_rules()?;
             self.combine_artifacts()?;
             if self.observer.insts.is_empty() {
-                return Ok(());
+                break;
             }
         }
+        self.observer.insts.pop().map_or(Ok(()), Err)
     }
 
     fn apply_rules(&mut self) -> Result<(), InstId> {
@@ -153,6 +157,12 @@ impl Legalizer<'_> {
             LegalizeAction::Custom => self.custom(&node),
             LegalizeAction::Unsupported => None,
         }
+    }
+
+    /// Whether to make llc's mistake in the instruction that is being replaced.
+    fn repeats(&mut self, fault: LlcFault) -> bool {
+        let span = self.position.before.map(|inst| self.func[inst].span);
+        self.cx.repeats(fault, self.func, span)
     }
 
     /// Fails on what llc may well legalize, so that `-global-isel-abort` cannot pass it off as a

@@ -90,6 +90,7 @@ faults! {
 
     // legalizer
     RotationCalledDisjoint in 22..=22 => "calls the halves of a rotation by zero disjoint",
+    HalfFmaRoundedTwice in 22..=22 => "rounds a fused multiply-add of halves twice",
     NanOfSecondSourceLost in 22..=22 => "loses a NaN in the second source of a minimum or maximum",
     RoundingLosesSignOfZero in 22..=22 => "rounds a small negative double to +0.0",
     FloorByFraction in 22..=22 => "subtracts a wrong fraction to round a double down",

@@ -7,7 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::edit::generic::{Dst, Node, Request, S32, Value};
 use crate::mir::{Constraint, InstFlags, InstId, Operand, Type};
-use crate::target::{Intrinsic, LlcFault, Opcode, PhysReg, RegClass, class, op};
+use crate::target::{Intrinsic, Opcode, PhysReg, RegClass, class, op};
 
 pub type Operands = SmallVec<[Operand; 12]>;
 
@@ -98,12 +98,6 @@ impl Legalizer<'_> {
             S32 => self.machine_value(op::S_MOV_B32, (ty, class::SReg_32), source),
             _ => self.machine_value(op::S_MOV_B64, (ty, class::SReg_64), source),
         }
-    }
-
-    /// Whether to make llc's mistake in the instruction that is being replaced.
-    pub(super) fn repeats(&mut self, fault: LlcFault) -> bool {
-        let span = self.position.before.map(|inst| self.func[inst].span);
-        self.cx.repeats(fault, self.func, span)
     }
 
     /// Says something of `node`, and goes on.

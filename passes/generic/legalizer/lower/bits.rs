@@ -4,7 +4,7 @@ use num_bigint::Sign;
 
 use super::super::Legalizer;
 use super::super::query::LegalizeAction;
-use crate::edit::generic::{Node, Value};
+use crate::edit::generic::{Node, S16, Value};
 use crate::mir::InstFlags;
 use crate::target::{LlcFault, op};
 
@@ -113,9 +113,9 @@ impl Legalizer<'_> {
         let mut flags = InstFlags::DISJOINT;
         let parts = if bits.is_power_of_two() {
             // With no rotation, both parts are the whole value.
-            let span = Some(self.func[node.id].span);
+
             if !self.is_never_multiple_of(amount, bits)
-                && !self.cx.repeats(LlcFault::RotationCalledDisjoint, self.func, span)
+                && !self.repeats(LlcFault::RotationCalledDisjoint)
             {
                 flags = InstFlags::empty();
             }
@@ -136,10 +136,10 @@ impl Legalizer<'_> {
         Some(self.flagged(op::G_OR, result, &parts, flags))
     }
 
-    /// Swaps the outer bytes of less than a dword.
+    /// Only halves come here.
     pub(super) fn lower_byte_swap(&mut self, node: &Node) -> Option<Value> {
-        let (result, [src]) = node.operands()?;
-        let amount = self.constant(src.ty, (src.ty.bytes() - 1) * 8);
+        let (result, [src]) = node.operands().filter(|(result, _)| result.ty == S16)?;
+        let amount = self.constant(S16, 8);
         let [up, down] = [op::G_SHL, op::G_LSHR].map(|opcode| self.binary(opcode, src, amount));
         Some(self.op(op::G_OR, result, &[down, up]))
     }

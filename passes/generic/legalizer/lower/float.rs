@@ -71,11 +71,11 @@ impl Legalizer<'_> {
         let opcode =
             if node.opcode == op::G_FMINIMUM { op::G_FMINNUM_IEEE } else { op::G_FMAXNUM_IEEE };
         let mut extreme = self.binary(opcode, left, right);
-        let span = Some(self.func[node.id].span);
+
         let checks = !node.flags.contains(InstFlags::NO_NANS)
             && (!self.is_never_nan(left, Nan::Any)
                 || self.is_never_nan(right, Nan::Any)
-                || !self.cx.repeats(LlcFault::NanOfSecondSourceLost, self.func, span));
+                || !self.repeats(LlcFault::NanOfSecondSourceLost));
         if checks {
             let condition = result.ty.with_scalar_bits(1);
             let is_ordered =

@@ -54,7 +54,7 @@ impl Legalizer<'_> {
         let ((result, [src]), offset) = (node.operands()?, self.func[node.id].bit_count()?);
         if let Some(lanes) = lanes_of(src.ty, offset, result.ty) {
             return Some(match *self.unmerge(src.ty.scalar_type(), src).get(lanes)? {
-                [element] => self.op(op::COPY, result, &[element]),
+                [element] => self.op(reinterpretation(element.ty, result.ty), result, &[element]),
                 ref several => self.merge(result, several),
             });
         }

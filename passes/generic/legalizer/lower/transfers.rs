@@ -110,10 +110,8 @@ impl Legalizer<'_> {
                 if offset == 0 {
                     return start;
                 }
-                // llc shares the offset even between pointers of different sizes.
-                let shared = bytes.filter(|bytes: &Value| bytes.bits() == start.bits());
-                let offset = *bytes
-                    .insert(shared.unwrap_or_else(|| this.constant(start.ty.as_scalar(), offset)));
+                let offset =
+                    *bytes.get_or_insert_with(|| this.constant(start.ty.as_scalar(), offset));
                 this.within_object(start.ty, start, offset)
             };
             let source = address(self, from.start);

@@ -233,7 +233,7 @@ pub const REVERSE_BITS: &[Rule] = &[
 pub const REVERSE_BYTES: &[Rule] = &[
     LegalFor(&[S32]),
     Where(has_16_bit, &[LegalFor(&[S16, V2S16]), ClampMaxNumElementsStrict(V2S16)]),
-    Unless(has_16_bit, &[LowerIf(|q| q.ty0.is_scalar() && q.ty0.bits() < DWORD)]),
+    Unless(has_16_bit, &[LowerFor(&[S16])]),
     WidenScalarToNextPow2(Ty0, 0),
     ClampScalar(Ty0, 16, 32),
     Scalarize(Ty0),

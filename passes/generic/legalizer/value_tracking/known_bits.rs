@@ -123,6 +123,7 @@ impl KnownBits {
             op::G_SUB => x.add(y.flipped(all), 1),
             op::G_MUL => x.mul(y),
             op::G_UMULH => x.zext(2 * width).mul(y.zext(2 * width)).field(width, width),
+            op::G_SMULH => x.sext(2 * width).mul(y.sext(2 * width)).field(width, width),
             op::G_SHL => x.shifted(y, |by| Self::exactly(by, 0).concat(x.field(0, width - by))),
             op::G_LSHR => x.shifted(y, |by| x.field(by, width - by).zext(width)),
             op::G_ASHR => x.shifted(y, |by| x.field(by, width - by).sext(width)),
@@ -203,12 +204,13 @@ mod tests {
             (x as i128) << 125 >> 125
         }
         type Meaning = fn(u128, u128) -> Option<u128>;
-        let meanings: [(Opcode, Meaning); 12] = [
+        let meanings: [(Opcode, Meaning); 13] = [
             (op::G_XOR, |x, y| Some(x ^ y)),
             (op::G_ADD, |x, y| Some(x + y)),
             (op::G_SUB, |x, y| Some(8 + x - y)),
             (op::G_MUL, |x, y| Some(x * y)),
             (op::G_UMULH, |x, y| Some((x * y) >> 3)),
+            (op::G_SMULH, |x, y| Some(((signed(x) * signed(y)) >> 3) as u128)),
             (op::G_SHL, |x, y| (y < 3).then(|| x << y)),
             (op::G_LSHR, |x, y| (y < 3).then(|| x >> y)),
             (op::G_ASHR, |x, y| (y < 3).then(|| (signed(x) >> y) as u128)),

@@ -11,7 +11,7 @@ use self::known_bits::KnownBits;
 pub use self::nans::Nan;
 use crate::edit::generic::{MAX_CHAIN, Node, Value};
 use crate::mir::{Context, Function};
-use crate::target::op;
+use crate::target::{intrinsic, op};
 
 /// How many definitions one question may look at. PHIs would otherwise make that exponential.
 const MOST_STEPS: u32 = 1 << 10;
@@ -33,6 +33,7 @@ struct Search<'a> {
     func: &'a Function,
     steps_left: &'a Cell<u32>,
     levels_left: u32,
+    wave_size: u32,
     /// The elements that matter.
     lanes: Range<u32>,
 }
@@ -42,7 +43,7 @@ const ALL_LANES: Range<u32> = 0..1 << u16::BITS;
 impl<'a> Search<'a> {
     fn new(cx: &Context, func: &'a Function, steps_left: &'a Cell<u32>) -> Self {
         let levels_left = if cx.options.opt_level == 0 { 2 } else { 6 };
-        Self { func, steps_left, levels_left, lanes: ALL_LANES }
+        Self { func, steps_left, levels_left, wave_size: cx.target.wave_size(), lanes: ALL_LANES }
     }
 
     /// What `value` is a plain copy of.
@@ -116,9 +117,8 @@ impl<'a> Search<'a> {
         Some(match (node.opcode, &node.srcs[..]) {
             (op::G_CONSTANT, _) => KnownBits::exactly(width, self.func.integer(value)?.unsigned()),
             (op::G_ICMP | op::G_FCMP, _) if !value.ty.is_vector() => at_most(1),
-            (op::G_PHI | op::PHI, srcs) | (op::G_SELECT, [_, srcs @ ..]) => {
-                KnownBits::common(srcs.iter().map(of))?
-            }
+            (op::G_PHI | op::PHI | op::G_AMDGPU_SMED3 | op::G_AMDGPU_UMED3, srcs)
+            | (op::G_SELECT, [_, srcs @ ..]) => KnownBits::common(srcs.iter().map(of))?,
             (op::G_BUILD_VECTOR | op::G_CONCAT_VECTORS, parts) => {
                 KnownBits::common(self.parts(parts).map(|(search, part)| search.bits(part)))?
             }
@@ -159,6 +159,24 @@ impl<'a> Search<'a> {
                 let size = of(size).max().min(width.into()) as u32;
                 of(src).binary(op::G_LSHR, of(offset))?.field(0, size).zext(width)
             }
+            (op::G_SBFX, [src, offset, size]) => {
+                let size = of(size).constant()?.min(width.into()) as u32;
+                of(src).binary(op::G_LSHR, of(offset))?.field(0, size).sext(width)
+            }
+            // It adds a count of lanes to its last source.
+            (_, [_, base])
+                if matches!(
+                    inst.intrinsic(),
+                    Some(intrinsic::AMDGCN_MBCNT_LO | intrinsic::AMDGCN_MBCNT_HI)
+                ) =>
+            {
+                let is_low = inst.intrinsic() == Some(intrinsic::AMDGCN_MBCNT_LO);
+                at_most(if is_low { self.wave_size - 1 } else { 31 }).binary(op::G_ADD, of(base))?
+            }
+            (op::G_UADDE | op::G_SADDE, [left, right, carry]) if node.result() == Some(value) => {
+                let carry = of(carry).field(0, 1).zext(width);
+                of(left).binary(op::G_ADD, of(right))?.binary(op::G_ADD, carry)?
+            }
             (op::G_UADDO | op::G_SADDO, [left, right]) if node.result() == Some(value) => {
                 of(left).binary(op::G_ADD, of(right))?
             }
@@ -175,8 +193,16 @@ impl<'a> Search<'a> {
         if let Some(constant) = self.func.integer(value).filter(|_| width <= KnownBits::WIDEST) {
             return KnownBits::exactly(width, constant.unsigned()).sign_bits();
         }
-        let copied = self.step(value).and_then(|(node, next)| next.sign_bits_of(&node, width));
-        copied.unwrap_or(1).max(self.bits(value).sign_bits()).clamp(1, width)
+        let Some((node, next)) = self.step(value) else { return 1 };
+        // After some operations llc does not go on to ask the known bits.
+        #[rustfmt::skip]
+        let count = match (node.opcode, next.sign_bits_of(&node, width)) {
+            (op::G_ADD | op::G_SUB, Some(0)) => 1,
+            (op::G_SEXT | op::G_SEXT_INREG | op::G_ASSERT_SEXT | op::G_TRUNC | op::G_SHL | op::G_SELECT
+            | op::G_SMIN | op::G_SMAX | op::G_UMIN | op::G_UMAX, Some(count @ 1..)) => count,
+            (_, count) => count.unwrap_or(1).max(self.bits(value).sign_bits()),
+        };
+        count.clamp(1, width)
     }
 
     fn sign_bits_of(&self, node: &Node, width: u32) -> Option<u32> {
@@ -207,7 +233,9 @@ impl<'a> Search<'a> {
                 | op::G_SMIN
                 | op::G_SMAX
                 | op::G_UMIN
-                | op::G_UMAX,
+                | op::G_UMAX
+                | op::G_AMDGPU_SMED3
+                | op::G_AMDGPU_UMED3,
                 srcs,
             )
             | (op::G_SELECT, [_, srcs @ ..]) => srcs.iter().map(|&src| self.sign_bits(src)).min(),

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use super::query::TypeIdx::{self, Ty0, Ty1, Ty2};
 use super::{Legalized, Legalizer};
-use crate::edit::generic::{Node, S1};
+use crate::edit::generic::{Node, S1, S64};
 use crate::mir::IntPredicate::{Sge, Sgt, Sle, Slt};
 use crate::mir::{Predicate, Site, Type};
-use crate::target::{Opcode, op};
+use crate::target::{LlcFault, Opcode, op};
 
 /// How an instruction is widened where it stands.
 struct InPlace {
@@ -43,6 +43,10 @@ impl Legalizer<'_> {
             (op::G_CTLZ | op::G_CTLZ_ZERO_UNDEF | op::G_CTTZ | op::G_CTTZ_ZERO_UNDEF
             | op::G_CTPOP, Ty1) => self.widen_count(node, wide),
             (op::G_BSWAP | op::G_BITREVERSE, _) => self.widen_reversal(node, wide),
+            // Only a double holds the sum closely enough for a second rounding to be harmless.
+            (op::G_FMA, _) if !self.repeats(LlcFault::HalfFmaRoundedTwice) => {
+                self.widen_in_place(node, index, S64)
+            }
             _ => self.widen_in_place(node, index, wide),
         }
     }
