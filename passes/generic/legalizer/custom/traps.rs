@@ -9,7 +9,7 @@ use super::super::{Legalized, Legalizer};
 use super::arguments::{CONSTANT_POINTER, Hidden};
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{Node, S64};
-use crate::mir::{Block, BlockId, Function, Operand, Position, Preloaded};
+use crate::mir::{Block, BlockId, Function, Operand, Position, Preloaded, Successor};
 use crate::target::{Bank, Generation, Opcode, Os, PhysReg, class, feature, op, reg};
 
 /// What `S_TRAP` tells the handler.
@@ -100,14 +100,20 @@ impl Legalizer<'_> {
             self.observer.split_blocks.record(block, rest);
             self.func.insts(rest).for_each(|moved| self.observer.cse.forget(moved));
         }
-        self.branch_to_new_block(op::S_CBRANCH_EXECNZ);
+        let dead_end = self.branch_to_new_block(op::S_CBRANCH_EXECNZ);
+        match next {
+            Some(_) => self.func.add_edge(block, dead_end),
+            // The block's own edges keep all of the probability.
+            None => {
+                self.func.add_successor(block, Successor { block: dead_end, probability: Some(0) });
+            }
+        }
     }
 
-    /// Goes on in a new block at the end of the function.
+    /// Goes on in a new block at the end of the function. The edge is the caller's to add.
     fn branch_to_new_block(&mut self, branch: Opcode) -> BlockId {
         let block = self.func.append_block(Block::default());
         self.machine().build(branch).arg(Operand::Block(block)).emit();
-        self.func.add_edge(self.position.block, block);
         self.position = Position::end_of(block);
         block
     }
@@ -127,7 +133,8 @@ impl Legalizer<'_> {
         at.build(op::S_MOV_B32).def(reg::M0).arg(saved_m0).emit();
         drop(at);
 
-        let halt = self.branch_to_new_block(op::S_BRANCH);
+        let (aborting, halt) = (self.position.block, self.branch_to_new_block(op::S_BRANCH));
+        self.func.add_edge(aborting, halt);
         self.machine().build(op::S_SETHALT).imm(FATAL_HALT).emit();
         self.machine().build(op::S_BRANCH).arg(Operand::Block(halt)).emit();
         self.func.add_edge(halt, halt);
