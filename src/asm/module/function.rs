@@ -24,8 +24,9 @@ impl<'f> Writer<'_, 'f> {
         profile.named_barriers = self.named_barriers(index, &profile);
         profile.own.stack = self.stack(&profile);
         let definitions = self.usage.define(index, &profile, &mut self.names);
+        let (module, xnack) = (self.id.target, self.id.may_replay());
         let program = match is_module_entry(&cx) {
-            true => Program::of(index, &profile, self.id.may_replay(), self.user_sgprs(&profile)),
+            true => Program::of(index, &profile, module, xnack, self.user_sgprs(&profile)),
             false => Program::default(),
         };
         let has_dynamic_lds = self.has_dynamic_lds(index, &profile);

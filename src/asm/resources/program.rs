@@ -46,10 +46,15 @@ pub struct Program {
 }
 
 impl Program {
-    /// `xnack` is the module's setting.
-    pub fn of(index: usize, profile: &Profile, xnack: bool, user_sgprs: u32) -> Self {
+    /// `module` is the code object's processor, and `xnack` its setting.
+    pub fn of(
+        index: usize,
+        profile: &Profile,
+        module: &Target,
+        xnack: bool,
+        user_sgprs: u32,
+    ) -> Self {
         let (cx, mode, target) = (&profile.cx, profile.info.mode, profile.cx.target);
-        let is_rdna = target.generation() >= Generation::Gfx10;
         let scratch_unit = if target.generation() >= Generation::Gfx11 { 256 } else { 1024 };
         let scratch_blocks = (Figure::Stack.of(index) * target.wave_size()).div_ceil(scratch_unit);
         let has_dynamic_stack = Figure::HasDynamicStack.of(index) | Figure::HasRecursion.of(index);
@@ -72,7 +77,7 @@ impl Program {
             ieee_mode: mode.ieee,
             dx10_clamp: mode.dx10_clamp,
             wgp_mode: has_wgps(target) && !target.has(feature::CUMODE),
-            is_ordered: is_rdna,
+            is_ordered: module.generation() >= Generation::Gfx10,
             has_trap_handler: target.os() != Os::AmdHsa && target.has(feature::TRAP_HANDLER),
             prefetched_lines: profile.code_bytes.div_ceil(CACHE_LINE).min(most_lines) as u32,
             ..Self::registers(index, profile, xnack)
@@ -91,7 +96,9 @@ impl Program {
         let total = |vgprs: &Expr| Builtin::TotalVgprs.of([agprs.clone(), vgprs.clone()]);
         let accum_offset = Builtin::Max.of([1.into(), vgprs.clone()]).div_ceil(4) - 1;
         if info.num_wave_dispatch_vgprs != 0 {
-            vgprs = Builtin::Max.of([total(&vgprs), info.num_wave_dispatch_vgprs.into()]);
+            // A header may claim any number; no wave has more than this.
+            let filled = info.num_wave_dispatch_vgprs.min(u16::MAX.into());
+            vgprs = Builtin::Max.of([total(&vgprs), filled.into()]);
         }
         let claim = |used: Expr, fewest: u32| Builtin::Max.of([used, 1.into(), fewest.into()]);
         let mut claimed_sgprs = claim(sgprs.clone(), target.min_sgprs(waves));
