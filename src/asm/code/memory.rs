@@ -104,7 +104,7 @@ pub fn swizzle(out: &mut String, target: &Target, value: u16) {
     let has_rotations = target.generation() >= Generation::Gfx9;
     let pattern = match value {
         0 => return,
-        ..0x8000 => lane_masks(value),
+        1..0x8000 => lane_masks(value),
         0x8000..0x8100 => {
             let [a, b, c, d] = [0, 2, 4, 6].map(|shift| value >> shift & 3);
             format!("QUAD_PERM,{a},{b},{c},{d}")

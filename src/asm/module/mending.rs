@@ -73,7 +73,7 @@ impl Writer<'_, '_> {
             let barrier = symbols.get(name)?.shared.filter(|it| it.is_named_barrier)?;
             let count =
                 (barrier.size / u64::from(BARRIER_BYTES)).clamp(1, BARRIER_ID_MASK.into()) as u32;
-            Some((barrier.address? / BARRIER_BYTES & BARRIER_ID_MASK) + count - 1)
+            Some(((barrier.address? / BARRIER_BYTES) & BARRIER_ID_MASK) + count - 1)
         };
         if !profile.cx.target.has_gfx1250_insts() {
             return 0;
