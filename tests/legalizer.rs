@@ -10,7 +10,8 @@ use proptest::test_runner::RngSeed;
 /// and `%z` are sources, `%c` is a condition and `%n` a safe amount to shift by.
 #[rustfmt::skip]
 const INTEGER: &[&str] = &[
-    "G_ADD %x, %y", "G_SUB %x, %y", "G_MUL %x, %y", "G_UMULH %x, %y", "G_AND %x, %y", "G_XOR %x, %y",
+    "G_ADD %x, %y", "G_SUB %x, %y", "G_MUL %x, %y", "G_UMULH %x, %y",
+    "G_AND %x, %y", "G_XOR %x, %y",
     "G_SMIN %x, %y", "G_SMAX %x, %y", "G_UMIN %x, %y", "G_UMAX %x, %y", "G_ABS %x",
     "G_UADDSAT %x, %y", "G_SADDSAT %x, %y", "G_USUBSAT %x, %y", "G_SSUBSAT %x, %y",
     "G_SHL %x, %n", "G_LSHR %x, %n", "G_ASHR %x, %n", "G_SSHLSAT %x, %n", "G_USHLSAT %x, %n",
@@ -158,7 +159,11 @@ proptest! {
     }
 
     #[test]
-    fn carries(cpu in processors(), shape in shapes(&[7, 16, 24, 32, 64]), operation in select(CHECKED)) {
+    fn carries(
+        cpu in processors(),
+        shape in shapes(&[7, 16, 24, 32, 64]),
+        operation in select(CHECKED),
+    ) {
         keeps_meaning(cpu, &function(shape, &format!("%r:_(T), %o:_(B) = {operation}")))?;
     }
 

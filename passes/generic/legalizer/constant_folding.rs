@@ -24,8 +24,10 @@ impl Legalizer<'_> {
             | op::G_SMIN | op::G_SMAX | op::G_UMIN | op::G_UMAX, [_, _]) => {
                 self.fold_elements(dst, srcs, |pair| integer(opcode, &pair[0], &pair[1]))
             }
-            (op::G_ICMP, [Operand::Predicate(Predicate::Int(predicate)), pair @ ..]) if pair.len() == 2 => {
-                self.fold_elements(dst, pair, |pair| Some(holds(*predicate, &pair[0], &pair[1]).into()))
+            (op::G_ICMP, [Operand::Predicate(Predicate::Int(predicate)), pair @ ..])
+                if pair.len() == 2 => {
+                let truth = |pair: &[Number]| Some(holds(*predicate, &pair[0], &pair[1]).into());
+                self.fold_elements(dst, pair, truth)
             }
             (op::G_CTLZ | op::G_CTTZ, [_]) => {
                 self.fold_elements(dst, srcs, |only| Some(zeros(opcode, &only[0]).into()))

@@ -100,7 +100,9 @@ impl CseInfo {
             | op::G_ZEXT | op::G_SEXT | op::G_ANYEXT | op::G_TRUNC | op::G_SEXT_INREG | op::G_SELECT
             | op::G_UNMERGE_VALUES | op::G_BUILD_VECTOR | op::G_BUILD_VECTOR_TRUNC
             | op::G_FADD | op::G_FSUB | op::G_FMUL | op::G_FDIV | op::G_FABS
-            | op::G_FMINNUM | op::G_FMAXNUM | op::G_FMINNUM_IEEE | op::G_FMAXNUM_IEEE => self.optimizes,
+            | op::G_FMINNUM | op::G_FMAXNUM | op::G_FMINNUM_IEEE | op::G_FMAXNUM_IEEE => {
+                self.optimizes
+            }
             _ => false,
         }
     }

@@ -22,7 +22,9 @@ impl Legalizer<'_> {
             op::G_SADDO | op::G_SSUBO => self.lower_signed_overflow(node),
             op::G_UMULO | op::G_SMULO => return self.lower_checked_multiply(node),
             op::G_UMULH | op::G_SMULH => self.lower_multiply_high(node),
-            op::G_UADDSAT | op::G_USUBSAT | op::G_SADDSAT | op::G_SSUBSAT => self.lower_saturating(node),
+            op::G_UADDSAT | op::G_USUBSAT | op::G_SADDSAT | op::G_SSUBSAT => {
+                self.lower_saturating(node)
+            }
             op::G_USHLSAT | op::G_SSHLSAT => self.lower_saturating_shift(node),
             op::G_SMIN | op::G_SMAX | op::G_UMIN | op::G_UMAX => self.lower_min_max(node),
             op::G_ABS => self.lower_abs(node),
@@ -35,13 +37,19 @@ impl Legalizer<'_> {
             op::G_FSUB | op::G_STRICT_FSUB => self.lower_float_subtract(node),
             op::G_FMAD => self.lower_multiply_add(node),
             op::G_FCOPYSIGN => self.lower_copy_sign(node),
-            op::G_FMINNUM | op::G_FMAXNUM | op::G_FMINIMUMNUM | op::G_FMAXIMUMNUM => self.lower_min_max_num(node),
+            op::G_FMINNUM | op::G_FMAXNUM | op::G_FMINIMUMNUM | op::G_FMAXIMUMNUM => {
+                self.lower_min_max_num(node)
+            }
             op::G_FMINIMUM | op::G_FMAXIMUM => self.lower_minimum_maximum(node),
             op::G_FPOWI => self.lower_integer_power(node),
             op::G_FRINT => return self.rename(node, op::G_INTRINSIC_ROUNDEVEN),
             op::G_INTRINSIC_ROUND => self.lower_round(node),
-            op::G_LROUND | op::G_LLROUND => self.lower_round_to_integer(node, op::G_INTRINSIC_ROUND),
-            op::G_INTRINSIC_LRINT | op::G_INTRINSIC_LLRINT => self.lower_round_to_integer(node, op::G_FRINT),
+            op::G_LROUND | op::G_LLROUND => {
+                self.lower_round_to_integer(node, op::G_INTRINSIC_ROUND)
+            }
+            op::G_INTRINSIC_LRINT | op::G_INTRINSIC_LLRINT => {
+                self.lower_round_to_integer(node, op::G_FRINT)
+            }
             op::G_SITOFP | op::G_UITOFP => self.lower_bool_to_float(node),
             op::G_FPTRUNC => self.lower_double_to_half(node),
             op::G_IS_FPCLASS => self.lower_class_test(node),
@@ -56,11 +64,15 @@ impl Legalizer<'_> {
             op::G_EXTRACT => self.lower_extract(node),
             op::G_INSERT => self.lower_insert(node),
             op::G_SHUFFLE_VECTOR => return self.lower_shuffle(node),
-            op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT => return self.lower_element_access(node),
+            op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT => {
+                return self.lower_element_access(node)
+            }
 
             op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => return self.lower_load(node),
             op::G_STORE => return self.lower_store(node),
-            op::G_MEMCPY | op::G_MEMCPY_INLINE | op::G_MEMMOVE | op::G_MEMSET => return self.lower_transfer(node),
+            op::G_MEMCPY | op::G_MEMCPY_INLINE | op::G_MEMMOVE | op::G_MEMSET => {
+                return self.lower_transfer(node)
+            }
             op::G_ATOMIC_CMPXCHG => self.lower_compare_exchange(node),
             op::G_ATOMIC_CMPXCHG_WITH_SUCCESS => self.lower_exchange_with_success(node),
             op::G_READ_REGISTER | op::G_WRITE_REGISTER => return self.lower_named_register(node),

@@ -55,7 +55,15 @@ impl Legalizer<'_> {
         if let Some(lanes) = lanes_of(src.ty, offset, result.ty) {
             return Some(match *self.unmerge(src.ty.scalar_type(), src).get(lanes)? {
                 [element] => self.op(reinterpretation(element.ty, result.ty), result, &[element]),
-                ref several => self.merge(result, several),
+                ref several
+                    if !result.ty.is_vector() || result.ty.scalar_type() == several[0].ty =>
+                {
+                    self.merge(result, several)
+                }
+                ref several => {
+                    let joined = self.merge(src.ty.with_count(several.len() as u32), several);
+                    self.op(op::G_BITCAST, result, &[joined])
+                }
             });
         }
         let is_plain =
@@ -72,10 +80,12 @@ impl Legalizer<'_> {
         if let Some(lanes) = lanes_of(whole.ty, offset, field.ty).filter(|_| !field.ty.is_pointer())
         {
             let mut elements = self.unmerge(lane, whole);
-            let new = if lanes.len() > 1 {
-                self.unmerge(lane, field)
-            } else {
-                Values::from_elem(field, 1)
+            let new = match lanes.len() {
+                2.. => self.unmerge(lane, field),
+                _ if field.ty == lane => Values::from_elem(field, 1),
+                _ => {
+                    Values::from_elem(self.op(reinterpretation(field.ty, lane), lane, &[field]), 1)
+                }
             };
             elements.get_mut(lanes)?.copy_from_slice(&new);
             return Some(self.merge(result, &elements));
@@ -98,9 +108,7 @@ impl Legalizer<'_> {
 /// The elements of `vector` that a `field` at this bit `offset` consists of.
 fn lanes_of(vector: Type, offset: u32, field: Type) -> Option<std::ops::Range<usize>> {
     let lane = Some(vector).filter(|ty| ty.is_vector())?.scalar_type();
-    let is_made_of_lanes =
-        field.scalar_type() == lane || (!field.is_vector() && field.divides_into(lane));
     let first = (offset / lane.bits()) as usize;
-    (is_made_of_lanes && offset.is_multiple_of(lane.bits()))
+    (field.divides_into(lane) && offset.is_multiple_of(lane.bits()))
         .then(|| first..first + (field.bits() / lane.bits()) as usize)
 }

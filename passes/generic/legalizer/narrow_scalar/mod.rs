@@ -13,13 +13,21 @@ use crate::target::op;
 
 impl Legalizer<'_> {
     #[rustfmt::skip]
-    pub(super) fn narrow_scalar(&mut self, node: &Node, index: TypeIdx, piece: Type) -> Option<Legalized> {
+    pub(super) fn narrow_scalar(
+        &mut self,
+        node: &Node,
+        index: TypeIdx,
+        piece: Type,
+    ) -> Option<Legalized> {
         let extension = match (node.opcode, index) {
             (op::G_FPEXT, Ty0) => op::G_FPEXT,
             (op::G_FPTOSI, Ty0) => op::G_SEXT,
             (op::G_FPTOUI | op::G_PTRTOINT | op::G_CTPOP
-            | op::G_CTLZ | op::G_CTLZ_ZERO_UNDEF | op::G_CTTZ | op::G_CTTZ_ZERO_UNDEF, Ty0) => op::G_ZEXT,
-            (op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_PTR_ADD | op::G_PTRMASK | op::G_INTTOPTR, Ty1)
+            | op::G_CTLZ | op::G_CTLZ_ZERO_UNDEF | op::G_CTTZ | op::G_CTTZ_ZERO_UNDEF, Ty0) => {
+                op::G_ZEXT
+            }
+            (op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_PTR_ADD
+            | op::G_PTRMASK | op::G_INTTOPTR, Ty1)
             | (op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT, Ty2) => {
                 self.cast_sources(node, node.srcs.len().checked_sub(1)?.., op::G_TRUNC, piece);
                 return Some(Legalized::Changed);
@@ -33,9 +41,13 @@ impl Legalizer<'_> {
     #[rustfmt::skip]
     fn narrow_to_pieces(&mut self, node: &Node, index: TypeIdx, piece: Type) -> Option<Legalized> {
         match (node.opcode, index) {
-            (op::G_SELECT | op::G_AND | op::G_OR | op::G_XOR, Ty0) => self.narrow_bitwise(node, piece),
+            (op::G_SELECT | op::G_AND | op::G_OR | op::G_XOR, Ty0) => {
+                self.narrow_bitwise(node, piece)
+            }
             (op::G_ADD | op::G_UADDO | op::G_UADDE | op::G_SADDE
-            | op::G_SUB | op::G_USUBO | op::G_USUBE | op::G_SSUBE, Ty0) => self.narrow_sum(node, piece),
+            | op::G_SUB | op::G_USUBO | op::G_USUBE | op::G_SSUBE, Ty0) => {
+                self.narrow_sum(node, piece)
+            }
             (op::G_MUL | op::G_UMULH, Ty0) => self.narrow_product(node, piece),
             (op::G_ICMP, Ty1) => self.narrow_comparison(node, piece),
             (op::G_SHL | op::G_LSHR | op::G_ASHR, Ty0) => self.narrow_shift(node, piece),
@@ -48,7 +60,9 @@ impl Legalizer<'_> {
             (op::G_CONSTANT, Ty0) => self.narrow_constant(node.result()?, piece),
             (op::G_IMPLICIT_DEF, Ty0) => self.narrow_undefined(node.result()?, piece),
             (op::G_PHI, Ty0) => self.narrow_phi(node, piece),
-            (op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD | op::G_STORE, Ty0) => self.narrow_access(node, piece),
+            (op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD | op::G_STORE, Ty0) => {
+                self.narrow_access(node, piece)
+            }
             _ => None,
         }
     }

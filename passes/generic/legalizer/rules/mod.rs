@@ -1,13 +1,14 @@
 //! What to do with each opcode, by its types: a row of rules that are tried in order.
 
 mod access;
+mod alignment;
 mod float;
 mod integer;
 mod processor;
 mod registers;
 mod vector;
 
-pub use self::access::{Speed, misaligned_access};
+pub use self::alignment::{Speed, misaligned_access};
 use super::query::LegalizeAction::{self, Custom, Legal, Lower};
 use super::query::Rule::{self, *};
 use super::query::TypeIdx::{Ty0, Ty1};

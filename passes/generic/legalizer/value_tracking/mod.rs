@@ -198,7 +198,8 @@ impl<'a> Search<'a> {
         #[rustfmt::skip]
         let count = match (node.opcode, next.sign_bits_of(&node, width)) {
             (op::G_ADD | op::G_SUB, Some(0)) => 1,
-            (op::G_SEXT | op::G_SEXT_INREG | op::G_ASSERT_SEXT | op::G_TRUNC | op::G_SHL | op::G_SELECT
+            (op::G_SEXT | op::G_SEXT_INREG | op::G_ASSERT_SEXT | op::G_TRUNC
+            | op::G_SHL | op::G_SELECT
             | op::G_SMIN | op::G_SMAX | op::G_UMIN | op::G_UMAX, Some(count @ 1..)) => count,
             (_, count) => count.unwrap_or(1).max(self.bits(value).sign_bits()),
         };

@@ -26,7 +26,12 @@ const NONE: Range<usize> = 0..0;
 
 impl Legalizer<'_> {
     #[rustfmt::skip]
-    pub(super) fn widen_scalar(&mut self, node: &Node, index: TypeIdx, wide: Type) -> Option<Legalized> {
+    pub(super) fn widen_scalar(
+        &mut self,
+        node: &Node,
+        index: TypeIdx,
+        wide: Type,
+    ) -> Option<Legalized> {
         match (node.opcode, index) {
             (op::G_MERGE_VALUES, Ty1) => self.widen_merge(node, wide),
             (op::G_UNMERGE_VALUES, Ty0) => self.widen_unmerge(node, wide),
@@ -39,7 +44,9 @@ impl Legalizer<'_> {
             | op::G_USUBO | op::G_USUBE | op::G_SSUBE, Ty0) => self.widen_with_carry(node, wide),
             (op::G_UMULO | op::G_SMULO, Ty0) => self.widen_checked_multiply(node, wide),
             (op::G_UADDSAT | op::G_USUBSAT | op::G_USHLSAT
-            | op::G_SADDSAT | op::G_SSUBSAT | op::G_SSHLSAT, _) => self.widen_saturating(node, wide),
+            | op::G_SADDSAT | op::G_SSUBSAT | op::G_SSHLSAT, _) => {
+                self.widen_saturating(node, wide)
+            }
             (op::G_CTLZ | op::G_CTLZ_ZERO_UNDEF | op::G_CTTZ | op::G_CTTZ_ZERO_UNDEF
             | op::G_CTPOP, Ty1) => self.widen_count(node, wide),
             (op::G_BSWAP | op::G_BITREVERSE, _) => self.widen_reversal(node, wide),
@@ -73,19 +80,26 @@ impl Legalizer<'_> {
     #[rustfmt::skip]
     fn in_place(&self, node: &Node, index: TypeIdx) -> Option<InPlace> {
         let only = |sources, extension| InPlace { sources, extension, truncation: None };
-        let integer = |sources, extension| InPlace { sources, extension, truncation: Some(op::G_TRUNC) };
-        let float = |sources| InPlace { sources, extension: op::G_FPEXT, truncation: Some(op::G_FPTRUNC) };
+        let integer = |sources, extension| {
+            InPlace { sources, extension, truncation: Some(op::G_TRUNC) }
+        };
+        let float = |sources| {
+            InPlace { sources, extension: op::G_FPEXT, truncation: Some(op::G_FPTRUNC) }
+        };
         let last = node.srcs.len().saturating_sub(1)..node.srcs.len();
         Some(match (node.opcode, index) {
             (op::G_ADD | op::G_SUB | op::G_MUL | op::G_AND | op::G_OR | op::G_XOR | op::G_FREEZE
             | op::G_SEXT_INREG, Ty0) => integer(ALL, op::G_ANYEXT),
-            (op::G_SDIV | op::G_SREM | op::G_SDIVREM | op::G_SMIN | op::G_SMAX | op::G_ABS, Ty0) => {
+            (op::G_SDIV | op::G_SREM | op::G_SDIVREM | op::G_SMIN | op::G_SMAX
+            | op::G_ABS, Ty0) => {
                 integer(ALL, op::G_SEXT)
             }
             (op::G_UDIV | op::G_UREM | op::G_UDIVREM | op::G_UMIN | op::G_UMAX, Ty0) => {
                 integer(ALL, op::G_ZEXT)
             }
-            (op::G_SHL | op::G_SBFX | op::G_UBFX | op::G_INSERT, Ty0) => integer(0..1, op::G_ANYEXT),
+            (op::G_SHL | op::G_SBFX | op::G_UBFX | op::G_INSERT, Ty0) => {
+                integer(0..1, op::G_ANYEXT)
+            }
             (op::G_LSHR, Ty0) => integer(0..1, op::G_ZEXT),
             (op::G_ASHR, Ty0) => integer(0..1, op::G_SEXT),
             (op::G_SELECT, Ty0) => integer(1..3, op::G_ANYEXT),
@@ -111,7 +125,8 @@ impl Legalizer<'_> {
             },
             (op::G_FCMP | op::G_FPTOSI | op::G_FPTOUI, Ty1) => only(ALL, op::G_FPEXT),
             (op::G_SBFX | op::G_UBFX, Ty1) => only(1..3, op::G_ZEXT),
-            (op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_UITOFP | op::G_INTTOPTR | op::G_PTRMASK, Ty1) => {
+            (op::G_SHL | op::G_LSHR | op::G_ASHR | op::G_UITOFP
+            | op::G_INTTOPTR | op::G_PTRMASK, Ty1) => {
                 only(last, op::G_ZEXT)
             }
             (op::G_SITOFP | op::G_PTR_ADD | op::G_FLDEXP | op::G_STRICT_FLDEXP, Ty1) => {
