@@ -23,7 +23,7 @@ const BARRED: &[(&str, &[&str])] = &[
     ("semantics", &["passes", "edit"]),
     ("run", &["passes", "edit"]),
     ("check", &["passes", "edit"]),
-    ("validate", &["passes", "edit", "check"]),
+    ("validate", &["passes", "edit"]),
 ];
 
 /// The path and text of each of a module's files, less its unit tests.

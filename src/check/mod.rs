@@ -45,7 +45,7 @@ mod waits;
 
 pub use file::{Checked, Inputs, Subject, Trouble};
 pub use verdict::{Unknowns, Verdict};
-pub use waits::StrongWaits;
+pub use waits::{StrongWaits, check_waits};
 
 use crate::mir::{Context, Function};
 

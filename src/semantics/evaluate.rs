@@ -42,6 +42,9 @@ impl Alu {
             Formula::Move => a,
             Formula::Not => !a,
             Formula::Apply(Op::FrexpExponent) => a.unary(Op::FrexpExponent).cast(result),
+            Formula::Apply(op @ (Op::Sqrt | Op::Rsq | Op::Exp2 | Op::Log2)) => {
+                transcendental(a, |a| a.unary(op))
+            }
             Formula::Apply(op) => a.apply(op, &[b, c]),
             Formula::Nested(inner, outer) => a.binary(inner, b).binary(outer, c),
             Formula::Inverted(op, Inverted::First) => (!a).binary(op, b),
@@ -104,7 +107,7 @@ impl Alu {
             }
             Formula::LegacyFma => has_zero_factor().select(c, a.apply(Op::Fma, &[b, c])),
             Formula::LegacyChoice(relation) => a.is(relation, b).select(a, b),
-            Formula::Reciprocal => a.like_float(1.0) / a,
+            Formula::Reciprocal => transcendental(a, |a| a.like_float(1.0) / a),
             Formula::Ldexp => a.binary(Op::Ldexp, b.to(Ty::I32)),
             Formula::DivFmas => d.select(a.apply(Op::DivFmas, &[b, c]), a.apply(Op::Fma, &[b, c])),
             Formula::Cube(cube) => cube_map(cube, a, b, c),
@@ -206,6 +209,11 @@ impl Alu {
             .collect();
         products.into_iter().fold(c.to(wide), |sum, product| sum + product)
     }
+}
+
+/// Those of singles flush denormals, whatever MODE says.
+fn transcendental<'d>(a: Value<'d>, of: impl Fn(Value<'d>) -> Value<'d>) -> Value<'d> {
+    if a.ty == Ty::F32 { of(a.unary(Op::Flush)).unary(Op::Flush) } else { of(a) }
 }
 
 fn median<'d>(a: Value<'d>, b: Value<'d>, c: Value<'d>) -> Value<'d> {

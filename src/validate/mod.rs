@@ -6,6 +6,7 @@
 
 mod changes;
 mod file;
+mod leftovers;
 pub mod output;
 mod proof;
 mod testing;
@@ -14,6 +15,7 @@ mod verdict;
 pub use file::*;
 pub use verdict::{Counterexample, Doubt, Validated, Verdict};
 
+use crate::check::{self, StrongWaits, check_waits};
 use crate::mir::{Context, Function};
 use crate::text::{Detail, File, print_function};
 
@@ -40,10 +42,38 @@ pub fn validate_pass(file: &File, cx: &Context, functions: Pair<&Function>) -> V
 }
 
 fn judge(sides: Pair<Side>) -> Verdict {
-    match proof::prove(sides) {
+    let Some((marked, registers)) = leftovers::with_uses(sides.map(|side| side.func)) else {
+        return compare(sides);
+    };
+    let mut verdict = compare([BEFORE, AFTER].map(|at| Side { func: &marked[at], ..sides[at] }));
+    if let Verdict::Broken(example) = &mut verdict {
+        let mut names = registers.iter().map(ToString::to_string);
+        let shown = names.find(|name| example.what.ends_with(name));
+        example.options.extend(shown.map(|name| format!("--print={}", &name[1..])));
+    }
+    verdict
+}
+
+fn compare(sides: Pair<Side>) -> Verdict {
+    let verdict = match proof::prove(sides) {
         Err(unproved) if !is_untouched(sides) => testing::test(sides, unproved),
         _ => Verdict::Proved,
+    };
+    match lost_wait(sides) {
+        Some(doubt) if !verdict.is_broken() => Verdict::Unknown(doubt),
+        _ => verdict,
     }
+}
+
+/// Time is not modelled, so this is the only way in which a wait is missed. No run can show it.
+fn lost_wait(sides: Pair<Side>) -> Option<Doubt> {
+    let func = sides[BEFORE].func;
+    func.all_insts().find(|&id| func[id].opcode.name().starts_with("S_WAIT"))?;
+    let waits = |side: usize| check_waits(&sides[side].cx, sides[side].func, StrongWaits::Ignore).0;
+    let check::Verdict::Broken(faults) = waits(AFTER) else { return None };
+    let fault = faults.first().filter(|_| waits(BEFORE) == check::Verdict::Proved)?;
+    let reason = format!("it lacks a wait that it did not lack before: {}", fault.message);
+    Some(Doubt::new(reason).at(AFTER, fault.needed))
 }
 
 /// That is a proof even of what has no meaning here.

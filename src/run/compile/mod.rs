@@ -77,12 +77,13 @@ pub fn link(
     if is_seeded {
         symbols.lay_out();
     }
+    let is_at_bottom = semantics.is_entry() || cx.ir.calling_conv.is_chain();
     let linker = Linker {
         mode: Mode::new(cx.target, func.info.mode),
         symbols: symbols.into(),
         slots: Slots::new().into(),
         output: RefCell::default(),
-        stack_start: if is_seeded && !semantics.is_entry() { SEEDED_STACK_START } else { 0 },
+        stack_start: if is_seeded && !is_at_bottom { SEEDED_STACK_START } else { 0 },
         dispatch,
         layout,
     };

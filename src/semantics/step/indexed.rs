@@ -4,7 +4,7 @@ use super::Step;
 use super::bits::Bits;
 use crate::mir::Operand;
 use crate::semantics::{Indexed, Meaning, Operation, Relation, Transfer, Ty, Value};
-use crate::target::{InstKind, op, reg};
+use crate::target::{InstKind, Opcode, op, reg};
 
 impl<'d> Step<'d> {
     pub fn indexed(self, indexed: Indexed) -> Meaning {
@@ -22,7 +22,16 @@ impl<'d> Step<'d> {
                 self.set_register(reg::M0, m0.like(0xf0ff).blend(new, m0))
             }
             Indexed::Relative(transfer) => self.relative(transfer, m0),
-            Indexed::InIndexMode(transfer) => self.relative(transfer, m0 & 0xff),
+            Indexed::InIndexMode(transfer) => {
+                let func = self.semantics.func;
+                let earlier = std::iter::successors(Some(self.id), |&id| func.prev_inst(id));
+                let is_switch =
+                    |it: &Opcode| matches!(*it, op::S_SET_GPR_IDX_ON | op::S_SET_GPR_IDX_OFF);
+                match earlier.map(|id| func[id].opcode).find(is_switch) {
+                    Some(op::S_SET_GPR_IDX_ON) => self.relative(transfer, m0 & 0xff),
+                    _ => Err("its block does not turn the index mode on".into()),
+                }
+            }
             Indexed::WriteByM0 => {
                 self.write_element(self.operand(0)?, self.operand(1)?, m0 + first_of(3)?, 2)
             }

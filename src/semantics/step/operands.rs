@@ -32,11 +32,6 @@ impl Word {
 }
 
 impl Semantics<'_> {
-    /// The words that a register operand touches, if it is modelled.
-    pub fn words(&self, operand: RegOperand) -> SmallVec<[Word; 4]> {
-        self.place(operand).map(|place| place.words).unwrap_or_default()
-    }
-
     pub fn place(&self, RegOperand { reg, sub, .. }: RegOperand) -> Meaning<Extent> {
         let place = match reg {
             // It stands for four registers that are not chosen yet, and has no parts of its own.

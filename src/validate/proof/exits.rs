@@ -99,7 +99,7 @@ impl Meeting<'_, '_> {
             let name =
                 || operand.reg.phys().map_or(format!("result {index}"), |reg| reg.to_string());
             let others = match (operand.reg.phys(), new.results.get(index)) {
-                (Some(reg), _) if is_return => {
+                (Some(reg), _) if is_return || old.ending == Ending::Epilog => {
                     let (from, len) =
                         (reg.unit_range().start as u8 % 2 * 16, reg.bits().min(32) as u8);
                     let whole: Vec<_> =

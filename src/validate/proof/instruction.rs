@@ -17,6 +17,13 @@ use crate::semantics::{
 };
 use crate::target::{Bank, InstProps, abi, op, reg};
 
+/// The starts of the names of what changes no value of this wave's, but orders it with others.
+#[rustfmt::skip]
+const FENCES: &[&str] = &[
+    "ATOMIC_FENCE", "G_FENCE", "BUFFER_GL", "BUFFER_INV", "BUFFER_WB", "GLOBAL_INV", "GLOBAL_WB",
+    "S_DCACHE_", "S_GL1_INV", "WAVE_BARRIER",
+];
+
 /// Where the wave goes next.
 pub enum Next {
     Following,
@@ -29,6 +36,8 @@ pub enum Ending {
     /// To this address, if it names one.
     Return(Option<Term>),
     TailCall,
+    /// A shader goes on to code that takes its results in their registers.
+    Epilog,
     End,
     Trap,
     /// It runs off the end of a block that leads nowhere.
@@ -106,12 +115,19 @@ impl Machine<'_, '_> {
             }
             Some(Flow::Return(_)) => return Next::Leave(Ending::Return(argument)),
             Some(Flow::TailCall(_)) => return Next::Leave(Ending::TailCall),
+            Some(Flow::End) if inst.opcode == op::SI_RETURN_TO_EPILOG => {
+                return Next::Leave(Ending::Epilog);
+            }
             Some(Flow::End) => return Next::Leave(Ending::End),
             Some(Flow::Trap) => return Next::Leave(Ending::Trap),
             Some(Flow::Barrier(barrier)) => _ = self.effect(&format!("{barrier:?}"), &shared, &[]),
-            None if matches!(inst.opcode, op::ATOMIC_FENCE | op::G_FENCE) => {
+            None if FENCES.iter().any(|start| inst.opcode.name().starts_with(start)) => {
                 let kind: Vec<_> = inst.operands.iter().filter_map(Operand::imm).collect();
-                self.effect(&format!("fence {kind:?}"), &shared, &[]);
+                self.effect(
+                    &format!("{} {kind:?}", inst.opcode.name().replace("G_", "ATOMIC_")),
+                    &shared,
+                    &[],
+                );
             }
             Some(Flow::Call(_)) | None => {}
         }

@@ -1,6 +1,6 @@
 //! One function's registers and memory, on one path.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use super::conditions::Cond;
 use super::memory::{self, Access, Chain, address_bits};
@@ -36,8 +36,17 @@ pub struct Machine<'m, 'a> {
 #[derive(Default)]
 pub struct Loads {
     pub made: Pair<Vec<(Access, Span)>>,
-    /// The addresses of what never changes, as the function before the pass says.
-    invariant: FxHashSet<(Term, u8)>,
+    /// The addresses of what never changes, as the function before the pass says: in which lanes,
+    /// and how many loads it had made when it last said so.
+    invariant: FxHashMap<(Term, u8), (Cond, usize)>,
+}
+
+impl Loads {
+    /// Forgets all but the first `len` that one function has made.
+    pub fn truncate(&mut self, side: usize, len: usize) {
+        self.made[side].truncate(len);
+        self.invariant.retain(|_, claim| side != BEFORE || claim.1 < len);
+    }
 }
 
 impl Machine<'_, '_> {
@@ -227,27 +236,7 @@ impl Machine<'_, '_> {
             let dword = self.terms.call(Function::Output(0, Spread::of(at.unit)), &[effect]);
             return self.terms.slice(dword, 0, 8 * bytes);
         }
-        let claims = self
-            .inst
-            .iter()
-            .flat_map(|inst| &inst.memory)
-            .filter(|it| it.flags.contains(MemFlags::LOAD));
-        let claims: Vec<_> = claims.filter(|_| self.side == BEFORE).collect();
-        let all_say = |flag| !claims.is_empty() && claims.iter().all(|it| it.flags.contains(flag));
-        if all_say(MemFlags::INVARIANT)
-            || !claims.is_empty() && claims.iter().all(|it| it.space == AddressSpace::CONSTANT)
-        {
-            self.loads.invariant.insert((access.address, bytes));
-        }
-        if address_bits(access.space) == 64 {
-            let lanes = if all_say(MemFlags::DEREFERENCEABLE) { Cond::TRUE } else { lanes };
-            self.loads.made[self.side].push((
-                Access { lanes, ..access },
-                self.inst.map(|it| it.span).unwrap_or_default(),
-            ));
-        }
-        let is_invariant = address_bits(access.space) == 64
-            && self.loads.invariant.contains(&(access.address, bytes));
+        let is_invariant = address_bits(access.space) == 64 && self.note_load(access);
         let mut arguments = Vec::new();
         for &chain in Chain::of(access.space) {
             let now = self.chain(chain);
@@ -258,6 +247,26 @@ impl Machine<'_, '_> {
         }
         arguments.push(access.address);
         self.terms.call(Function::Load(access.space, bytes), &arguments)
+    }
+
+    /// Returns whether what it loads never changes. Only the function before the pass is believed.
+    fn note_load(&mut self, access: Access) -> bool {
+        let claims = self.inst.iter().flat_map(|inst| &inst.memory);
+        let claims: Vec<_> =
+            claims.filter(|it| self.side == BEFORE && it.flags.contains(MemFlags::LOAD)).collect();
+        let all_say = |flag| !claims.is_empty() && claims.iter().all(|it| it.flags.contains(flag));
+        let is_constant =
+            !claims.is_empty() && claims.iter().all(|it| it.space == AddressSpace::CONSTANT);
+        let lanes = if all_say(MemFlags::DEREFERENCEABLE) { Cond::TRUE } else { access.lanes };
+        let (Loads { made, invariant }, conds) = (&mut *self.loads, &mut self.terms.conds);
+        let key = (access.address, access.bytes);
+        if is_constant || all_say(MemFlags::INVARIANT) {
+            let known = invariant.get(&key).map_or(Cond::FALSE, |claim| claim.0);
+            invariant.insert(key, (conds.or(known, lanes), made[BEFORE].len()));
+        }
+        let span = self.inst.map(|inst| inst.span).unwrap_or_default();
+        made[self.side].push((Access { lanes, ..access }, span));
+        invariant.get(&key).is_some_and(|claim| conds.implies(access.lanes, claim.0))
     }
 
     pub fn store(&mut self, at: Location, address: Term, bytes: u8, lanes: Cond, value: Term) {

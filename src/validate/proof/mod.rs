@@ -151,7 +151,7 @@ impl Prover<'_> {
                 let (walk, (targets, exits, loads)) = (&mut self.walks[side], &marks[side]);
                 targets.iter().for_each(|&(block, len)| walk.arrivals(block).truncate(len));
                 walk.exits.truncate(*exits);
-                self.loads.made[side].truncate(*loads);
+                self.loads.truncate(side, *loads);
                 walk.mark(headers[side], false);
                 guess.state(side, &entry, &mut walk.places, &mut self.terms)
             });

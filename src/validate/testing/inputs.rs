@@ -303,20 +303,23 @@ impl Inputs {
             Flavour::Small => self.below(9) as u32,
             Flavour::Modest => (self.below(1600) as u32).wrapping_sub(600),
             Flavour::Edge => self.pick(EDGES),
-            Flavour::Constant => {
-                let index = self.below(self.constants.len() as u64) as usize;
-                match (self.constants[index], self.below(8)) {
-                    (constant, 0) => constant.wrapping_add(1),
-                    (constant, 1) => constant.wrapping_sub(1),
-                    (constant, 2) => constant.wrapping_neg(),
-                    (constant, _) => constant,
-                }
-            }
+            Flavour::Constant => self.constant(),
             Flavour::Float => {
                 let eighths = self.below(49) as f32 - 24.0;
                 // The low half is a half of a like size.
                 (eighths / 8.0).to_bits() | self.pick(&[0, 0, 0x3800, 0xb400, 0x4100, 0xbe00])
             }
+        }
+    }
+
+    /// One of the code's own, or its neighbour.
+    fn constant(&mut self) -> u32 {
+        let index = self.below(self.constants.len() as u64) as usize;
+        match (self.constants[index], self.below(8)) {
+            (constant, 0) => constant.wrapping_add(1),
+            (constant, 1) => constant.wrapping_sub(1),
+            (constant, 2) => constant.wrapping_neg(),
+            (constant, _) => constant,
         }
     }
 
@@ -339,14 +342,26 @@ impl Inputs {
         (0..len).map(|_| self.value()).collect()
     }
 
-    /// Now and then most pairs of registers are alike, and so point to the same place.
+    /// Now and then most registers, or pairs of them, point to about the same place.
     fn registers(&mut self, all: Vec<PhysReg>) -> Vec<(PhysReg, Vec<u32>)> {
         let (are_alike, mut made) = (self.below(5) == 0, Vec::<(PhysReg, Vec<u32>)>::new());
+        let parity = u32::from(self.below(3) != 0);
         for reg in all {
-            let place = |it: PhysReg| (it.bank(), it.index() % 2);
+            let is_like = |it: PhysReg| {
+                it.bank() == reg.bank()
+                    && reg.bank() != Bank::Special
+                    && (it.index() ^ reg.index()) & parity == 0
+            };
             let twin =
-                made.iter().find(|it| place(it.0) == place(reg) && reg.bank() != Bank::Special);
-            let twin = twin.filter(|_| are_alike && self.below(4) != 0).map(|it| it.1.clone());
+                made.iter().find(|it| is_like(it.0)).filter(|_| are_alike && self.below(4) != 0);
+            let distance = match self.below(4) {
+                _ if reg.index() & parity == 1 => 0,
+                0 => self.constant(),
+                1 => self.pick(&[4, 8, 4_u32.wrapping_neg(), 8_u32.wrapping_neg()]),
+                _ => 0,
+            };
+            let twin =
+                twin.map(|it| it.1.iter().map(|value| value.wrapping_add(distance)).collect());
             made.push((reg, twin.unwrap_or_else(|| self.register(reg))));
         }
         made

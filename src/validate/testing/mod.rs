@@ -7,7 +7,7 @@ mod races;
 mod referee;
 mod shrink;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::changes::changed;
 use super::{AFTER, BEFORE, Doubt, Pair, Side, Verdict};
@@ -22,11 +22,12 @@ struct Effort {
     steps: u64,
 }
 
-/// Once every changed instruction has been reached.
-const USUAL: Effort = Effort { inputs: 192, steps: 150_000 };
+/// While some changed instruction has not been reached; has seldom been; and after that.
 const MOST: Effort = Effort { inputs: 2048, steps: 1_500_000 };
-/// Long functions get these even past the usual effort.
-const FEWEST_INPUTS: usize = 24;
+const MORE: Effort = Effort { inputs: 1024, steps: 600_000 };
+const USUAL: Effort = Effort { inputs: 512, steps: 150_000 };
+/// On how many inputs an instruction has been reached often.
+const OFTEN: u32 = 48;
 /// If none of so many tells anything, no other is likely to.
 const FRUITLESS_INPUTS: usize = 64;
 
@@ -39,8 +40,9 @@ struct Search<'a> {
     referee: Referee<'a>,
     inputs: Inputs,
     changed: Pair<FxHashSet<Span>>,
-    unreached: Pair<FxHashSet<Span>>,
-    /// The inputs that were the first to reach something. Others like them may get further.
+    /// The changed instructions that have not been reached often, and how often they have.
+    seldom: Pair<FxHashMap<Span, u32>>,
+    /// The inputs that reached something that few others had. Others like them may get further.
     pioneers: Vec<Input>,
     agreed: usize,
     /// A difference that may or may not be a fault.
@@ -55,13 +57,13 @@ impl<'a> Search<'a> {
         let referee = Referee::new(sides, &inputs.plain())?;
         inputs.learn(sides[BEFORE], &referee.subjects[BEFORE]);
         let changed = changed(sides);
-        let (unreached, pioneers) = (changed.clone(), Vec::new());
+        let seldom = changed.each_ref().map(|all| all.iter().map(|&span| (span, 0)).collect());
         Ok(Self {
             referee,
             inputs,
             changed,
-            unreached,
-            pioneers,
+            seldom,
+            pioneers: Vec::new(),
             agreed: 0,
             suspicion: None,
             obstacle: None,
@@ -70,17 +72,19 @@ impl<'a> Search<'a> {
 
     fn verdict(mut self, unproved: Doubt) -> Result<Verdict, Doubt> {
         for tried in 0.. {
-            let is_complete = self.agreed > 0 && self.unreached.iter().all(FxHashSet::is_empty);
-            let Effort { inputs, steps } = match is_complete {
-                true if self.agreed >= FEWEST_INPUTS || self.suspicion.is_some() => USUAL,
-                _ => MOST,
+            let fewest = self.seldom.iter().flat_map(FxHashMap::values).min().copied();
+            let Effort { inputs, steps } = match fewest {
+                _ if self.suspicion.is_some() => USUAL,
+                Some(0) => MOST,
+                Some(_) => MORE,
+                None => USUAL,
             };
             let is_hopeless = self.agreed == 0 && tried >= FRUITLESS_INPUTS;
             if is_hopeless || tried >= inputs || self.referee.steps >= steps {
                 break;
             }
             let input = match self.pioneers.len() {
-                len @ 1.. if !is_complete && tried > FEWEST_INPUTS && tried % 2 == 0 => {
+                len @ 1.. if fewest.is_some() && tried > OFTEN as usize && tried % 2 == 0 => {
                     self.inputs.varied(&self.pioneers[len - 1 - tried / 2 % len.min(4)])
                 }
                 _ => self.inputs.next(),
@@ -99,10 +103,9 @@ impl<'a> Search<'a> {
         if let Some(doubt) = self.suspicion.or(self.obstacle.filter(|_| self.agreed == 0)) {
             return Err(doubt);
         }
-        match [AFTER, BEFORE]
-            .into_iter()
-            .find_map(|side| Some((side, *self.unreached[side].iter().min()?)))
-        {
+        let unreached =
+            |side: usize| Some((side, *self.seldom[side].iter().filter(|it| *it.1 == 0).min()?.0));
+        match unreached(AFTER).or_else(|| unreached(BEFORE)) {
             None => Ok(Verdict::Tested { inputs: self.agreed, unproved }),
             Some((side, span)) => Err(Doubt::new(format!(
                 "the two agree on {} inputs, but none of them reaches this changed instruction",
@@ -114,15 +117,19 @@ impl<'a> Search<'a> {
 
     fn note(&mut self, input: Input, reached: Pair<Vec<bool>>) {
         self.agreed += 1;
-        let mut is_first = false;
-        for side in [BEFORE, AFTER].into_iter() {
-            let (subject, unreached) = (&self.referee.subjects[side], &mut self.unreached[side]);
-            for (code, span) in
-                subject.code().take(if unreached.is_empty() { 0 } else { usize::MAX })
-            {
-                is_first |= reached[side][code] && unreached.remove(&span);
+        let mut is_rare = false;
+        for side in [BEFORE, AFTER] {
+            let (seldom, mut last) = (&mut self.seldom[side], None);
+            let code = self.referee.subjects[side].code().filter(|&(code, _)| reached[side][code]);
+            for (_, span) in code.filter(|&(_, span)| last.replace(span) != Some(span)) {
+                let Some(count) = seldom.get_mut(&span) else { continue };
+                is_rare |= *count == 0 || 8 * *count < self.agreed as u32;
+                *count += 1;
+                if *count == OFTEN {
+                    seldom.remove(&span);
+                }
             }
         }
-        self.pioneers.extend(is_first.then_some(input));
+        self.pioneers.extend(is_rare.then_some(input));
     }
 }
