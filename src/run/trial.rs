@@ -177,6 +177,11 @@ impl<'a> Subject<'a> {
         self.linked.own_code.end < self.linked.program.code.len()
     }
 
+    /// Whether it multiplies matrices, which takes every lane.
+    pub fn needs_whole_waves(&self) -> bool {
+        self.linked.program.code.iter().any(|code| code.kind == Kind::Matrix)
+    }
+
     pub fn has_barrier(&self) -> bool {
         self.linked.program.code.iter().any(|code| matches!(code.next, Next::Barrier(_)))
     }

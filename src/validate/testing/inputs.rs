@@ -129,6 +129,7 @@ pub struct Inputs {
     /// The least and the most work-items.
     items: (u32, u32),
     has_barrier: bool,
+    needs_whole_waves: bool,
     registers: Vec<PhysReg>,
     /// Those that the header says the caller fills in, though a fragment may use them for anything.
     nominal: Vec<PhysReg>,
@@ -176,6 +177,7 @@ impl Inputs {
             required_size: cx.ir.required_work_group_size,
             items: (least.min(most) as u32, most as u32),
             has_barrier: false,
+            needs_whole_waves: false,
             registers: Vec::new(),
             nominal: Vec::new(),
         }
@@ -184,6 +186,7 @@ impl Inputs {
     /// Finds the registers that the function reads before it writes them.
     pub fn learn(&mut self, Side { cx, func, .. }: Side, subject: &Subject) {
         self.has_barrier = subject.has_barrier();
+        self.needs_whole_waves = subject.needs_whole_waves();
         let live_ins = func.entry().into_iter().flat_map(|entry| &func[entry].live_ins);
         let live_ins = live_ins.map(|live| live.reg).chain(func.live_ins.iter().map(|live| live.0));
         let mut read: Vec<PhysReg> = live_ins.flat_map(PhysReg::dword_parts).collect();
@@ -385,6 +388,7 @@ impl Inputs {
         let all = u64::MAX >> (64 - self.wave_size);
         let one = 1 << self.below(self.wave_size.into());
         all & match self.below(8) {
+            _ if self.needs_whole_waves => all,
             0 => one,
             1 => self.bits() & self.bits() & self.bits() | one,
             2 | 3 => self.bits() | one,
@@ -413,6 +417,7 @@ impl Inputs {
             3 => 4 * wave,
             _ => wave,
         };
+        let items = if self.needs_whole_waves { items.next_multiple_of(wave) } else { items };
         let items = items.clamp(least, most);
         let shape =
             if items % 4 == 0 && self.below(6) == 0 { [items / 4, 2, 2] } else { [items, 1, 1] };

@@ -42,6 +42,9 @@ impl Shrinker<'_, '_> {
 
     fn lanes(&mut self) -> Result<(), Doubt> {
         self.try_change(|input| input.workgroups = [1; 3])?;
+        if self.referee.subjects[BEFORE].needs_whole_waves() {
+            return Ok(());
+        }
         let cx = self.referee.sides[BEFORE].cx;
         if let Some(size) =
             self.best.workgroup_size.filter(|_| cx.ir.required_work_group_size.is_none())
