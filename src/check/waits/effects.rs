@@ -185,7 +185,10 @@ impl Effects<'_> {
     pub fn sent(&self, kind: Export) -> impl Iterator<Item = PhysReg> {
         let data = self.named(OpName::Vdata).and_then(Operand::phys);
         let is_sent = move |&(it, reg): &(&RegOperand, PhysReg)| {
-            it.reads() && is_vector(reg) && (kind != Export::StoreData || data == Some(reg))
+            it.reads()
+                && it.tied.is_none()
+                && is_vector(reg)
+                && (kind != Export::StoreData || data == Some(reg))
         };
         let exec = (kind != Export::StoreData).then_some(reg::EXEC);
         self.explicit().filter(is_sent).map(|(_, reg)| reg).chain(exec)

@@ -135,6 +135,11 @@ impl Pending {
                 flight.age = flight.age.saturating_add(1);
             }
         }
+        if step.queues.iter().any(|queue| matches!(queue, Queue::Export(_))) {
+            // Issue stalls while `expcnt` is full, and llc relies on it.
+            let most = Counter::Export.limit(program.cx.target);
+            self.0.retain(|key, it| !matches!(key.queue, Queue::Export(_)) || it.age < most);
+        }
         step.holds.iter().for_each(|&(queue, place)| self.start(queue, place, step.span));
     }
 
