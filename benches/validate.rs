@@ -1,5 +1,5 @@
-//! A proof and a test of one pass's work, from text, at two sizes to show their growth. Where llc-22
-//! is installed, also its compile of the same file.
+//! A proof and a test of one pass's work, from text, at two sizes to show their growth. Where
+//! llc-22 is installed, also its compile of the same file.
 
 use std::fmt::Write;
 use std::fs;
@@ -10,8 +10,8 @@ use mirpass::run_captured;
 
 const TARGET: [&str; 2] = ["-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx1100"];
 
-/// A function of so many loops, each of which lanes leave one by one. `sum` makes `%new#` the sum of
-/// `%old#` and `%load#`.
+/// A function of so many loops, each of which lanes leave one by one. `sum` makes `%new#` the sum
+/// of `%old#` and `%load#`.
 fn function(loops: usize, sum: &str) -> String {
     let mut mir = "---\nname: f\ntracksRegLiveness: true\nbody: |\n  bb.0:
     liveins: $vgpr0_vgpr1, $vgpr2

@@ -56,7 +56,7 @@ impl Launch {
         observer: &mut dyn Observer,
     ) -> Result<Execution, Stop> {
         let (cx, func) = compile::read(file, compile::launched(file, self)?, self)?;
-        let linked = compile::link(file, &cx, &func, self, Layout::Packed)?;
+        let linked = compile::link(file, &cx, &func, self, Layout::Packed, &Default::default())?;
         let compile::Linked { program, memory, .. } = linked;
         machine::run_grid(&program, memory, self, file.source(), observer)
     }

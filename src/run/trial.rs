@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compile::{Layout, Linked, link};
 use super::dispatch::Dispatch;
@@ -127,15 +127,17 @@ pub struct Touch {
 }
 
 impl<'a> Subject<'a> {
-    /// `library` has the variables, and the functions that it calls. `launch` has a seed.
+    /// `library` has the variables, and the functions that it calls. `launch` has a seed. The
+    /// `rewritten` instructions may be rounded otherwise, where their flags allow.
     pub fn new(
         library: &File,
         cx: Context<'a>,
         func: &'a Function,
         launch: &Launch,
         layout: Layout,
+        rewritten: &FxHashSet<Span>,
     ) -> Result<Self, Diagnostic> {
-        Ok(Self { linked: link(library, &cx, func, launch, layout)?, cx, func })
+        Ok(Self { linked: link(library, &cx, func, launch, layout, rewritten)?, cx, func })
     }
 
     /// `launch` has a seed and no buffers, as the first one had.

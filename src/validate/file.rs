@@ -13,8 +13,8 @@ pub type Trouble<'a> = (Source<'a>, Diagnostic);
 
 pub type Selects<'s> = &'s (dyn Fn(&str) -> bool + Sync);
 
-/// Opens both files and validates them. Where nobody named the release, a verdict stands only if all
-/// that fit agree on it.
+/// Opens both files and validates them. Where nobody named the release, a verdict stands only if
+/// all that fit agree on it.
 pub fn validate_sources<'a>(
     before: Source<'a>,
     after: Source<'a>,

@@ -14,12 +14,14 @@ mod waterfall;
 use std::cell::RefCell;
 use std::ops::Range;
 
+use rustc_hash::FxHashSet;
+
 use super::Launch;
 use super::dispatch::Dispatch;
 use super::fill::Fill;
 use super::machine::Global;
 use super::program::{Code, LAUNCHED, Micro, Program};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::mir::{Context, Function};
 use crate::semantics::concrete::Mode;
 use crate::semantics::{Latitude, Semantics};
@@ -67,10 +69,12 @@ pub fn link(
     func: &Function,
     launch: &Launch,
     layout: Layout,
+    rewritten: &FxHashSet<Span>,
 ) -> Result<Linked, Diagnostic> {
     let is_seeded = launch.seed.is_some();
     let latitude = if is_seeded { Latitude::Approximate } else { Latitude::None };
-    let semantics = Semantics::new(cx, func, latitude);
+    let mut semantics = Semantics::new(cx, func, latitude);
+    semantics.rewritten.clone_from(rewritten);
     let mut memory = Global::new(launch.max_memory, Fill::of(launch));
     let dispatch = Dispatch::new(cx, func, launch, &mut memory)?;
     let mut symbols = Symbols::new(file, func, memory, dispatch.static_lds, launch.dynamic_lds)?;
@@ -151,7 +155,8 @@ pub fn read<'f>(
     launch: &Launch,
 ) -> Result<(Context<'f>, Function), Diagnostic> {
     let (cx, func) = file.read(index)?;
-    if !file.names_processor(index) && !(launch.seed.is_some() && file.is_from_llc()) {
+    let is_for_generic = launch.seed.is_some() && file.is_from_llc();
+    if !file.names_processor(index) && !is_for_generic {
         let error =
             Diagnostic::error(format!("nothing says which processor '{}' is for", func.name));
         return Err(error.at(func.span).help("name it with -mcpu"));

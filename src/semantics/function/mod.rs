@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use stand_in::{Role, StandIn};
 
 use super::{Condition, Control, Lane, Operation, Structured, decode};
+use crate::diagnostic::Span;
 use crate::mir::{
     BlockId, Constraint, Context, Function, Inst, InstFlags, InstId, Operand, Type, VirtReg,
 };
@@ -18,6 +19,8 @@ pub struct Semantics<'a> {
     pub cx: &'a Context<'a>,
     pub func: &'a Function,
     pub latitude: Latitude,
+    /// The instructions that a pass has touched, and so may have rounded otherwise.
+    pub rewritten: FxHashSet<Span>,
     /// The fast-math flags that its attributes give to every instruction.
     pub(super) float_flags: InstFlags,
     operations: FxHashMap<Opcode, Option<Operation>>,
@@ -36,7 +39,7 @@ pub enum Latitude {
     None,
     /// What may be any value at all: `undef` operands, the top of a `G_ANYEXT`, poison.
     Undefined,
-    /// Also the results that fast-math flags let a pass round otherwise.
+    /// Also what the flags of machine instructions allow, and the rounding of rewritten ones.
     Approximate,
 }
 
@@ -78,6 +81,7 @@ impl<'a> Semantics<'a> {
             func,
             latitude,
             float_flags,
+            rewritten: FxHashSet::default(),
             operations: FxHashMap::default(),
             definitions: vec![Vec::new(); func.vregs.len()],
             scalars: FxHashSet::default(),

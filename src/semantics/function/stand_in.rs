@@ -23,7 +23,8 @@ pub struct StandIn {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
-    /// `S_NOP` with implicit operands, or blank inline assembly, by which tests use and make values.
+    /// `S_NOP` with implicit operands, or blank inline assembly, by which tests use and make
+    /// values.
     Marker,
     Call,
     /// It has no meaning here.

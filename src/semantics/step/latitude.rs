@@ -3,11 +3,15 @@
 use super::Step;
 use super::bits::Bits;
 use super::elementwise::float;
-use crate::mir::{AddressSpace, InstFlags, MemFlags};
-use crate::semantics::{Latitude, Op, Relation, Ty, Value};
+use crate::mir::{AddressSpace, InstFlags, MemFlags, Operand};
+use crate::semantics::{Holding, Latitude, Op, Operation, Relation, Ty, Value};
+use crate::target::{InstProps, OpName, op};
 
 /// The classes of both infinities, for [`Op::Class`].
 const INFINITIES: u32 = 0x204;
+
+/// How far back the instruction that saved EXEC is looked for.
+const SAVED_EXEC_REACH: usize = 256;
 
 /// Those that no lowering rounds correctly.
 const APPROXIMATE: &[&str] =
@@ -16,6 +20,35 @@ const APPROXIMATE: &[&str] =
 impl<'d> Step<'d> {
     pub fn has_latitude(self) -> bool {
         self.semantics.latitude != Latitude::None
+    }
+
+    fn is_rewritten(self) -> bool {
+        self.semantics.rewritten.contains(&self.inst.span)
+    }
+
+    /// Whether it reads a register that is marked `undef`, and means it. llc also marks so a
+    /// return's address, and the saved EXEC by which `V_SET_INACTIVE` or its `V_CNDMASK` chooses.
+    pub fn reads_undef(self, operand: &Operand) -> bool {
+        let Some(read) = operand.as_reg().filter(|it| it.is_use() && it.is_undef()) else {
+            return false;
+        };
+        let is_saved_exec = || {
+            let func = self.semantics.func;
+            let earlier = std::iter::successors(func.prev_inst(self.id), |&id| func.prev_inst(id));
+            let writer = earlier.take(SAVED_EXEC_REACH).find(|&id| func[id].writes(read.reg));
+            matches!(
+                writer.and_then(|id| self.semantics.operation(&func[id])),
+                Some(Operation::SaveExec(..))
+            )
+        };
+        let is_scalar = self.holding(operand) == Holding::Scalar;
+        match self.inst.opcode {
+            op::V_SET_INACTIVE_B32 if is_scalar => false,
+            op::V_CNDMASK_B32_e64 if is_scalar && self.named(OpName::Src2) == Some(operand) => {
+                !is_saved_exec()
+            }
+            _ => !self.desc.props().contains(InstProps::RETURN),
+        }
     }
 
     /// `value`, of which a pass may change these `bits`.
@@ -87,9 +120,7 @@ impl<'d> Step<'d> {
         let value = match name {
             "ANYEXT" => self.loose(a.to(result), a.like(!a.ty.mask())),
             "FMINNUM" | "FMAXNUM" | "FMINNUM_IEEE" | "FMAXNUM_IEEE" => self.any_zero(value),
-            _ if self.semantics.latitude == Latitude::Approximate
-                && APPROXIMATE.contains(&name) =>
-            {
+            _ if self.is_rewritten() && APPROXIMATE.contains(&name) => {
                 self.loose(value, value.like(u64::MAX))
             }
             _ => value,
@@ -169,7 +200,7 @@ impl<'d> Step<'d> {
             | InstFlags::REASSOC
             | InstFlags::APPROX_FUNC
             | InstFlags::ALLOW_RECIPROCAL;
-        if self.semantics.latitude == Latitude::Approximate
+        if self.is_rewritten()
             && self.inst.opcode.is_generic()
             && flags.intersects(rewrites)
             && value.ty.is_float()

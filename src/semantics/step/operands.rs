@@ -8,7 +8,7 @@ use crate::mir::{Operand, Reg, RegOperand};
 use crate::semantics::{
     Given, Holder, Holding, Id, Lanes, Meaning, NoMeaning, Semantics, Space, Ty, Unit, Value, Word,
 };
-use crate::target::{Bank, InstProps, OpName, PhysReg, op, reg};
+use crate::target::{Bank, OpName, PhysReg, reg};
 
 /// The words that a register operand touches.
 pub struct Extent {
@@ -233,12 +233,7 @@ impl<'d> Step<'d> {
         if whole.len < place.bits {
             return Err("a register of its is not modelled".into());
         }
-        let is_undef = operand.as_reg().is_some_and(|it| it.is_use() && it.is_undef());
-        // llc also writes so a return's address, and the mask of `V_SET_INACTIVE`.
-        let is_meant = self.desc.props().contains(InstProps::RETURN)
-            || self.inst.opcode == op::V_SET_INACTIVE_B32
-                && self.holding(operand) == Holding::Scalar;
-        let is_undef = is_undef && !is_meant;
+        let is_undef = self.has_latitude() && self.reads_undef(operand);
         let whole = if is_undef { self.wholly_loose(&whole) } else { whole };
         Ok(whole.slice(place.offset, place.bits))
     }

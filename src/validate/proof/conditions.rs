@@ -159,8 +159,9 @@ impl Conditions {
         self.and(one, other) != Cond::FALSE
     }
 
-    /// A condition that is `cond` where `care` holds, and depends on nothing else of it: Coudert and
-    /// Madre's generalized cofactor. Where `care` fails, it takes the newest variables to be wrong.
+    /// A condition that is `cond` where `care` holds, and depends on nothing else of it: Coudert
+    /// and Madre's generalized cofactor. Where `care` fails, it takes the newest variables to be
+    /// wrong.
     pub fn given(&mut self, cond: Cond, care: Cond) -> Cond {
         match (cond, care) {
             (Cond::FALSE, _) | (_, Cond::FALSE) => return Cond::FALSE,

@@ -1,8 +1,8 @@
 //! The domain in which an instruction is stepped over terms.
 //!
-//! A scalar becomes a term at once. A vector value waits until it is written, stored or sent to other
-//! lanes. Only then is it known which lanes of its sources matter, and what other lanes hold is
-//! dropped: it differs with every choice of registers.
+//! A scalar becomes a term at once. A vector value waits until it is written, stored or sent to
+//! other lanes. Only then is it known which lanes of its sources matter, and what other lanes hold
+//! is dropped: it differs with every choice of registers.
 
 use std::cell::RefCell;
 

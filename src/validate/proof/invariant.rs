@@ -1,8 +1,9 @@
 //! A guess at what holds at the start of each turn of two loops that run in step.
 //!
-//! The lanes fall in three regions: those still *running*, those *resting* because they have left the
-//! loop, and those that never entered it. In each region a place has what it had on entry, or is in a
-//! class of places that are equal there. A lane mask's bits are treated like a vector's lanes.
+//! The lanes fall in three regions: those still *running*, those *resting* because they have left
+//! the loop, and those that never entered it. In each region a place has what it had on entry, or
+//! is in a class of places that are equal there. A lane mask's bits are treated like a vector's
+//! lanes.
 
 use std::collections::BTreeMap;
 
@@ -150,8 +151,8 @@ impl Guess {
         at
     }
 
-    /// The guess that one more turn leaves standing. `turns` have each loop's state at its start, and
-    /// back at its header. It holds if it is the same again.
+    /// The guess that one more turn leaves standing. `turns` have each loop's state at its start,
+    /// and back at its header. It holds if it is the same again.
     pub fn next(
         &self,
         entry: &Entry,
@@ -252,8 +253,8 @@ impl Place {
         terms.flag(bit)
     }
 
-    /// Takes its values on entry, at the start of a turn and after it. A part that is to be in a class
-    /// comes with its key.
+    /// Takes its values on entry, at the start of a turn and after it. A part that is to be in a
+    /// class comes with its key.
     fn next(
         mut self,
         word: Option<Word>,

@@ -1,5 +1,5 @@
-//! Memory, as chains of what has been done to it. Stores that cannot meet are kept in one order, and
-//! a load looks past those that it cannot see.
+//! Memory, as chains of what has been done to it. Stores that cannot meet are kept in one order,
+//! and a load looks past those that it cannot see.
 
 use super::conditions::Cond;
 use super::terms::{Function, Node, Spread, Term, Terms};

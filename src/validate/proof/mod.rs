@@ -3,8 +3,8 @@
 //! Each function is executed on its own over shared [`terms`], for one lane that may be any. Where
 //! paths meet, or a write reaches only some lanes, a value becomes a choice by [`conditions`]. So
 //! neither the blocks nor the registers of the two need match; only their loops must. Those run in
-//! step, from a guess at an [`invariant`] that is weakened until it holds. At the [`exits`], what the
-//! function has after the pass must refine what it had before.
+//! step, from a guess at an [`invariant`] that is weakened until it holds. At the [`exits`], what
+//! the function has after the pass must refine what it had before.
 //!
 //! docs/validate.md lists what a proof takes for granted.
 

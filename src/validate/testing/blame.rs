@@ -9,19 +9,16 @@ use crate::diagnostic::Span;
 use crate::run::trial::{Dword, Log, Slot, Step, Subject};
 use crate::validate::{AFTER, BEFORE, Counterexample, Doubt, Side};
 
-pub fn explain(
-    referee: &mut Referee,
-    input: &Input,
-    changed: &FxHashSet<Span>,
-) -> Result<Counterexample, Doubt> {
+pub fn explain(referee: &mut Referee, input: &Input) -> Result<Counterexample, Doubt> {
     // Compiled anew, the two run just as the command that repeats them does.
-    *referee = Referee::new(referee.sides, input)?;
+    *referee = Referee::new(referee.sides, std::mem::take(&mut referee.changed), input)?;
     let Ruling::Differ(evidence) = referee.rule(input)? else {
         return Err(Doubt::new("the two differed on an input, but not when it was repeated"));
     };
     let Evidence { difference, attempts } = *evidence;
     let (subjects, empty) = (&referee.subjects, Log::default());
     let logs = attempts.each_ref().map(|it| it.record.log.as_ref().unwrap_or(&empty));
+    let changed = &referee.changed[AFTER];
     let mut it = Counterexample {
         what: String::new(),
         wave: difference.wave,
@@ -108,8 +105,8 @@ impl Trail<'_> {
         dword[self.lane % dword.len()]
     }
 
-    /// Of the steps that feed `wanted`, the first changed one whose result the lane never had before
-    /// the pass. The lane may also have gone another way, with no such value to show for it.
+    /// Of the steps that feed `wanted`, the first changed one whose result the lane never had
+    /// before the pass. The lane may also have gone another way, with no such value to show for it.
     fn parting(&self, before: &Log, steps: &[Step], wanted: Vec<Slot>) -> Option<(Span, String)> {
         let old =
             before.steps.iter().filter(|step| step.wave == self.wave).flat_map(|it| &it.written);

@@ -224,8 +224,8 @@ fn in_memory(before: &Attempt, after: &Attempt) -> Option<Difference> {
     })
 }
 
-/// Makes undefined each dword that is otherwise with another layout of the stack. False if more than
-/// values is otherwise.
+/// Makes undefined each dword that is otherwise with another layout of the stack. False if more
+/// than values is otherwise.
 pub fn forget_layout(attempt: &mut Attempt, other: &Attempt) -> bool {
     let shape = |it: &Attempt| {
         let events = it.record.events.iter().flatten().map(|event| (event.span, event.exec));

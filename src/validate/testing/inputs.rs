@@ -1,5 +1,5 @@
-//! Inputs that are chosen to hurt: edge values, the code's own constants, partial EXEC masks, values
-//! that are equal, and pointers that alias.
+//! Inputs that are chosen to hurt: edge values, the code's own constants, partial EXEC masks,
+//! values that are equal, and pointers that alias.
 
 use rustc_hash::FxHashSet;
 
@@ -259,7 +259,7 @@ impl Inputs {
             exec: self.exec.map(|reg| (reg, self.lanes())),
             arguments: (0..self.parameters.len()).map(|index| self.argument(index)).collect(),
             registers: self.registers(registers),
-            is_patient: self.count % 8 == 0,
+            is_patient: self.count.is_multiple_of(8),
         }
     }
 

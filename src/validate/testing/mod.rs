@@ -7,7 +7,7 @@ mod races;
 mod referee;
 mod shrink;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::changes::changed;
 use super::{AFTER, BEFORE, Doubt, Pair, Side, Verdict};
@@ -39,7 +39,6 @@ pub fn test(sides: Pair<Side>, unproved: Doubt) -> Verdict {
 struct Search<'a> {
     referee: Referee<'a>,
     inputs: Inputs,
-    changed: Pair<FxHashSet<Span>>,
     /// The changed instructions that have not been reached often, and how often they have.
     seldom: Pair<FxHashMap<Span, u32>>,
     /// The inputs that reached something that few others had. Others like them may get further.
@@ -54,14 +53,13 @@ struct Search<'a> {
 impl<'a> Search<'a> {
     fn new(sides: Pair<Side<'a>>) -> Result<Self, Doubt> {
         let mut inputs = Inputs::new(sides);
-        let referee = Referee::new(sides, &inputs.plain())?;
+        let referee = Referee::new(sides, changed(sides), &inputs.plain())?;
         inputs.learn(sides[BEFORE], &referee.subjects[BEFORE]);
-        let changed = changed(sides);
-        let seldom = changed.each_ref().map(|all| all.iter().map(|&span| (span, 0)).collect());
+        let seldom =
+            referee.changed.each_ref().map(|all| all.iter().map(|&span| (span, 0)).collect());
         Ok(Self {
             referee,
             inputs,
-            changed,
             seldom,
             pioneers: Vec::new(),
             agreed: 0,
@@ -95,7 +93,7 @@ impl<'a> Search<'a> {
                 Ruling::Suspect(doubt) => _ = self.suspicion.get_or_insert(doubt),
                 Ruling::Differ(_) => {
                     let input = shrink::smallest(&mut self.referee, input)?;
-                    let example = blame::explain(&mut self.referee, &input, &self.changed[AFTER])?;
+                    let example = blame::explain(&mut self.referee, &input)?;
                     return Ok(Verdict::Broken(Box::new(example)));
                 }
             }

@@ -1,5 +1,5 @@
-//! A pass may reorder two accesses that it was told do not meet, and LLVM takes it that lanes do not
-//! race. If they do so on some input, what comes of their order is no fault of the pass.
+//! A pass may reorder two accesses that it was told do not meet, and LLVM takes it that lanes do
+//! not race. If they do so on some input, what comes of their order is no fault of the pass.
 
 use rustc_hash::FxHashMap;
 

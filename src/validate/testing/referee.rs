@@ -1,10 +1,12 @@
 //! Rules on one input. A difference counts only if the function before the pass did nothing that
 //! LLVM leaves undefined to bring it about.
 
+use rustc_hash::FxHashSet;
+
 use super::compare::{Difference, Place, Rules, forget_layout};
 use super::inputs::Input;
 use super::races::is_excused;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Span};
 use crate::run::trial::{Attempt, Blame, Detail, Subject};
 use crate::run::{Launch, Layout, Stop};
 use crate::validate::{AFTER, BEFORE, Doubt, Pair, Side};
@@ -15,6 +17,8 @@ const PATIENCE: u64 = 8;
 
 pub struct Referee<'a> {
     pub sides: Pair<Side<'a>>,
+    /// The instructions of each that the other lacks.
+    pub changed: Pair<FxHashSet<Span>>,
     pub subjects: Pair<Subject<'a>>,
     /// The function before the pass, with its stack objects elsewhere.
     spread: Option<Subject<'a>>,
@@ -52,13 +56,20 @@ fn stopped(side: usize, stop: &Stop) -> Doubt {
 }
 
 impl<'a> Referee<'a> {
-    pub fn new(sides: Pair<Side<'a>>, plain: &Input) -> Result<Self, Doubt> {
+    pub fn new(
+        sides: Pair<Side<'a>>,
+        changed: Pair<FxHashSet<Span>>,
+        plain: &Input,
+    ) -> Result<Self, Doubt> {
         let launch = plain.launch(&sides[BEFORE].func.name);
-        let [before, after] =
-            sides.map(|it| Subject::new(it.file, it.cx, it.func, &launch, Layout::Packed));
+        let [before, after] = [BEFORE, AFTER].map(|side| {
+            let Side { file, cx, func } = sides[side];
+            Subject::new(file, cx, func, &launch, Layout::Packed, &changed[side])
+        });
         let subjects = [before.map_err(trouble)?, after.map_err(trouble)?];
         Ok(Self {
             sides,
+            changed,
             subjects,
             spread: None,
             isolated: None,
@@ -136,13 +147,13 @@ impl<'a> Referee<'a> {
 
     fn attempt_spread(&mut self, launch: &Launch) -> Result<Attempt, Doubt> {
         let Side { file, cx, func } = self.sides[BEFORE];
-        let make = || Subject::new(file, cx, func, launch, Layout::Spread);
+        let make = || Subject::new(file, cx, func, launch, Layout::Spread, &self.changed[BEFORE]);
         attempt_kept(&mut self.spread, make, launch, &mut self.steps)
     }
 
     fn attempt_isolated(&mut self, launch: &Launch) -> Result<Attempt, Doubt> {
         let [Side { file, .. }, Side { cx, func, .. }] = self.sides;
-        let make = || Subject::new(file, cx, func, launch, Layout::Packed);
+        let make = || Subject::new(file, cx, func, launch, Layout::Packed, &self.changed[AFTER]);
         attempt_kept(&mut self.isolated, make, launch, &mut self.steps)
     }
 }

@@ -136,7 +136,8 @@ impl Terms {
         self.conds.select(is_high, high, low)
     }
 
-    /// That `lanes` holds in some lane, on a `path` that the wave is on. It does if it does in this one.
+    /// That `lanes` holds in some lane, on a `path` that the wave is on. It does if it does in this
+    /// one.
     pub fn any(&mut self, lanes: Cond, path: Cond) -> Cond {
         match self.conds.given(lanes, path) {
             settled @ (Cond::FALSE | Cond::TRUE) => settled,

@@ -33,8 +33,8 @@ impl Terms {
         self.refinement.is_after = true;
     }
 
-    /// After the pass, a term from before it that `term` refines where `care` holds, or else itself.
-    /// With that in its place, all that is built on the two is identical again.
+    /// After the pass, a term from before it that `term` refines where `care` holds, or else
+    /// itself. With that in its place, all that is built on the two is identical again.
     pub(super) fn matched(&mut self, term: Term, care: Cond) -> Term {
         if !self.refinement.is_after {
             self.refinement.unmatched.push_back(term);
