@@ -131,7 +131,10 @@ impl Trail<'_> {
             self.subject.is_instruction(step.code)
                 && self.subject.span_of(step.code).is_some_and(|span| self.changed.contains(&span))
         };
-        let is_new = |(_, (_, dword)): &Write| matches!(self.value(dword), [bits, 0] if !known.contains(&bits));
+        let is_new = |(_, (_, dword)): &Write| {
+            let [bits, undefined] = self.value(dword);
+            undefined == 0 && !known.contains(&bits)
+        };
         let all = own().flat_map(|step| step.written.iter().map(move |write| (step, write)));
         let (step, (slot, dword)) = (feeding
             .iter()

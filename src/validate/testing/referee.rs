@@ -174,7 +174,8 @@ fn attempt_kept<'a>(
 /// Why a difference may be no fault.
 fn suspicion(difference: &Difference, before: &Attempt, after: &Attempt) -> Option<Doubt> {
     let guess = |side: usize, attempt: &Attempt| {
-        let reason = "the two differ, but only if a result is made up for this instruction, which has no meaning here";
+        let reason = "the two differ, but only if a result is made up for this instruction, \
+                      which has no meaning here";
         attempt.record.guess.map(|span| Doubt::new(reason).at(side, span))
     };
     let own = match (&difference.place, &after.stop) {
