@@ -279,7 +279,9 @@ pub fn llc_spelling_to_clap(
             }
             None => {
                 let error = Diagnostic::unsupported(format!("mirpass has no option '-{name}'"));
-                return Err(error.help("--help lists the options that it has"));
+                let hands_on = command.get_arguments().any(Arg::is_last_set);
+                let help = if hands_on { ", and llc's go after `--`" } else { "" };
+                return Err(error.help(format!("--help lists the options that it has{help}")));
             }
         }
     }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::program::{Call, Exit, Program, Ran};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, Source};
 use crate::driver;
 use crate::target::Release;
 
@@ -83,10 +83,10 @@ impl UserLlc {
     }
 
     /// Compiles `input`, which it reads from standard input.
-    pub fn compile(&self, options: &[String], input: &str) -> Compiled {
+    pub fn compile(&self, options: &[String], input: Source) -> Compiled {
         let mut command = Command::new(&self.path);
         command.args(options).args(["-o", "-"]).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-        let ran = capture(&mut command, input.as_bytes(), Streams::Apart)
+        let ran = capture(&mut command, input.text.as_bytes(), Streams::Apart)
             .unwrap_or_else(|error| Ran::failure(Exit::Error(1), format!("error: {error}")));
         let messages = String::from_utf8_lossy(&ran.stderr).into_owned();
         if ran.exit == Exit::Success {
@@ -97,7 +97,8 @@ impl UserLlc {
         let causes = messages.lines().filter(|line| CAUSES.iter().any(|it| line.contains(it)));
         let verb = if ran.exit == Exit::Crash { "crashed" } else { "failed" };
         let error = Diagnostic::error(format!("`llc {}` {verb}", options.join(" ")));
-        let output = Err(causes.take(5).fold(error, |error, cause| error.remark(cause.trim())));
+        let causes = causes.take(5).map(|cause| cause.trim().replace("<stdin>", input.name));
+        let output = Err(causes.fold(error, Diagnostic::remark));
         Compiled { output, messages }
     }
 

@@ -56,7 +56,7 @@ impl<'a> Compile<'a> {
     pub fn state(&self, stop: &str) -> Result<String, Failure> {
         let mut options = without(&self.options, &[STOPS, LISTS].concat());
         options.extend([stop, self.language].map(String::from));
-        self.llc.compile(&options, self.input.text).output
+        self.llc.compile(&options, self.input).output
     }
 
     pub fn plan(&self) -> Result<Plan, Failure> {
@@ -91,7 +91,7 @@ impl<'a> Compile<'a> {
 
     fn plan_pipeline(&self) -> Result<Plan, Failure> {
         let asking = [&self.options[..], &["-print-changed".into(), self.language.into()]].concat();
-        let compiled = self.llc.compile(&asking, self.input.text);
+        let compiled = self.llc.compile(&asking, self.input);
         let skipped = self.skipped_instances();
         // Each function goes through the same passes, but llc may stop in the middle of one.
         let mut runs: BTreeMap<&str, Vec<Banner>> = BTreeMap::new();
@@ -134,7 +134,8 @@ impl<'a> Compile<'a> {
         }
         let passes = |mut options: Vec<String>| {
             options.push("-debug-pass=Arguments".into());
-            let messages = self.llc.compile(&options, "target triple = \"amdgcn\"").messages;
+            let empty = Source::new("", "target triple = \"amdgcn\"");
+            let messages = self.llc.compile(&options, empty).messages;
             let listed = messages.lines().filter(|line| line.starts_with("Pass Arguments:"));
             let words = listed.flat_map(str::split_whitespace);
             words.filter_map(|word| Some(word.strip_prefix('-')?.to_owned())).collect::<Vec<_>>()

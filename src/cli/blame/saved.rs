@@ -28,7 +28,8 @@ pub fn save(
     let broken: Vec<&str> = step.broken().collect();
     let alone = compile.and_then(|compile| {
         let options = [compile.settings(), vec![format!("-run-pass={}", step.pass)]].concat();
-        let again = compile.llc.compile(&[&options[..], &["-x=mir".into()]].concat(), &before);
+        let reading = [&options[..], &["-x=mir".into()]].concat();
+        let again = compile.llc.compile(&reading, Source::new("", &before));
         let verdicts = request.judge([&before, &again.output.ok()?], &broken);
         verdicts.iter().any(|it| it.verdict.is_broken()).then_some(options)
     });
