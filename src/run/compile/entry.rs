@@ -35,7 +35,12 @@ impl Builder<'_, '_> {
                 .zip(abi::RETURN_ADDRESS)
                 .for_each(|(half, reg)| self.set_bytes(reg, &HOST.to_le_bytes()[4 * half..]));
         }
-        if let Some(reg) = info.arguments.register(Preloaded::PrivateSegmentBuffer) {
+        // llc lists it for every callable function, even where these registers hold arguments.
+        let is_used_whole = |&reg: &PhysReg| {
+            is_entry || func.all_insts().any(|id| func[id].regs().any(|it| it.reg == reg.into()))
+        };
+        let given = info.arguments.register(Preloaded::PrivateSegmentBuffer);
+        if let Some(reg) = given.filter(is_used_whole) {
             self.set_bytes(reg, &descriptor);
         }
         self.preload();
