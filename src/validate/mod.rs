@@ -10,12 +10,12 @@ mod leftovers;
 pub mod output;
 mod proof;
 mod testing;
+mod unseen;
 mod verdict;
 
 pub use file::*;
 pub use verdict::{Counterexample, Doubt, Validated, Verdict};
 
-use crate::check::{self, StrongWaits, check_waits};
 use crate::mir::{Context, Function};
 use crate::text::{Detail, File, print_function};
 
@@ -59,21 +59,12 @@ fn compare(sides: Pair<Side>) -> Verdict {
         Err(unproved) if !is_untouched(sides) => testing::test(sides, unproved),
         _ => Verdict::Proved,
     };
-    match lost_wait(sides) {
-        Some(doubt) if !verdict.is_broken() => Verdict::Unknown(doubt),
-        _ => verdict,
-    }
-}
-
-/// Time is not modelled, so this is the only way in which a wait is missed. No run can show it.
-fn lost_wait(sides: Pair<Side>) -> Option<Doubt> {
-    let func = sides[BEFORE].func;
-    func.all_insts().find(|&id| func[id].opcode.name().starts_with("S_WAIT"))?;
-    let waits = |side: usize| check_waits(&sides[side].cx, sides[side].func, StrongWaits::Ignore).0;
-    let check::Verdict::Broken(faults) = waits(AFTER) else { return None };
-    let fault = faults.first().filter(|_| waits(BEFORE) == check::Verdict::Proved)?;
-    let reason = format!("it lacks a wait that it did not lack before: {}", fault.message);
-    Some(Doubt::new(reason).at(AFTER, fault.needed))
+    let doubt = match verdict {
+        Verdict::Broken(_) => None,
+        Verdict::Tested { .. } => unseen::lost_wait(sides).or_else(|| unseen::lost_effect(sides)),
+        _ => unseen::lost_wait(sides),
+    };
+    doubt.map_or(verdict, Verdict::Unknown)
 }
 
 /// That is a proof even of what has no meaning here.
