@@ -27,7 +27,7 @@ pub fn lost_effect(sides: Pair<Side>) -> Option<Doubt> {
     let lost = match [is_barrier, is_ordered, is_return].map(count) {
         [[old, new], _, _] if new < old => "fewer barriers",
         [_, [old, new], _] if new < old => "fewer volatile or atomic accesses",
-        [_, _, [1.., 0]] => "no return",
+        [_, _, [old, 0]] if old > 0 => "no return",
         _ => return None,
     };
     let reason = format!("it now has {lost}, and no run can tell whether that matters");
