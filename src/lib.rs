@@ -4,7 +4,7 @@
 //! [`run`] takes MIR text to MIR text as `llc -run-pass` does, under [`Options`] that may include a
 //! pass of the caller's own, written against [`MachineFunction`]. [`run_captured`] runs any command
 //! of the `mirpass` program in process; with `--format=json`, that is how a program gets the
-//! answers of `check`, `report` and `diff`.
+//! answers of `check`, `validate`, `report` and `diff`.
 //!
 //! ```
 //! use mirpass::{Color, Options, Source};

@@ -112,7 +112,11 @@ fn float_instructions_agree_with_the_host() {
             (-float(a)).mul_add(float(b).abs(), -float(c).abs()).to_bits()
         }),
         ("V_RNDNE_F32_e32 $a, implicit $mode", |a, _, _| float(a).round_ties_even().to_bits()),
-        ("V_RCP_F32_e32 $a, implicit $mode", |a, _, _| float(a).recip().to_bits()),
+        // The ISA has it flush denormals in every mode.
+        ("V_RCP_F32_e32 $a, implicit $mode", |a, _, _| {
+            let flush = |it: f32| if it.is_subnormal() { 0_f32.copysign(it) } else { it };
+            flush(flush(float(a)).recip()).to_bits()
+        }),
         ("V_CVT_F32_U32_e32 $a, implicit $mode", |a, _, _| (a as f32).to_bits()),
         ("V_CVT_I32_F32_e32 $a, implicit $mode", |a, _, _| float(a) as i32 as u32),
     ];
