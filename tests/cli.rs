@@ -415,3 +415,16 @@ fn colour_codes_from_the_input_never_reach_a_coloured_terminal() {
         assert!(shown.contains("[41m") && !shown.contains(CODE), "{words:?}: {shown:?}");
     }
 }
+
+#[test]
+fn each_commands_help_opens_with_its_own_summary() {
+    let help = |words: &[&str]| {
+        let words = ["mirpass"].iter().chain(words).map(|&word| word.to_owned());
+        mirpass::run_captured(&Vec::from_iter(words), "").stdout
+    };
+    let list = help(&["-h"]);
+    for command in ["check", "validate", "diff", "test", "report", "run"] {
+        let own = help(&[command, "--help"]);
+        assert!(list.contains(&format!("{command:13}{}", own.lines().next().unwrap())), "{own}");
+    }
+}

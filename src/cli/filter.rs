@@ -4,7 +4,7 @@ use regex::Regex;
 
 use crate::diagnostic::Diagnostic;
 
-/// Without the option, it selects every function.
+// Without the option, it selects every function.
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct FunctionFilter {
     /// Only these functions; `*` stands for any text. Repeat it, or separate names with commas

@@ -61,7 +61,10 @@ struct Cli {
     passes: passes::Args,
 }
 
+// A run of passes would otherwise spend a tenth of its time describing the other commands. Put
+// off so, a doc comment on a struct of options would replace its command's summary.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Prove finished frame code right, or show the lane that it destroys
     Check(check::Args),
@@ -143,7 +146,8 @@ fn execute(mut words: Vec<OsString>, console: &mut Console) -> Status {
 fn parse(root: clap::Command, words: Vec<OsString>) -> Result<Result<Cli, clap::Error>, Failure> {
     let named = words.get(1).and_then(|word| root.find_subcommand(word));
     let globals = root.get_arguments().filter(|argument| argument.is_global_set()).cloned();
-    let named = named.map(|command| command.clone().args(globals));
+    let mut named = named.map(|command| command.clone().args(globals));
+    named.iter_mut().for_each(clap::Command::build);
     let arguments =
         llc_spelling_to_clap(named.as_ref().unwrap_or(&root), words.into_iter().skip(1))?;
     let matches =

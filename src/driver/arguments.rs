@@ -10,7 +10,7 @@ use crate::mir::HazardOptions;
 use crate::target::Release;
 use crate::text::{ReadOptions, Strictness};
 
-/// The options that every command takes.
+// The options that every command takes.
 #[derive(Args, Clone, Debug, Default, PartialEq)]
 #[command(next_help_heading = "Target")]
 pub struct TargetArgs {
