@@ -8,16 +8,19 @@ use crate::semantics::concrete::multiply;
 use crate::semantics::{Matrix, Op, Place, Ty};
 
 impl Registers {
-    #[inline]
+    #[inline(always)]
     pub fn apply(&mut self, micro: &Micro, op: Op, ty: Ty, lane: usize) {
         let [a, b, c] = micro.arguments;
         let arguments = [self.get(a, lane), self.get(b, lane), self.get(c, lane)];
-        let apply = if self.has_latitude { shadow::apply_loosely } else { shadow::apply };
-        self.set(micro.to, lane, apply(op, ty, arguments, self.mode()));
+        let result = match self.has_latitude {
+            true => shadow::apply_loosely(op, ty, arguments, self.mode()),
+            false => shadow::apply(op, ty, arguments, self.mode()),
+        };
+        self.set(micro.to, lane, result);
     }
 
     /// If there is a `register`, its active lanes take the result.
-    #[inline]
+    #[inline(always)]
     pub fn apply_to_lanes(&mut self, micro: &Micro, vector: &Vector) {
         let Vector { op, ty, kernel, register } = *vector;
         let kernel = kernel.filter(|_| !ty.is_float() || self.mode().is_hosts(ty));

@@ -8,7 +8,7 @@ use crate::semantics::concrete::{
 };
 use crate::semantics::{Op, Relation, Ty};
 
-#[inline]
+#[inline(always)]
 pub fn apply(op: Op, ty: Ty, arguments: [Datum; 3], mode: Mode) -> Datum {
     let bits = evaluate(op, ty, arguments.map(|argument| argument.bits), mode);
     if op == Op::Loosen {

@@ -123,7 +123,7 @@ impl<'p> Wave<'p> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn step(&mut self, code: &Code, shared: &mut Shared) -> Result<(), Fault> {
         for micro in &self.program.micros[code.micros.clone()] {
             self.execute(micro, shared)?;
@@ -141,7 +141,7 @@ impl<'p> Wave<'p> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn execute(&mut self, micro: &Micro, shared: &mut Shared) -> Result<(), Fault> {
         let registers = &mut self.registers;
         match micro.work {
