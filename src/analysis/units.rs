@@ -13,16 +13,6 @@ const WORD: usize = u64::BITS as usize;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RegUnits(BitArray<[u64; RegUnit::COUNT / WORD]>);
 
-/// The word in which a register's units start, their bits there, and their bits in the next word,
-/// which few have. The widest register fills one word's worth.
-#[inline(always)]
-fn place(reg: PhysReg) -> (usize, u64, Option<u64>) {
-    let (first, bits) = reg.unit_bits();
-    let placed = bits << (first % WORD);
-    let rest = bits.rotate_left(first as u32) ^ placed;
-    (first / WORD, placed, (rest != 0).then_some(rest))
-}
-
 impl RegUnits {
     pub fn of(regs: &[PhysReg]) -> Self {
         let mut units = Self::default();
@@ -41,18 +31,18 @@ impl RegUnits {
 
     #[inline(always)]
     pub fn add(&mut self, reg: PhysReg) {
-        let (word, bits, rest) = place(reg);
+        let (word, [bits, rest]) = reg.unit_words();
         self.0.data[word] |= bits;
-        if let Some(rest) = rest {
+        if rest != 0 {
             self.0.data[word + 1] |= rest;
         }
     }
 
     #[inline(always)]
     pub fn remove(&mut self, reg: PhysReg) {
-        let (word, bits, rest) = place(reg);
+        let (word, [bits, rest]) = reg.unit_words();
         self.0.data[word] &= !bits;
-        if let Some(rest) = rest {
+        if rest != 0 {
             self.0.data[word + 1] &= !rest;
         }
     }
@@ -60,16 +50,15 @@ impl RegUnits {
     /// Whether any part of `reg` is in the set.
     #[inline(always)]
     pub fn overlaps(&self, reg: PhysReg) -> bool {
-        let (word, bits, rest) = place(reg);
-        self.0.data[word] & bits != 0 || rest.is_some_and(|rest| self.0.data[word + 1] & rest != 0)
+        let (word, [bits, rest]) = reg.unit_words();
+        self.0.data[word] & bits != 0 || rest != 0 && self.0.data[word + 1] & rest != 0
     }
 
     /// Whether all of `reg` is in the set.
     #[inline]
     pub fn contains(&self, reg: PhysReg) -> bool {
-        let (word, bits, rest) = place(reg);
-        self.0.data[word] & bits == bits
-            && rest.is_none_or(|rest| self.0.data[word + 1] & rest == rest)
+        let (word, [bits, rest]) = reg.unit_words();
+        self.0.data[word] & bits == bits && (rest == 0 || self.0.data[word + 1] & rest == rest)
     }
 
     /// The 32-bit registers that it touches, of those that may be allocated.

@@ -89,7 +89,7 @@ impl Usage {
         mut taken: RegUnits,
     ) -> impl Iterator<Item = PhysReg> {
         [&self.clobbered, &self.read, &self.written].into_iter().for_each(|used| taken |= used);
-        reserved.allocatable_outside(class, taken).filter(|&reg| !self.is_clobbered(reg))
+        reserved.allocatable_outside(class, taken).filter(|&reg| !self.is_unlisted(reg))
     }
 
     /// Whether an operand writes a part of `reg`. What calls clobber does not count.
@@ -109,14 +109,21 @@ impl Usage {
             return Vec::new();
         }
         let saves_all = func.props.contains(Props::CALLS_UNWIND_INIT);
-        let listed = cx.callee_saved(func).iter().copied();
-        listed.filter(|&reg| saves_all || self.is_modified(reg)).collect()
+        let mut modified = self.written.clone();
+        modified |= &self.clobbered;
+        let mut kept = cx.callee_saved(func).to_vec();
+        kept.retain(|&reg| modified.overlaps(reg) || saves_all || self.is_unlisted(reg));
+        kept
     }
 
     #[inline]
     fn is_clobbered(&self, reg: PhysReg) -> bool {
-        self.clobbered.overlaps(reg)
-            || self.always_listed.as_ref().is_some_and(|listed| !listed.contains(&reg))
+        self.clobbered.overlaps(reg) || self.is_unlisted(reg)
+    }
+
+    #[inline(always)]
+    fn is_unlisted(&self, reg: PhysReg) -> bool {
+        self.always_listed.as_ref().is_some_and(|listed| !listed.contains(&reg))
     }
 }
 

@@ -11,7 +11,7 @@ use super::output::write_pieces;
 use super::{Captured, mapped};
 use crate::diagnostic::{Color, Diagnostic, Severity, Source, decode, printable};
 use crate::target::Release;
-use crate::text::MAX_INPUT_BYTES;
+use crate::text::{Buffer, MAX_INPUT_BYTES};
 
 /// An error that ends a command and has no place in an input.
 pub type Failure = Diagnostic;
@@ -72,7 +72,7 @@ impl Console {
         work: impl FnOnce(&mut Self, Source) -> T,
     ) -> Result<T, Failure> {
         let map = if !self.is_captured() && path != "-" { mapped::map(path, output) } else { None };
-        match map.as_deref().map(str::from_utf8) {
+        match map.as_deref().map(simdutf8::basic::from_utf8) {
             Some(Ok(text)) => Ok(work(self, Source::new(&path.display().to_string(), text))),
             _ => self.read(path).map(|input| work(self, input.source())),
         }
@@ -85,21 +85,23 @@ impl Console {
     /// Writes text for people to standard output.
     pub fn print_pieces(&mut self, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
         let color = self.stdout_color();
-        self.write(&pieces.iter().map(|it| printable(it.as_ref(), color)).collect::<Vec<_>>())
+        let pieces = Vec::from_iter(pieces.iter().map(|it| printable(it.as_ref(), color)));
+        self.write(&Vec::from_iter(pieces.iter().map(|piece| piece.as_bytes())))
     }
 
     /// Writes MIR, every byte of which counts unless it goes to a terminal.
-    pub fn print_mir(&mut self, pieces: &[String]) -> Result<(), Failure> {
+    pub fn print_mir(&mut self, pieces: &[Buffer]) -> Result<(), Failure> {
         if self.is_captured() || !io::stdout().is_terminal() {
             return self.write(pieces);
         }
-        self.write(&[printable(&pieces.concat(), Color::Plain)])
+        let text = String::from_iter(pieces.iter().map(Buffer::to_string));
+        self.write(&[printable(&text, Color::Plain).as_bytes()])
     }
 
     /// A reader that has gone away is no failure.
-    fn write(&mut self, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
+    fn write(&mut self, pieces: &[impl AsRef<[u8]>]) -> Result<(), Failure> {
         if let Some((_, captured)) = &mut self.captured {
-            captured.stdout.extend(pieces.iter().map(AsRef::as_ref));
+            captured.stdout.extend(pieces.iter().map(|it| String::from_utf8_lossy(it.as_ref())));
             return Ok(());
         }
         match write_pieces(&mut io::stdout().lock(), pieces) {

@@ -9,7 +9,7 @@ use super::console::{Failure, io_failure};
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
 
-pub fn write_file(path: &Path, pieces: &[impl AsRef<str>]) -> Result<(), Failure> {
+pub fn write_file(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), Failure> {
     if is_stdout(path) {
         let written = write_pieces(&mut io::stdout().lock(), pieces);
         return written.map_err(|error| io_failure("write", path.display(), &error));
@@ -71,8 +71,8 @@ fn has_other_names(_: &Metadata) -> bool {
     false
 }
 
-pub fn write_pieces(writer: &mut impl Write, pieces: &[impl AsRef<str>]) -> io::Result<()> {
-    let bytes = pieces.iter().map(|piece| piece.as_ref().as_bytes());
+pub fn write_pieces(writer: &mut impl Write, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    let bytes = pieces.iter().map(|piece| piece.as_ref());
     let mut slices: Vec<_> = bytes.filter(|bytes| !bytes.is_empty()).map(IoSlice::new).collect();
     let mut left = &mut slices[..];
     while !left.is_empty() {

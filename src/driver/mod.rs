@@ -9,6 +9,7 @@ mod schedule;
 mod stretch;
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::time::Duration;
 
 pub use arguments::{LlcArgs, Switch, TargetArgs, llc_spelling_to_clap, release};
@@ -21,7 +22,7 @@ pub use stretch::{NEW_FRAME_LOWERING, Product};
 use crate::asm;
 use crate::diagnostic::{Diagnostic, Source};
 use crate::mir::{Context, Function};
-use crate::pipeline::Record;
+use crate::pipeline::{Job, Record};
 use crate::text::File;
 
 /// What a [`run`] gave.
@@ -73,7 +74,7 @@ pub fn run(source: Source<'_>, options: &Options) -> Outcome {
     let outcome = run_into(source, options, |result| {
         let text = output.insert(String::new());
         result.write(&mut |pieces| {
-            text.extend(pieces.iter().map(String::as_str));
+            pieces.iter().for_each(|piece| _ = write!(text, "{piece}"));
             Ok(())
         })
     });
@@ -127,7 +128,7 @@ impl<'f> Run<'_, 'f> {
         let (mut module, detail) = (String::new(), self.options.detail);
         self.options.pipeline.timed("print", self.whole, || self.file.print_module(&mut module));
         let functions = self.functions(|_, cx, func| Ok(Document::new(cx, func, detail)));
-        std::iter::once(Document::Printed(module)).chain(functions).collect()
+        std::iter::once(Document::Printed(module.into())).chain(functions).collect()
     }
 
     fn assembly(&mut self) -> Vec<Document<'f>> {
@@ -143,7 +144,7 @@ impl<'f> Run<'_, 'f> {
         let pieces =
             self.options.pipeline.timed("print", self.whole, || printer.link(listings, &mut said));
         self.whole.diagnostics.append(&mut said);
-        pieces.into_iter().map(Document::Printed).collect()
+        pieces.into_iter().map(|piece| Document::Printed(piece.into())).collect()
     }
 
     /// Reads each function, runs the passes, and gives what `print` makes of those that succeed.
@@ -152,26 +153,33 @@ impl<'f> Run<'_, 'f> {
         print: impl Fn(usize, Context<'f>, Function) -> Result<T, Diagnostic> + Send + Sync,
     ) -> Vec<T> {
         let (file, pipeline) = (self.file, &self.options.pipeline);
-        let run = |index, record: &mut Record| {
-            let (cx, mut func) = pipeline.timed("read", record, || file.read(index))?;
-            pipeline.run(file, &cx, &mut func, record);
-            let is_sound = !record.has_failed();
-            is_sound.then(|| pipeline.timed("print", record, || print(index, cx, func))).transpose()
+        let run = |indices: Range<usize>| {
+            let mut records = Vec::from_iter(indices.clone().map(|_| Record::default()));
+            let mut batch = Vec::with_capacity(indices.len());
+            for (index, record) in indices.zip(&mut records) {
+                match pipeline.timed("read", record, || file.read(index)) {
+                    Ok((cx, func)) => batch.push(Job { index, cx, func, record }),
+                    Err(error) => record.diagnostics.push(error),
+                }
+            }
+            pipeline.run(file, &mut batch);
+            let sound = batch.into_iter().filter(|job| !job.record.has_failed());
+            let printed = Vec::from_iter(sound.filter_map(|Job { index, cx, func, record }| {
+                let printed = pipeline.timed("print", record, || print(index, cx, func));
+                printed.map_err(|error| record.diagnostics.push(error)).ok()
+            }));
+            (printed, records)
         };
-        let mut printed = Vec::with_capacity(file.len());
-        for (result, mut record) in file.map(|index| {
-            let mut record = Record::default();
-            (run(index, &mut record), record)
-        }) {
-            self.whole.diagnostics.append(&mut record.diagnostics);
-            self.whole.dumps += &record.dumps;
-            self.times.add(&record.times);
-            match result {
-                Ok(function) => printed.extend(function),
-                Err(error) => self.whole.diagnostics.push(error),
+        let mut all = Vec::with_capacity(file.len());
+        for (printed, records) in file.map_batches(run) {
+            all.extend(printed);
+            for mut record in records {
+                self.whole.diagnostics.append(&mut record.diagnostics);
+                self.whole.dumps += &record.dumps;
+                self.times.add(&record.times);
             }
         }
-        printed
+        all
     }
 }
 

@@ -1,10 +1,10 @@
 //! A run's result on its way out.
 
 use crate::mir::{Context, Function};
-use crate::text::{Detail, Printer, print_function};
+use crate::text::{Buffer, Detail, Printer, print_function};
 
 pub(super) enum Document<'f> {
-    Printed(String),
+    Printed(Buffer),
     /// Printed only as it is written, so that it and its text never take up memory together.
     Large(Box<(Context<'f>, Function)>),
 }
@@ -14,8 +14,7 @@ impl<'f> Document<'f> {
         if func.is_large() {
             return Self::Large(Box::new((cx, func)));
         }
-        let mut text = String::new();
-        print_function(&mut text, &cx, &func, detail);
+        let mut text = print_function(&cx, &func, detail);
         text.shrink_to_fit();
         Self::Printed(text)
     }
@@ -28,7 +27,7 @@ pub struct Output<'f> {
 
 impl Output<'_> {
     /// Hands the whole text to `write`, in order and in as few calls as memory allows.
-    pub fn write<E>(self, write: &mut dyn FnMut(&[String]) -> Result<(), E>) -> Result<(), E> {
+    pub fn write<E>(self, write: &mut dyn FnMut(&[Buffer]) -> Result<(), E>) -> Result<(), E> {
         let mut pieces = Vec::new();
         for document in self.documents {
             match document {

@@ -239,13 +239,15 @@ impl Attributes {
 }
 
 /// An integer as LLVM reads one whose radix is open: `16`, `0x10`, `0b10000`, `0o20` or `020`.
+#[inline]
 pub fn unsigned(digits: &str) -> Option<u64> {
     let (radix, digits) = match digits.as_bytes() {
+        [b'0'..=b'9'] | [b'1'..=b'9', ..] => return digits.parse().ok(),
         [b'0', b'x' | b'X', ..] => (16, &digits[2..]),
         [b'0', b'b' | b'B', ..] => (2, &digits[2..]),
         [b'0', b'o', ..] => (8, &digits[2..]),
         [b'0', _, ..] => (8, &digits[1..]),
-        _ => (10, digits),
+        _ => return None,
     };
     u64::from_str_radix(digits, radix).ok().filter(|_| !digits.starts_with('+'))
 }

@@ -1,4 +1,7 @@
-//! Runs a list of passes on one function.
+//! Runs a list of passes on a batch of functions.
+//!
+//! Each step is taken for the whole batch before the next. One step's code then stays in the CPU's
+//! caches and branch predictors, which all the steps together would overflow for every function.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -82,6 +85,15 @@ pub struct Pipeline {
     pub time: bool,
 }
 
+/// One function on its way through the pipeline.
+pub struct Job<'f, 'r> {
+    /// Its index in the file.
+    pub index: usize,
+    pub cx: Context<'f>,
+    pub func: Function,
+    pub record: &'r mut Record,
+}
+
 /// What happened to one function.
 #[derive(Default)]
 pub struct Record {
@@ -105,33 +117,37 @@ impl Pipeline {
         result
     }
 
-    /// Verifies `func`, then runs the passes until one fails.
-    pub fn run(&self, file: &File, cx: &Context, func: &mut Function, record: &mut Record) {
-        self.verify(cx, func, record, None);
+    /// Verifies each function, then runs the passes on it until one fails.
+    pub fn run(&self, file: &File, batch: &mut [Job]) {
+        for Job { cx, func, record, .. } in batch.iter_mut() {
+            self.verify(cx, func, record, None);
+        }
         for step in &self.steps {
-            if record.has_failed() {
-                return;
-            }
-            let name = step.name();
-            dump(&self.print_before, "Before", name, cx, func, record);
-            let audits = || self.audits.iter().filter(|audit| audit.passes.includes(name));
-            let before = audits().next().map(|_| func.clone());
-            let result =
-                self.timed(name, record, || catch_unwind(AssertUnwindSafe(|| step.run(cx, func))));
-            let result =
-                result.unwrap_or_else(|_| panic!("{name} crashed on the function '{}'", func.name));
-            record.diagnostics.append(&mut func.diagnostics);
-            if let Err(error) = result {
-                return record.diagnostics.push(error.at(func.span));
-            }
-            dump(&self.print_after, "After", name, cx, func, record);
-            if self.verify_each && !func.props.contains(Props::FAILS_VERIFICATION) {
-                self.verify(cx, func, record, Some(name));
-            }
-            for (Audit { judge, .. }, before) in audits().zip(before.iter().cycle()) {
-                let findings = self.timed("check", record, || judge(file, cx, [before, func]));
-                record.diagnostics.extend(findings.into_iter().map(|it| after(it, name)));
-            }
+            let sound = batch.iter_mut().filter(|job| !job.record.has_failed());
+            sound.for_each(|job| self.take(step, file, job));
+        }
+    }
+
+    fn take(&self, step: &Step, file: &File, Job { cx, func, record, .. }: &mut Job) {
+        let name = step.name();
+        dump(&self.print_before, "Before", name, cx, func, record);
+        let audits = || self.audits.iter().filter(|audit| audit.passes.includes(name));
+        let before = audits().next().map(|_| func.clone());
+        let result =
+            self.timed(name, record, || catch_unwind(AssertUnwindSafe(|| step.run(cx, func))));
+        let result =
+            result.unwrap_or_else(|_| panic!("{name} crashed on the function '{}'", func.name));
+        record.diagnostics.append(&mut func.diagnostics);
+        if let Err(error) = result {
+            return record.diagnostics.push(error.at(func.span));
+        }
+        dump(&self.print_after, "After", name, cx, func, record);
+        if self.verify_each && !func.props.contains(Props::FAILS_VERIFICATION) {
+            self.verify(cx, func, record, Some(name));
+        }
+        for (Audit { judge, .. }, before) in audits().zip(before.iter().cycle()) {
+            let findings = self.timed("check", record, || judge(file, cx, [before, func]));
+            record.diagnostics.extend(findings.into_iter().map(|it| after(it, name)));
         }
     }
 
@@ -157,7 +173,7 @@ fn dump(
     record: &mut Record,
 ) {
     if selection.includes(pass) {
-        record.dumps += &format!("# *** IR Dump {when} {pass} ***:\n");
-        print_function(&mut record.dumps, cx, func, Detail::Simplified);
+        let text = print_function(cx, func, Detail::Simplified);
+        record.dumps += &format!("# *** IR Dump {when} {pass} ***:\n{text}");
     }
 }

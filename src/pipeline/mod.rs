@@ -6,5 +6,5 @@ mod pass;
 
 pub use external::api::MachineFunction;
 pub use external::{ExternalPass, api};
-pub use manager::{Audit, Pipeline, Record, Selection, Step};
+pub use manager::{Audit, Job, Pipeline, Record, Selection, Step};
 pub use pass::{Analyses, Analysis, IdlePass, Pass, Stage, Work};

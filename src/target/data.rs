@@ -54,6 +54,13 @@ impl Names {
         }
     }
 
+    /// The text from a name on, and the name's length.
+    #[inline(always)]
+    pub fn spelling(&self, id: u16) -> Option<(&'static [u8], usize)> {
+        let &[start, end] = self.bounds.get(usize::from(id)..)?.first_chunk()?;
+        Some((self.text.as_bytes().get(start as usize..)?, (end - start) as usize))
+    }
+
     #[inline]
     pub fn find(&self, name: impl AsRef<[u8]>) -> Option<u16> {
         let name = name.as_ref();

@@ -81,11 +81,6 @@ pub struct Spelling {
     pub len: u16,
 }
 
-impl Spelling {
-    /// So many bytes may be read from the start of any name.
-    pub const WINDOW: usize = 16;
-}
-
 /// All that one release says of an opcode, shared by the opcodes that agree.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -261,17 +256,6 @@ pub mod register {
         [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 32, 64, 1, 1];
     pub const LOW_HALF: u32 = 14;
     pub const HIGH_HALF: u32 = 15;
-
-    /// For each width, a bit for each unit, counted from the start of the first dword.
-    pub const UNIT_BITS: [u64; WIDTHS.len()] = {
-        let (mut bits, mut width) = ([0; WIDTHS.len()], 0);
-        while width < bits.len() {
-            bits[width] = u64::MAX >> (u64::BITS - WIDTHS[width] as u32)
-                << (width as u32 == HIGH_HALF) as u32;
-            width += 1;
-        }
-        bits
-    };
 
     /// The id of the register that starts at `unit`, if it is of a width that registers have.
     #[inline]

@@ -30,6 +30,13 @@ impl Opcode {
         }
     }
 
+    /// Text that starts with its name, and the name's length.
+    #[inline(always)]
+    pub fn spelling(self) -> (&'static [u8], usize) {
+        let known = u16::try_from(self.0).ok().and_then(|id| data::OPCODES.spelling(id));
+        known.unwrap_or_else(|| (self.name().as_bytes(), self.name().len()))
+    }
+
     /// An opcode with no operands, flags or meaning, even if a known one has the same name.
     pub fn new_unknown(name: &str, reason: &str) -> Option<Self> {
         UNKNOWN.add((name.into(), reason.into())).map(|index| Self(1 << 16 | u32::from(index)))

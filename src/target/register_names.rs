@@ -1,34 +1,36 @@
 //! Reads and writes registers' names, which have no `$` here.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::layout::{Spelling, register};
 use super::{PhysReg, Release, data, reg};
 
 impl PhysReg {
+    pub fn name(self) -> &'static str {
+        self.unknown().map_or_else(|| &data::REGISTER_NAMES[self.place_of_name()], |(name, _)| name)
+    }
+
+    /// Text that starts with its name, and the name's length.
     #[inline(always)]
-    pub fn write_name(self, out: &mut String) {
-        if let Some((name, _)) = self.unknown() {
-            return out.push_str(name);
+    pub fn spelling(self) -> (&'static [u8], usize) {
+        if self.is_unknown() {
+            return (self.name().as_bytes(), self.name().len());
         }
+        let place = self.place_of_name();
+        (&data::REGISTER_NAMES.as_bytes()[place.start..], place.len())
+    }
+
+    #[inline(always)]
+    fn place_of_name(self) -> Range<usize> {
         let Spelling { start, len } = data::REGISTER_SPELLINGS[usize::from(self.0)];
-        let (start, len) = (usize::from(start), usize::from(len));
-        if len <= Spelling::WINDOW {
-            // A copy of a fixed size is two instructions, where one of any size is a call.
-            let end = out.len() + len;
-            out.push_str(&data::REGISTER_NAMES[start..start + Spelling::WINDOW]);
-            out.truncate(end);
-        } else {
-            out.push_str(&data::REGISTER_NAMES[start..start + len]);
-        }
+        usize::from(start)..usize::from(start) + usize::from(len)
     }
 }
 
 impl fmt::Display for PhysReg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::from("$");
-        self.write_name(&mut text);
-        f.pad(&text)
+        f.pad(&["$", self.name()].concat())
     }
 }
 

@@ -183,14 +183,26 @@ impl PhysReg {
         units.start as usize..units.end as usize
     }
 
-    /// Its first slot's first unit, and a bit for each of its own units, counted from there.
+    /// Where it lies in a set with a bit for each unit: a word, and its bits in that and the next.
     #[inline(always)]
-    pub fn unit_bits(self) -> (usize, u64) {
-        if let Some((_, units)) = self.unknown() {
-            return (units.start as usize, u64::MAX >> (u64::BITS as usize - units.len()));
+    pub fn unit_words(self) -> (usize, [u64; 2]) {
+        const IDS: usize = (u64::BITS as usize / 2) << register::WIDTH_BITS;
+        static BITS: [[u64; 2]; IDS] = {
+            let (mut bits, mut id) = ([[0; 2]; IDS], 0);
+            while id < IDS {
+                // The same place in the second word is not `$noreg`.
+                bits[id] = unit_words(register::units((IDS + id) as u16)).1;
+                id += 1;
+            }
+            bits
+        };
+        match usize::from(self.0) {
+            id if (1..FIRST_UNKNOWN).contains(&self.0) => (id / IDS, BITS[id % IDS]),
+            _ => {
+                std::hint::cold_path();
+                unit_words(self.unknown().map_or(0..0, |(_, units)| units.clone()))
+            }
         }
-        let bits = register::UNIT_BITS[usize::from(self.0) % register::UNIT_BITS.len()];
-        (2 * self.slot() as usize, if self == Self::NONE { 0 } else { bits })
     }
 
     #[inline]
@@ -250,6 +262,12 @@ impl PhysReg {
         let records = &data::REGISTERS[release.row()];
         records.get(usize::from(self.0)).unwrap_or(&records[0])
     }
+}
+
+#[inline(always)]
+const fn unit_words(units: Range<u32>) -> (usize, [u64; 2]) {
+    let bits = ((1_u128 << (units.end - units.start)) - 1) << (units.start % u64::BITS);
+    ((units.start / u64::BITS) as usize, [bits as u64, (bits >> u64::BITS) as u64])
 }
 
 impl Release {

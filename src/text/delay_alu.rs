@@ -1,7 +1,7 @@
 //! The mnemonic that stands for `S_DELAY_ALU`'s immediate, such as
 //! `.id0_VALU_DEP_1_skip_NEXT_id1_SALU_CYCLE_1`.
 
-use super::spelling::push_integer;
+use super::Buffer;
 
 /// A field's names: each covers the values from its own up to the next one's. One that ends in `_`
 /// is followed by a count from 1.
@@ -34,7 +34,7 @@ pub fn parse(mut text: &str) -> Option<i64> {
     None
 }
 
-pub fn print(out: &mut String, immediate: i64) {
+pub fn print(out: &mut Buffer, immediate: i64) {
     let value = |&(_, _, shift, mask): &(&str, Names, u32, i64)| immediate >> shift & mask;
     let has_second = FIELDS[1..].iter().any(|field| value(field) != 0);
     for field @ (label, names, ..) in if has_second { &FIELDS[..] } else { &FIELDS[..1] } {
@@ -43,7 +43,7 @@ pub fn print(out: &mut String, immediate: i64) {
         out.push_str(label);
         out.push_str(name);
         if name.ends_with('_') {
-            push_integer(out, value(field) - first + 1);
+            out.push_integer(value(field) - first + 1);
         }
     }
 }

@@ -10,53 +10,88 @@ use super::grammar::token::leading_spaces;
 use super::spread::map_indices;
 use crate::diagnostic::{Diagnostic, Span};
 
-pub struct Documents {
-    /// The lines of the IR module.
-    pub module: Option<Span>,
-    pub functions: Vec<Span>,
-    /// The heading of the scheduling graph that Triton appends, from which on nothing is MIR.
-    pub appendix: Option<Span>,
-    /// The first line of the module that llc would not take for a part of it.
+/// A file is searched for markers in pieces of this size, so that it is fetched from memory once.
+const SEARCHED_BYTES: usize = 128 << 10;
+const MARKERS: [&str; 2] = ["---", "..."];
+const MARKER_LENGTH: usize = MARKERS[0].len();
+
+#[derive(Clone, Copy)]
+pub struct ModuleLines {
+    pub span: Span,
+    /// The first that llc would not take for a part of the module.
     pub misindented: Option<Span>,
 }
 
-pub fn split(text: &str) -> Documents {
+/// The IR module, if the first document is one, and where the other documents start.
+pub fn module(file: &str) -> (Option<ModuleLines>, usize) {
+    let mut after_markers = lines(file).map(|line| match is_marker(line.as_bytes()) {
+        true => &line[MARKER_LENGTH..],
+        false => line,
+    });
+    let first = after_markers.find(|line| has_content(line));
+    let Some(opening) = first.filter(|line| line.trim_ascii_start().starts_with('|')) else {
+        return (None, 0);
+    };
+    let (block, misindented) =
+        block_scalar(&file[Span::of(opening, file).range().end..], 0, |_| {});
+    let span = Span::of(block, file);
+    let marker = lines(&file[span.range().end..]).find(|line| is_marker(line.as_bytes()));
+    let module = ModuleLines { span, misindented: misindented.map(|line| Span::of(line, file)) };
+    (Some(module), marker.map_or(file.len(), |line| Span::of(line, file).range().start))
+}
+
+pub struct Documents {
+    pub functions: Vec<Span>,
+    /// The heading of the scheduling graph that Triton appends, from which on nothing is MIR.
+    pub appendix: Option<Span>,
+}
+
+/// The documents from `start` on, where a line starts.
+pub fn split(file: &str, start: usize) -> Documents {
+    let text = &file[start..];
     let markers = marker_lines(text);
-    let starts = std::iter::once(0).chain(markers.iter().map(|marker| marker + "---".len()));
+    let starts = std::iter::once(0).chain(markers.iter().map(|marker| marker + MARKER_LENGTH));
     let ends = markers.iter().copied().chain([text.len()]);
     let mut documents = starts
         .zip(ends)
         .map(|(start, end)| &text[start..end])
         .filter_map(from_first_content)
         .peekable();
-
-    let module = documents.next_if(|first| first.trim_ascii_start().starts_with('|'));
-    let module = module.map(|document| block_scalar(after_line(document), 0, |_| {}));
     let is_mir = |document: &&str| !document.starts_with("========== SCHEDULING DAG");
     let functions = std::iter::from_fn(|| documents.next_if(is_mir));
     Documents {
-        module: module.map(|(block, _)| Span::of(block, text)),
-        misindented: module.and_then(|(_, line)| line).map(|line| Span::of(line, text)),
-        functions: functions.map(|document| Span::of(document, text)).collect(),
-        appendix: documents.next().and_then(|rest| rest.lines().next()).map(|l| Span::of(l, text)),
+        functions: functions.map(|document| Span::of(document, file)).collect(),
+        appendix: documents.next().and_then(|rest| rest.lines().next()).map(|l| Span::of(l, file)),
     }
 }
 
-fn marker_lines(file: &str) -> Vec<usize> {
-    let text = file.as_bytes();
-    let find = |index: usize| Vec::from_iter(memmem::find_iter(text, ["\n---", "\n..."][index]));
-    let later = map_indices(2, file, find).into_iter().flatten();
-    let first = matches!(text.first_chunk(), Some(b"---" | b"...")).then_some(0);
-    let mut markers = Vec::from_iter(first.into_iter().chain(later.map(|at| at + "\n".len())));
-    markers.retain(|at| text.get(at + "---".len()).is_none_or(u8::is_ascii_whitespace));
-    markers.sort_unstable();
-    markers
+fn is_marker(line: &[u8]) -> bool {
+    MARKERS.iter().any(|marker| line.starts_with(marker.as_bytes()))
+        && line.get(MARKER_LENGTH).is_none_or(u8::is_ascii_whitespace)
+}
+
+fn marker_lines(text: &str) -> Vec<usize> {
+    let (bytes, finders) = (text.as_bytes(), MARKERS.map(memmem::Finder::new));
+    let in_piece = |index: usize| {
+        let start = index * SEARCHED_BYTES;
+        let piece = &bytes[start..bytes.len().min(start + SEARCHED_BYTES + MARKER_LENGTH - 1)];
+        let found = finders.iter().flat_map(|finder| finder.find_iter(piece)).map(|at| start + at);
+        let starts_line = |at: usize| at == 0 || bytes[at - 1] == b'\n';
+        let mut found =
+            Vec::from_iter(found.filter(|&at| starts_line(at) && is_marker(&bytes[at..])));
+        found.sort_unstable();
+        found
+    };
+    map_indices(bytes.len().div_ceil(SEARCHED_BYTES), text, in_piece).concat()
+}
+
+fn has_content(line: &str) -> bool {
+    !matches!(line.trim_ascii_start().bytes().next(), None | Some(b'#'))
 }
 
 /// `text` from its first line that is neither blank nor a comment.
 fn from_first_content(text: &str) -> Option<&str> {
-    let first = lines(text)
-        .find(|line| !matches!(line.trim_ascii_start().bytes().next(), None | Some(b'#')))?;
+    let first = lines(text).find(|line| has_content(line))?;
     Some(&text[Span::of(first, text).start as usize..])
 }
 
@@ -71,7 +106,7 @@ pub fn lines(mut text: &str) -> impl Iterator<Item = &str> {
 }
 
 #[inline]
-fn line_length(text: &[u8]) -> usize {
+pub fn line_length(text: &[u8]) -> usize {
     memchr(b'\n', text).map_or(text.len(), |at| at + 1)
 }
 
@@ -125,8 +160,9 @@ pub fn entry<'a>(document: &'a str, key: &str) -> Option<&'a str> {
             && at - before.len() == indent
             && colon_follows
     };
-    let mut mentions = memmem::find_iter(document.as_bytes(), key);
-    mentions.find(starts_entry).map(|at| &document[at - indent..])
+    let first = Some(indent).filter(|_| document[indent..].starts_with(key)).filter(starts_entry);
+    let at = first.or_else(|| memmem::find_iter(document.as_bytes(), key).find(starts_entry))?;
+    Some(&document[at - indent..])
 }
 
 /// A function's document, with the body cut out of the YAML around it.

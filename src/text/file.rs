@@ -1,11 +1,14 @@
 //! A MIR file, indexed so that each function can be read on its own.
 
+use std::ops::Range;
+
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 
+use super::documents::ModuleLines;
 use super::ir::{self, Additions, IrModule};
 use super::novelties::{Novelties, who_reads_it};
-use super::spread::map_indices;
+use super::spread::{self, map_indices};
 use super::{Result, documents, not_mir, read, release_choice, yaml};
 use crate::diagnostic::{Diagnostic, Source, Span};
 use crate::mir::{CodegenOptions, Context, Function, Global, IrText, MemBase, Module, Variable};
@@ -81,17 +84,24 @@ impl<'a> File<'a> {
 
     fn index(source: Source<'a>, options: &ReadOptions) -> Result<Self> {
         let text = source.text;
-        let documents = documents::split(text);
+        let (module, rest) = documents::module(text);
         if options.strictness == Strictness::Llc && options.codegen.as_llc {
-            documents::refuse_misindented(documents.misindented)?;
+            documents::refuse_misindented(module.and_then(|module| module.misindented))?;
             if text.ends_with("\n...") || text.ends_with("\n---") {
                 let error = Diagnostic::error("llc needs a line break after this marker");
                 return Err(error.at(Span::new(text.len() - "...".len()..text.len())));
             }
         }
-        let scan = |span| IrModule::scan(text, span, options.strictness);
-        let mut ir = documents.module.map_or_else(|| Ok(IrModule::default()), scan)?;
-        let placed = place_documents(text, &documents.functions, &mut ir)?;
+        let scan = |module: ModuleLines| IrModule::scan(text, module.span, options.strictness);
+        let named = || {
+            let documents = documents::split(text, rest);
+            let name = |index| function_name(text, documents.functions[index]);
+            (map_indices(documents.functions.len(), text, name), documents)
+        };
+        let (ir, (names, documents)) = spread::join(text, || module.map(scan).transpose(), named);
+        let mut ir = ir?.unwrap_or_default();
+        let placed =
+            place_documents(text, documents.functions.iter().copied().zip(names), &mut ir)?;
         let functions = ir.module.functions.iter().enumerate();
         let entries =
             Vec::from_iter(functions.filter(|(_, ir)| !ir.is_declaration).map(|(function, _)| {
@@ -286,6 +296,13 @@ impl<'a> File<'a> {
         map_indices(self.len(), self.source.text, work)
     }
 
+    /// As [`Self::map`], for runs of functions that are small enough to stay in a cache together.
+    pub fn map_batches<T: Send>(&self, work: impl Fn(Range<usize>) -> T + Send + Sync) -> Vec<T> {
+        let sizes = (0..self.len()).map(|index| self.document(index).len());
+        let batches = spread::batches(sizes, self.source.text);
+        map_indices(batches.len(), self.source.text, |index| work(batches[index].clone()))
+    }
+
     pub fn read(&self, index: usize) -> Result<(Context<'_>, Function)> {
         let novelties = Novelties::new(self.release(), &self.options);
         let read = self.read_noting(index, &novelties)?;
@@ -345,12 +362,11 @@ fn unsupported(error: TargetError) -> Diagnostic {
 /// Each document by the index of its IR function.
 fn place_documents(
     file: &str,
-    documents: &[Span],
+    named: impl Iterator<Item = (Span, Result<(String, Span)>)>,
     ir: &mut IrModule,
 ) -> Result<FxHashMap<usize, Span>> {
     let mut placed = FxHashMap::default();
-    let names = map_indices(documents.len(), file, |index| function_name(file, documents[index]));
-    for (&document, name) in documents.iter().zip(names) {
+    for (document, name) in named {
         let (name, span) = name?;
         let function = match ir.module.globals.get(&*name) {
             Some(&Global::Function(function)) => function,

@@ -1,7 +1,5 @@
 //! Floating-point literals as LLVM spells them.
 
-use std::fmt::Write;
-
 use crate::mir::FloatFormat;
 
 /// How many bits a format gives its exponent and its fraction.
@@ -80,20 +78,20 @@ fn narrow(format: FloatFormat, double: u64) -> Option<u64> {
 }
 
 /// Seven significant digits where they give the value back, and the encoding otherwise.
-pub fn print(out: &mut String, format: FloatFormat, encoding: u64) {
+pub fn spell(format: FloatFormat, encoding: u64) -> String {
     let value = match format {
-        FloatFormat::Half => return out.push_str(&format!("0xH{encoding:04X}")),
-        FloatFormat::BFloat => return out.push_str(&format!("0xR{encoding:04X}")),
+        FloatFormat::Half => return format!("0xH{encoding:04X}"),
+        FloatFormat::BFloat => return format!("0xR{encoding:04X}"),
         FloatFormat::Single => widen(encoding as u32),
         FloatFormat::Double => f64::from_bits(encoding),
     };
     // llc rounds to six digits and pads the seventh.
     let rounded = format!("{value:.5e}");
     let parts = rounded.split_once('e').filter(|_| rounded.parse() == Ok(value));
-    _ = match parts.and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
-        Some((digits, exponent)) => write!(out, "{digits}0e{exponent:+03}"),
-        None => write!(out, "0x{:X}", value.to_bits()),
-    };
+    match parts.and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((digits, exponent)) => format!("{digits}0e{exponent:+03}"),
+        None => format!("0x{:X}", value.to_bits()),
+    }
 }
 
 /// Unlike a cast, this leaves a signalling NaN signalling.
@@ -112,9 +110,7 @@ mod tests {
     use super::*;
 
     fn reprinted(format: FloatFormat, literal: &str) -> Option<String> {
-        let mut out = String::new();
-        print(&mut out, format, parse(format, literal)?);
-        Some(out)
+        Some(spell(format, parse(format, literal)?))
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Reads and prints MIR. [`File`] indexes a file and reads its functions one by one;
 //! [`print_function`] writes one.
 
+mod buffer;
 mod delay_alu;
 mod documents;
 mod file;
@@ -20,6 +21,7 @@ mod spread;
 mod successors;
 mod yaml;
 
+pub use buffer::Buffer;
 pub use file::{File, MAX_INPUT_BYTES, ReadOptions, Strictness};
 pub use ir::{GlobalSymbol, MetadataValue, SymbolKind};
 pub use print::{Detail, Printer, print_function};

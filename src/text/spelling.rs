@@ -33,29 +33,29 @@ fn push_digits(out: &mut String, value: impl itoa::Integer) {
 }
 
 /// An IR name without its sigil, quoted if it must be.
-pub fn push_name(out: &mut String, name: &str) {
+pub fn push_name(out: &mut impl Write, name: &str) {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_');
     if name.starts_with(|first: char| !first.is_ascii_digit()) && name.bytes().all(is_plain) {
-        out.push_str(name);
+        _ = out.write_str(name);
     } else {
         push_string(out, name);
     }
 }
 
-pub fn push_string(out: &mut String, text: &str) {
+pub fn push_string(out: &mut impl Write, text: &str) {
     push_bytes(out, text.as_bytes());
 }
 
-pub fn push_bytes(out: &mut String, bytes: &[u8]) {
-    out.push('"');
+pub fn push_bytes(out: &mut impl Write, bytes: &[u8]) {
+    _ = out.write_char('"');
     for &byte in bytes {
-        match byte {
-            b'\\' => out.push_str("\\\\"),
-            b' '..=b'~' if byte != b'"' => out.push(char::from(byte)),
-            _ => _ = write!(out, "\\{byte:02X}"),
-        }
+        _ = match byte {
+            b'\\' => out.write_str("\\\\"),
+            b' '..=b'~' if byte != b'"' => out.write_char(char::from(byte)),
+            _ => write!(out, "\\{byte:02X}"),
+        };
     }
-    out.push('"');
+    _ = out.write_char('"');
 }
 
 /// A string's contents, with `\\` and `\XX` undone.

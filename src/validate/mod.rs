@@ -69,10 +69,7 @@ fn compare(sides: Pair<Side>) -> Verdict {
 
 /// That is a proof even of what has no meaning here.
 fn is_untouched(sides: Pair<Side>) -> bool {
-    let [before, after] = sides.map(|Side { cx, func, .. }| {
-        let mut text = String::new();
-        print_function(&mut text, &cx, func, Detail::Full);
-        text
-    });
+    let [before, after] =
+        sides.map(|Side { cx, func, .. }| print_function(&cx, func, Detail::Full));
     before == after
 }

@@ -73,8 +73,8 @@ pub fn check(site: &Site) -> Check {
 fn check_copy(site: &Site, to: &RegOperand, from: &RegOperand) -> Check {
     if site.release.refuses_copy_to_sgpr() && !site.function_is(Props::IS_SSA) {
         let legality = site.legality();
-        let is_vector = legality.is_vgpr(from.reg) || legality.is_agpr(from.reg);
-        if is_vector && legality.is_sgpr(to.reg) {
+        let source = legality.class_of(from.reg).map(|class| site.target.class(class));
+        if source.is_some_and(|it| it.is_vgpr() || it.is_agpr()) && legality.is_sgpr(to.reg) {
             let cause = "a copy cannot lead from a vector register to a scalar one";
             return Err(Fault::new(cause).known_as("illegal copy from vector register to SGPR"));
         }

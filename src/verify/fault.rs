@@ -124,13 +124,9 @@ impl<'a> Faults<'a> {
         );
         details.push(format!("- function:    {}, %bb.{}", self.func.name, self.func[block].number));
         if let Place::Inst(inst) = *place {
-            let mut line = String::from("- instruction: ");
-            printer.inst(&mut line, inst);
-            details.push(line);
+            details.push(format!("- instruction: {}", printer.inst(inst)));
             if let Some(index) = fault.operand {
-                let mut line = format!("- operand {index}:   ");
-                printer.operand(&mut line, inst, index);
-                details.push(line);
+                details.push(format!("- operand {index}:   {}", printer.operand(inst, index)));
             }
         }
         details.join("\n")

@@ -8,7 +8,7 @@ use crate::analysis::effects::CallMask;
 use crate::analysis::liveness::CallersValues;
 use crate::analysis::reserved::Reserved;
 use crate::analysis::units::RegUnits;
-use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Props};
+use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Props, Reg, RegOperand};
 use crate::target::{PhysReg, reg};
 
 pub struct PhysicalLiveness<'a> {
@@ -47,35 +47,38 @@ impl<'a> PhysicalLiveness<'a> {
         self.func[block].live_ins.iter().for_each(|live| self.live.add(live.reg));
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn visit(&mut self, site: &Site<'a>, faults: &mut Faults) {
         for (index, operand) in site.inst.operands.iter().enumerate() {
-            let Operand::Reg(operand) = operand else {
-                if let Some(mask) = CallMask::of(site.release, self.func, operand) {
-                    self.masks.push(mask);
+            match *operand {
+                Operand::Reg(ref operand @ RegOperand { reg: Reg::Phys(reg), .. }) => {
+                    if operand.is_def() {
+                        if operand.is_dead() {
+                            self.ended.push(reg)
+                        } else {
+                            self.defined.push(reg)
+                        }
+                    } else if operand.reads() {
+                        if !self.live.overlaps(reg) && !self.reserved.contains(reg) {
+                            self.read_without_value(site, index, reg, faults);
+                        }
+                        if operand.is_kill() {
+                            self.ended.push(reg);
+                        }
+                    }
                 }
-                continue;
-            };
-            let Some(reg) = operand.reg.phys() else { continue };
-            if operand.is_def() {
-                if operand.is_dead() { self.ended.push(reg) } else { self.defined.push(reg) }
-            } else if operand.reads() {
-                if !self.live.overlaps(reg)
-                    && !self.reserved.contains(reg)
-                    && !faults.has_enough_of(site.id)
-                    && !self.is_excused(site, reg)
-                {
-                    let fault = Fault::new(format!("{reg} is read, but holds no value here"))
-                        .in_operand(index);
-                    faults.at_inst(
-                        site.id,
-                        Err(fault.known_as("Using an undefined physical register")),
-                    );
-                }
-                if operand.is_kill() {
-                    self.ended.push(reg);
-                }
+                Operand::Reg(_) | Operand::Imm(_) => {}
+                _ => self.masks.extend(CallMask::of(site.release, self.func, operand)),
             }
+        }
+    }
+
+    #[cold]
+    fn read_without_value(&mut self, site: &Site, index: usize, reg: PhysReg, faults: &mut Faults) {
+        if reg != PhysReg::NONE && !faults.has_enough_of(site.id) && !self.is_excused(site, reg) {
+            let fault = Fault::new(format!("{reg} is read, but holds no value here"));
+            let fault = fault.in_operand(index).known_as("Using an undefined physical register");
+            faults.at_inst(site.id, Err(fault));
         }
     }
 
@@ -112,7 +115,6 @@ impl<'a> PhysicalLiveness<'a> {
     }
 
     /// Whether llc lets `reg` be read though none of it is live.
-    #[cold]
     fn is_excused(&mut self, site: &Site, reg: PhysReg) -> bool {
         let mut implicit = site
             .inst

@@ -137,6 +137,7 @@ fn check_form(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) {
     }
 }
 
+#[inline(never)]
 fn check_opcode(site: &Site) -> Check {
     common::check_any(site)?;
     let props = site.desc.props();

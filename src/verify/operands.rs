@@ -11,7 +11,7 @@ use crate::target::{
 };
 
 /// Reports each faulty operand, and says whether there was none.
-#[inline]
+#[inline(never)]
 pub fn check(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) -> bool {
     let (given, needed) = (site.inst.operands.len(), site.desc.num_operands());
     let explicit = || site.inst.operands.iter().filter(|operand| !operand.is_implicit()).count();
@@ -25,18 +25,21 @@ pub fn check(site: &Site, reserved: &Reserved, mut report: impl FnMut(Fault)) ->
         report(Fault::new(cause).known_as("Too few operands"));
         return false;
     }
-    let (mut sound, mut slots) = (true, site.desc.operands());
-    for (index, operand) in site.inst.operands.iter().enumerate() {
-        let slot = slots.next();
-        if slot.is_none() && is_bare_implicit(operand) {
-            continue;
-        }
-        if let Err(fault) = check_one(site, reserved, index, operand, slot) {
+    let mut is_sound = true;
+    let mut judge = |index, check: Check| {
+        if let Err(fault) = check {
             report(fault.in_operand(index));
-            sound = false;
+            is_sound = false;
         }
+    };
+    let (listed, surplus) = site.inst.operands.split_at(needed);
+    for (index, (operand, slot)) in listed.iter().zip(site.desc.operands()).enumerate() {
+        judge(index, check_listed(site, reserved, index, operand, slot));
     }
-    sound
+    for (index, operand) in (needed..).zip(surplus).filter(|(_, it)| !is_bare_implicit(it)) {
+        judge(index, check_surplus(site, reserved, index, operand));
+    }
+    is_sound
 }
 
 /// The commonest operand, against which there is no rule once the opcode's slots are filled.
@@ -56,20 +59,20 @@ fn is_variadic(site: &Site) -> bool {
 }
 
 #[inline(always)]
-fn check_one(
+fn check_listed(
     site: &Site,
     reserved: &Reserved,
     index: usize,
     operand: &Operand,
-    slot: Option<OperandDesc>,
+    slot: OperandDesc,
 ) -> Check {
-    match (slot, operand) {
-        (Some(slot), Operand::Reg(reg)) => check_role(site, index, reg, slot)?,
-        (Some(slot), _) => return check_constant(site, index, operand, slot),
-        (None, _) => check_surplus(site, operand)?,
+    match operand {
+        Operand::Reg(reg) => {
+            check_role(site, index, reg, slot)?;
+            check_register(site, reserved, index, reg, Some(slot))
+        }
+        _ => check_constant(site, index, operand, slot),
     }
-    let Operand::Reg(reg) = operand else { return Ok(()) };
-    check_register(site, reserved, index, reg, slot)
 }
 
 /// A variadic opcode's last slot stands for any number of operands of any kind.
@@ -86,16 +89,14 @@ fn check_role(site: &Site, index: usize, reg: &RegOperand, slot: OperandDesc) ->
             "this operand is a result, and belongs before the `=`",
         );
     }
-    let is_own = !site.desc.props().contains(InstProps::COMMON);
-    if !is_open_ended(site, index) {
+    if reg.flags.intersects(RegFlags::DEF | RegFlags::IMPLICIT) && !is_open_ended(site, index) {
         require(reg.is_use(), "this operand is an input, and belongs after the opcode")?;
         require(!reg.is_implicit(), "this operand cannot be `implicit`")?;
     }
-    if (is_own || !is_open_ended(site, index))
-        && matches!(
-            slot.ty(),
-            OperandType::Immediate | OperandType::PcRel | OperandType::Kimm32 | OperandType::Kimm64
-        )
+    if matches!(
+        slot.ty(),
+        OperandType::Immediate | OperandType::PcRel | OperandType::Kimm32 | OperandType::Kimm64
+    ) && !(site.desc.props().contains(InstProps::COMMON) && is_open_ended(site, index))
     {
         return Err(Fault::new("this operand cannot be a register")
             .known_as("Expected a non-register operand."));
@@ -178,10 +179,12 @@ fn is_checked_source(site: &Site, ty: OperandType) -> bool {
     always || (ty.source().is_some() && site.release.checks_every_source_type())
 }
 
-#[inline(always)]
-fn check_surplus(site: &Site, operand: &Operand) -> Check {
+#[inline(never)]
+fn check_surplus(site: &Site, reserved: &Reserved, index: usize, operand: &Operand) -> Check {
     if operand.may_trail() || is_variadic(site) {
-        return Ok(());
+        return operand
+            .as_reg()
+            .map_or(Ok(()), |it| check_register(site, reserved, index, it, None));
     }
     let cause =
         format!("{} takes only {} explicit operands", site.inst.opcode, site.desc.num_operands());
@@ -219,7 +222,7 @@ fn check_register(
         Reg::Phys(physical) => check_physical(site, reserved, physical, reg, wanted)?,
         Reg::Virt(virt) => check_virtual(site, virt, reg, wanted)?,
     }
-    match slot.filter(|_| site.target.needs_aligned_vgprs()).map(OperandDesc::ty) {
+    match slot.filter(|_| site.needs_aligned_vgprs).map(OperandDesc::ty) {
         Some(ty) if ty == OperandType::Register || is_checked_source(site, ty) => {
             check_alignment(site, reg)
         }
@@ -228,6 +231,7 @@ fn check_register(
 }
 
 /// The part of an operand's class that this processor can use.
+#[inline(never)]
 fn narrowed(site: &Site, class: RegClass) -> RegClass {
     let desc = site.target.class(class);
     match vector_family(desc) {
@@ -276,10 +280,10 @@ fn check_physical(
     wanted: Option<RegClass>,
 ) -> Check {
     require(reg.sub.is_none(), "a physical register takes no sub-register index")?;
-    if let Some(class) = wanted.filter(|&class| !site.target.class(class).contains(physical)) {
-        let cause =
-            format!("{physical} is not in {}, the class of this operand", class.lower_name());
-        return Err(Fault::new(cause).known_as("Illegal physical register for instruction"));
+    if let Some(class) = wanted
+        && !site.target.class(class).contains(physical)
+    {
+        return Err(outside_class(physical, class));
     }
     let is_renamable = reg.flags.contains(RegFlags::RENAMABLE)
         && !site.desc.props().contains(if reg.is_def() {
@@ -293,6 +297,13 @@ fn check_physical(
     )
 }
 
+#[cold]
+fn outside_class(reg: PhysReg, class: RegClass) -> Fault {
+    let cause = format!("{reg} is not in {}, the class of this operand", class.lower_name());
+    Fault::new(cause).known_as("Illegal physical register for instruction")
+}
+
+#[inline(never)]
 fn check_virtual(site: &Site, virt: VirtReg, reg: &RegOperand, wanted: Option<RegClass>) -> Check {
     let keeps_nothing = reg.is_def() && reg.is_undef() && reg.sub.is_none();
     require(!keeps_nothing, "`undef` on a definition needs a sub-register index")?;
@@ -357,6 +368,7 @@ fn check_generic(site: &Site, virt: VirtReg, reg: &RegOperand, wanted: Option<Re
     require(wanted.is_none(), "this operand needs a register that has a class")
 }
 
+#[inline(never)]
 fn check_alignment(site: &Site, reg: &RegOperand) -> Check {
     // It is split into two moves later, so its halves may lie anywhere.
     if site.inst.opcode == op::AV_MOV_B64_IMM_PSEUDO {

@@ -12,13 +12,17 @@ pub struct Site<'a> {
     pub id: InstId,
     pub inst: &'a Inst,
     pub desc: InstDesc,
+    /// Asked of every operand.
+    pub needs_aligned_vgprs: bool,
 }
 
 impl<'a> Site<'a> {
     #[inline(always)]
     pub fn new(cx: &'a Context<'a>, func: &'a Function, id: InstId) -> Self {
         let inst = &func[id];
-        Self { cx, target: cx.target, release: cx.release, func, id, inst, desc: cx.desc(inst) }
+        let (target, needs_aligned_vgprs) = (cx.target, cx.target.needs_aligned_vgprs());
+        let desc = cx.desc(inst);
+        Self { cx, target, release: cx.release, func, id, inst, desc, needs_aligned_vgprs }
     }
 
     /// As [`Context::has_prop`], without looking the opcode up again.

@@ -127,7 +127,7 @@ fn special_register(out: &mut String, reg: PhysReg) -> Result {
             return Err(Diagnostic::error(format!("assembly has no name for {reg}")));
         }
         _ => {
-            reg.write_name(out);
+            out.push_str(reg.name());
             return Ok(());
         }
     });

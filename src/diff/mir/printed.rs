@@ -8,7 +8,7 @@ use crate::diff::align::Code;
 use crate::diff::{Side, Sides};
 use crate::mir::{Context, FrameIndex, Function, Operand, Reg, StackObject};
 use crate::target::{Release, reg};
-use crate::text::{Detail, File, Printer, print_function};
+use crate::text::{Buffer, Detail, File, Printer, print_function};
 
 #[derive(Default)]
 pub struct Printed {
@@ -21,10 +21,15 @@ pub struct Printed {
 
 impl Printed {
     pub fn of(cx: &Context, func: &Function) -> Self {
-        let (printer, mut header, mut body) =
-            (Printer::new(cx, func), String::from("---"), String::from("\n"));
-        printer.header(&mut header);
-        printer.blocks(&mut body, func.blocks());
+        let printer = Printer::new(cx, func);
+        let header = Buffer::spell(|out| {
+            out.push_str("---");
+            printer.header(out);
+        });
+        let body = Buffer::spell(|out| {
+            out.push_str("\n");
+            printer.blocks(out, func.blocks());
+        });
         let spellings = |(index, object): (FrameIndex, &StackObject)| {
             let sigil =
                 if matches!(index, FrameIndex::Fixed(_)) { "%fixed-stack." } else { "%stack." };
@@ -116,7 +121,7 @@ pub fn respelled(file: &File, release: Release) -> Result<String, Diagnostic> {
     for index in 0..file.len() {
         let (cx, mut func) = file.read(index)?;
         renumber_inline_asm_classes(&mut func, Sides { old: cx.release, new: release })?;
-        print_function(&mut text, &Context { release, ..cx }, &func, Detail::Full);
+        text += &print_function(&Context { release, ..cx }, &func, Detail::Full).into_string();
     }
     Ok(text)
 }

@@ -65,11 +65,7 @@ impl MachineFunction<'_> {
             operand if let Some(reg) = operand.phys() => Operand::Register(reg.to_string()),
             mir::Operand::Imm(value) => Operand::Immediate(value),
             mir::Operand::Block(block) => Operand::Block(Block(block)),
-            _ => {
-                let mut text = String::new();
-                Printer::new(&self.cx, self.func).operand(&mut text, site.inst, site.index);
-                Operand::Other(text)
-            }
+            _ => Operand::Other(Printer::new(&self.cx, self.func).operand(site.inst, site.index)),
         }
     }
 

@@ -26,7 +26,7 @@ pub fn write<'a>(specials: impl Iterator<Item = (&'a str, u16)>, out: &mut Outpu
     }
     BANKS.into_iter().for_each(|(prefix, slots)| all.add_tuples(prefix, slots));
     BANKS.into_iter().for_each(|(prefix, slots)| all.add_halves(prefix, slots));
-    out.text("REGISTER_NAMES", &(all.text + &" ".repeat(Spelling::WINDOW)));
+    out.text("REGISTER_NAMES", &all.text);
     out.array("REGISTER_SPELLINGS", "Spelling", &all.by_id);
 }
 

@@ -17,13 +17,24 @@ use super::layout::{FIRST_RELEASE, RELEASES};
 
 /// A major release of LLVM.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Release(u8);
+pub struct Release(Major);
+
+/// As an enum, it needs no bounds check where it picks a table's row.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Major {
+    V18 = 18,
+    V19,
+    V20,
+    V21,
+    V22,
+}
 
 impl Release {
     /// Every release that mirpass knows, oldest first.
-    pub(crate) const ALL: [Self; RELEASES] = [Self(18), Self(19), Self(20), Self(21), Self(22)];
+    pub(crate) const ALL: [Self; RELEASES] =
+        [Self(Major::V18), Self(Major::V19), Self(Major::V20), Self(Major::V21), Self(Major::V22)];
 
-    pub(crate) const LLVM_22: Self = Self(22);
+    pub(crate) const LLVM_22: Self = Self(Major::V22);
 
     /// What is newer still is read as this one.
     pub(crate) const NEWEST: Self = Self::ALL[RELEASES - 1];
@@ -35,7 +46,7 @@ impl Release {
 
     /// The major version.
     pub fn number(self) -> u32 {
-        self.0.into()
+        self.0 as u32
     }
 
     fn since(self, number: u32) -> bool {
@@ -45,7 +56,7 @@ impl Release {
     /// Its row in the tables that have one for each release.
     #[inline]
     pub(super) fn row(self) -> usize {
-        (u32::from(self.0) - FIRST_RELEASE) as usize
+        (self.number() - FIRST_RELEASE) as usize
     }
 
     /// Whether it is in a set that has a bit for each row.
@@ -57,6 +68,6 @@ impl Release {
 
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.number().fmt(f)
     }
 }

@@ -1,8 +1,10 @@
 //! Writes the module's document: the text as it came, with what a later run would otherwise lack.
 
+use memchr::memchr2_iter;
+
 use super::IrModule;
 use crate::diagnostic::Span;
-use crate::text::documents::{indentation, lines};
+use crate::text::documents::{indentation, line_length, lines};
 use crate::text::spelling::{push_name, push_string};
 
 /// What the command line said about the target.
@@ -15,6 +17,7 @@ pub struct Additions<'a> {
 pub fn echo(out: &mut String, file: &str, ir: &IrModule, additions: &Additions) {
     out.push_str("--- |\n");
     let text = ir.span.map_or("", |span| &file[span.range()]);
+    out.reserve(text.len() + text.len() / 8);
     if ir.triple.is_none() {
         let first = lines(text).find(|line| !line.trim_ascii().is_empty());
         out.push_str(first.map_or("  ", |line| &line[..indentation(line)]));
@@ -98,14 +101,18 @@ fn write_uncommented(out: &mut String, text: &str) {
     let is_llcs = |comment: &str| {
         ["; ModuleID", "; Function Attrs"].iter().any(|own| comment.starts_with(own))
     };
-    for line in lines(text) {
-        let content = &line[indentation(line)..];
-        if content.starts_with(';') && out.ends_with('\n') && !is_llcs(content) {
-            continue;
-        }
-        match line.strip_suffix("\r\n") {
-            Some(bare) => out.extend([bare, "\n"]),
-            None => out.push_str(line),
+    let (mut copied, mut marks) = (0, memchr2_iter(b';', b'\r', text.as_bytes()));
+    while let Some(at) = marks.find(|&at| at >= copied) {
+        let before = &text[copied..at];
+        let (earlier, rest) = (before.trim_end_matches([' ', '\t']), &text[at..]);
+        let starts_line = if earlier.is_empty() { &**out } else { earlier }.ends_with('\n');
+        if rest.starts_with("\r\n") {
+            out.push_str(before);
+            copied = at + 1;
+        } else if rest.starts_with(';') && starts_line && !is_llcs(rest) {
+            out.push_str(earlier);
+            copied = at + line_length(rest.as_bytes());
         }
     }
+    out.push_str(&text[copied..]);
 }

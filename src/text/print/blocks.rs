@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use super::{Detail, Printer};
 use crate::mir::{Align, Block, BlockAttributes, BlockId, InstFlags, IrName, LiveIn, Section};
-use crate::text::spelling::push_integer;
+use crate::text::Buffer;
 use crate::text::successors::{are_equally_likely, guessed_successors};
 
 impl Printer<'_> {
-    pub fn blocks(&self, out: &mut String, blocks: &[BlockId]) {
+    pub fn blocks(&self, out: &mut Buffer, blocks: &[BlockId]) {
         for &block in blocks {
             if Some(block) != self.func.entry() {
                 out.push_str("  \n");
@@ -25,32 +25,32 @@ impl Printer<'_> {
 
     /// Writes the lines of the label, the successors and the live-ins. Says whether there is more
     /// than a label.
-    pub fn block_header(&self, out: &mut String, block: BlockId) -> bool {
+    pub fn block_header(&self, out: &mut Buffer, block: BlockId) -> bool {
         self.label(out, &self.func[block]);
         let after_label = out.len();
         self.successors(out, block);
         for (index, live) in self.func[block].live_ins.iter().enumerate() {
             if index == 0 {
-                out.push_str("    liveins: $")
+                out.push_str("    liveins: ")
             } else {
-                out.push_str(", $")
+                out.push_str(", ")
             }
-            live.reg.write_name(out);
+            out.push_register(live.reg);
             if live.lanes != LiveIn::ALL_LANES {
                 _ = write!(out, ":0x{:016X}", live.lanes);
             }
         }
-        if !out.ends_with('\n') {
-            out.push('\n');
+        if !self.func[block].live_ins.is_empty() {
+            out.push_str("\n");
         }
         out.len() > after_label
     }
 
-    fn label(&self, out: &mut String, block: &Block) {
+    fn label(&self, out: &mut Buffer, block: &Block) {
         out.push_str("  bb.");
-        push_integer(out, block.label);
+        out.push_integer(block.label);
         if let Some(IrName::Named(name)) = block.ir_block {
-            out.extend([".", &self.func.names[name]]);
+            out.push_all([".", &self.func.names[name]]);
         }
         match block.ir_block {
             _ if block.attributes != BlockAttributes::default() => self.attributes(out, block),
@@ -61,7 +61,7 @@ impl Printer<'_> {
     }
 
     #[cold]
-    fn attributes(&self, out: &mut String, Block { attributes, ir_block: own, .. }: &Block) {
+    fn attributes(&self, out: &mut Buffer, Block { attributes, ir_block: own, .. }: &Block) {
         let ir_block = |name| match name {
             IrName::Named(name) => format!("%ir-block.{}", &self.func.names[name]),
             IrName::Numbered(number) => format!("%ir-block.{number}"),
@@ -91,10 +91,10 @@ impl Printer<'_> {
             (attributes.call_frame_size != 0)
                 .then(|| format!("call-frame-size {}", attributes.call_frame_size)),
         ];
-        out.extend([" (", &Vec::from_iter(all.into_iter().flatten()).join(", "), ")"]);
+        out.push_all([" (", &Vec::from_iter(all.into_iter().flatten()).join(", "), ")"]);
     }
 
-    fn successors(&self, out: &mut String, block: BlockId) {
+    fn successors(&self, out: &mut Buffer, block: BlockId) {
         let successors = &self.func[block].successors;
         let shows_probabilities = self.detail == Detail::Full || !are_equally_likely(successors);
         let can_be_guessed = || {
@@ -105,7 +105,7 @@ impl Printer<'_> {
         }
         out.push_str("    successors:");
         if successors.is_empty() && self.cx.release.spaces_empty_blocks() {
-            out.push(' ');
+            out.push_str(" ");
         }
         for (index, successor) in successors.iter().enumerate() {
             out.push_str(if index == 0 { " " } else { ", " });
@@ -114,10 +114,10 @@ impl Printer<'_> {
                 _ = write!(out, "({probability:#010x})");
             }
         }
-        out.push('\n');
+        out.push_str("\n");
     }
 
-    fn instructions(&self, out: &mut String, block: BlockId) {
+    fn instructions(&self, out: &mut Buffer, block: BlockId) {
         for inst in self.func.insts(block) {
             let flags = self.func[inst].flags;
             let (follows, is_followed) =
@@ -126,17 +126,17 @@ impl Printer<'_> {
             if follows {
                 out.push_str("  ");
             }
-            self.inst(out, inst);
+            self.write_inst(out, inst);
             match (follows, is_followed) {
                 (false, true) => out.push_str(" {\n"),
                 (true, false) => out.push_str("\n    }\n"),
-                _ => out.push('\n'),
+                _ => out.push_str("\n"),
             }
         }
     }
 
-    pub(super) fn block_reference(&self, out: &mut String, block: BlockId) {
+    pub(super) fn block_reference(&self, out: &mut Buffer, block: BlockId) {
         out.push_str("%bb.");
-        push_integer(out, self.func[block].label);
+        out.push_integer(self.func[block].label);
     }
 }

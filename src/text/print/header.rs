@@ -6,17 +6,11 @@ use super::Printer;
 use crate::mir::{
     BlockId, CalleeSaved, DebugVariable, FrameIndex, ObjectKind, Reg, StackObject, Symbol,
 };
+use crate::text::Buffer;
 use crate::text::spelling::{
     COMPUTED_PROPS, OBJECT_KINDS, PROPS, STACK_IDS, WHOLE_WAVE_FLAG, word_for,
 };
 use crate::text::yaml::{Word, Writer};
-
-/// What `print` writes.
-pub(super) fn text(print: impl FnOnce(&mut String)) -> String {
-    let mut out = String::new();
-    print(&mut out);
-    out
-}
 
 impl Printer<'_> {
     pub(super) fn header_entries(&self, w: &mut Writer) {
@@ -62,7 +56,7 @@ impl Printer<'_> {
     }
 
     fn block_text(&self, block: BlockId) -> String {
-        text(|out| self.block_reference(out, block))
+        Buffer::spell(|out| self.block_reference(out, block))
     }
 
     fn name_or_empty(&self, name: Option<Symbol>) -> &str {
@@ -70,7 +64,7 @@ impl Printer<'_> {
     }
 
     fn registers(&self, w: &mut Writer) {
-        let reg_text = |reg: Option<Reg>| reg.map(|reg| text(|out| self.reg(out, reg)));
+        let reg_text = |reg: Option<Reg>| reg.map(|reg| Buffer::spell(|out| self.reg(out, reg)));
         w.list(
             "registers",
             self.func.vregs.iter().filter(|(_, info)| info.name.is_none()),
@@ -104,7 +98,7 @@ impl Printer<'_> {
     fn frame_info(&self, w: &mut Writer) {
         let frame = &self.func.frame;
         let object = |index: Option<FrameIndex>| {
-            index.map(|index| text(|out| self.frame_reference(out, index)))
+            index.map(|index| Buffer::spell(|out| self.frame_reference(out, index)))
         };
         w.entry("isFrameAddressTaken", frame.is_frame_address_taken);
         w.entry("isReturnAddressTaken", frame.is_return_address_taken);

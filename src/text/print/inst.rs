@@ -2,65 +2,60 @@
 
 use std::fmt::Write;
 
+use super::Printer;
 use super::operand::Place;
-use super::{Printer, inline_asm};
-use crate::mir::{Attachments, Inst, InstFlags, InstId, Operand, RegOperand};
-use crate::target::{InstProps, reg};
+use crate::mir::{Attachments, Inst, InstFlags, InstId};
+use crate::text::Buffer;
 use crate::text::spelling::INST_FLAGS;
 
 impl Printer<'_> {
-    pub fn inst(&self, out: &mut String, id: InstId) {
+    pub fn inst(&self, id: InstId) -> String {
+        Buffer::spell(|out| self.write_inst(out, id))
+    }
+
+    /// One operand by itself, with its type and its tie.
+    pub fn operand(&self, id: InstId, index: usize) -> String {
+        let (mut place, operand) =
+            (Place::new(&self.cx, &self.func[id]), &self.func[id].operands[index]);
+        Buffer::spell(|out| self.placed_operand(out, &mut place, index, operand))
+    }
+
+    #[inline(always)]
+    pub(super) fn write_inst(&self, out: &mut Buffer, id: InstId) {
         let inst = &self.func[id];
         let mut place = Place::new(&self.cx, inst);
-        let (operands, defs) = (&inst.operands[..], place.results);
-        for (index, def) in operands[..defs].iter().enumerate() {
-            self.placed_operand(out, &mut place, index, def);
-            if index + 1 < defs { out.push_str(", ") } else { out.push_str(" = ") }
+        let (results, inputs) = inst.operands.split_at(place.results);
+        for (index, result) in results.iter().enumerate() {
+            self.placed_operand(out, &mut place, index, result);
+            if index + 1 < results.len() { out.push_str(", ") } else { out.push_str(" = ") }
         }
         if let Some(words) = inst.attachments.as_ref().and_then(|all| all.unknown_flags) {
-            out.extend([&self.func.names[words], " "]);
+            out.push_all([&self.func.names[words], " "]);
         }
         opcode(out, inst);
-        let is_machine_opcode = !place.desc.props().contains(InstProps::COMMON);
-        let mut comments = inline_asm::Comments::new(inst, self.numbering());
-        for (index, operand) in (defs..).zip(&operands[defs..]) {
-            match *operand {
-                _ if index == defs => out.push(' '),
-                // These are half of all operands.
-                Operand::Imm(0) if is_machine_opcode => {
-                    out.push_str(", 0");
-                    continue;
-                }
-                Operand::Reg(read) if read == RegOperand::implicit_use(reg::EXEC) => {
-                    out.push_str(", implicit $exec");
-                    continue;
-                }
-                Operand::Reg(read) if read == RegOperand::implicit_use(reg::MODE) => {
-                    out.push_str(", implicit $mode");
-                    continue;
-                }
-                _ => out.push_str(", "),
+        if !inputs.is_empty() {
+            out.push_str(" ");
+            for (index, input) in (results.len()..).zip(inputs) {
+                self.placed_operand(out, &mut place, index, input);
+                out.push_str(", ");
             }
-            self.placed_operand(out, &mut place, index, operand);
-            comments.write(out, index);
+            out.take_back(", ");
         }
         if inst.attachments.is_some() || inst.debug_location.is_some() {
             self.attachments(out, inst);
         }
         for (index, memory) in inst.memory.iter().enumerate() {
-            out.push_str(if index == 0 { " :: " } else { ", " });
+            if index == 0 {
+                out.push_str(" :: ")
+            } else {
+                out.push_str(", ")
+            }
             self.memory(out, memory);
         }
     }
 
-    /// One operand by itself, with its type and its tie.
-    pub fn operand(&self, out: &mut String, id: InstId, index: usize) {
-        let inst = &self.func[id];
-        self.placed_operand(out, &mut Place::new(&self.cx, inst), index, &inst.operands[index]);
-    }
-
     #[cold]
-    fn attachments(&self, out: &mut String, inst: &Inst) {
+    fn attachments(&self, out: &mut Buffer, inst: &Inst) {
         let (names, none) = (&self.func.names, Attachments::default());
         let all = inst.attachments.as_deref().unwrap_or(&none);
         let symbol = |symbol| format!("<mcsymbol {}>", &names[symbol]);
@@ -85,7 +80,8 @@ impl Printer<'_> {
     }
 }
 
-fn opcode(out: &mut String, inst: &Inst) {
+#[inline]
+fn opcode(out: &mut Buffer, inst: &Inst) {
     let unspelled = InstFlags::BUNDLED_PRED | InstFlags::BUNDLED_SUCC | InstFlags::RELOAD_REUSE;
     let mut left = inst.flags.difference(unspelled);
     if left == InstFlags::NO_FP_EXCEPT {
@@ -97,8 +93,9 @@ fn opcode(out: &mut String, inst: &Inst) {
         && let Some(&(word, flag)) = words.find(|(_, flag)| left.contains(*flag))
     {
         out.push_str(word);
-        out.push(' ');
+        out.push_str(" ");
         left.remove(flag);
     }
-    out.push_str(inst.opcode.name());
+    let (text, length) = inst.opcode.spelling();
+    out.push_start(text, length);
 }

@@ -3,57 +3,56 @@
 use super::Printer;
 use super::operand::{parenthesized_type, push_offset};
 use crate::mir::{AddressSpace, IrName, MemBase, MemFlags, MemOperand};
+use crate::text::Buffer;
 use crate::text::spelling::{
-    MEM_BASES, MEM_FLAGS, ORDERINGS, TARGET_MEM_FLAGS, preposition, push_integer, push_name,
-    push_string, word_for,
+    MEM_BASES, MEM_FLAGS, ORDERINGS, TARGET_MEM_FLAGS, preposition, push_name, push_string,
+    word_for,
 };
 
 impl Printer<'_> {
-    pub fn memory(&self, out: &mut String, memory: &MemOperand) {
-        out.push('(');
+    pub fn memory(&self, out: &mut Buffer, memory: &MemOperand) {
+        out.push_str("(");
         self.access(out, memory);
         match memory.ty {
             Some(ty) => parenthesized_type(out, ty),
             None => out.push_str("unknown-size"),
         }
         if memory.base != MemBase::Unknown || memory.offset != 0 {
-            out.push(' ');
-            out.push_str(preposition(memory.flags));
-            out.push(' ');
+            out.push_all([" ", preposition(memory.flags), " "]);
             self.memory_base(out, memory.base);
             push_offset(out, memory.offset);
         }
-        if memory
-            .ty
-            .is_none_or(|ty| ty.bytes() != 0 && u64::from(ty.bytes()) != memory.align().bytes())
-        {
+        let align = memory.align();
+        if memory.ty.is_none_or(|ty| ty.bytes() != 0 && u64::from(ty.bytes()) != align.bytes()) {
             out.push_str(", align ");
-            push_integer(out, memory.align().bytes());
+            out.push_integer(align.bytes());
         }
-        if memory.align() != memory.base_align {
+        if align != memory.base_align {
             out.push_str(", basealign ");
-            push_integer(out, memory.base_align.bytes());
+            out.push_integer(memory.base_align.bytes());
         }
-        out.extend(memory.metadata.map(|metadata| &self.func.names[metadata]));
+        if let Some(metadata) = memory.metadata {
+            out.push_str(&self.func.names[metadata]);
+        }
         if memory.space != AddressSpace::FLAT {
             out.push_str(", addrspace ");
-            push_integer(out, memory.space.0);
+            out.push_integer(memory.space.0);
         }
-        out.push(')');
+        out.push_str(")");
     }
 
     /// The words before the size.
-    fn access(&self, out: &mut String, memory: &MemOperand) {
+    fn access(&self, out: &mut Buffer, memory: &MemOperand) {
         if !memory.flags.difference(MemFlags::LOAD | MemFlags::STORE).is_empty() {
             let is_set = |(_, flag): &&(&str, MemFlags)| memory.flags.contains(*flag);
-            MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.extend([word, " "]));
+            MEM_FLAGS.iter().filter(is_set).for_each(|(word, _)| out.push_all([word, " "]));
             TARGET_MEM_FLAGS
                 .iter()
                 .filter(is_set)
-                .for_each(|(word, _)| out.extend(["\"", word, "\" "]));
+                .for_each(|(word, _)| out.push_all(["\"", word, "\" "]));
         }
         if let Some(words) = memory.unknown_flags {
-            out.extend([&self.func.names[words], " "]);
+            out.push_all([&self.func.names[words], " "]);
         }
         if memory.flags.contains(MemFlags::LOAD) {
             out.push_str("load ");
@@ -67,11 +66,11 @@ impl Printer<'_> {
             out.push_str(") ");
         }
         for ordering in [memory.ordering, memory.failure_ordering].into_iter().flatten() {
-            out.extend([word_for(ORDERINGS, ordering), " "]);
+            out.push_all([word_for(ORDERINGS, ordering), " "]);
         }
     }
 
-    fn memory_base(&self, out: &mut String, base: MemBase) {
+    fn memory_base(&self, out: &mut Buffer, base: MemBase) {
         let names = &self.func.names;
         match base {
             MemBase::Frame(index) => self.frame_reference(out, index),
@@ -79,10 +78,10 @@ impl Printer<'_> {
                 out.push_str(if matches!(base, MemBase::Value(_)) { "%ir." } else { "@" });
                 match name {
                     IrName::Named(name) => push_name(out, &names[name]),
-                    IrName::Numbered(number) => push_integer(out, number),
+                    IrName::Numbered(number) => out.push_integer(number),
                 }
             }
-            MemBase::Constant(constant) => out.extend(["`", &names[constant], "`"]),
+            MemBase::Constant(constant) => out.push_all(["`", &names[constant], "`"]),
             MemBase::Other(text) => out.push_str(&names[text]),
             worded => out.push_str(word_for(MEM_BASES, worded)),
         }

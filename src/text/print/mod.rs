@@ -11,6 +11,7 @@ mod operand;
 use bitvec::vec::BitVec;
 use rayon::prelude::*;
 
+use super::Buffer;
 use super::yaml::Writer;
 use crate::mir::{Context, Function};
 use crate::target::Release;
@@ -29,13 +30,14 @@ const INSTS_PER_RUN: usize = 2048;
 const BYTES_PER_INST: usize = 128;
 const HEADER_BYTES: usize = 6 << 10;
 
-/// Writes the function's whole document, from `---` to `...`.
-pub fn print_function(out: &mut String, cx: &Context, func: &Function, detail: Detail) {
+/// The function's whole document, from `---` to `...`.
+pub fn print_function(cx: &Context, func: &Function, detail: Detail) -> Buffer {
     let printer = Printer::new(cx, func).with_detail(detail);
-    out.reserve(HEADER_BYTES + func.inst_count() * BYTES_PER_INST);
-    printer.opening(out);
-    printer.blocks(out, func.blocks());
+    let mut out = Buffer::with_capacity(HEADER_BYTES + func.inst_count() * BYTES_PER_INST);
+    printer.opening(&mut out);
+    printer.blocks(&mut out, func.blocks());
     out.push_str(printer.ending());
+    out
 }
 
 pub struct Printer<'a> {
@@ -68,28 +70,28 @@ impl<'a> Printer<'a> {
     }
 
     /// Hands the document to `write` a few pieces at a time, so that it never has to exist whole.
-    pub fn stream<E>(&self, write: &mut dyn FnMut(&[String]) -> Result<(), E>) -> Result<(), E> {
-        let mut opening = String::new();
+    pub fn stream<E>(&self, write: &mut dyn FnMut(&[Buffer]) -> Result<(), E>) -> Result<(), E> {
+        let mut opening = Buffer::default();
         self.opening(&mut opening);
         write(&[opening])?;
         let blocks = self.func.blocks();
         let per_run = (blocks.len() * INSTS_PER_RUN).div_ceil(self.func.inst_count().max(1)).max(1);
-        let mut pieces = vec![String::new(); 4 * rayon::current_num_threads()];
+        let mut pieces = vec![Buffer::default(); 4 * rayon::current_num_threads()];
         for wave in blocks.chunks(per_run * pieces.len()) {
-            pieces.iter_mut().for_each(String::clear);
+            pieces.iter_mut().for_each(Buffer::clear);
             wave.par_chunks(per_run)
                 .zip(&mut pieces)
                 .for_each(|(run, piece)| self.blocks(piece, run));
             write(&pieces)?;
         }
-        write(&[self.ending().into()])
+        write(&[self.ending().to_owned().into()])
     }
 
     fn has_body(&self) -> bool {
         self.func.entry().is_some() || self.detail == Detail::Full
     }
 
-    fn opening(&self, out: &mut String) {
+    fn opening(&self, out: &mut Buffer) {
         out.push_str("---");
         self.header(out);
         out.push_str(if self.has_body() { "\nbody:             |\n" } else { "\n" });
@@ -104,7 +106,7 @@ impl<'a> Printer<'a> {
     }
 
     /// Every key but `body`, each after a line break.
-    pub fn header(&self, out: &mut String) {
+    pub fn header(&self, out: &mut Buffer) {
         self.header_entries(&mut Writer::new(out, self.cx.release, self.detail));
     }
 }

@@ -2,8 +2,8 @@
 
 use nom::combinator::{consumed, opt};
 
+use super::Reader;
 use super::unknown::registered;
-use super::{Reader, plain};
 use crate::diagnostic::Span;
 use crate::mir::{Inst, InstFlags, Operand, RegFlags};
 use crate::target::{InstDesc, Opcode, op};
@@ -19,15 +19,15 @@ const MAX_OPERANDS: usize = u16::MAX as usize;
 
 impl Reader<'_> {
     /// Fills in an empty instruction, which is too large to hand back cheaply.
+    #[inline(always)]
     pub(super) fn inst(&mut self, rest: &mut &str, inst: &mut Inst) -> Result<()> {
         let line = *rest;
-        match plain::head(self.cx.release, line.as_bytes(), inst) {
-            Some(after) => *rest = &line[line.len() - after.len()..],
-            None => self.head(rest, inst)?,
-        }
-        let desc = self.cx.desc(inst);
-        inst.make_room_for(desc);
-        self.plain_operands(rest, inst);
+        let (desc, operands) = match self.plain_head(line.as_bytes(), inst) {
+            Some(head) => head,
+            None => (self.head(rest, inst)?, rest.as_bytes()),
+        };
+        let after = self.plain_operands(operands, &mut inst.operands, MAX_OPERANDS - 1);
+        *rest = skip_blanks(&line[line.len() - after.len()..]);
         inst.constrain(desc, 0..inst.operands.len());
         if !is_operands_end(rest) {
             self.operands(rest, inst, desc)?;
@@ -47,23 +47,13 @@ impl Reader<'_> {
         Ok(())
     }
 
-    #[inline(always)]
-    fn plain_operands(&self, rest: &mut &str, inst: &mut Inst) {
-        let after = plain::operands(
-            self.cx.release,
-            &self.stack,
-            rest.as_bytes(),
-            &mut inst.operands,
-            MAX_OPERANDS - 1,
-        );
-        *rest = skip_blanks(&rest[rest.len() - after.len()..]);
-    }
-
     #[inline(never)]
-    fn head(&mut self, rest: &mut &str, inst: &mut Inst) -> Result<()> {
+    fn head(&mut self, rest: &mut &str, inst: &mut Inst) -> Result<InstDesc> {
         let head = self.parse(rest, head)?;
         let opcode = self.cx.release.opcode(head.opcode);
         inst.opcode = opcode.map_or_else(|| self.unknown_opcode(head.opcode), Ok)?;
+        let desc = self.cx.desc(inst);
+        inst.make_room_for(desc);
         for result in &head.results {
             inst.operands.push(self.reg_operand(result, RegFlags::DEF)?.into());
             self.limit_operands(inst, result.0)?;
@@ -74,7 +64,7 @@ impl Reader<'_> {
         if !head.flags.is_empty() {
             self.flags(head.flags, inst)?;
         }
-        Ok(())
+        Ok(desc)
     }
 
     fn flags(&mut self, words: &str, inst: &mut Inst) -> Result<()> {
@@ -136,7 +126,8 @@ impl Reader<'_> {
             self.limit_operands(inst, text)?;
             self.parse(rest, operand_end)?;
             let count = inst.operands.len();
-            self.plain_operands(rest, inst);
+            let after = self.plain_operands(rest.as_bytes(), &mut inst.operands, MAX_OPERANDS - 1);
+            *rest = skip_blanks(&rest[rest.len() - after.len()..]);
             inst.constrain(desc, count..inst.operands.len());
         }
         ties.into_iter().try_for_each(|(def, used, text)| self.tie(inst, def, used, text))

@@ -133,9 +133,7 @@ fn number(s: &mut Scanner, ty: &str) -> Result<Option<(String, u64)>> {
     let number = if let Some(format) = format {
         let encoding = float::parse(format, literal);
         let encoding = encoding.ok_or_else(|| s.error(format!("a {ty} cannot hold {literal}")))?;
-        let mut text = String::new();
-        float::print(&mut text, format, encoding);
-        (text, encoding)
+        (float::spell(format, encoding), encoding)
     } else if let (Some(width @ ..=u64::BITS), Ok(("", digits))) = (width, int_literal(literal))
         && let Operand::Int { value, .. } = constants::integer(width, digits, &mut Names::default())
     {

@@ -7,15 +7,16 @@ use crate::text::Result;
 use crate::text::novelties::Novelties;
 
 /// No mapping of the format has nearly so many keys.
-const MAX_KEYS: usize = 128;
+const MAX_KEYS: usize = u128::BITS as usize;
 
 pub struct Mapping<'n> {
     node: &'n Node<'n>,
     entries: &'n [Entry<'n>],
     novelties: &'n Novelties,
-    /// Which entries have been asked for. All before `next` have.
-    taken: [bool; MAX_KEYS],
+    /// The first entry that has not been asked for.
     next: usize,
+    /// A bit for each later one that has.
+    taken_early: u128,
 }
 
 impl<'n> Mapping<'n> {
@@ -33,14 +34,18 @@ impl<'n> Mapping<'n> {
             Kind::Empty => &[],
             Kind::Scalar(_) | Kind::List(_) => return Err(node.error("expected a mapping")),
         };
-        let mut mapping = Self { node, entries, novelties, taken: [false; MAX_KEYS], next: 0 };
+        let mut mapping = Self { node, entries, novelties, next: 0, taken_early: 0 };
         let value = read(&mut mapping)?;
-        mapping.refuse_the_rest().map(|()| value)
+        if mapping.next < entries.len() {
+            mapping.refuse_the_rest()?;
+        }
+        Ok(value)
     }
 
+    #[cold]
     fn refuse_the_rest(&self) -> Result<()> {
         let Self { entries, novelties, .. } = *self;
-        for index in (self.next..entries.len()).filter(|&index| !self.taken[index]) {
+        for index in (self.next..entries.len()).filter(|&index| !self.is_taken_early(index)) {
             let entry = &entries[index];
             match entries[..index].iter().find(|earlier| earlier.key == entry.key) {
                 Some(first) => {
@@ -54,12 +59,19 @@ impl<'n> Mapping<'n> {
         Ok(())
     }
 
+    fn is_taken_early(&self, index: usize) -> bool {
+        self.taken_early >> index & 1 == 1
+    }
+
     #[inline(always)]
     pub fn take(&mut self, key: &str) -> Option<&'n Node<'n>> {
         match self.entries.get(self.next) {
             _ if !self.novelties.release.knows_key(key) => None,
             // Asked in llc's order, the first entry that is left is the right one.
-            Some(entry) if entry.key == key => Some(self.take_at(self.next)),
+            Some(entry) if entry.key == key && self.taken_early == 0 => {
+                self.next += 1;
+                Some(&entry.value)
+            }
             Some(_) => self.find(key),
             None => None,
         }
@@ -67,18 +79,13 @@ impl<'n> Mapping<'n> {
 
     #[inline(never)]
     fn find(&mut self, key: &str) -> Option<&'n Node<'n>> {
-        let mut later = self.next + 1..self.entries.len();
-        let index = later.find(|&index| self.entries[index].key == key && !self.taken[index])?;
-        Some(self.take_at(index))
-    }
-
-    #[inline(never)]
-    fn take_at(&mut self, index: usize) -> &'n Node<'n> {
-        self.taken[index] = true;
-        while self.taken[self.next] {
-            self.next += 1;
-        }
-        &self.entries[index].value
+        let mut left = self.entries.iter().zip(0..).skip(self.next);
+        let (entry, index) =
+            left.find(|&(it, index)| it.key == key && !self.is_taken_early(index))?;
+        self.taken_early |= 1 << index;
+        self.next += (self.taken_early >> self.next).trailing_ones() as usize;
+        self.taken_early &= u128::MAX << self.next;
+        Some(&entry.value)
     }
 
     /// Keeps an entry as it is written, because not all of its value was understood.
@@ -88,21 +95,27 @@ impl<'n> Mapping<'n> {
     }
 
     /// Like [`Self::take`], but `''` counts as absent.
-    #[inline]
+    #[inline(always)]
     pub fn take_filled(&mut self, key: &str) -> Option<&'n Node<'n>> {
         self.take(key).filter(|node| !node.text().is_ok_and(str::is_empty))
     }
 
+    #[inline(always)]
     pub fn require(&mut self, key: &str) -> Result<&'n Node<'n>> {
-        self.take(key).ok_or_else(|| self.node.error(format!("missing required key '{key}'")))
+        self.take(key).ok_or_else(|| self.missing(key))
     }
 
-    #[inline]
+    #[cold]
+    fn missing(&self, key: &str) -> Diagnostic {
+        self.node.error(format!("missing required key '{key}'"))
+    }
+
+    #[inline(always)]
     pub fn list(&mut self, key: &str) -> Result<&'n [Node<'n>]> {
         self.take(key).map_or(Ok(&[]), Node::items)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get<T: Value>(&mut self, key: &str) -> Result<Option<T>> {
         self.take(key).map(T::read).transpose()
     }
@@ -112,7 +125,7 @@ impl<'n> Mapping<'n> {
     }
 
     /// Overwrites `place` if the key is there.
-    #[inline]
+    #[inline(always)]
     pub fn update<T: Value>(&mut self, key: &str, place: &mut T) -> Result<()> {
         if let Some(value) = self.get(key)? {
             *place = value;
@@ -127,6 +140,7 @@ pub trait Value: Sized {
 
     fn from_text(text: &str) -> Option<Self>;
 
+    #[inline(never)]
     fn read(node: &Node) -> Result<Self> {
         Self::from_text(node.text()?)
             .ok_or_else(|| node.error(format!("expected {}", Self::EXPECTED)))
@@ -136,6 +150,7 @@ pub trait Value: Sized {
 impl Value for bool {
     const EXPECTED: &str = "true or false";
 
+    #[inline]
     fn from_text(text: &str) -> Option<Self> {
         match text {
             "false" | "False" | "FALSE" | "no" | "No" | "NO" | "n" | "N" | "off" | "Off"

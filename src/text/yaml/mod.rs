@@ -21,7 +21,7 @@ use super::scanner::Scanner;
 use crate::diagnostic::{Diagnostic, Span};
 
 /// Room for the tree of a header as llc writes it.
-pub const USUAL_ARENA_BYTES: usize = 15 << 10;
+pub const USUAL_ARENA_BYTES: usize = 20 << 10;
 
 /// It borrows from the file and from an arena.
 #[derive(Clone, Copy, Debug)]
@@ -70,10 +70,12 @@ pub fn parse<'a>(pieces: &[&'a str], file: &str, arena: &'a Bump) -> Result<Node
 }
 
 impl<'a> Node<'a> {
+    #[cold]
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         Diagnostic::error(message).at(self.span)
     }
 
+    #[inline]
     pub fn text(&self) -> Result<&'a str> {
         match self.kind {
             Kind::Scalar(text) => Ok(text),

@@ -4,17 +4,16 @@ use std::fmt::Write;
 
 use crate::mir::Align;
 use crate::target::{PhysReg, Release};
+use crate::text::Buffer;
 use crate::text::Detail;
-use crate::text::spelling::push_integer;
 
 const WRAP_COLUMN: usize = 70;
-/// With its key it is cut to this length. To write it all and take some back is faster than to
-/// write some.
-const PADDED_COLON: &str = ":                ";
+/// How far after the start of its key a value stands, outside flow collections.
+const PADDED_KEY: usize = 17;
 
 /// Every line break is written just before the line that it starts.
 pub struct Writer<'a> {
-    out: &'a mut String,
+    out: &'a mut Buffer,
     release: Release,
     detail: Detail,
     line_start: usize,
@@ -38,7 +37,7 @@ enum Style {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(out: &'a mut String, release: Release, detail: Detail) -> Self {
+    pub fn new(out: &'a mut Buffer, release: Release, detail: Detail) -> Self {
         Self {
             line_start: out.len(),
             out,
@@ -51,14 +50,9 @@ impl<'a> Writer<'a> {
 
     #[inline(always)]
     fn new_line(&mut self, indent: usize) {
-        self.line_start = self.out.len() + 1;
-        match indent {
-            0 => self.out.push('\n'),
-            2 => self.out.push_str("\n  "),
-            4 => self.out.push_str("\n    "),
-            6 => self.out.push_str("\n      "),
-            _ => self.out.extend(std::iter::once('\n').chain(std::iter::repeat_n(' ', indent))),
-        }
+        self.out.push_str("\n");
+        self.line_start = self.out.len();
+        self.out.push_spaces(indent);
     }
 
     fn column(&self) -> usize {
@@ -95,21 +89,23 @@ impl<'a> Writer<'a> {
     fn bare_key(&mut self, key: &str) {
         self.separate();
         self.out.push_str(key);
-        self.out.push(':');
+        self.out.push_str(":");
     }
 
     /// Writes a key whose value follows on this line.
-    #[inline(never)]
+    #[inline(always)]
     pub fn key(&mut self, key: &str) {
+        self.room_for_key(key.len()).copy_from_slice(key.as_bytes());
+    }
+
+    /// Writes all around a key. Its caller knows the key when it is compiled, and so copies it best.
+    #[inline(never)]
+    fn room_for_key(&mut self, length: usize) -> &mut [u8] {
         self.separate();
-        let padded_end = self.out.len() + PADDED_COLON.len();
-        self.out.push_str(key);
-        if matches!(self.style, Style::Flow { .. }) || self.out.len() + ": ".len() >= padded_end {
-            self.out.push_str(": ");
-        } else {
-            self.out.push_str(PADDED_COLON);
-            self.out.truncate(padded_end);
-        }
+        let least = if matches!(self.style, Style::Flow { .. }) { 0 } else { PADDED_KEY };
+        let room = self.out.push_spaces(least.max(length + ": ".len()));
+        room[length] = b':';
+        &mut room[..length]
     }
 
     /// An entry that is written whatever its value, by a release that has the key.
@@ -171,6 +167,7 @@ impl<'a> Writer<'a> {
         value.write(self.out);
     }
 
+    #[inline(always)]
     fn bracketed(&mut self, open: &str, close: &str, write: impl FnOnce(&mut Self)) {
         let column = self.column();
         self.out.push_str(open);
@@ -230,13 +227,13 @@ impl<'a> Writer<'a> {
 }
 
 pub trait Scalar {
-    fn write(&self, out: &mut String);
+    fn write(&self, out: &mut Buffer);
 }
 
 impl Scalar for bool {
     #[inline(never)]
-    fn write(&self, out: &mut String) {
-        if *self { out.push_str("true") } else { out.push_str("false") }
+    fn write(&self, out: &mut Buffer) {
+        out.push_bool(*self);
     }
 }
 
@@ -244,8 +241,8 @@ macro_rules! integer_scalars {
     ($($type:ty),*) => {$(
         impl Scalar for $type {
             #[inline(never)]
-            fn write(&self, out: &mut String) {
-                push_integer(out, *self);
+            fn write(&self, out: &mut Buffer) {
+                out.push_integer(*self);
             }
         }
     )*};
@@ -254,22 +251,22 @@ macro_rules! integer_scalars {
 integer_scalars!(u32, u64, i64, usize);
 
 impl Scalar for Align {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut Buffer) {
         self.bytes().write(out);
     }
 }
 
 impl Scalar for PhysReg {
     #[inline(never)]
-    fn write(&self, out: &mut String) {
-        out.push_str("'$");
-        self.write_name(out);
-        out.push('\'');
+    fn write(&self, out: &mut Buffer) {
+        out.push_str("'");
+        out.push_register(*self);
+        out.push_str("'");
     }
 }
 
 impl<T: Scalar> Scalar for Option<T> {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut Buffer) {
         match self {
             Some(value) => value.write(out),
             None => out.push_str("''"),
@@ -282,37 +279,37 @@ impl<T: Scalar> Scalar for Option<T> {
 pub struct Word(pub &'static str);
 
 impl Scalar for Word {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut Buffer) {
         out.push_str(self.0);
     }
 }
 
 impl Scalar for String {
-    fn write(&self, out: &mut String) {
+    fn write(&self, out: &mut Buffer) {
         self.as_str().write(out);
     }
 }
 
 impl Scalar for &str {
-    #[inline(never)]
-    fn write(&self, out: &mut String) {
+    #[inline]
+    fn write(&self, out: &mut Buffer) {
         if self.is_empty() { out.push_str("''") } else { write_text(out, self) }
     }
 }
 
 /// A string, in quotes if LLVM would put it in any.
 pub fn push_scalar(out: &mut String, text: &str) {
-    text.write(out);
+    *out += &Buffer::spell(|out| text.write(out));
 }
 
 #[inline(never)]
-fn write_text(out: &mut String, text: &str) {
+fn write_text(out: &mut Buffer, text: &str) {
     if text.bytes().any(|byte| !matches!(byte, b'\t' | b' '..=b'~')) {
         write_escaped(out, text);
     } else if is_safe_bare(text) {
         out.push_str(text);
     } else {
-        out.extend(["'", &text.replace('\'', "''"), "'"]);
+        out.push_all(["'", &text.replace('\'', "''"), "'"]);
     }
 }
 
@@ -330,17 +327,17 @@ fn is_safe_bare(text: &str) -> bool {
     has_safe_ends && !is_word && !looks_numeric && text.bytes().all(is_safe)
 }
 
-fn write_escaped(out: &mut String, text: &str) {
-    out.push('"');
+fn write_escaped(out: &mut Buffer, text: &str) {
+    out.push_str("\"");
     for character in text.chars() {
         match character {
-            '\\' | '"' => out.extend(['\\', character]),
+            '\\' | '"' => _ = write!(out, "\\{character}"),
             '\n' => out.push_str("\\n"),
             '\t' => out.push_str("\\t"),
             '\r' => out.push_str("\\r"),
             '\0'..' ' => _ = write!(out, "\\x{:02X}", u32::from(character)),
-            _ => out.push(character),
+            _ => _ = out.write_char(character),
         }
     }
-    out.push('"');
+    out.push_str("\"");
 }
