@@ -21,7 +21,6 @@ pub use stretch::{NEW_FRAME_LOWERING, Product};
 
 use crate::asm;
 use crate::diagnostic::{Diagnostic, Source};
-use crate::mir::{Context, Function};
 use crate::pipeline::{Job, Record};
 use crate::text::File;
 
@@ -126,8 +125,9 @@ struct Run<'r, 'f> {
 impl<'f> Run<'_, 'f> {
     fn mir(&mut self) -> Vec<Document<'f>> {
         let (mut module, detail) = (String::new(), self.options.detail);
-        self.options.pipeline.timed("print", self.whole, || self.file.print_module(&mut module));
-        let functions = self.functions(|_, cx, func| Ok(Document::new(cx, func, detail)));
+        let pipeline = &self.options.pipeline;
+        pipeline.timed("print", self.whole, || self.file.print_module(&mut module));
+        let functions = self.in_batches(|batch| Document::all(pipeline, batch, detail));
         std::iter::once(Document::Printed(module.into())).chain(functions).collect()
     }
 
@@ -136,22 +136,23 @@ impl<'f> Run<'_, 'f> {
         let Ok(printer) = printer.map_err(|error| self.whole.diagnostics.push(error)) else {
             return Vec::new();
         };
-        let listings = self.functions(|index, cx, func| printer.list(index, cx, &func));
+        let pipeline = &self.options.pipeline;
+        let list = |Job { index, cx, func, record }: Job<'f, '_>| {
+            let listing = pipeline.timed("print", record, || printer.list(index, cx, &func));
+            listing.map_err(|error| record.diagnostics.push(error)).ok()
+        };
+        let listings = self.in_batches(|batch| batch.into_iter().filter_map(list).collect());
         if self.whole.has_failed() {
             return Vec::new();
         }
         let mut said = Vec::new();
-        let pieces =
-            self.options.pipeline.timed("print", self.whole, || printer.link(listings, &mut said));
+        let pieces = pipeline.timed("print", self.whole, || printer.link(listings, &mut said));
         self.whole.diagnostics.append(&mut said);
         pieces.into_iter().map(|piece| Document::Printed(piece.into())).collect()
     }
 
     /// Reads each function, runs the passes, and gives what `print` makes of those that succeed.
-    fn functions<T: Send>(
-        &mut self,
-        print: impl Fn(usize, Context<'f>, Function) -> Result<T, Diagnostic> + Send + Sync,
-    ) -> Vec<T> {
+    fn in_batches<T: Send>(&mut self, print: impl Fn(Vec<Job<'f, '_>>) -> Vec<T> + Sync) -> Vec<T> {
         let (file, pipeline) = (self.file, &self.options.pipeline);
         let run = |indices: Range<usize>| {
             let mut records = Vec::from_iter(indices.clone().map(|_| Record::default()));
@@ -163,14 +164,10 @@ impl<'f> Run<'_, 'f> {
                 }
             }
             pipeline.run(file, &mut batch);
-            let sound = batch.into_iter().filter(|job| !job.record.has_failed());
-            let printed = Vec::from_iter(sound.filter_map(|Job { index, cx, func, record }| {
-                let printed = pipeline.timed("print", record, || print(index, cx, func));
-                printed.map_err(|error| record.diagnostics.push(error)).ok()
-            }));
-            (printed, records)
+            batch.retain(|job| !job.record.has_failed());
+            (print(batch), records)
         };
-        let mut all = Vec::with_capacity(file.len());
+        let mut all = Vec::new();
         for (printed, records) in file.map_batches(run) {
             all.extend(printed);
             for mut record in records {

@@ -1,7 +1,8 @@
 //! A run's result on its way out.
 
 use crate::mir::{Context, Function};
-use crate::text::{Buffer, Detail, Printer, print_function};
+use crate::pipeline::{Job, Pipeline};
+use crate::text::{Buffer, Detail, Printer, usual_bytes};
 
 pub(super) enum Document<'f> {
     Printed(Buffer),
@@ -10,13 +11,23 @@ pub(super) enum Document<'f> {
 }
 
 impl<'f> Document<'f> {
-    pub fn new(cx: Context<'f>, func: Function, detail: Detail) -> Self {
-        if func.is_large() {
-            return Self::Large(Box::new((cx, func)));
+    /// The functions' texts share one allocation. Many small ones that last would scatter the
+    /// short-lived memory of later batches over fresh pages.
+    pub fn all(pipeline: &Pipeline, batch: Vec<Job<'f, '_>>, detail: Detail) -> Vec<Self> {
+        let small = batch.iter().map(|job| &job.func).filter(|func| !func.is_large());
+        let mut text = Buffer::with_capacity(small.map(usual_bytes).sum());
+        let mut documents = Vec::new();
+        for Job { cx, func, record, .. } in batch {
+            if func.is_large() {
+                documents.push(Self::Printed(std::mem::take(&mut text)));
+                documents.push(Self::Large(Box::new((cx, func))));
+            } else {
+                let print = || Printer::new(&cx, &func).with_detail(detail).document(&mut text);
+                pipeline.timed("print", record, print);
+            }
         }
-        let mut text = print_function(&cx, &func, detail);
-        text.shrink_to_fit();
-        Self::Printed(text)
+        documents.push(Self::Printed(text));
+        documents
     }
 }
 

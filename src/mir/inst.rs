@@ -105,12 +105,12 @@ impl Inst {
         }
     }
 
-    /// Starts its operands anew, with room for those that its opcode always has.
+    /// Makes room for the operands that its opcode always has.
     #[inline(always)]
     pub fn make_room_for(&mut self, desc: InstDesc) {
         let count = desc.num_operands() + desc.implicit_defs().len() + desc.implicit_uses().len();
         if count > self.operands.capacity() {
-            self.operands = Operands::from_vec(Vec::with_capacity(count));
+            self.operands.grow(count);
         }
     }
 

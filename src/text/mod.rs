@@ -24,7 +24,7 @@ mod yaml;
 pub use buffer::Buffer;
 pub use file::{File, MAX_INPUT_BYTES, ReadOptions, Strictness};
 pub use ir::{GlobalSymbol, MetadataValue, SymbolKind};
-pub use print::{Detail, Printer, print_function};
+pub use print::{Detail, Printer, print_function, usual_bytes};
 pub use spelling::{prop_key, push_integer, push_name};
 pub use spread::join_workers;
 pub use yaml::push_scalar;

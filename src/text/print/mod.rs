@@ -32,12 +32,14 @@ const HEADER_BYTES: usize = 6 << 10;
 
 /// The function's whole document, from `---` to `...`.
 pub fn print_function(cx: &Context, func: &Function, detail: Detail) -> Buffer {
-    let printer = Printer::new(cx, func).with_detail(detail);
-    let mut out = Buffer::with_capacity(HEADER_BYTES + func.inst_count() * BYTES_PER_INST);
-    printer.opening(&mut out);
-    printer.blocks(&mut out, func.blocks());
-    out.push_str(printer.ending());
+    let mut out = Buffer::with_capacity(usual_bytes(func));
+    Printer::new(cx, func).with_detail(detail).document(&mut out);
     out
+}
+
+/// Room that a function's document seldom outgrows.
+pub fn usual_bytes(func: &Function) -> usize {
+    HEADER_BYTES + func.inst_count() * BYTES_PER_INST
 }
 
 pub struct Printer<'a> {
@@ -67,6 +69,12 @@ impl<'a> Printer<'a> {
     /// the output.
     fn numbering(&self) -> Release {
         self.cx.target.release()
+    }
+
+    pub fn document(&self, out: &mut Buffer) {
+        self.opening(out);
+        self.blocks(out, self.func.blocks());
+        out.push_str(self.ending());
     }
 
     /// Hands the document to `write` a few pieces at a time, so that it never has to exist whole.
