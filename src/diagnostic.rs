@@ -285,3 +285,13 @@ impl fmt::Display for Diagnostic {
 }
 
 impl std::error::Error for Diagnostic {}
+
+/// `word` as it must stand in a command that is shown to the user.
+pub(crate) fn shell_word(word: &str) -> Cow<'_, str> {
+    // The shell takes `=` and `,` as they are, but the library would quote them.
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "-_=,:./+".contains(it);
+    match shlex::try_quote(word) {
+        Ok(quoted) if word.is_empty() || !word.chars().all(is_plain) => quoted,
+        _ => word.into(),
+    }
+}

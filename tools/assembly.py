@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Rewrites src/target/tables/assembly.txt from one installed LLVM. See README.md beside this file."""
 
-import argparse
 import os
 import re
 import tempfile
@@ -105,10 +104,7 @@ def assembly(known: Facts) -> Table:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("config", type=Path, metavar="LLVM_CONFIG")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep what LLVM answers here, and reuse it")
-    arguments = parser.parse_args()
+    arguments = facts.arguments_for_one_llvm(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
         OUTPUT.write_text(assembly(ask(arguments.config, arguments.keep or Path(scratch))).text())
 

@@ -1,5 +1,6 @@
 """Builds dump.cpp against one installed LLVM and reads what it prints."""
 
+import argparse
 import json
 import shlex
 import subprocess
@@ -64,3 +65,10 @@ def ask(config: Path, work: Path) -> Facts:
         build(config, "dump.cpp", program)
         answers.write_text(output(program, str(len(vocabulary["operand_names"])), MODES, FAMILIES))
     return Facts(release, rows_of(answers), vocabulary)
+
+
+def arguments_for_one_llvm(description: str | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("config", type=Path, metavar="LLVM_CONFIG")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep what LLVM answers here, and reuse it")
+    return parser.parse_args()

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Rewrites src/target/tables/scheduling.txt from one installed LLVM. See README.md beside this file."""
 
-import argparse
 import re
 import tempfile
 from collections import defaultdict
@@ -9,7 +8,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from facts import build, output, rows_of
+from facts import arguments_for_one_llvm, build, output, rows_of
 from table import Table
 
 TABLE = Path(__file__).resolve().parent.parent / "src/target/tables/scheduling.txt"
@@ -59,10 +58,7 @@ def add_halves(table: Table, rows: dict[str, list[list[Any]]]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("config", type=Path, metavar="LLVM_CONFIG")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep what LLVM answers here, and reuse it")
-    arguments = parser.parse_args()
+    arguments = arguments_for_one_llvm(__doc__)
     with tempfile.TemporaryDirectory() as scratch:
         program = (arguments.keep or Path(scratch)) / "scheduling"
         answers = program.with_suffix(".jsonl")

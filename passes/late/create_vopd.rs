@@ -5,23 +5,19 @@ use smallvec::SmallVec;
 
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{Context, Function, Inst, InstId, Operand, Props, Reg, RegOperand};
+use crate::mir::{Context, Function, Inst, InstId, Operand, Reg, RegOperand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{
     Bank, DualEncoding, Generation, InstDesc, OpName, Opcode, PhysReg, Release, op, reg,
 };
 
-pub const PASS: Pass = Pass {
-    name: "gcn-create-vopd",
-    summary: "Pair VALU instructions for dual issue",
-    stage: Stage::LateOptimization,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "gcn-create-vopd",
+    "Pair VALU instructions for dual issue",
+    Stage::LateOptimization,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 /// What the halves may read together: distinct literals, and those with the scalar registers.
 const MOST_LITERALS: usize = 1;

@@ -3,21 +3,13 @@
 
 use crate::analysis::legality::Legality;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Context, Function, InstId, Props, RegOperand};
+use crate::mir::{Context, Function, InstId, RegOperand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{Release, op, reg};
 
-pub const PASS: Pass = Pass {
-    name: "si-fix-vgpr-copies",
-    summary: "Make copies to vector registers read EXEC",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
-    run,
-};
+pub const PASS: Pass =
+    Pass::new("si-fix-vgpr-copies", "Make copies to vector registers read EXEC", Stage::Late, run)
+        .following(Release::LLVM_22);
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
     let legality = Legality::new(cx, func);

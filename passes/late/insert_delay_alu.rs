@@ -7,23 +7,19 @@ use crate::analysis::dataflow::BlockStack;
 use crate::analysis::timing::timing;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Props};
+use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{
     Dependency, InstDesc, InstKind, InstProps, PhysReg, RegUnit, Release, feature, op,
 };
 
-pub const PASS: Pass = Pass {
-    name: "amdgpu-insert-delay-alu",
-    summary: "Announce dependences on recent ALU results with S_DELAY_ALU",
-    stage: Stage::LateOptimization,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "amdgpu-insert-delay-alu",
+    "Announce dependences on recent ALU results with S_DELAY_ALU",
+    Stage::LateOptimization,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 /// How far back `S_DELAY_ALU` can point, in instructions of a pipe or in scalar cycles.
 const VALU_REACH: u8 = 4;

@@ -9,21 +9,17 @@ use crate::analysis::access::{Access, TexturePath};
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::edit::bundle::finalize_bundle;
-use crate::mir::{Context, Function, InstId, MemBase, Operand, Props};
+use crate::mir::{Context, Function, InstId, MemBase, Operand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{Generation, InstKind, InstProps, LlcFault, OpName, Release, feature, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-insert-hard-clauses",
-    summary: "Group memory instructions under S_CLAUSE",
-    stage: Stage::LateOptimization,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "si-insert-hard-clauses",
+    "Group memory instructions under S_CLAUSE",
+    Stage::LateOptimization,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 /// The ISA's types of clause. Only instructions of one type may share one.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -6,22 +6,18 @@ use crate::analysis::reserved::Reserved;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::mir::{
-    Block, BlockId, Context, Function, InstId, Operand, Position, Props, RegFlags, RegOperand,
+    Block, BlockId, Context, Function, InstId, Operand, Position, RegFlags, RegOperand,
 };
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{CallingConv, Generation, OpName, PhysReg, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-late-branch-lowering",
-    summary: "Lower early exits, chain calls and returns to an epilog",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "si-late-branch-lowering",
+    "Lower early exits, chain calls and returns to an epilog",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
     func.require_allocation(PASS.name)?;

@@ -4,24 +4,20 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Position, Props};
+use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Position};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::abi::hardware_field::{self, HardwareField};
 use crate::target::{
     Bank, InstDesc, InstKind, InstProps, LlcFault, OpName, Opcode, OpcodeMap, Release, feature, op,
 };
 
-pub const PASS: Pass = Pass {
-    name: "amdgpu-lower-vgpr-encoding",
-    summary: "Reach the VGPRs above 255 with S_SET_VGPR_MSB",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "amdgpu-lower-vgpr-encoding",
+    "Reach the VGPRs above 255 with S_SET_VGPR_MSB",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 /// Where the MODE register keeps the high bits. `S_SETREG_IMM32_B32` writes them from its constant,
 /// whichever field of MODE it names.

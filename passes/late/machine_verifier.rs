@@ -5,17 +5,8 @@ use crate::mir::{Context, Function, Props};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::verify::verify;
 
-pub const PASS: Pass = Pass {
-    name: "machineverifier",
-    summary: "Verify the function as it stands",
-    stage: Stage::Late,
-    follows: None,
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
-    run,
-};
+pub const PASS: Pass =
+    Pass::new("machineverifier", "Verify the function as it stands", Stage::Late, run);
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
     if !func.props.contains(Props::FAILS_VERIFICATION) {

@@ -4,21 +4,17 @@
 use crate::analysis::units::RegUnits;
 use crate::diagnostic::Diagnostic;
 use crate::edit::bundle::finalize_bundle;
-use crate::mir::{Context, Function, Inst, InstFlags, InstId, Props, RegOperand};
+use crate::mir::{Context, Function, Inst, InstFlags, InstId, RegOperand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{InstKind, InstProps, PhysReg, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-post-ra-bundler",
-    summary: "Bundle runs of like memory instructions",
-    stage: Stage::LateOptimization,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "si-post-ra-bundler",
+    "Bundle runs of like memory instructions",
+    Stage::LateOptimization,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 const MEMORY_ENCODINGS: InstKind = InstKind::MTBUF
     .union(InstKind::MUBUF)

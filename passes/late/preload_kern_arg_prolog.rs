@@ -4,21 +4,17 @@
 
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{Align, Block, Context, Function, LiveIn, Operand, Position, Preloaded, Props};
+use crate::mir::{Align, Block, Context, Function, LiveIn, Operand, Position, Preloaded};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{Bank, Opcode, PhysReg, Release, feature, op};
 
-pub const PASS: Pass = Pass {
-    name: "amdgpu-preload-kern-arg-prolog",
-    summary: "Load preloaded kernel arguments where the firmware does not",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "amdgpu-preload-kern-arg-prolog",
+    "Load preloaded kernel arguments where the firmware does not",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 const SECOND_ENTRY: u64 = 256;
 const MOST_USER_SGPRS: u32 = 16;

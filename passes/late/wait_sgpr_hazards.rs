@@ -9,23 +9,19 @@ use crate::analysis::dataflow::BlockStack;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
 use crate::edit::bundle::move_pc_offsets;
-use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Props, RegOperand};
+use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, RegOperand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{
     Bank, DepCtr, Dependency, Generation, InstKind, InstProps, PhysReg, Release, op, reg,
 };
 
-pub const PASS: Pass = Pass {
-    name: "amdgpu-wait-sgpr-hazards",
-    summary: "Wait for writes to SGPRs that the VALU has read",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "amdgpu-wait-sgpr-hazards",
+    "Wait for writes to SGPRs that the VALU has read",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
     func.require_allocation(PASS.name)?;

@@ -7,21 +7,18 @@ use crate::analysis::liveness::CallersValues;
 use crate::analysis::reserved::Reserved;
 use crate::analysis::units::RegUnits;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{BlockId, Context, Function, InstId, Props};
+use crate::mir::{BlockId, Context, Function, InstId};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::Release;
 
-pub const PASS: Pass = Pass {
-    name: "dead-mi-elimination",
-    summary: "Erase instructions whose results are not used",
-    stage: Stage::Ssa,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[Analysis::Uses, Analysis::Orders],
+pub const PASS: Pass = Pass::new(
+    "dead-mi-elimination",
+    "Erase instructions whose results are not used",
+    Stage::Ssa,
     run,
-};
+)
+.following(Release::LLVM_22)
+.using(&[Analysis::Uses, Analysis::Orders]);
 
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
     let (reserved, callers) = (Reserved::of(cx, func), CallersValues::of(cx, func));

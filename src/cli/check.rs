@@ -85,8 +85,7 @@ fn check<'a>(args: &Args, files: &'a Files, console: &mut Console) -> Result<Sta
     let parse = |source| Baseline::parse(source).map_err(|error| (source, error));
     let baseline = files.baseline.as_ref().map(Input::source).map(parse).transpose()?;
     let mut baseline = baseline.unwrap_or_default();
-    let mut options = args.target.read_options().map_err(here)?;
-    options.release = options.release.or(console.default_release);
+    let options = args.target.read_options(console.default_release).map_err(here)?;
     let subject = match (args.waits, args.strong) {
         (false, _) => Subject::Frames(files.before.as_ref().map(Input::source)),
         (true, false) => Subject::Waits(StrongWaits::Ignore),

@@ -88,7 +88,6 @@ enum Command {
 enum Format {
     Text,
     Json,
-    Html,
 }
 
 /// Runs the `mirpass` program with this process's arguments and standard streams.

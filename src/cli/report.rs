@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::{Console, Failure, write_file};
 use super::filter::FunctionFilter;
-use super::{Format, SUCCESS, Status, TROUBLE};
+use super::{SUCCESS, Status, TROUBLE};
 use crate::diagnostic::{Color, Diagnostic};
 use crate::driver::TargetArgs;
 use crate::report::{Options, Report};
@@ -30,9 +30,15 @@ pub struct Args {
     target: TargetArgs,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Html,
+}
+
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
-    let mut options = args.target.read_options()?;
-    options.release = options.release.or(console.default_release);
+    let options = args.target.read_options(console.default_release)?;
     let input = console.read(&args.input)?;
     let selects = |name: &str| args.functions.selects(name);
     let wanted = Options {

@@ -44,12 +44,13 @@ pub fn release(number: &str) -> Result<Release, String> {
 
 impl TargetArgs {
     /// The options for a command that only looks at a file, and so reads it leniently.
-    pub fn read_options(&self) -> Result<ReadOptions, Diagnostic> {
+    /// `release` stands in for `--llvm`.
+    pub fn read_options(&self, release: Option<Release>) -> Result<ReadOptions, Diagnostic> {
         if self.llvm.len() > 1 {
             return Err(Diagnostic::error("--llvm takes one release here"));
         }
         Ok(ReadOptions {
-            release: self.llvm.first().copied(),
+            release: self.llvm.first().copied().or(release),
             triple: self.mtriple.clone().filter(|triple| !triple.is_empty()),
             cpu: self.mcpu.clone().filter(|cpu| !cpu.is_empty()),
             features: self.mattr.join(","),

@@ -95,7 +95,7 @@ impl Options {
                 },
             },
             strictness: Strictness::Llc,
-            ..args.target.read_options()?
+            ..args.target.read_options(None)?
         };
         let selection = |all: bool, names: &[String]| match all {
             true => Ok(Selection::All),

@@ -108,7 +108,7 @@ fn arguments(
     let release = release.ok_or_else(|| unsupported(format!("needs `{}`", call.name)))?;
     (args.as_llc, args.target.llvm) = (true, vec![release]);
 
-    let target = args.target.read_options()?;
+    let target = args.target.read_options(None)?;
     let (triple, cpu) = (target.triple.as_deref(), target.cpu.as_deref());
     Target::new(release, triple.unwrap_or("amdgcn"), cpu.unwrap_or(""), &target.features)
         .map_err(|error| unsupported(error.to_string()))?;

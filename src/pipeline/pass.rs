@@ -16,14 +16,14 @@ pub struct Pass {
     pub stage: Stage,
     /// The one release that it follows, if it does not follow them all.
     pub follows: Option<Release>,
-    /// What must hold of a function beforehand.
-    pub needs: Props,
-    /// What holds afterwards, and what may no longer.
-    pub sets: Props,
-    pub clears: Props,
-    pub analyses: &'static [Analysis],
-    pub run: fn(&Context, &mut Function, &Analyses) -> Result<(), Diagnostic>,
+    needs: Props,
+    sets: Props,
+    clears: Props,
+    analyses: &'static [Analysis],
+    run: Run,
 }
+
+type Run = fn(&Context, &mut Function, &Analyses) -> Result<(), Diagnostic>;
 
 /// A stretch of llc's pipeline, and a folder of `passes/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +55,46 @@ pub struct Analyses {
 }
 
 impl Pass {
+    /// A pass that follows every release, needs nothing and changes no property.
+    pub const fn new(name: &'static str, summary: &'static str, stage: Stage, run: Run) -> Self {
+        let none = Props::empty();
+        Self {
+            name,
+            summary,
+            stage,
+            follows: None,
+            needs: none,
+            sets: none,
+            clears: none,
+            analyses: &[],
+            run,
+        }
+    }
+
+    /// It follows only this release.
+    pub const fn following(self, release: Release) -> Self {
+        Self { follows: Some(release), ..self }
+    }
+
+    /// These must hold of a function beforehand.
+    pub const fn needing(self, needs: Props) -> Self {
+        Self { needs, ..self }
+    }
+
+    /// These hold afterwards.
+    pub const fn setting(self, sets: Props) -> Self {
+        Self { sets, ..self }
+    }
+
+    /// These may no longer hold afterwards.
+    pub const fn clearing(self, clears: Props) -> Self {
+        Self { clears, ..self }
+    }
+
+    pub const fn using(self, analyses: &'static [Analysis]) -> Self {
+        Self { analyses, ..self }
+    }
+
     pub(super) fn apply(&self, cx: &Context, func: &mut Function) -> Result<(), Diagnostic> {
         let missing: Vec<_> = self.needs.difference(func.props).iter().map(prop_key).collect();
         let has_failed = self.stage == Stage::Generic && func.props.contains(Props::FAILED_ISEL);

@@ -25,6 +25,20 @@ fn round_down(count: u32, granule: u32) -> u32 {
     count - count % granule
 }
 
+/// As many work groups of one size as fit on a compute unit.
+#[derive(Clone, Copy)]
+struct Groups {
+    /// In each.
+    waves: u32,
+    count: u32,
+}
+
+impl Groups {
+    fn total(self) -> u32 {
+        self.waves * self.count
+    }
+}
+
 impl Target {
     pub fn max_waves_per_eu(&self) -> u32 {
         match self.generation() {
@@ -99,43 +113,40 @@ impl Target {
         if waves == 1 { slots } else { (slots / waves).clamp(1, barriers) }
     }
 
+    /// The smallest and the largest work group within `work_items`. None if LDS holds no group.
+    fn extreme_groups(&self, work_items: Bounds, lds_bytes: u32) -> Option<[Groups; 2]> {
+        let in_lds = self.local_memory_size() / lds_bytes.max(1);
+        let groups = |items| {
+            let waves = self.waves_in_group(items);
+            Groups { waves, count: self.max_groups(waves).min(in_lds) }
+        };
+        (in_lds > 0).then(|| [work_items.min, work_items.max].map(groups))
+    }
+
     /// The most waves on a SIMD that LDS and barriers allow, for work groups of a size within
     /// `work_items`.
     pub fn occupancy_for_groups(&self, work_items: Bounds, lds_bytes: u32) -> u32 {
-        let lds_groups = self.local_memory_size() / lds_bytes.max(1);
-        if lds_groups == 0 {
-            return 1;
-        }
-        let groups = |waves| self.max_groups(waves).min(lds_groups);
-        let (small, large) =
-            (self.waves_in_group(work_items.min), self.waves_in_group(work_items.max));
-        let (with_small, with_large) = (small * groups(small), large * groups(large));
-        let waves = if with_large >= with_small || !self.release().weighs_every_group_size() {
-            with_large
+        let Some([small, large]) = self.extreme_groups(work_items, lds_bytes) else { return 1 };
+        let waves = if large.total() >= small.total() || !self.release().weighs_every_group_size() {
+            large.total()
         } else {
             // The small groups can grow into the slots that they leave over.
-            let spare = self.max_waves_per_eu() * self.eus_per_cu() - with_small;
-            with_small + groups(small) * (spare / groups(small)).min(large.saturating_sub(small))
+            let spare = self.max_waves_per_eu() * self.eus_per_cu() - small.total();
+            let growth = (spare / small.count).min(large.waves.saturating_sub(small.waves));
+            small.total() + small.count * growth
         };
         waves.div_ceil(self.eus_per_cu()).clamp(1, self.max_waves_per_eu())
     }
 
     /// The fewest waves on a SIMD, for work groups of a size within `work_items`.
     pub fn least_occupancy_for_groups(&self, work_items: Bounds, lds_bytes: u32) -> u32 {
-        let lds_groups = self.local_memory_size() / lds_bytes.max(1);
-        if lds_groups == 0 {
-            return 1;
-        }
-        let groups = |waves| self.max_groups(waves).min(lds_groups);
-        let (small, large) =
-            (self.waves_in_group(work_items.min), self.waves_in_group(work_items.max));
-        let (with_small, count) = (small * groups(small), groups(large));
-        let waves = if large * count >= with_small {
-            with_small
+        let Some([small, large]) = self.extreme_groups(work_items, lds_bytes) else { return 1 };
+        let waves = if large.total() >= small.total() {
+            small.total()
         } else {
             // The large groups can shrink for as long as no further one fits.
             let slots = self.max_waves_per_eu() * self.eus_per_cu();
-            count * slots.div_ceil(count + 1).max(small).min(large)
+            large.count * slots.div_ceil(large.count + 1).max(small.waves).min(large.waves)
         };
         (waves / self.eus_per_cu()).clamp(1, self.max_waves_per_eu())
     }

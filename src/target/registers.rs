@@ -149,6 +149,18 @@ impl PhysReg {
         }
     }
 
+    /// Whether it is in the VGPRs or the AGPRs.
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        matches!(self.bank(), Bank::Vgpr | Bank::Agpr)
+    }
+
+    /// Whether it is in the SGPRs, the VGPRs or the AGPRs.
+    #[inline]
+    pub fn is_general(self) -> bool {
+        self.is_vector() || self.bank() == Bank::Sgpr
+    }
+
     /// The number of its first register within its bank.
     #[inline]
     pub fn index(self) -> u32 {

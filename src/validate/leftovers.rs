@@ -3,7 +3,7 @@
 
 use super::{AFTER, BEFORE, Pair};
 use crate::mir::{Function, Inst, InstId, Operand, Position, RegOperand};
-use crate::target::{Bank, PhysReg, op};
+use crate::target::{PhysReg, op};
 
 /// Both functions with an `S_NOP` that uses each such result, and the registers. None if they leave
 /// none, or not the same ones, as where the pass removes dead code or allocates registers.
@@ -41,7 +41,7 @@ fn unread(func: &Function) -> Vec<(InstId, PhysReg)> {
             let inst = &func[id];
             let result = inst.defs().next().filter(|it| !it.is_implicit() && !it.is_dead());
             let result = result.and_then(|it| it.reg.phys()).filter(|&it| {
-                matches!(it.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr)
+                it.is_general()
                     && !inst.regs().any(is_condition)
                     && !read.iter().any(|used| used.overlaps(it))
                     && !inst.operands.iter().any(|operand| matches!(operand, Operand::RegMask(_)))

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{AFTER, BEFORE, Counterexample, Doubt, Pair, Validated, Verdict};
-use crate::diagnostic::{Color, Diagnostic, Source, Span, uncolored};
+use crate::diagnostic::{Color, Diagnostic, Source, Span, shell_word, uncolored};
 
 /// The file from before the pass, and the one after it.
 pub type Sources<'a> = Pair<Source<'a>>;
@@ -70,16 +70,8 @@ pub fn message(it: &Counterexample) -> String {
 
 fn command(it: &Counterexample, source: Source) -> String {
     let file = if source.name == "<stdin>" { "-" } else { source.name };
-    // The shell takes `=` and `,` as they are, but the library would quote them.
-    let quoted = |word: &str| match word
-        .chars()
-        .all(|c| c.is_ascii_alphanumeric() || "-_=,:./+".contains(c))
-    {
-        true => word.to_owned(),
-        false => shlex::try_quote(word).map_or_else(|_| word.to_owned(), Into::into),
-    };
     let words = ["mirpass", "run"].into_iter().chain(it.options.iter().map(String::as_str));
-    words.chain([file]).map(quoted).collect::<Vec<_>>().join(" ")
+    words.chain([file]).map(shell_word).collect::<Vec<_>>().join(" ")
 }
 
 pub fn json(all: &[Validated], sources: Sources) -> serde_json::Value {

@@ -21,17 +21,14 @@ use crate::mir::{
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{Bank, InstKind, OpName, Release, class};
 
-pub const PASS: Pass = Pass {
-    name: "si-lower-sgpr-spills",
-    summary: "Save callee-saved SGPRs, and spill SGPRs to lanes of VGPRs",
-    stage: Stage::Frame,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::IS_SSA.union(Props::NO_VREGS),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "si-lower-sgpr-spills",
+    "Save callee-saved SGPRs, and spill SGPRs to lanes of VGPRs",
+    Stage::Frame,
     run,
-};
+)
+.following(Release::LLVM_22)
+.clearing(Props::IS_SSA.union(Props::NO_VREGS));
 
 /// The most VGPRs that the allocation of whole-wave registers is given.
 const WHOLE_WAVE_VGPRS: usize = 10;

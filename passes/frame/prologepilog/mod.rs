@@ -42,20 +42,15 @@ use self::spill::{Bases, Spiller};
 use self::survey::Survey;
 use crate::analysis::stack::StackRules;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{Context, Function, Props};
+use crate::mir::{Context, Function};
 use crate::pipeline::{Analyses, Pass, Stage};
 
-pub const PASS: Pass = Pass {
-    name: "prologepilog",
-    summary: "Lay out the stack frame, insert prologues and epilogues, and resolve frame indices",
-    stage: Stage::Frame,
-    follows: None,
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "prologepilog",
+    "Lay out the stack frame, insert prologues and epilogues, and resolve frame indices",
+    Stage::Frame,
     run,
-};
+);
 
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 

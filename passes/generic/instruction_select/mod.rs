@@ -27,17 +27,16 @@ use crate::mir::{Context, Function, InstFlags, InstId, Props};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, Opcode, Release, Target, op};
 
-pub const PASS: Pass = Pass {
-    name: "instruction-select",
-    summary: "Replace generic instructions by the processor's own",
-    stage: Stage::Generic,
-    follows: Some(Release::LLVM_22),
-    needs: Props::IS_SSA.union(Props::LEGALIZED).union(Props::REG_BANK_SELECTED),
-    sets: Props::SELECTED,
-    clears: Props::empty(),
-    analyses: &[Analysis::Uses, Analysis::Orders],
+pub const PASS: Pass = Pass::new(
+    "instruction-select",
+    "Replace generic instructions by the processor's own",
+    Stage::Generic,
     run,
-};
+)
+.following(Release::LLVM_22)
+.needing(Props::IS_SSA.union(Props::LEGALIZED).union(Props::REG_BANK_SELECTED))
+.setting(Props::SELECTED)
+.using(&[Analysis::Uses, Analysis::Orders]);
 
 /// Says that what stands for an instruction has been written, and that its registers fit.
 struct Selected;

@@ -35,17 +35,17 @@ use crate::mir::{Context, Function, InstId, Props};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{LlcFault, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "legalizer",
-    summary: "Rewrite generic instructions until each is legal for its types",
-    stage: Stage::Generic,
-    follows: Some(Release::LLVM_22),
-    needs: Props::IS_SSA,
-    sets: Props::LEGALIZED,
-    clears: Props::NO_PHIS.union(Props::NO_VREGS),
-    analyses: &[Analysis::Uses, Analysis::Orders],
+pub const PASS: Pass = Pass::new(
+    "legalizer",
+    "Rewrite generic instructions until each is legal for its types",
+    Stage::Generic,
     run,
-};
+)
+.following(Release::LLVM_22)
+.needing(Props::IS_SSA)
+.setting(Props::LEGALIZED)
+.clearing(Props::NO_PHIS.union(Props::NO_VREGS))
+.using(&[Analysis::Uses, Analysis::Orders]);
 
 /// All instructions advance in each round, so only rules that go in circles need this many.
 const MOST_ROUNDS: u32 = 1 << 9;

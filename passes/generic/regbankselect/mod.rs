@@ -29,17 +29,17 @@ use crate::mir::{BankMode, Constraint, Context, Function, InstId, Props, Reg, Ty
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, LlcFault, RegBank, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "regbankselect",
-    summary: "Put each generic register in the scalar, vector or lane mask bank",
-    stage: Stage::Generic,
-    follows: Some(Release::LLVM_22),
-    needs: Props::IS_SSA.union(Props::LEGALIZED),
-    sets: Props::REG_BANK_SELECTED,
-    clears: Props::NO_PHIS,
-    analyses: &[Analysis::Uses, Analysis::Orders],
+pub const PASS: Pass = Pass::new(
+    "regbankselect",
+    "Put each generic register in the scalar, vector or lane mask bank",
+    Stage::Generic,
     run,
-};
+)
+.following(Release::LLVM_22)
+.needing(Props::IS_SSA.union(Props::LEGALIZED))
+.setting(Props::REG_BANK_SELECTED)
+.clearing(Props::NO_PHIS)
+.using(&[Analysis::Uses, Analysis::Orders]);
 
 type Mapper<'f> = MachineIrBuilder<'f, State>;
 

@@ -13,21 +13,17 @@ use crate::analysis::live_list::LiveList;
 use crate::analysis::reserved::Reserved;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, Props, RegFlags};
+use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, RegFlags};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{LlcFault, Opcode, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "branch-relaxation",
-    summary: "Lengthen the branches that cannot reach their destinations",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "branch-relaxation",
+    "Lengthen the branches that cannot reach their destinations",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 

@@ -77,7 +77,7 @@ impl Pseudo<'_, '_> {
         if to.bits() == 16 || from.bits() == 16 {
             return self.copy_half(copy);
         }
-        if !is_vector(to) && to.dwords() <= 2 {
+        if !to.is_vector() && to.dwords() <= 2 {
             return self.copy_short_scalar(copy);
         }
         if to.bits() != from.bits() || from == reg::SCC {
@@ -88,7 +88,7 @@ impl Pseudo<'_, '_> {
                 self.copy_dword(copy, Tuples::default(), Overlap::None)
             }
             Bank::Vgpr | Bank::Agpr => self.copy_vector_tuple(copy),
-            _ if is_vector(from) => Err(copy.illegal("each lane has a value of its own")),
+            _ if from.is_vector() => Err(copy.illegal("each lane has a value of its own")),
             _ => self.copy_scalar_tuple(copy),
         }
     }
@@ -97,7 +97,7 @@ impl Pseudo<'_, '_> {
         let Move { to, from, .. } = copy;
         let by_width = |reg: PhysReg, narrow, wide| if reg.dwords() == 1 { narrow } else { wide };
         let mut at = self.at();
-        let draft = if is_vector(from) {
+        let draft = if from.is_vector() {
             if !matches!(to, reg::VCC | reg::VCC_LO)
                 || from.bank() != Bank::Vgpr
                 || from.dwords() > 1
@@ -153,7 +153,7 @@ impl Pseudo<'_, '_> {
         let is_aligned = |reg: PhysReg| reg.bank() == Bank::Vgpr && reg.index().is_multiple_of(2);
         let has_pairs = to.dwords().is_multiple_of(2)
             && is_aligned(to)
-            && (is_aligned(from) || !is_vector(from));
+            && (is_aligned(from) || !from.is_vector());
         if has_pairs && target.has_mov_b64() {
             self.by_parts(copy, 2, |this, part, tuples| {
                 let tuples = if part.to == to { Tuples::default() } else { tuples };
@@ -212,24 +212,24 @@ impl Pseudo<'_, '_> {
         let holder = |half: PhysReg| half.dword_parts().next().unwrap_or(half);
         let wide = Move { to: holder(to), from: holder(from), kill: copy.kill };
         let has_agpr = to.bank() == Bank::Agpr || from.bank() == Bank::Agpr;
-        if !is_vector(to) && is_vector(from) {
+        if !to.is_vector() && from.is_vector() {
             return Err(copy.illegal("each lane has a value of its own"));
         }
-        if target.uses_real_true16() && is_vector(to) && !has_agpr {
+        if target.uses_real_true16() && to.is_vector() && !has_agpr {
             // llc copies the low half.
-            if !is_vector(from) && from.is_high_half() && !self.cx.options.as_llc {
+            if !from.is_vector() && from.is_high_half() && !self.cx.options.as_llc {
                 return Err(copy.illegal("a scalar's high half must be shifted down first"));
             }
-            let source = if is_vector(from) { from } else { wide.from };
+            let source = if from.is_vector() { from } else { wide.from };
             let is_near = |reg| target.class(class::VGPR_16_Lo128).contains(reg);
             let mut at = self.at();
-            let draft = match is_near(to) && (is_near(from) || !is_vector(from)) {
+            let draft = match is_near(to) && (is_near(from) || !from.is_vector()) {
                 true => at.build(op::V_MOV_B16_t16_e32).def(to).arg(source),
                 false => at.build(op::V_MOV_B16_t16_e64).def(to).imm(0).arg(source).imm(0),
             };
             return Ok(draft.emit());
         }
-        if has_agpr || !is_vector(to) || !(is_vector(from) || target.has(feature::SDWA_SCALAR)) {
+        if has_agpr || !to.is_vector() || !(from.is_vector() || target.has(feature::SDWA_SCALAR)) {
             if to.is_high_half() || from.is_high_half() {
                 return Err(copy.illegal("no instruction reaches the high half there"));
             }
@@ -254,10 +254,6 @@ impl Pseudo<'_, '_> {
 pub(super) enum Overlap {
     None,
     Some,
-}
-
-fn is_vector(reg: PhysReg) -> bool {
-    matches!(reg.bank(), Bank::Vgpr | Bank::Agpr)
 }
 
 /// The number by which llc orders the parts of a copy, even between banks. It has none for the

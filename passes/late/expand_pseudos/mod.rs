@@ -12,22 +12,18 @@ use self::relay::Relay;
 use crate::analysis::legality::select;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{Context, Function, InstId, Operand, Props, RegFlags, RegOperand};
+use crate::mir::{Context, Function, InstId, Operand, RegFlags, RegOperand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::abi::RETURN_ADDRESS;
 use crate::target::{Bank, OpName, Opcode, PhysReg, Release, SubReg, Target, op, sub};
 
-pub const PASS: Pass = Pass {
-    name: "postrapseudos",
-    summary: "Expand copies and the pseudo-instructions that are left after allocation",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "postrapseudos",
+    "Expand copies and the pseudo-instructions that are left after allocation",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 type Result<T = (), E = Diagnostic> = std::result::Result<T, E>;
 

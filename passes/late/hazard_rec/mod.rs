@@ -31,21 +31,17 @@ use self::workarounds::{WORKAROUNDS, Workaround};
 use crate::analysis::usage::Usage;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{Context, Function, InstId, Operand, Position, Props};
+use crate::mir::{Context, Function, InstId, Operand, Position};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{Generation, LlcFault, OpName, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "post-RA-hazard-rec",
-    summary: "Separate the instructions that the hardware does not interlock",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "post-RA-hazard-rec",
+    "Separate the instructions that the hardware does not interlock",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
     // Tests put virtual registers that carry no value where the register does not matter.

@@ -352,7 +352,7 @@ impl File {
             Self::Scalar => target.is_scalar(reg),
             Self::Vgpr => reg.bank() == Bank::Vgpr,
             Self::Agpr => reg.bank() == Bank::Agpr,
-            Self::Vector => matches!(reg.bank(), Bank::Vgpr | Bank::Agpr),
+            Self::Vector => reg.is_vector(),
         }
     }
 }

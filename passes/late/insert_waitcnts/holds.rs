@@ -5,7 +5,7 @@ use super::lds;
 use super::scoreboard::{Place, Scoreboard};
 use crate::analysis::access::Access;
 use crate::mir::{Function, InstId, Operand, RegOperand};
-use crate::target::{Bank, Counter, InstKind, OpName, PhysReg};
+use crate::target::{Counter, InstKind, OpName, PhysReg};
 
 pub fn record(board: &mut Scoreboard, func: &Function, id: InstId, it: Access, started: Events) {
     let machine = board.machine;
@@ -66,16 +66,12 @@ fn is_held(
             }
             Events::STORE_DATA => index == 0,
             Events::LDS_DIRECT => is_any_of(&[OpName::Vdst]),
-            _ => is_vector(reg) && (operand.is_use() || it.is(InstKind::EXP)),
+            _ => reg.is_vector() && (operand.is_use() || it.is(InstKind::EXP)),
         },
         Counter::X => operand.is_use(),
-        Counter::VaVdst => operand.is_def() && is_vector(reg),
-        Counter::VmVsrc => operand.is_use() && is_vector(reg),
-        Counter::Load | Counter::Sample | Counter::Bvh => is_result && is_vector(reg),
+        Counter::VaVdst => operand.is_def() && reg.is_vector(),
+        Counter::VmVsrc => operand.is_use() && reg.is_vector(),
+        Counter::Load | Counter::Sample | Counter::Bvh => is_result && reg.is_vector(),
         Counter::Ds | Counter::Km | Counter::Store => is_result,
     }
-}
-
-pub fn is_vector(reg: PhysReg) -> bool {
-    matches!(reg.bank(), Bank::Vgpr | Bank::Agpr)
 }

@@ -27,23 +27,21 @@ use walk::Walker;
 
 use crate::analysis::access::Access;
 use crate::diagnostic::Diagnostic;
-use crate::mir::{BlockId, Context, Function, Props};
+use crate::mir::{BlockId, Context, Function};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{Generation, InstKind, Release, feature, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-insert-waitcnts",
-    summary: "Wait for memory operations before their results are used",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[Analysis::Orders],
+pub const PASS: Pass = Pass::new(
+    "si-insert-waitcnts",
+    "Wait for memory operations before their results are used",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22)
+.using(&[Analysis::Orders]);
 
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
+    func.require_allocation(PASS.name)?;
     let Some(entry) = func.entry() else { return Ok(()) };
     let mut machine = Machine::of(cx);
     let contents = Contents::of(&machine, func)?;
@@ -133,18 +131,10 @@ impl Contents {
             let opcode = it.inst.opcode;
             let is_everywhere =
                 matches!(opcode, op::S_WAITCNT | op::S_WAITCNT_soft | op::S_WAITCNT_lds_direct);
-            let fault =
-                if machine.is_wait(it) && !is_everywhere && machine.form_of(opcode).is_none() {
-                    format!("{} has no {opcode}", machine.cx.target.cpu())
-                } else if !func.vregs.is_empty()
-                    && !it.inst.is_debug()
-                    && it.inst.regs().any(|operand| operand.reg.virt().is_some())
-                {
-                    format!("{} needs allocated registers, and this has a virtual one", PASS.name)
-                } else {
-                    continue;
-                };
-            return Err(Diagnostic::error(fault).at(it.inst.span));
+            if machine.is_wait(it) && !is_everywhere && machine.form_of(opcode).is_none() {
+                let fault = format!("{} has no {opcode}", machine.cx.target.cpu());
+                return Err(Diagnostic::error(fault).at(it.inst.span));
+            }
         }
         Ok(contents)
     }

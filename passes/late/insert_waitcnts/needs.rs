@@ -3,7 +3,6 @@
 use rustc_hash::FxHashMap;
 
 use super::events::{self, Events, LOAD_COUNTERS};
-use super::holds::is_vector;
 use super::scoreboard::{Place, Scoreboard};
 use super::{lds, vccz};
 use crate::analysis::access::Access;
@@ -136,20 +135,20 @@ pub fn await_operand(board: &mut Scoreboard, it: Access, operand: &RegOperand, w
     let is_kept_half =
         operand.is_use() && operand.tied.is_some() && it.is(InstKind::TIED_SOURCE_NOT_READ);
     // Such an operand is there for liveness alone.
-    if is_kept_half || is_vector(reg) && operand.is_implicit() && it.may_load_or_store() {
+    if is_kept_half || reg.is_vector() && operand.is_implicit() && it.may_load_or_store() {
         return;
     }
     if reg == reg::SCC && operand.is_def() {
         board.await_scc_as_translation(wait);
     }
-    let counters: &[Counter] = match (is_vector(reg), operand.is_def()) {
+    let counters: &[Counter] = match (reg.is_vector(), operand.is_def()) {
         (false, false) => &[Ds, Km],
         (false, true) => &[Ds, Km, X],
         (true, false) if board.has_pending(Events::LDS_DIRECT) => &[Ds, VaVdst, Exp],
         (true, false) => &[Ds, VaVdst],
         (true, true) => &[Ds, VaVdst, Exp, X, VmVsrc],
     };
-    let awaits_loads = is_vector(reg) && !(operand.is_def() && lands_in_order(board, it, reg));
+    let awaits_loads = reg.is_vector() && !(operand.is_def() && lands_in_order(board, it, reg));
     for unit in Place::units(reg) {
         board.await_place(unit, counters, wait);
         if awaits_loads {

@@ -3,7 +3,6 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::events::{self, LOAD_COUNTERS};
-use super::holds::is_vector;
 use super::scoreboard::{Place, Scoreboard};
 use crate::analysis::access::Access;
 use crate::analysis::dominators::Dominators;
@@ -108,7 +107,7 @@ impl Survey {
     }
 
     fn add(&mut self, board: &Scoreboard, it: Access) {
-        let vector = |operand: &RegOperand| operand.reg.phys().filter(|&reg| is_vector(reg));
+        let vector = |operand: &RegOperand| operand.reg.phys().filter(|&reg| reg.is_vector());
         for reg in it.inst.uses().filter_map(vector) {
             self.uses_own_loads |= self.loaded.overlaps(reg);
             self.uses_own_lds_loads |= self.loaded_from_lds.overlaps(reg);

@@ -13,21 +13,17 @@ use sequence::{Awaited, Sequence};
 use crate::analysis::access::Access;
 use crate::diagnostic::Diagnostic;
 use crate::edit::bundle::unpack_bundle;
-use crate::mir::{Context, Function, InstId, MemFlags, Ordering, Props};
+use crate::mir::{Context, Function, InstId, MemFlags, Ordering};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{InstKind, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-memory-legalizer",
-    summary: "Give atomics, fences and volatile accesses their cache policies and waits",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "si-memory-legalizer",
+    "Give atomics, fences and volatile accesses their cache policies and waits",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
     let caches = Caches::of(cx.target);

@@ -10,21 +10,17 @@ use known::Known;
 use crate::analysis::access::Access;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{Context, Function, InstId, Operand, Props};
+use crate::mir::{Context, Function, InstId, Operand};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{InstKind, InstProps, OpName, Opcode, Release, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-mode-register",
-    summary: "Set the rounding mode that each instruction needs",
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "si-mode-register",
+    "Set the rounding mode that each instruction needs",
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 /// The conversions that name their rounding mode in their last operand, and what each becomes.
 const ROUNDING_PSEUDOS: [(Opcode, Opcode); 4] = [

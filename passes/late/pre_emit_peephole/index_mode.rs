@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand, Reg};
-use crate::target::{Bank, op, reg};
+use crate::mir::{BlockId, Context, Function, Inst, InstId, Operand};
+use crate::target::{PhysReg, op, reg};
 
 /// How many instructions may lie between the two `S_SET_GPR_IDX_ON`.
 const REACH: usize = 20;
@@ -65,7 +65,5 @@ fn needless_switches(
 }
 
 fn names_vector_register(inst: &Inst) -> bool {
-    let is_vector =
-        |reg: Reg| reg.phys().is_some_and(|it| matches!(it.bank(), Bank::Vgpr | Bank::Agpr));
-    inst.regs().any(|operand| is_vector(operand.reg))
+    inst.regs().any(|operand| operand.reg.phys().is_some_and(PhysReg::is_vector))
 }

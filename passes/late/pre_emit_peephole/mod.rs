@@ -9,22 +9,18 @@ mod vcc_branches;
 use std::cell::OnceCell;
 
 use crate::diagnostic::{Diagnostic, Span};
-use crate::mir::{BlockId, Context, Function, Props};
+use crate::mir::{BlockId, Context, Function};
 use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::{LlcFault, Release, feature, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-pre-emit-peephole",
-    summary: "Simplify branches on VCC and EXEC, and unpack what can run beside an MFMA",
+pub const PASS: Pass = Pass::new(
+    "si-pre-emit-peephole",
+    "Simplify branches on VCC and EXEC, and unpack what can run beside an MFMA",
     // llc runs it on an `optnone` function too.
-    stage: Stage::Late,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+    Stage::Late,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic> {
     func.require_allocation(PASS.name)?;

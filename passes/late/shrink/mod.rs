@@ -14,17 +14,13 @@ use crate::pipeline::{Analyses, Pass, Stage};
 use crate::target::constants::Format;
 use crate::target::{InstKind, InstProps, LlcFault, OpName, Opcode, Release, feature, op};
 
-pub const PASS: Pass = Pass {
-    name: "si-shrink-instructions",
-    summary: "Use shorter encodings, and swap registers in one instruction",
-    stage: Stage::LateOptimization,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[],
+pub const PASS: Pass = Pass::new(
+    "si-shrink-instructions",
+    "Use shorter encodings, and swap registers in one instruction",
+    Stage::LateOptimization,
     run,
-};
+)
+.following(Release::LLVM_22);
 
 /// The instruction in hand.
 struct Shrinker<'s, 'a> {

@@ -37,21 +37,18 @@ use self::plan::FoldList;
 use crate::analysis::loops::Loops;
 use crate::diagnostic::Diagnostic;
 use crate::edit::builder::Builder;
-use crate::mir::{BlockId, Context, Function, InstId, Operand, Position, Props};
+use crate::mir::{BlockId, Context, Function, InstId, Operand, Position};
 use crate::pipeline::{Analyses, Analysis, Pass, Stage};
 use crate::target::{InstProps, LlcFault, Opcode, PhysReg, Release, op, reg};
 
-pub const PASS: Pass = Pass {
-    name: "si-fold-operands",
-    summary: "Fold constants and copies into the instructions that use them",
-    stage: Stage::Ssa,
-    follows: Some(Release::LLVM_22),
-    needs: Props::empty(),
-    sets: Props::empty(),
-    clears: Props::empty(),
-    analyses: &[Analysis::Uses, Analysis::Orders, Analysis::Loops],
+pub const PASS: Pass = Pass::new(
+    "si-fold-operands",
+    "Fold constants and copies into the instructions that use them",
+    Stage::Ssa,
     run,
-};
+)
+.following(Release::LLVM_22)
+.using(&[Analysis::Uses, Analysis::Orders, Analysis::Loops]);
 
 fn run(cx: &Context, func: &mut Function, analyses: &Analyses) -> Result<(), Diagnostic> {
     let mut folder = Folder {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::Legality;
 use crate::mir::{Inst, Operand, Reg, RegOperand};
-use crate::target::{Bank, InstDesc, InstKind, OpName, OperandDesc, SubReg, class, op, reg};
+use crate::target::{InstDesc, InstKind, OpName, OperandDesc, SubReg, class, op, reg};
 
 /// A shared limit that an instruction exceeds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -155,7 +155,7 @@ impl Legality<'_> {
     fn is_on_bus(self, read: &RegOperand) -> bool {
         match read.reg {
             Reg::Virt(_) => self.is_sgpr(read.reg),
-            Reg::Phys(phys) if matches!(phys.bank(), Bank::Vgpr | Bank::Agpr) => false,
+            Reg::Phys(phys) if phys.is_vector() => false,
             Reg::Phys(reg::SGPR_NULL | reg::SGPR_NULL64) => false,
             Reg::Phys(phys) if read.is_implicit() => {
                 matches!(phys, reg::VCC | reg::VCC_LO | reg::M0)

@@ -7,7 +7,7 @@ use crate::check::checker::Checker;
 use crate::check::program::action::{self, Action, Computation};
 use crate::check::program::pairing::whole_wave_registers;
 use crate::check::state::machine::Active;
-use crate::check::state::places::{Class, Place, half_of, is_vector};
+use crate::check::state::places::{Class, Place, half_of};
 use crate::check::values::value::{Traits, Value};
 use crate::check::verdict::{Finding, Kind};
 use crate::diagnostic::Span;
@@ -105,10 +105,11 @@ impl Checker<'_> {
             match operand
                 .as_reg()
                 .and_then(read_register)
-                .filter(|&reg| is_vector(reg))
+                .filter(|&reg| reg.is_vector())
                 .zip(now.phys())
             {
-                Some(_) if lane.is_some() && action::result(new).is_some_and(is_vector) => {}
+                Some(_)
+                    if lane.is_some() && action::result(new).is_some_and(PhysReg::is_vector) => {}
                 Some(twins) => self.compare(
                     twins,
                     lane.map_or(Active::All, |lane| Active::Numbered(1 << lane)),
@@ -153,8 +154,11 @@ impl Checker<'_> {
     /// reported once.
     #[inline]
     pub fn compare(&mut self, (old, new): Twins, active: Active, needed: Span) {
-        let (classes, active) =
-            if is_vector(new) { (active.classes(), active) } else { (Class::of(new), Active::All) };
+        let (classes, active) = if new.is_vector() {
+            (active.classes(), active)
+        } else {
+            (Class::of(new), Active::All)
+        };
         for dword in 0..old.dwords().min(new.dwords()) {
             let Some((ours, theirs)) = self.places_of((old, new), dword) else { continue };
             let (before, after) = (&self.state.before.store, &self.state.after.store);
@@ -220,7 +224,7 @@ fn depends_on_exec(inst: &Inst, action: Action) -> bool {
         _ => inst
             .regs()
             .filter_map(|operand| operand.reg.phys())
-            .any(|reg| is_vector(reg) || reg.overlaps(reg::EXEC)),
+            .any(|reg| reg.is_vector() || reg.overlaps(reg::EXEC)),
     }
 }
 

@@ -6,7 +6,7 @@ use bitvec::prelude::*;
 use crate::check::program::action;
 use crate::check::program::pairing::whole_wave_registers;
 use crate::check::state::machine::Machine;
-use crate::check::state::places::{Class, is_vector, slot_of};
+use crate::check::state::places::{Class, slot_of};
 use crate::check::values::value::Traits;
 use crate::mir::{Context, Function, Inst, InstFlags, Operand};
 use crate::target::{Bank, CallingConv, PhysReg, RegUnit, abi, reg};
@@ -117,7 +117,7 @@ impl Convention {
     /// The classes of `reg` that must be as on entry, for a register that is or is not passed on.
     pub fn kept(&self, reg: PhysReg, outgoing: &Registers) -> &'static [Class] {
         let keeps_running = self.is_saved.contains(reg) && !outgoing.contains(reg);
-        let keeps_resting = is_vector(reg)
+        let keeps_resting = reg.is_vector()
             && self.has_idle_lanes()
             && !(self.role == Role::Chain && abi::is_chain_scratch(reg));
         match (keeps_running, keeps_resting) {
@@ -165,8 +165,7 @@ impl Convention {
 
 /// Whether code is free to use the 32-bit register `reg` for its values.
 pub fn is_allocatable(reg: PhysReg) -> bool {
-    matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr)
-        || matches!(reg, reg::VCC_LO | reg::VCC_HI | reg::SCC | reg::M0)
+    reg.is_general() || matches!(reg, reg::VCC_LO | reg::VCC_HI | reg::SCC | reg::M0)
 }
 
 /// Those of `listed` that `func` must keep. Callers that are all known are told what it writes.

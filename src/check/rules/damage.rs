@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use crate::check::checker::Checker;
 use crate::check::state::history::Writer;
 use crate::check::state::machine::Active;
-use crate::check::state::places::{Class, is_vector};
+use crate::check::state::places::Class;
 use crate::check::state::store::{Cell, LANES, StepId, lanes_of};
 use crate::check::values::value::{Traits, Value};
 use crate::check::verdict::{Finding, Kind, Lanes};
@@ -84,7 +84,7 @@ impl Checker<'_> {
         damage: &Damage,
         describe: impl Fn(&str) -> String,
     ) -> Finding {
-        let lanes = Some(damage.lanes).filter(|_| is_vector(reg));
+        let lanes = Some(damage.lanes).filter(|_| reg.is_vector());
         let what = match lanes {
             None => reg.to_string(),
             Some(lanes @ (Lanes::Active | Lanes::Inactive)) => format!("the {lanes} of {reg}"),

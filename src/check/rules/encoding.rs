@@ -2,7 +2,6 @@
 
 use smallvec::SmallVec;
 
-use crate::check::state::places::is_vector;
 use crate::mir::{Context, Inst, Operand};
 use crate::target::constants::Takes;
 use crate::target::{Bank, InstKind, OpName, OperandDesc, op, reg};
@@ -40,7 +39,7 @@ pub fn operand_fault(cx: &Context, inst: &Inst) -> Option<String> {
                 literals.push(value)
             }
             (_, Some(reg))
-                if !is_vector(reg) && reg != reg::SGPR_NULL && !scalars.contains(&reg) =>
+                if !reg.is_vector() && reg != reg::SGPR_NULL && !scalars.contains(&reg) =>
             {
                 scalars.push(reg)
             }

@@ -5,7 +5,7 @@ use crate::check::checker::Checker;
 use crate::check::program::Step;
 use crate::check::program::action::{self, Exit};
 use crate::check::state::machine::Active;
-use crate::check::state::places::{Class, Place, is_vector};
+use crate::check::state::places::{Class, Place};
 use crate::check::state::store::Cell;
 use crate::check::values::value::{Traits, Value};
 use crate::check::verdict::{Finding, Kind};
@@ -88,7 +88,7 @@ impl Checker<'_> {
         let is_gfx = matches!(ir.calling_conv, CallingConv::Gfx | CallingConv::GfxWholeWave);
         let can_pass = |reg: &PhysReg| match exit {
             Exit::TailCall => is_gfx && reg.bank() == Bank::Sgpr && *reg < abi::RETURN_ADDRESS[0],
-            _ => is_gfx && is_vector(*reg) && !ir.returns_void,
+            _ => is_gfx && reg.is_vector() && !ir.returns_void,
         };
         let parts = named.flat_map(PhysReg::dword_parts);
         (parts.clone().filter(|reg| is_trusted || can_pass(reg)).collect(), parts.collect())

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::history::Link;
 use super::machine::{Active, Machine};
-use super::places::{Class, Place, half_of, is_vector};
+use super::places::{Class, Place, half_of};
 use super::store::Cell;
 use crate::check::program::action::{self, Action, Computation, Opaque};
 use crate::check::values::masks::Logic;
@@ -102,7 +102,7 @@ impl Machine<'_, '_> {
     fn copy(&mut self, result: PhysReg, source: &Operand) -> Computed {
         let is_plain = source.phys().is_none_or(|from| {
             from.bits() == result.bits()
-                && (is_vector(result) || !is_vector(from))
+                && (result.is_vector() || !from.is_vector())
                 && ![from, result].contains(&reg::SCC)
         });
         if !is_plain {
@@ -214,7 +214,7 @@ impl Machine<'_, '_> {
 
     fn lane_place(&mut self, inst: &Inst, reg: PhysReg) -> Result<(Place, usize), Unusual> {
         let place = self.world.places.register(reg, 0);
-        let place = place.filter(|_| is_vector(reg) && half_of(reg).is_none());
+        let place = place.filter(|_| reg.is_vector() && half_of(reg).is_none());
         place.zip(self.lane_number(inst)).ok_or(Unusual)
     }
 

@@ -1,7 +1,7 @@
 //! The state of one function, and reads and writes of it under EXEC.
 
 use super::history::{History, Link};
-use super::places::{self, Class, Place, Places, half_of, is_vector};
+use super::places::{self, Class, Place, Places, half_of};
 use super::store::{Cell, StepId, Store, lanes_of};
 use crate::check::program::layout::Objects;
 use crate::check::rules::convention::Convention;
@@ -134,7 +134,7 @@ pub struct Machine<'m, 'a> {
 impl Machine<'_, '_> {
     /// A new value for one dword of `reg`.
     pub fn made(&self, reg: PhysReg, dword: u32, traits: Traits) -> Value {
-        let traits = if is_vector(reg) { traits | Traits::PER_LANE } else { traits };
+        let traits = if reg.is_vector() { traits | Traits::PER_LANE } else { traits };
         Value::Made {
             step: self.step,
             part: (places::slot_of(reg) + dword as usize) as u16,
@@ -161,7 +161,7 @@ impl Machine<'_, '_> {
     #[inline]
     pub fn read(&mut self, reg: PhysReg, dword: u32, class: Class) -> Cell {
         let Some(place) = self.world.places.register(reg, dword) else { return Cell::default() };
-        let cell = self.side.store.get(if is_vector(reg) { place.of(class) } else { place });
+        let cell = self.side.store.get(if reg.is_vector() { place.of(class) } else { place });
         match half_of(reg) {
             Some(half) => Cell::combine([cell], |[whole]| self.world.terms.half(whole, half)),
             None => cell.clone(),
@@ -185,7 +185,7 @@ impl Machine<'_, '_> {
 
     /// One value for what the active lanes read.
     pub fn value(&mut self, operand: &Operand, dword: u32) -> Value {
-        if !operand.phys().is_some_and(is_vector) {
+        if !operand.phys().is_some_and(PhysReg::is_vector) {
             return self.operand(operand, dword, Class::Running).value;
         }
         let (active, mut seen) = (self.side.active, None);
@@ -241,13 +241,13 @@ impl Machine<'_, '_> {
         else {
             return;
         };
-        let place = if is_vector(reg) { place.of(class) } else { place };
+        let place = if reg.is_vector() { place.of(class) } else { place };
         if let Some(half) = half_of(reg) {
             let cells = [self.side.store.get(place), &new];
             new =
                 Cell::combine(cells, |[whole, part]| self.world.terms.with_half(whole, half, part));
         }
-        if is_vector(reg) {
+        if reg.is_vector() {
             self.write_active(place, new);
         } else {
             let link = Link { copied: new.writer, ..Link::default() };
@@ -259,7 +259,7 @@ impl Machine<'_, '_> {
     /// The classes that a write of `reg` reaches.
     #[inline]
     pub fn classes(&self, reg: PhysReg) -> &'static [Class] {
-        if is_vector(reg) { self.side.active.classes() } else { &[Class::Running] }
+        if reg.is_vector() { self.side.active.classes() } else { &[Class::Running] }
     }
 
     #[inline]

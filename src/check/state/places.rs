@@ -10,7 +10,7 @@ use crate::check::values::arithmetic::Spot;
 use crate::check::values::value::Anchor;
 use crate::mir::FrameIndex;
 use crate::semantics::Half;
-use crate::target::{Bank, PhysReg, RegUnit};
+use crate::target::{PhysReg, RegUnit};
 
 pub const DWORD: i64 = 4;
 
@@ -30,7 +30,7 @@ impl Class {
 
     /// Those that `reg` has.
     pub fn of(reg: PhysReg) -> &'static [Self] {
-        if is_vector(reg) { &Self::BOTH } else { &[Self::Running] }
+        if reg.is_vector() { &Self::BOTH } else { &[Self::Running] }
     }
 }
 
@@ -46,10 +46,6 @@ impl Place {
     pub fn of(self, class: Class) -> Self {
         Self(self.0 & !1 | class as u32)
     }
-}
-
-pub fn is_vector(reg: PhysReg) -> bool {
-    matches!(reg.bank(), Bank::Vgpr | Bank::Agpr)
 }
 
 /// Which half of its dword a 16-bit register is.

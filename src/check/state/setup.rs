@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::history::History;
 use super::machine::{Active, Side, State, World};
-use super::places::{Class, Place, Places, is_vector};
+use super::places::{Class, Place, Places};
 use super::store::Store;
 use crate::check::program::action::{Action, Pseudo};
 use crate::check::program::layout::{Objects, Private};
@@ -103,7 +103,7 @@ impl<'a> World<'a> {
         match self.before {
             Some(before) if before.props.contains(Props::TRACKS_LIVENESS) => live_on_entry(before),
             Some(_) => all.collect(),
-            None => all.filter(|&reg| !is_vector(reg)).collect(),
+            None => all.filter(|&reg| !reg.is_vector()).collect(),
         }
     }
 
@@ -125,7 +125,7 @@ impl<'a> World<'a> {
                 == Some(reg);
         let is_free = is_allocatable(reg) && !self.is_descriptor(reg) && !self.is_sp_or_fp(reg);
         let mut traits = Traits::empty();
-        traits.set(Traits::PER_LANE, is_vector(reg));
+        traits.set(Traits::PER_LANE, reg.is_vector());
         traits.set(Traits::UNSET, self.is_unset(reg, received) && !is_wave_offset);
         traits.set(Traits::WAVE_OFFSET, is_wave_offset);
         traits.set(Traits::UNREAD, is_free && !read.contains(reg));

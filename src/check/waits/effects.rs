@@ -22,10 +22,6 @@ pub fn may_be_lds(memory: &MemOperand) -> bool {
     matches!(memory.space, AddressSpace::LOCAL | AddressSpace::FLAT)
 }
 
-fn is_vector(reg: PhysReg) -> bool {
-    matches!(reg.bank(), Bank::Vgpr | Bank::Agpr)
-}
-
 pub struct Effects<'a> {
     pub cx: &'a Context<'a>,
     pub inst: &'a Inst,
@@ -187,7 +183,7 @@ impl Effects<'_> {
         let is_sent = move |&(it, reg): &(&RegOperand, PhysReg)| {
             it.reads()
                 && it.tied.is_none()
-                && is_vector(reg)
+                && reg.is_vector()
                 && (kind != Export::StoreData || data == Some(reg))
         };
         let exec = (kind != Export::StoreData).then_some(reg::EXEC);
@@ -217,7 +213,7 @@ impl Effects<'_> {
         }
         // A callee waits for its arguments itself.
         if self.has(InstProps::CALL)
-            || is_vector(reg) && self.has(InstProps::MAY_LOAD | InstProps::MAY_STORE)
+            || reg.is_vector() && self.has(InstProps::MAY_LOAD | InstProps::MAY_STORE)
         {
             return false;
         }

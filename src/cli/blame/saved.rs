@@ -9,7 +9,7 @@ use regex::Regex;
 use super::compile::Compile;
 use super::{Failure, Request, Step};
 use crate::cli::console::{Input, io_failure, write_file};
-use crate::diagnostic::Source;
+use crate::diagnostic::{Source, shell_word};
 use crate::validate::{Validated, validate_sources};
 
 pub struct Saved {
@@ -85,9 +85,7 @@ fn readable_by_llc(mir: &str) -> String {
 /// As they must stand in a RUN line.
 fn words(words: &[String]) -> String {
     let word = |word: &String| {
-        let is_plain = word.chars().all(|it| it.is_ascii_alphanumeric() || "-_=,.+/".contains(it));
-        let word = word.replace(['\n', '\r'], " ").replace('%', "%%");
-        if is_plain { word } else { shlex::try_quote(&word).unwrap_or_default().into_owned() }
+        shell_word(&word.replace(['\n', '\r'], " ").replace('%', "%%")).into_owned()
     };
     Vec::from_iter(words.iter().map(word)).join(" ")
 }

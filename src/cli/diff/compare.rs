@@ -157,7 +157,8 @@ impl Comparer<'_> {
         inputs: Sides<&Input>,
         targets: Sides<&TargetArgs>,
     ) -> Result<Diff, Fault> {
-        let open = |side: Side| File::open(inputs[side].source(), &targets[side].read_options()?);
+        let open =
+            |side: Side| File::open(inputs[side].source(), &targets[side].read_options(None)?);
         let files = Sides::try_from_fn(|side| open(side).map_err(|error| (side, error)))?;
         let mut diff = mir::compare(files.as_ref(), self.options)?;
         for side in Side::BOTH.into_iter().filter(|_| self.args.llc.target.mcpu.is_none()) {

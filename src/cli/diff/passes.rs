@@ -76,7 +76,7 @@ pub fn compare(
 
 /// A file that cannot be opened is left for the passes to refuse.
 fn fitting(input: &Input, target: &TargetArgs) -> Result<Vec<Release>, Failure> {
-    let file = File::open(input.source(), &target.read_options()?);
+    let file = File::open(input.source(), &target.read_options(None)?);
     Ok(file.map_or(Release::ALL.to_vec(), |file| file.fitting_releases().to_vec()))
 }
 
@@ -103,7 +103,7 @@ fn run(input: &Input, target: &TargetArgs, options: &Options) -> (Option<Input>,
 
 /// The input as the target's release would have written it, if another release did.
 fn respelled(input: &Input, target: &TargetArgs) -> Result<Option<Input>, Diagnostic> {
-    let mut options = target.read_options()?;
+    let mut options = target.read_options(None)?;
     let Some(release) = options.release.take() else { return Ok(None) };
     let file = File::open(input.source(), &options)?;
     if file.fitting_releases().contains(&release) {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::console::{Console, Failure};
-use super::{FAILED, SUCCESS, Status, TROUBLE};
+use super::{FAILED, Format, SUCCESS, Status, TROUBLE};
 use crate::driver::TargetArgs;
 use crate::run::{Launch, Observer, Stop, Trace, Traced, WaveId};
 use crate::text::File;
@@ -102,15 +102,8 @@ struct Limits {
     max_memory: u64,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
-    let mut options = args.target.read_options()?;
-    options.release = options.release.or(console.default_release);
+    let options = args.target.read_options(console.default_release)?;
     let launch = args.launch()?;
     let input = console.read(&args.input)?;
     let mut watcher =

@@ -51,7 +51,7 @@ pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
     let llc = args.llc.as_deref().map(UserLlc::new).transpose()?;
     let runner = Runner {
         mirpass: run_in_test,
-        release: args.target.read_options()?.release.or(console.default_release),
+        release: args.target.read_options(console.default_release)?.release,
         target: &args.target,
         llc: llc.as_ref(),
         frame_check: match (args.check, args.strict) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::console::{Console, Failure};
 use super::filter::FunctionFilter;
-use super::{FAILED, SUCCESS, Status, TROUBLE, blame};
+use super::{FAILED, Format, SUCCESS, Status, TROUBLE, blame};
 use crate::diagnostic::Diagnostic;
 use crate::driver::TargetArgs;
 use crate::text::{File, ReadOptions};
@@ -34,15 +34,8 @@ pub struct Args {
     blame: blame::Args,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub fn run(args: Args, console: &mut Console) -> Result<Status, Failure> {
-    let mut options = args.target.read_options()?;
-    options.release = options.release.or(console.default_release);
+    let options = args.target.read_options(console.default_release)?;
     let Some(before) = &args.before else {
         let (is_strict, is_json) = (args.strict, matches!(args.format, Format::Json));
         let Args { blame, functions, input, .. } = &args;

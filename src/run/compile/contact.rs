@@ -9,7 +9,7 @@ use crate::analysis::effects::CallMask;
 use crate::mir::{Inst, RegOperand};
 use crate::run::program::{Contact, Kind, Next, Slot};
 use crate::semantics::{Latitude, Meaning, Role};
-use crate::target::{Bank, PhysReg};
+use crate::target::PhysReg;
 
 impl Builder<'_, '_> {
     pub fn contact(&self, inst: &Inst, stepped: &Meaning) -> Option<Contact> {
@@ -53,9 +53,7 @@ impl Builder<'_, '_> {
             Vec::from_iter(all.flat_map(PhysReg::dword_parts).collect::<FxHashSet<_>>())
         });
         let is_lost = |&&reg: &&PhysReg| {
-            matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr)
-                && !mask.preserves(reg)
-                && !reserved.iter().any(|it| it.overlaps(reg))
+            reg.is_general() && !mask.preserves(reg) && !reserved.iter().any(|it| it.overlaps(reg))
         };
         named.iter().filter(is_lost).map(|&reg| self.physical(reg)).collect()
     }

@@ -8,7 +8,7 @@ use crate::mir::{Operand, Reg, RegOperand};
 use crate::semantics::{
     Given, Holder, Holding, Id, Lanes, Meaning, NoMeaning, Semantics, Space, Ty, Unit, Value, Word,
 };
-use crate::target::{Bank, OpName, PhysReg, reg};
+use crate::target::{OpName, PhysReg, reg};
 
 /// The words that a register operand touches.
 pub struct Extent {
@@ -23,7 +23,7 @@ pub struct Extent {
 impl Word {
     /// `reg` has 32 bits.
     pub fn phys(reg: PhysReg) -> Self {
-        let is_vector = matches!(reg.bank(), Bank::Vgpr | Bank::Agpr);
+        let is_vector = reg.is_vector();
         Self {
             holder: Holder::Phys(reg),
             unit: if is_vector { Unit::Vector } else { Unit::Scalar },

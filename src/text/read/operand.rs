@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::unknown::registered;
 use super::{Reader, constants};
 use crate::mir::{Address, AddressKind, Inst, IrName, Operand, RegListId, Symbol};
-use crate::target::{Bank, PhysReg, TargetFlags, op, sub};
+use crate::target::{PhysReg, TargetFlags, op, sub};
 use crate::text::grammar::operand::{self as syntax, Argument, Attachment, Base, Directive};
 use crate::text::grammar::token::Name;
 use crate::text::ir::{FunctionMetadata, HEAP_ADDRESS};
@@ -247,8 +247,7 @@ impl Reader<'_> {
 
     fn cfi_register(&self, name: &str) -> Result<PhysReg> {
         let reg = self.inert_phys_reg(name)?;
-        let is_numbered =
-            matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr) && reg.dwords() == 1;
+        let is_numbered = reg.is_general() && reg.dwords() == 1;
         Ok(reg
             .sub(sub::LO16)
             .filter(|_| is_numbered && self.cx.release.names_low_halves_in_cfi())

@@ -107,7 +107,7 @@ pub fn written_by(cx: &Context, func: &Function, id: InstId) -> (Vec<PhysReg>, L
     let has_explicit = inst.leading_defs() > 0;
     let real = inst.defs().filter(|def| !(is_marker || has_explicit && def.is_implicit()));
     let vectors = real.filter_map(|def| def.reg.phys());
-    let vectors = vectors.filter(|reg| matches!(reg.bank(), Bank::Vgpr | Bank::Agpr));
+    let vectors = vectors.filter(|reg| reg.is_vector());
     let whole = |reg: PhysReg| PhysReg::tuple(reg.bank(), reg.index(), 1);
     (vectors.flat_map(PhysReg::dword_parts).filter_map(whole).collect(), fault)
 }

@@ -9,7 +9,7 @@ use crate::mir::{
     Context, Frame, FrameIndex, Function, Inst, InstId, MemFlags, MemOperand, Operand, Position,
     RegFlags, RegOperand, StackId,
 };
-use crate::target::{Bank, InstDesc, InstKind, InstProps, OpName, Opcode, PhysReg, op, reg};
+use crate::target::{InstDesc, InstKind, InstProps, OpName, Opcode, PhysReg, op, reg};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -104,7 +104,7 @@ pub fn insert_spill(
     let place = Place { debug_location, ..Place::at(func, position) };
     let (sp, memory) = (func.info.stack_pointer, slot_access(&func.frame, slot, direction));
     let value = direction.last_mention(reg);
-    if matches!(reg.bank(), Bank::Vgpr | Bank::Agpr) {
+    if reg.is_vector() {
         func.info.has_spilled_vgprs |= direction == Direction::Store;
         let opcode = direction.pick(op::SI_SPILL_V32_SAVE, op::SI_SPILL_V32_RESTORE);
         let mut at = place.builder(cx, func);
