@@ -89,6 +89,7 @@ pub struct Event {
     /// Its place in the log.
     pub step: usize,
     pub exec: u64,
+    pub mode: Dword,
     pub inputs: Vec<Observed>,
 }
 

@@ -72,7 +72,8 @@ impl Wave<'_> {
         if contact.has_effects && (exec != 0 || contact.role == Role::Exit) {
             let (role, step) = (contact.role, record.log.as_ref().map_or(0, |log| log.steps.len()));
             let is_return = matches!(code.next, Next::Return(_));
-            let event = Event { role, is_return, signature, span: code.span, step, exec, inputs };
+            let (span, mode) = (code.span, self.registers.lanes(Slot::MODE));
+            let event = Event { role, is_return, signature, span, step, exec, mode, inputs };
             record.events[self.number as usize].push(event);
         }
         match code.next {

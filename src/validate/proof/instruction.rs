@@ -15,14 +15,8 @@ use crate::semantics::{
     AddressOf, Flow, Holder, Item, Meaning, NoMeaning, Operation, Role, Space, StandIn, Ty, Unit,
     Value, Word,
 };
-use crate::target::{Bank, InstProps, abi, op, reg};
-
-/// The starts of the names of what changes no value of this wave's, but orders it with others.
-#[rustfmt::skip]
-const FENCES: &[&str] = &[
-    "ATOMIC_FENCE", "G_FENCE", "BUFFER_GL", "BUFFER_INV", "BUFFER_WB", "GLOBAL_INV", "GLOBAL_WB",
-    "S_DCACHE_", "S_GL1_INV", "WAVE_BARRIER",
-];
+use crate::target::{InstProps, abi, op, reg};
+use crate::validate::unseen::is_fence;
 
 /// Where the wave goes next.
 pub enum Next {
@@ -121,7 +115,7 @@ impl Machine<'_, '_> {
             Some(Flow::End) => return Next::Leave(Ending::End),
             Some(Flow::Trap) => return Next::Leave(Ending::Trap),
             Some(Flow::Barrier(barrier)) => _ = self.effect(&format!("{barrier:?}"), &shared, &[]),
-            None if FENCES.iter().any(|start| inst.opcode.name().starts_with(start)) => {
+            None if is_fence(inst) => {
                 let kind: Vec<_> = inst.operands.iter().filter_map(Operand::imm).collect();
                 self.effect(
                     &format!("{} {kind:?}", inst.opcode.name().replace("G_", "ATOMIC_")),
@@ -186,7 +180,7 @@ impl Machine<'_, '_> {
         let reserved = [func.info.stack_pointer, func.info.frame_pointer, func.info.scratch_rsrc];
         for word in self.places.words.clone().into_iter().flatten().filter(|_| comes_back) {
             let Holder::Phys(reg) = word.holder else { continue };
-            let is_general = matches!(reg.bank(), Bank::Sgpr | Bank::Vgpr | Bank::Agpr);
+            let is_general = reg.is_general();
             let is_kept = match mask {
                 _ if !is_general => {
                     ![reg::SCC, reg::VCC, reg::M0].iter().any(|it| it.overlaps(reg))

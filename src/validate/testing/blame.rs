@@ -65,7 +65,7 @@ pub fn explain(referee: &mut Referee, input: &Input) -> Result<Counterexample, D
             it.what = "EXEC".into();
             (end, Slot::EXEC.to_vec())
         }
-        Place::Calls | Place::Unpaired => {
+        Place::Calls | Place::Unpaired | Place::Mode => {
             it.what = "it does not come to the calls and the assembly that it did".into();
             (end, Vec::new())
         }

@@ -29,6 +29,8 @@ pub enum Place {
     /// What the convention keeps for the caller.
     Kept(PhysReg),
     Exec,
+    /// What a callee or the caller finds in MODE.
+    Mode,
     /// It comes to other calls or markers.
     Calls,
     /// The run after the pass has stopped short.
@@ -96,6 +98,7 @@ impl<'a> Rules<'a> {
         (waves.find_map(|(wave, (old, new))| Some(Difference { wave, ..in_events(old, new)? })))
             .or_else(|| in_memory(before, after))
             .or_else(|| self.in_kept_registers(before, after))
+            .or_else(|| in_mode(before, after))
     }
 
     /// Frame lowering takes on the vector registers and the stack pointer. Any other register must
@@ -196,6 +199,13 @@ fn in_event(before: &Event, after: &Event, event: usize) -> Option<Difference> {
             values,
         ))
     })
+}
+
+fn in_mode(before: &Attempt, after: &Attempt) -> Option<Difference> {
+    let [old, new] = [before, after].map(|it| it.record.events.iter().flatten());
+    let mut handovers = old.zip(new).filter(|(old, _)| old.role == Role::Call || old.is_return);
+    let (old, new) = handovers.find(|(old, new)| in_dword(&old.mode, &new.mode, 1).is_some())?;
+    Some(Difference { seen: [Some(old.span), Some(new.span)], ..Difference::new(Place::Mode) })
 }
 
 /// A scalar stands for the same in every lane.

@@ -178,15 +178,18 @@ fn suspicion(difference: &Difference, before: &Attempt, after: &Attempt) -> Opti
                       which has no meaning here";
         attempt.record.guess.map(|span| Doubt::new(reason).at(side, span))
     };
+    let here = |reason| {
+        Doubt::new(reason).at(BEFORE, difference.seen[BEFORE]).at(AFTER, difference.seen[AFTER])
+    };
     let own = match (&difference.place, &after.stop) {
         (Place::Stop, Some(stop))
             if !matches!(after.record.blame, Some(Blame::Program | Blame::Trap)) =>
         {
             Some(stopped(AFTER, stop))
         }
-        (Place::Unpaired, _) => {
-            let doubt = Doubt::new("the values that the two show here cannot be paired");
-            Some(doubt.at(BEFORE, difference.seen[BEFORE]).at(AFTER, difference.seen[AFTER]))
+        (Place::Unpaired, _) => Some(here("the values that the two show here cannot be paired")),
+        (Place::Mode, _) => {
+            Some(here("it leaves MODE otherwise here, which matters if what follows relies on it"))
         }
         _ => None,
     };
