@@ -82,7 +82,7 @@ fn plain_instruction() -> impl Strategy<Value = String> {
         execs|mode|vcc|noreg";
     let operand = format!(
         "({flags}\\$({name})|implicit \\$(exec|mode|vcc)|\
-        %stack[.][01]|[0-9]|[0-9]{{1,20}})"
+        %stack[.][01]([.][ab]( b)?)?|[0-9]|[0-9]{{1,20}})"
     );
     let opcode = "(nofpexcept )?(KILL|DBG_VALUE|S_BITSET0_B32|V_MOV_B32_e32|V_ADDC_U32_e32|V_NO)";
     prop::string::string_regex(&format!(
@@ -123,10 +123,13 @@ proptest! {
 
     /// Operands that are spaced as llc spaces them take a shorter way through the reader.
     #[test]
-    fn spacing_changes_neither_result_nor_cause(insts in prop::collection::vec(plain_instruction(), 10)) {
+    fn spacing_changes_neither_result_nor_cause(
+        insts in prop::collection::vec(plain_instruction(), 10),
+    ) {
         let read = |inst: &str| {
-            let header = "name: f\nfailedISel: true\nstack: [ { id: 0, size: 4 } ]";
-            let text = format!("{header}\nbody: |\n  bb.0:\n    {inst}\n    KILL\n");
+            let module = "--- |\n  define void @f() {\n    %a = alloca i32\n  }\n---";
+            let header = "name: f\nfailedISel: true\nstack: [ { id: 0, name: a, size: 4 } ]";
+            let text = format!("{module}\n{header}\nbody: |\n  bb.0:\n    {inst}\n    KILL\n");
             let result = run(&text, &["--llvm=22", "-run-pass=none"]);
             result.map_err(|messages| messages.lines().next().unwrap().to_owned())
         };

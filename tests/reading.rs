@@ -64,3 +64,27 @@ fn a_file_that_is_not_bare_mir_is_told_apart() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn functions_keep_their_order_and_their_errors_across_batches() {
+    let padding = format!("    ; {}\n", "x".repeat(4000));
+    let file = |line: &dyn Fn(usize) -> String| {
+        let function = |n| format!("---\nname: f{n}\nbody: |\n  bb.0:\n{padding}    {}\n", line(n));
+        String::from_iter((0..120).map(function))
+    };
+    let output = reprint(&[], &file(&|n| format!("S_NOP {n}"))).unwrap();
+    let immediates =
+        output.lines().filter_map(|line| line.strip_prefix("    S_NOP ")?.parse().ok());
+    assert_eq!(Vec::<usize>::from_iter(immediates), Vec::from_iter(0..120));
+
+    // The reader finds the second and the third, and the verifier the first.
+    let faulty = file(&|n| match n {
+        50 => "S_NOP".into(),
+        51 | 119 => format!("NO_SUCH_{n}"),
+        _ => "S_NOP 0".into(),
+    });
+    let messages = reprint(&[], &faulty).unwrap_err();
+    let places =
+        ["S_NOP takes 1", "NO_SUCH_51", "NO_SUCH_119"].map(|it| messages.find(it).unwrap());
+    assert!(places.is_sorted(), "{messages}");
+}

@@ -202,3 +202,16 @@ pub fn parts(document: &str) -> Parts<'_> {
     ];
     Parts { header, body, labels, line_count, misindented }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_marker_is_found_once_wherever_the_pieces_are_cut() {
+        for start in SEARCHED_BYTES - 4..=SEARCHED_BYTES + 1 {
+            let text = format!("{}\n---\n----\n...", "-".repeat(start - 1));
+            assert_eq!(marker_lines(&text), [start, start + "---\n----\n".len()]);
+        }
+    }
+}

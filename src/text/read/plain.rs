@@ -1,14 +1,14 @@
 //! Reads the commonest parts of an instruction as llc spells them: physical registers with their
 //! flags, decimal immediates and stack slots.
 //!
-//! Without this, a run of `prologepilog` takes 35% more CPU time on compiled functions, and 80%
+//! Without this, a run of `prologepilog` takes 35% more CPU time on compiled functions, and 60%
 //! more on one huge one. Each function gives the text after what it read, and leaves all else,
 //! errors included, to the [grammar](crate::text::grammar).
 
 use super::Reader;
 use crate::mir::{FrameIndex, Inst, InstFlags, Operand, Operands, RegFlags, RegOperand};
 use crate::target::{InstDesc, Release};
-use crate::text::grammar::token::leading_number;
+use crate::text::grammar::token::{leading_number, name_length};
 
 impl Reader<'_> {
     /// Fills in what comes before the operands: at most one result, at most the commonest flag,
@@ -82,7 +82,8 @@ impl Reader<'_> {
         let (id, rest) = leading_number(text.strip_prefix(b"%stack.")?)?;
         let index = *self.stack.get(&id.try_into().ok()?)?;
         let Some(named) = rest.strip_prefix(b".") else { return Some((index, rest)) };
-        Some((index, named.strip_prefix(self.func.names[self.func.frame[index].name?].as_bytes())?))
+        let (name, rest) = named.split_at(name_length(named));
+        (name == self.func.names[self.func.frame[index].name?].as_bytes()).then_some((index, rest))
     }
 }
 

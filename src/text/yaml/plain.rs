@@ -2,7 +2,7 @@
 //! text'`.
 //!
 //! It answers `None` to everything else, mistakes included, and leaves the verdict to serde_yaml.
-//! Without it, a run of `prologepilog` on compiled functions takes 150% more CPU time.
+//! Without it, a run of `prologepilog` on compiled functions takes 200% more CPU time.
 
 use bumpalo::Bump;
 

@@ -98,7 +98,7 @@ impl<'a> Writer<'a> {
         self.room_for_key(key.len()).copy_from_slice(key.as_bytes());
     }
 
-    /// Writes all around a key. Its caller knows the key when it is compiled, and so copies it best.
+    /// Writes all around a key. Its caller has the key as a constant, and so copies it best.
     #[inline(never)]
     fn room_for_key(&mut self, length: usize) -> &mut [u8] {
         self.separate();
