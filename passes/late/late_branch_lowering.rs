@@ -41,8 +41,7 @@ fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic
     }
     needless.into_iter().for_each(|branch| func.erase(branch));
     for call in chain_calls {
-        let malformed = Diagnostic::error("a chain call needs a callee in registers and a mask");
-        lower_chain_call(cx, func, call).ok_or_else(|| malformed.at(func[call].span))?;
+        lower_chain_call(cx, func, call)?;
     }
     if !early_exits.is_empty() {
         lower_early_exits(cx, func, &early_exits);
@@ -53,27 +52,32 @@ fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic
 
 /// Sets EXEC for the callee, which leaves a tail call. With dynamic VGPRs, a failure to get them
 /// leads to another callee.
-fn lower_chain_call(cx: &Context, func: &mut Function, id: InstId) -> Option<()> {
+fn lower_chain_call(cx: &Context, func: &mut Function, id: InstId) -> Result<(), Diagnostic> {
     let (call, desc) = (&func[id], cx.desc(&func[id]));
     let plain = |name| {
         call.named(desc, name).map(|operand| operand.as_reg().map_or(*operand, |it| it.reg.into()))
     };
-    let (callee, mask) = (plain(OpName::Src0)?, plain(OpName::Exec)?);
+    let span = call.span;
+    let malformed =
+        || Diagnostic::error("a chain call needs a callee in registers and a mask").at(span);
+    let (callee, mask) = plain(OpName::Src0).zip(plain(OpName::Exec)).ok_or_else(malformed)?;
+    let mask_index = desc.index_of(OpName::Exec).ok_or_else(malformed)?;
     let dynamic = [OpName::Numvgprs, OpName::Fbcallee, OpName::Fbexec].map(plain);
     let (wave, exec) = (cx.target.wave(), cx.target.exec());
     let mut at = Builder::before(cx, func, id);
     if let [Some(vgprs), Some(other_callee), Some(other_mask)] = dynamic {
+        let chosen = callee.phys().ok_or_else(malformed)?;
         at.build(op::S_ALLOC_VGPR).arg(vgprs).emit();
-        at.build(op::S_CSELECT_B64).def(callee.phys()?).args([callee, other_callee]).emit();
+        at.build(op::S_CSELECT_B64).def(chosen).args([callee, other_callee]).emit();
         at.build(wave.select).def(exec).args([mask, other_mask]).emit();
     } else {
         at.build(wave.mov).def(exec).arg(mask).emit();
     }
     let mut call = func.inst_mut(id);
     let end = desc.num_operands().min(call.operands.len());
-    (desc.index_of(OpName::Exec)?..end).rev().for_each(|index| _ = call.remove(index));
+    (mask_index..end).rev().for_each(|index| _ = call.remove(index));
     call.opcode = op::SI_TCRETURN_CHAIN;
-    Some(())
+    Ok(())
 }
 
 /// Each becomes a branch to one block that ends the program. A geometry shader must go on.

@@ -86,7 +86,7 @@ impl Mapper<'_> {
         let mut divergent = Values::new();
         for (nth, &src) in node.srcs.iter().enumerate() {
             match mapping.need(node.defs.len() + nth, src) {
-                Need::Uniform => self.make_uniform(node, nth)?,
+                Need::Uniform => _ = self.make_uniform(node, nth)?,
                 Need::Waterfall if !self.is_scalar(src) => divergent.push(src),
                 _ => {}
             }
@@ -94,10 +94,10 @@ impl Mapper<'_> {
         self.waterfall(node.id, node.id, &divergent)
     }
 
-    /// Has `node` read the first lane of the source that comes `nth`.
-    pub(super) fn make_uniform(&mut self, node: &Node, nth: usize) -> Option<()> {
+    /// Has `node` read the first lane of the source that comes `nth`. Returns what it now reads.
+    pub(super) fn make_uniform(&mut self, node: &Node, nth: usize) -> Option<Value> {
         let scalar = self.read_first_lane(*node.srcs.get(nth)?)?;
         self.set_source(node.id, nth, scalar);
-        Some(())
+        Some(scalar)
     }
 }

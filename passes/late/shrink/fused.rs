@@ -29,32 +29,10 @@ pub(super) fn literal_forms(target: &Target, opcode: Opcode) -> Option<[Opcode; 
 }
 
 impl Shrinker<'_, '_> {
-    pub(super) fn multiply_add(&mut self, [adds, multiplies]: [Opcode; 2]) -> Option<()> {
-        if !self.is_allocated()
-            || !self.cx.target.has_vop3_literal()
-            || MODIFIERS.into_iter().any(|name| self.is_set(name))
-        {
-            return None;
-        }
-        let desc = self.cx.desc(self.inst());
-        let [Some(first), Some(second), Some(addend)] =
-            [OpName::Src0, OpName::Src1, OpName::Src2].map(|name| desc.index_of(name))
-        else {
-            return None;
-        };
-        let legality = Legality::new(self.cx, self.func);
-        let is_vgpr = |&index: &usize| self.reg(index).is_some_and(|it| legality.is_vgpr(it.reg));
-        let is_literal = |&index: &usize| self.literal(index).is_some();
-        // The factor that the short form must have second.
-        let (opcode, fixed) = match addend {
-            _ if is_literal(&addend) => (adds, [second, first].into_iter().find(is_vgpr)?),
-            _ if is_vgpr(&addend) => (multiplies, [second, first].into_iter().find(is_literal)?),
-            _ => return None,
-        };
-        if !self.reaches_its_halves() {
-            return None;
-        }
-        if fixed == second {
+    pub(super) fn multiply_add(&mut self, forms: [Opcode; 2]) {
+        let Some((opcode, sources)) = self.literal_form(forms) else { return };
+        if sources.is_sorted() {
+            let desc = self.cx.desc(self.inst());
             let mut inst = self.func.inst_mut(self.id);
             for (index, slot) in desc.operands().enumerate().rev() {
                 if slot.name().is_some_and(|name| MODIFIERS.contains(&name)) {
@@ -62,13 +40,34 @@ impl Shrinker<'_, '_> {
                 }
             }
             inst.opcode = opcode;
-            return Some(());
+        } else if let Some(result) = self.reg(0) {
+            let (flags, sources) = (self.inst().flags, sources.map(|at| self.inst().operands[at]));
+            let mut at = Builder::before(self.cx, self.func, self.id);
+            at.build(opcode).def(result.reg).args(sources).flags(flags).emit();
+            self.func.erase(self.id);
         }
-        let (result, flags) = (self.reg(0)?.reg, self.inst().flags);
-        let sources = [self.operand(second)?, self.operand(first)?, self.operand(addend)?];
-        let mut at = Builder::before(self.cx, self.func, self.id);
-        at.build(opcode).def(result).args(sources).flags(flags).emit();
-        self.func.erase(self.id);
-        Some(())
+    }
+
+    /// The form that fits, and where its sources now are, in the order that it takes them.
+    fn literal_form(&self, [adds, multiplies]: [Opcode; 2]) -> Option<(Opcode, [usize; 3])> {
+        if !self.is_allocated()
+            || !self.cx.target.has_vop3_literal()
+            || MODIFIERS.into_iter().any(|name| self.is_set(name))
+            || !self.reaches_its_halves()
+        {
+            return None;
+        }
+        let index = |name| self.cx.desc(self.inst()).index_of(name);
+        let (first, second) = (index(OpName::Src0)?, index(OpName::Src1)?);
+        let addend = index(OpName::Src2)?;
+        let legality = Legality::new(self.cx, self.func);
+        let is_vgpr = |index| self.reg(index).is_some_and(|it| legality.is_vgpr(it.reg));
+        let is_literal = |index| self.literal(index).is_some();
+        let mut orders = [[first, second, addend], [second, first, addend]].into_iter();
+        match addend {
+            _ if is_literal(addend) => Some((adds, orders.find(|order| is_vgpr(order[1]))?)),
+            _ if is_vgpr(addend) => Some((multiplies, orders.find(|order| is_literal(order[1]))?)),
+            _ => None,
+        }
     }
 }

@@ -1,11 +1,28 @@
 //! Image instructions whose address registers, each named apart, turn out to be consecutive.
 
+use std::ops::Range;
+
 use super::Shrinker;
 use crate::mir::{Operand, RegFlags};
-use crate::target::{Bank, Generation, OpName, PhysReg, feature};
+use crate::target::{Bank, Generation, OpName, Opcode, PhysReg, feature};
 
 impl Shrinker<'_, '_> {
-    pub(super) fn image(&mut self) -> Option<()> {
+    pub(super) fn image(&mut self) {
+        let Some((opcode, places, tuple)) = self.sequential_form() else { return };
+        let mut inst = self.func.inst_mut(self.id);
+        let addresses = inst.operands[places.clone()].iter().filter_map(Operand::as_reg);
+        let ends = RegFlags::KILL | RegFlags::UNDEF;
+        let shared = addresses.fold(ends, |all, it| all & it.flags);
+        places.clone().skip(1).rev().for_each(|index| _ = inst.remove(index));
+        if let Operand::Reg(address) = &mut inst.operands[places.start] {
+            address.set_reg(tuple);
+            address.flags = (address.flags - ends) | shared;
+        }
+        inst.opcode = opcode;
+    }
+
+    /// The opcode that takes one tuple, the operands that the tuple replaces, and the tuple.
+    fn sequential_form(&self) -> Option<(Opcode, Range<usize>, PhysReg)> {
         let (target, inst) = (self.cx.target, self.inst());
         if !self.is_allocated() || target.generation() < Generation::Gfx10 {
             return None;
@@ -29,17 +46,6 @@ impl Shrinker<'_, '_> {
         let opcode = ["_", "_sa_"]
             .into_iter()
             .find_map(|form| self.cx.release.opcode([stem, form, family].concat()))?;
-        let tuple = PhysReg::tuple(Bank::Vgpr, first, end - first)?;
-        let ends = RegFlags::KILL | RegFlags::UNDEF;
-        let shared =
-            addresses.iter().filter_map(Operand::as_reg).fold(ends, |all, it| all & it.flags);
-
-        let mut inst = self.func.inst_mut(self.id);
-        places.clone().skip(1).rev().for_each(|index| _ = inst.remove(index));
-        let address = inst.operands[places.start].as_reg_mut()?;
-        address.set_reg(tuple);
-        address.flags = (address.flags - ends) | shared;
-        inst.opcode = opcode;
-        Some(())
+        Some((opcode, places, PhysReg::tuple(Bank::Vgpr, first, end - first)?))
     }
 }

@@ -49,11 +49,12 @@ fn run(cx: &Context, func: &mut Function, _: &Analyses) -> Result<(), Diagnostic
 }
 
 impl Shrinker<'_, '_> {
-    /// None, here and in what it calls, means only that there is nothing more to do.
-    fn shrink(&mut self) -> Option<()> {
+    fn shrink(&mut self) {
         let desc = self.cx.desc(self.inst());
         match self.inst().opcode {
-            op::V_MOV_B32_e32 if self.operand(1)?.imm().is_some() => self.vector_constant(),
+            op::V_MOV_B32_e32 if matches!(self.operand(1), Some(it) if it.imm().is_some()) => {
+                self.vector_constant()
+            }
             opcode if swaps::is_move(opcode) && self.cx.target.has(feature::GFX9_INSTS) => {
                 self.swap()
             }
@@ -67,7 +68,7 @@ impl Shrinker<'_, '_> {
                 self.scalar_compare()
             }
             _ if desc.kind().contains(InstKind::MIMG) => self.image(),
-            _ if !desc.kind().contains(InstKind::VOP3) => None,
+            _ if !desc.kind().contains(InstKind::VOP3) => {}
             opcode => match fused::literal_forms(self.cx.target, opcode) {
                 Some(forms) => self.multiply_add(forms),
                 None => self.vector(),
@@ -77,11 +78,13 @@ impl Shrinker<'_, '_> {
 
     /// A literal that is an inline constant when inverted or reversed. Earlier passes would not see
     /// through the result.
-    fn vector_constant(&mut self) -> Option<()> {
-        let value = self.literal(1).filter(|_| self.is_allocated())? as i32;
+    fn vector_constant(&mut self) {
+        let Some(value) = self.literal(1).filter(|_| self.is_allocated()) else { return };
+        let value = value as i32;
         let forms = [(op::V_NOT_B32_e32, !value), (op::V_BFREV_B32_e32, value.reverse_bits())];
-        let (opcode, source) = forms.into_iter().find(|&(_, source)| self.is_inline(source))?;
-        self.rewrite(opcode, 1, source.into())
+        if let Some((opcode, source)) = forms.into_iter().find(|it| self.is_inline(it.1)) {
+            self.rewrite(opcode, 1, source.into());
+        }
     }
 
     fn inst(&self) -> &Inst {
@@ -119,11 +122,10 @@ impl Shrinker<'_, '_> {
     }
 
     /// Gives it another opcode, and another immediate at `index`.
-    fn rewrite(&mut self, opcode: Opcode, index: usize, value: i64) -> Option<()> {
+    fn rewrite(&mut self, opcode: Opcode, index: usize, value: i64) {
         let mut inst = self.func.inst_mut(self.id);
-        *inst.operands.get_mut(index)? = Operand::Imm(value);
+        inst.operands[index] = Operand::Imm(value);
         inst.opcode = opcode;
-        Some(())
     }
 
     /// Asks the allocator to give `reg`, if it is virtual, the same register as `like`.

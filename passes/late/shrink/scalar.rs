@@ -30,43 +30,47 @@ fn signed_short(value: i64) -> Option<i64> {
 }
 
 impl Shrinker<'_, '_> {
-    pub(super) fn scalar_constant(&mut self) -> Option<()> {
-        let value = self.operand(0)?.phys().and(self.literal(1))?;
+    pub(super) fn scalar_constant(&mut self) {
+        let result = self.operand(0).and_then(|it| it.phys());
+        let Some(value) = result.and(self.literal(1)) else { return };
+        let reversed = (value as i32).reverse_bits();
         if let Some(short) = signed_short(value) {
-            return self.rewrite(op::S_MOVK_I32, 1, short);
+            self.rewrite(op::S_MOVK_I32, 1, short);
+        } else if self.is_inline(reversed) {
+            self.rewrite(op::S_BREV_B32, 1, reversed.into());
         }
-        let reversed = Some((value as i32).reverse_bits()).filter(|&it| self.is_inline(it))?;
-        self.rewrite(op::S_BREV_B32, 1, reversed.into())
     }
 
-    pub(super) fn scalar_arithmetic(&mut self, short_form: Opcode) -> Option<()> {
-        // What has just been commuted waits for the next run of the pass, as in llc.
-        if self.reg(1).is_none() {
-            return self.reg(2).map(|_| _ = self.commute());
+    pub(super) fn scalar_arithmetic(&mut self, short_form: Opcode) {
+        if self.reg(1).is_none() && self.reg(2).is_some() {
+            // What has just been commuted waits for the next run of the pass, as in llc.
+            self.commute();
+        } else if self.updated_in_place().is_some()
+            && let Some(short) = self.literal(2).and_then(signed_short)
+        {
+            self.rewrite(short_form, 2, short);
+            self.func.inst_mut(self.id).tie(0, 1);
         }
-        self.updated_in_place()?;
-        self.rewrite(short_form, 2, signed_short(self.literal(2)?)?)?;
-        self.func.inst_mut(self.id).tie(0, 1);
-        Some(())
     }
 
-    pub(super) fn scalar_compare(&mut self) -> Option<()> {
+    pub(super) fn scalar_compare(&mut self) {
         if self.cx.target.generation() >= Generation::Gfx12 {
-            return None;
+            return;
         }
         if self.reg(0).is_none() {
             self.commute();
         }
-        let value = self.reg(0).and(self.literal(1))?;
+        let Some(value) = self.reg(0).and(self.literal(1)) else { return };
         let [signed, unsigned] = short_comparisons(self.inst().opcode);
         let unsigned = unsigned.zip(u16::try_from(value).ok().map(i64::from));
-        let (opcode, short) = signed.zip(signed_short(value)).or(unsigned)?;
-        self.rewrite(opcode, 1, short)
+        if let Some((opcode, short)) = signed.zip(signed_short(value)).or(unsigned) {
+            self.rewrite(opcode, 1, short);
+        }
     }
 
     /// Sets or clears one bit by its number, or takes the inverse of an inline constant.
-    pub(super) fn scalar_logic(&mut self) -> Option<()> {
-        let value = self.literal(2)? as i32;
+    pub(super) fn scalar_logic(&mut self) {
+        let Some(value) = self.literal(2).map(|value| value as i32) else { return };
         let (inverted, single_bit) = match self.inst().opcode {
             op::S_AND_B32 => (op::S_ANDN2_B32, Some((op::S_BITSET0_B32, !value))),
             op::S_OR_B32 => (op::S_ORN2_B32, Some((op::S_BITSET1_B32, value))),
@@ -76,21 +80,20 @@ impl Shrinker<'_, '_> {
         let is_scc_dead = self.inst().defs().any(|def| def.reg == reg::SCC.into() && def.is_dead());
         let single_bit = single_bit.filter(|&(_, bits)| bits.count_ones() == 1 && is_scc_dead);
         if single_bit.is_none() && !self.is_inline(!value) {
-            return None;
+            return;
         }
-        let source = self.updated_in_place()?;
+        let Some(source) = self.updated_in_place() else { return };
         let count = self.inst().operands.len() - self.extra_operands(self.id).len();
         self.func.inst_mut(self.id).operands.truncate(count);
         let Some((opcode, bits)) = single_bit else {
             return self.rewrite(inverted, 2, (!value as u32).into());
         };
-        self.rewrite(opcode, 1, bits.trailing_zeros().into())?;
+        self.rewrite(opcode, 1, bits.trailing_zeros().into());
         let flags = source.flags & (RegFlags::KILL | RegFlags::UNDEF);
         let mut inst = self.func.inst_mut(self.id);
         inst.operands.truncate(2);
         inst.operands.push(Operand::Reg(RegOperand::from(source.reg).with(flags)));
         inst.tie(0, 2);
-        Some(())
     }
 
     /// The first source, if it is the result's register. Before allocation, asks that it be.

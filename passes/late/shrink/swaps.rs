@@ -50,10 +50,13 @@ impl Place {
 }
 
 impl Shrinker<'_, '_> {
-    pub(super) fn swap(&mut self) -> Option<()> {
+    pub(super) fn swap(&mut self) {
         let mut between = SmallVec::new();
-        let (exchange, middle, last) = self.find_exchange(&mut between)?;
-        self.exchange(exchange, middle, last, &between)
+        if let Some((exchange, middle, last)) = self.find_exchange(&mut between)
+            && self.flaw(exchange, middle, &between).is_none_or(|fault| self.repeats(fault))
+        {
+            self.exchange(exchange, middle, last);
+        }
     }
 
     /// With its second and third move. What comes before the third is added to `between`.
@@ -147,19 +150,10 @@ impl Shrinker<'_, '_> {
         between.iter().any(disturbs).then_some(LlcFault::SwapAcrossWrite)
     }
 
-    fn exchange(
-        &mut self,
-        exchange @ Exchange { x, y, t, bits }: Exchange,
-        middle: InstId,
-        last: InstId,
-        between: &[InstId],
-    ) -> Option<()> {
-        if self.flaw(exchange, middle, between).is_some_and(|fault| !self.repeats(fault)) {
-            return None;
-        }
+    fn exchange(&mut self, Exchange { x, y, t, bits }: Exchange, middle: InstId, last: InstId) {
         let pairs =
             (0..bits.div_ceil(32)).map(|index| Some([self.part(x, index)?, self.part(y, index)?]));
-        let pairs = pairs.collect::<Option<SmallVec<[_; 2]>>>()?;
+        let Some(pairs) = pairs.collect::<Option<SmallVec<[_; 2]>>>() else { return };
         let implicit: SmallVec<[_; 2]> =
             self.func[middle].operands.iter().copied().filter(Operand::is_implicit).collect();
         let reads_exec = implicit.iter().any(|it| it.phys() == Some(reg::EXEC));
@@ -183,11 +177,12 @@ impl Shrinker<'_, '_> {
         } else {
             // The swap reads x after this.
             let mut first = self.func.inst_mut(self.id);
-            first.operands[1].as_reg_mut()?.flags.remove(RegFlags::KILL);
+            if let Operand::Reg(source) = &mut first.operands[1] {
+                source.flags.remove(RegFlags::KILL);
+            }
             let ends_x = |it: &RegOperand| it.is_kill() && it.reg.overlaps(x.0);
             first.operands.retain(|operand| !operand.as_reg().is_some_and(ends_x));
         }
-        Some(())
     }
 
     /// The dword of `place` at `index`; a half is its own.

@@ -6,7 +6,7 @@ use super::Shrinker;
 use crate::analysis::legality::Legality;
 use crate::edit::builder::Builder;
 use crate::edit::commute::is_movable_constant;
-use crate::mir::{InstId, Operand, RegFlags, RegOperand};
+use crate::mir::{InstId, Operand, RegFlags, RegOperand, VirtReg};
 use crate::target::{
     Bank, InstKind, InstProps, LlcFault, OpName, Opcode, OpcodeMap, OperandType, feature, op, reg,
 };
@@ -14,15 +14,27 @@ use crate::target::{
 /// The 32-bit encoding of a 16-bit instruction spends a bit of each register's number on the half.
 const VGPRS_WITH_HALVES: u32 = 128;
 
+/// A constant that the source at `index` can be, and the move that puts it in `reg`.
+struct Literal {
+    index: usize,
+    constant: Operand,
+    reg: VirtReg,
+    def: InstId,
+}
+
 impl Shrinker<'_, '_> {
-    pub(super) fn vector(&mut self) -> Option<()> {
+    pub(super) fn vector(&mut self) {
         self.discard_unused_carry();
-        self.short_opcode()?;
-        if !(self.fits_short_form() || self.commute() && self.fits_short_form()) {
-            return None;
+        if self.short_opcode().is_none()
+            || !(self.fits_short_form() || self.commute() && self.fits_short_form())
+        {
+            return;
         }
-        let (target, short) = (self.cx.target, self.short_opcode()?);
-        self.has_masks_in_vcc(short).then_some(())?;
+        // Commuting may have changed the opcode.
+        let Some(short) = self.short_opcode().filter(|&short| self.has_masks_in_vcc(short)) else {
+            return;
+        };
+        let target = self.cx.target;
         // Until allocation, all that is gained is room for a literal.
         let has_room = target.has_vop3_literal()
             && (!target.has(feature::_64_BIT_LITERALS) || self.is_true16());
@@ -30,13 +42,19 @@ impl Shrinker<'_, '_> {
             || !self.reaches_its_halves()
             || self.is_set(OpName::Clamp) && !self.repeats(LlcFault::ShrinkDropsClamp)
         {
-            return None;
+            return;
         }
-        self.replace_by(short)?;
-        if self.fold_literal().is_none() && self.commute() && self.fold_literal().is_none() {
-            self.commute();
+        self.replace_by(short);
+        let mut literal = self.foldable_literal();
+        if literal.is_none() && self.commute() {
+            literal = self.foldable_literal();
+            if literal.is_none() {
+                self.commute();
+            }
         }
-        Some(())
+        if let Some(literal) = literal {
+            self.fold(literal);
+        }
     }
 
     fn short_opcode(&self) -> Option<Opcode> {
@@ -45,14 +63,16 @@ impl Shrinker<'_, '_> {
         target.sibling(opcode, OpcodeMap::E32).filter(|&it| target.has_encoding(it) && !is_lacking)
     }
 
-    fn discard_unused_carry(&mut self) -> Option<()> {
-        let index = self.cx.desc(self.inst()).index_of(OpName::Sdst)?;
-        let carry = self.operand(index)?.virt()?;
-        if self.cx.target.has(feature::GFX10_3_INSTS) && !self.func.is_used(carry) {
-            let null = if self.cx.target.is_wave32() { reg::SGPR_NULL } else { reg::SGPR_NULL64 };
-            self.func.inst_mut(self.id).operands[index].as_reg_mut()?.set_reg(null);
+    fn discard_unused_carry(&mut self) {
+        let target = self.cx.target;
+        if let Some(index) = self.cx.desc(self.inst()).index_of(OpName::Sdst)
+            && let Some(mut carry) = self.reg(index)
+            && target.has(feature::GFX10_3_INSTS)
+            && carry.reg.virt().is_some_and(|carry| !self.func.is_used(carry))
+        {
+            carry.set_reg(if target.is_wave32() { reg::SGPR_NULL } else { reg::SGPR_NULL64 });
+            self.func.inst_mut(self.id).operands[index] = Operand::Reg(carry);
         }
-        Some(())
     }
 
     /// Whether its sources and modifiers allow it, lane masks aside.
@@ -111,7 +131,7 @@ impl Shrinker<'_, '_> {
             || !self.is_true16()
     }
 
-    fn replace_by(&mut self, short: Opcode) -> Option<()> {
+    fn replace_by(&mut self, short: Opcode) {
         let (inst, desc) = (self.inst(), self.cx.desc(self.inst()));
         let short_desc = self.cx.target.desc(short);
         let is_implied = |name| short_desc.index_of(name).is_none();
@@ -122,7 +142,7 @@ impl Shrinker<'_, '_> {
             let is_mask = slot.name() == Some(OpName::Src2) && is_implied(OpName::Src2);
             !is_mask && !matches!(slot.ty(), OperandType::InputMods | OperandType::Immediate)
         });
-        let results = inst.operands.get(..short_desc.num_defs())?.iter();
+        let results = inst.operands.iter().take(short_desc.num_defs());
         let operands: SmallVec<[Operand; 4]> =
             results.chain(sources.map(|(_, source)| source)).copied().collect();
         let (flags, extra) = (inst.flags, self.extra_operands(self.id).to_vec());
@@ -141,11 +161,10 @@ impl Shrinker<'_, '_> {
         extra.into_iter().for_each(|operand| _ = inst.add(short_desc, operand));
         drop(inst);
         self.func.erase(std::mem::replace(&mut self.id, new));
-        Some(())
     }
 
-    /// Puts a constant in place of the virtual register that holds it for the first source.
-    fn fold_literal(&mut self) -> Option<()> {
+    /// The constant that a virtual register holds for the first source.
+    fn foldable_literal(&mut self) -> Option<Literal> {
         let index = self.cx.desc(self.inst()).index_of(OpName::Src0)?;
         let source = self.reg(index)?;
         let reg = source.reg.virt()?;
@@ -158,6 +177,10 @@ impl Shrinker<'_, '_> {
         {
             return None;
         }
+        Some(Literal { index, constant, reg, def })
+    }
+
+    fn fold(&mut self, Literal { index, constant, reg, def }: Literal) {
         self.func.inst_mut(self.id).operands[index] = constant;
         if !self.func.is_used(reg) {
             if self.next == Some(def) {
@@ -165,7 +188,6 @@ impl Shrinker<'_, '_> {
             }
             self.func.erase(def);
         }
-        Some(())
     }
 
     /// Why the first operand that `def` reads is not the value of `source`.

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::constants::hex;
+use super::inst::{Spelled, name_at};
 use crate::target::{Generation, SymbolKind, Target, feature};
 
 /// A counter's name, its value, and the value that waits for nothing.
@@ -54,7 +55,7 @@ pub fn dependency_counts(out: &mut String, target: &Target, value: i64) {
     counts(out, &FIELDS.map(count)[lacked..]);
 }
 
-pub fn alu_delay(out: &mut String, value: i64) -> Option<()> {
+pub fn alu_delay(out: &mut String, value: i64) -> Spelled {
     #[rustfmt::skip]
     const DEPENDENCIES: &[&str] = &[
         "VALU_DEP_1", "VALU_DEP_2", "VALU_DEP_3", "VALU_DEP_4", "TRANS32_DEP_1", "TRANS32_DEP_2",
@@ -68,11 +69,11 @@ pub fn alu_delay(out: &mut String, value: i64) -> Option<()> {
     ];
     let mut separator = "";
     for (label, code, names) in fields.into_iter().filter(|field| field.1 != 0) {
-        out.extend([separator, label, "(", names.get(code as usize - 1)?, ")"]);
+        out.extend([separator, label, "(", name_at(names, code - 1)?, ")"]);
         separator = " | ";
     }
     out.extend(separator.is_empty().then_some('0'));
-    Some(())
+    Ok(())
 }
 
 pub fn hardware_register(out: &mut String, target: &Target, value: i64) {

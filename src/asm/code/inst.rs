@@ -59,6 +59,16 @@ impl<'a> Fields<'a> {
     }
 }
 
+/// Assembly has no way to write a field's value.
+pub struct NoSpelling;
+
+pub type Spelled<T = ()> = std::result::Result<T, NoSpelling>;
+
+/// The name that a field's value selects.
+pub fn name_at(names: &[&'static str], value: i64) -> Spelled<&'static str> {
+    names.get(value as usize).copied().ok_or(NoSpelling)
+}
+
 /// The bits of a source's modifiers.
 const NEG: i64 = 1;
 const ABS: i64 = 1 << 1;
@@ -136,7 +146,7 @@ impl Writer<'_> {
                 }
                 self.source(fields, if is_packed { 1 + lane / 2 } else { index })
             }
-            _ => immediate(&mut self.out.text, fields, hole).ok_or_else(|| {
+            _ => immediate(&mut self.out.text, fields, hole).map_err(|NoSpelling| {
                 let (field, value) = (hole.field.name(), fields.at(index));
                 Diagnostic::error(format!("assembly cannot spell {value} as this {field}"))
             }),
@@ -169,13 +179,12 @@ impl Writer<'_> {
     }
 }
 
-/// Fills a hole that stands for a field of the instruction's own. None if its value has no
-/// spelling.
+/// Fills a hole that stands for a field of the instruction's own.
 fn immediate(
     out: &mut String,
     fields: &Fields,
     Hole { field, operand, name, .. }: Hole,
-) -> Option<()> {
+) -> Spelled {
     let (target, value) = (fields.target, fields.at(operand));
     match field {
         Field::Flag | Field::Named | Field::NamedHex | Field::Endpgm if value == 0 => {}
@@ -193,7 +202,9 @@ fn immediate(
         Field::Hex16 | Field::Hex32 => constants::hex(out, value as u32),
         Field::SignedHex => constants::signed_hex(out, value),
         Field::DoubleLiteral => constants::double_literal(out, value),
-        Field::SecondMnemonic => out.push_str(fields.syntax.mnemonic.rsplit(':').next()?),
+        Field::SecondMnemonic => {
+            out.push_str(fields.syntax.mnemonic.rsplit(':').next().ok_or(NoSpelling)?)
+        }
         Field::Waitcnt => control::wait_counts(out, target, value),
         Field::Depctr => control::dependency_counts(out, target, value),
         Field::DelayAlu => control::alu_delay(out, value)?,
@@ -204,10 +215,12 @@ fn immediate(
         Field::LoadPolicy | Field::StorePolicy | Field::AtomicPolicy => {
             memory::cache_policy(out, fields, field, value)?
         }
-        Field::BufferFormat => memory::buffer_format(out, target, fields.named(OpName::Format)?),
+        Field::BufferFormat => {
+            memory::buffer_format(out, target, fields.named(OpName::Format).ok_or(NoSpelling)?)
+        }
         Field::Swizzle => memory::swizzle(out, target, value as u16),
         Field::Dim | Field::R128 | Field::ExportTarget => memory::word(out, target, field, value)?,
         _ => modifiers::write(out, fields, field, name, value)?,
     }
-    Some(())
+    Ok(())
 }

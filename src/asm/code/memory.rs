@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::inst::Fields;
+use super::inst::{Fields, NoSpelling, Spelled, name_at};
 use crate::target::{Field, Generation, InstKind, SymbolKind, Target, feature};
 use crate::text::push_integer;
 
@@ -25,11 +25,11 @@ pub fn offset(out: &mut String, fields: &Fields, field: Field, value: i64) {
     );
 }
 
-pub fn cache_policy(out: &mut String, fields: &Fields, field: Field, value: i64) -> Option<()> {
+pub fn cache_policy(out: &mut String, fields: &Fields, field: Field, value: i64) -> Spelled {
     const KNOWN_BITS: i64 = 0b1_0111;
     let target = fields.target;
     if value == 0 {
-        return Some(());
+        return Ok(());
     } else if target.generation() >= Generation::Gfx12 {
         return scoped_policy(out, field, value);
     }
@@ -47,18 +47,18 @@ pub fn cache_policy(out: &mut String, fields: &Fields, field: Field, value: i64)
     if value & !KNOWN_BITS != 0 {
         out.push_str(" /* unexpected cache policy bit */");
     }
-    Some(())
+    Ok(())
 }
 
 /// From gfx12 on, a policy is a temporal hint and a scope.
-fn scoped_policy(out: &mut String, field: Field, value: i64) -> Option<()> {
+fn scoped_policy(out: &mut String, field: Field, value: i64) -> Spelled {
     const NON_VOLATILE: i64 = 1 << 5;
     const SCALE_OFFSET: i64 = 1 << 11;
     const LOADS: [&str; 6] = ["NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT"];
     const STORES: [&str; 7] = ["NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"];
     const ATOMICS: [&str; 7] =
         ["RETURN", "NT", "NT_RETURN", "CASCADE_RT", "CASCADE_RT", "CASCADE_NT", "CASCADE_NT"];
-    let (hint, scope) = ((value & 7) as usize, (value >> 3 & 3) as usize);
+    let (hint, scope) = (value & 7, (value >> 3 & 3) as usize);
     if value & SCALE_OFFSET != 0 {
         out.push_str(" scale_offset");
     }
@@ -69,15 +69,15 @@ fn scoped_policy(out: &mut String, field: Field, value: i64) -> Option<()> {
     };
     match (field, hint, scope) {
         (_, 0, _) => {}
-        (Field::AtomicPolicy, 4.., ..2) => return None,
+        (Field::AtomicPolicy, 4.., ..2) => return Err(NoSpelling),
         (Field::LoadPolicy | Field::StorePolicy, 3, 3) => out.extend([" th:TH_", kind, "_BYPASS"]),
-        _ => out.extend([" th:TH_", kind, "_", names.get(hint - 1)?]),
+        _ => out.extend([" th:TH_", kind, "_", name_at(names, hint - 1)?]),
     }
     out.push_str(["", " scope:SCOPE_SE", " scope:SCOPE_DEV", " scope:SCOPE_SYS"][scope]);
     if value & NON_VOLATILE != 0 {
         out.push_str(" nv");
     }
-    Some(())
+    Ok(())
 }
 
 pub fn buffer_format(out: &mut String, target: &Target, value: i64) {
@@ -137,11 +137,11 @@ fn lane_masks(value: u16) -> String {
 }
 
 /// A modifier that is a name.
-pub fn word(out: &mut String, target: &Target, field: Field, value: i64) -> Option<()> {
+pub fn word(out: &mut String, target: &Target, field: Field, value: i64) -> Spelled {
     const DIMS: [&str; 8] =
         ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
     match field {
-        Field::Dim => out.extend([" dim:SQ_RSRC_IMG_", DIMS.get(value as usize)?]),
+        Field::Dim => out.extend([" dim:SQ_RSRC_IMG_", name_at(&DIMS, value)?]),
         Field::ExportTarget => match target.symbol(SymbolKind::ExportTarget, value & 0x3f) {
             Some(name) => out.extend([" ", name]),
             None => _ = write!(out, " invalid_target_{}", value & 0x3f),
@@ -149,5 +149,5 @@ pub fn word(out: &mut String, target: &Target, field: Field, value: i64) -> Opti
         _ if value == 0 => {}
         _ => out.push_str(if target.has(feature::R128_A16) { " a16" } else { " r128" }),
     }
-    Some(())
+    Ok(())
 }

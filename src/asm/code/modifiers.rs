@@ -2,7 +2,7 @@
 
 use std::fmt::{Display, Write};
 
-use super::inst::Fields;
+use super::inst::{Fields, NoSpelling, Spelled, name_at};
 use crate::target::{Field, InstKind, OpName};
 
 /// The bits of a packed source's modifiers.
@@ -18,15 +18,8 @@ const SOURCES: [(OpName, OpName); 3] = [
     (OpName::Src2, OpName::Src2Modifiers),
 ];
 
-/// None if the value has no spelling.
-pub fn write(
-    out: &mut String,
-    fields: &Fields,
-    field: Field,
-    name: &str,
-    value: i64,
-) -> Option<()> {
-    let pick = |names: &[&'static str]| names.get(value as usize).copied();
+pub fn write(out: &mut String, fields: &Fields, field: Field, name: &str, value: i64) -> Spelled {
+    let pick = |names: &[&'static str]| name_at(names, value);
     let has = |source: usize, bit| fields.named(SOURCES[source].1).unwrap_or(0) & bit != 0;
     match field {
         Field::OpSel => per_source(out, fields, "op_sel", OP_SEL, None),
@@ -52,8 +45,8 @@ pub fn write(
             out.extend(["dst_unused:UNUSED_", pick(&["PAD", "SEXT", "PRESERVE"])?])
         }
         Field::InterpSlot => match pick(&["p10", "p20", "p0"]) {
-            Some(slot) => out.push_str(slot),
-            None => _ = write!(out, "invalid_param_{value}"),
+            Ok(slot) => out.push_str(slot),
+            Err(NoSpelling) => _ = write!(out, "invalid_param_{value}"),
         },
         Field::Attr => _ = write!(out, "attr{value}"),
         Field::AttrChannel => out.push_str([".x", ".y", ".z", ".w"][value as usize & 3]),
@@ -76,9 +69,9 @@ pub fn write(
         Field::MatrixScaleFormat => {
             out.extend([" ", name, ":MATRIX_SCALE_FMT_", pick(&["E8", "E5M3", "E4M3"])?]);
         }
-        _ => return None,
+        _ => return Err(NoSpelling),
     }
-    Some(())
+    Ok(())
 }
 
 fn is_double_mfma(fields: &Fields) -> bool {
@@ -110,11 +103,11 @@ fn per_source(out: &mut String, fields: &Fields, name: &str, bit: i64, result: O
     bits(out, name, set.chain(result), bit == OP_SEL_HI && kind.contains(InstKind::PACKED));
 }
 
-fn lane_pattern(out: &mut String, fields: &Fields, value: i64) -> Option<()> {
+fn lane_pattern(out: &mut String, fields: &Fields, value: i64) -> Spelled {
     let (name, amount) = match value {
         0..=0xff => {
             list(out, "quad_perm", [0, 2, 4, 6].map(|shift| value >> shift & 3));
-            return Some(());
+            return Ok(());
         }
         0x101..=0x10f => ("row_shl", Some(value & 0xf)),
         0x111..=0x11f => ("row_shr", Some(value & 0xf)),
@@ -130,11 +123,11 @@ fn lane_pattern(out: &mut String, fields: &Fields, value: i64) -> Option<()> {
         0x150..=0x15f if fields.target.has_gfx90a_insts() => ("row_newbcast", Some(value & 0xf)),
         0x150..=0x15f => ("row_share", Some(value & 0xf)),
         0x160..=0x16f => ("row_xmask", Some(value & 0xf)),
-        _ => return None,
+        _ => return Err(NoSpelling),
     };
     out.push_str(name);
     if let Some(amount) = amount {
         _ = write!(out, ":{amount}");
     }
-    Some(())
+    Ok(())
 }

@@ -105,7 +105,7 @@ fn write_uncommented(out: &mut String, text: &str) {
     while let Some(at) = marks.find(|&at| at >= copied) {
         let before = &text[copied..at];
         let (earlier, rest) = (before.trim_end_matches([' ', '\t']), &text[at..]);
-        let starts_line = if earlier.is_empty() { &**out } else { earlier }.ends_with('\n');
+        let starts_line = if earlier.is_empty() { out.as_str() } else { earlier }.ends_with('\n');
         if rest.starts_with("\r\n") {
             out.push_str(before);
             copied = at + 1;

@@ -85,7 +85,7 @@ fn source<'a>(mut s: Scanner<'a>, types: &NamedTypes) -> Option<Pointer<'a>> {
             skip_flags(&mut s);
             s.eat(b'(');
             if opcode == "getelementptr" {
-                skip_past(&mut s, b',')?;
+                s = after(s, b',')?;
             }
             Pointer::scan(s, types)
         }
@@ -97,7 +97,7 @@ fn source<'a>(mut s: Scanner<'a>, types: &NamedTypes) -> Option<Pointer<'a>> {
             (first.eat(b'[') && !has_more).then(|| Pointer::scan_value(first))?
         }
         "call" | "tail" | "notail" | "musttail" => {
-            skip_past(&mut s, b'@')?;
+            s = after(s, b'@')?;
             let callee = s.name().ok()?;
             let keeps = KEEP_THE_OBJECT.iter().any(|name| callee.starts_with(name));
             (keeps && s.eat(b'(')).then(|| Pointer::scan(s, types))?
@@ -110,9 +110,10 @@ fn skip_flags(s: &mut Scanner) {
     while ["inbounds", "nusw", "nuw"].into_iter().any(|flag| s.keyword(flag)) {}
 }
 
-fn skip_past(s: &mut Scanner, mark: u8) -> Option<()> {
+/// What follows the first `mark` on the line that is in no brackets.
+fn after(mut s: Scanner, mark: u8) -> Option<Scanner> {
     while !s.eat(mark) {
-        (!s.at_line_end()).then(|| skip_tree(s).ok())??;
+        (!s.at_line_end()).then(|| skip_tree(&mut s).ok())??;
     }
-    Some(())
+    Some(s)
 }

@@ -37,23 +37,20 @@ impl Legalizer<'_> {
             return Some(Legalized::Replaced);
         }
         match result.ty.space()? {
-            AddressSpace::LOCAL | AddressSpace::REGION => {
-                return self.shared_address(node, global, facts);
-            }
-            _ if !matches!(result.bits(), 32 | 64) => return None,
+            AddressSpace::LOCAL | AddressSpace::REGION => self.shared_address(node, global, facts),
+            _ if !matches!(result.bits(), 32 | 64) => None,
             _ if matches!(self.cx.target.os(), Os::AmdPal | Os::Mesa3d) => {
-                self.absolute_address(result, global)?;
+                self.absolute_address(result, global)
             }
-            _ => self.relative_address(result, global, facts)?,
+            _ => self.relative_address(result, global, facts),
         }
-        Some(Legalized::Replaced)
     }
 
-    fn absolute_address(&mut self, result: Value, global: Address) -> Option<()> {
+    fn absolute_address(&mut self, result: Value, global: Address) -> Option<Legalized> {
         let [whole, low, high] = self.relocated(global, Relocation::Absolute)?;
         if result.bits() > DWORD && self.cx.target.has(feature::_64_BIT_LITERALS) {
             self.machine_value(op::S_MOV_B64, (result, class::SReg_64), whole);
-            return Some(());
+            return Some(Legalized::Replaced);
         }
         // A class that the result has already may be a vector one.
         let has_class = self.func.vregs[result.reg].class().is_some();
@@ -70,7 +67,7 @@ impl Legalizer<'_> {
         if has_class {
             self.op(reinterpretation(address.ty, result.ty), result, &[address]);
         }
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     /// What another module may define is reached through the global offset table.
@@ -79,7 +76,7 @@ impl Legalizer<'_> {
         result: Value,
         global: Address,
         facts: SymbolFacts,
-    ) -> Option<()> {
+    ) -> Option<Legalized> {
         let is_short = result.bits() == DWORD;
         let dst = if is_short { Dst::New(CONSTANT_POINTER) } else { result.into() };
         let address = if facts.is_dso_local {
@@ -92,7 +89,7 @@ impl Legalizer<'_> {
         if is_short {
             self.low_part(result, address);
         }
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     fn offset_from_pc(
@@ -148,7 +145,7 @@ impl Legalizer<'_> {
             self.func.set_operand(Site { inst: node.id, index: 1 }, operand);
             return Some(Legalized::Legal);
         } else if facts.linkage == Linkage::External && variable.is_dynamic() {
-            self.dynamic_lds_address(result, variable.alignment)?;
+            return self.dynamic_lds_address(result, variable.alignment);
         } else {
             let offset = self.allocate(node, name, variable)?;
             self.constant(result, offset);
@@ -162,14 +159,14 @@ impl Legalizer<'_> {
     }
 
     /// What the runtime allocates starts after all the variables.
-    fn dynamic_lds_address(&mut self, result: Value, alignment: Align) -> Option<()> {
+    fn dynamic_lds_address(&mut self, result: Value, alignment: Align) -> Option<Legalized> {
         if alignment > self.func.info.dyn_lds_align {
             self.func.info.lds_size = alignment.round_up(self.lds_end().into())?.try_into().ok()?;
             self.func.info.dyn_lds_align = alignment;
         }
         let [size] = self.call(intrinsic::AMDGCN_GROUPSTATICSIZE, [S32], &[], InstFlags::empty());
         self.op(op::G_INTTOPTR, result, &[size]);
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     fn lds_end(&self) -> u32 {

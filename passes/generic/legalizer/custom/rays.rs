@@ -5,11 +5,13 @@ use super::emit::Operands;
 use crate::diagnostic::Diagnostic;
 use crate::edit::generic::{DWORD, Dst, Node, S16, S32, V2S16, V2S32, Value, Values};
 use crate::mir::Operand;
-use crate::target::{Feature, Generation, ImageOperation, Opcode, RayIntersection, feature, op};
+use crate::target::{Generation, ImageOperation, Opcode, RayIntersection, feature, op};
 
 impl Legalizer<'_> {
     pub(super) fn intersect_ray(&mut self, node: &Node) -> Option<Legalized> {
-        self.require(node, feature::GFX10_A_ENCODING)?;
+        if !self.cx.target.has(feature::GFX10_A_ENCODING) {
+            return self.unsupported(node);
+        }
         let (result, [pointer, extent, origin, direction, inverse, resource]) = node.operands()?;
         let is_a16 = direction.ty.scalar_type() == S16;
         let vector = if is_a16 { S16 } else { S32 }.with_count(3);
@@ -55,7 +57,9 @@ impl Legalizer<'_> {
         node: &Node,
         opcode: Opcode,
     ) -> Option<Legalized> {
-        self.require(node, feature::BVH_DUAL_BVH_8_INSTS)?;
+        if !self.cx.target.has(feature::BVH_DUAL_BVH_8_INSTS) {
+            return self.unsupported(node);
+        }
         let [pointer, extent, mask, origin, direction, offsets, resource] = node.srcs[..] else {
             return None;
         };
@@ -72,12 +76,9 @@ impl Legalizer<'_> {
         Some(Legalized::Replaced)
     }
 
-    fn require(&mut self, node: &Node, feature: Feature) -> Option<()> {
-        if !self.cx.target.has(feature) {
-            self.report(node, Diagnostic::error("intrinsic not supported on subtarget"));
-            return None;
-        }
-        Some(())
+    fn unsupported(&mut self, node: &Node) -> Option<Legalized> {
+        self.report(node, Diagnostic::error("intrinsic not supported on subtarget"));
+        None
     }
 
     /// A vector of the same elements, from which the artifact combiner may go on.

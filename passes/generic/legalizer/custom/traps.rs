@@ -51,7 +51,7 @@ impl Legalizer<'_> {
             self.enter_dead_end(node);
             self.machine().build(op::S_ENDPGM).imm(0).emit();
         } else if self.cx.target.generation() < Generation::Gfx9 {
-            self.trap_with_queue()?;
+            return self.trap_with_queue();
         } else if self.cx.target.has(feature::PRIV_ENABLED_TRAP2_NOP_BUG) {
             self.enter_dead_end(node);
             self.simulate_trap();
@@ -75,7 +75,7 @@ impl Legalizer<'_> {
     }
 
     /// Before gfx9 the handler cannot find the queue itself.
-    fn trap_with_queue(&mut self) -> Option<()> {
+    fn trap_with_queue(&mut self) -> Option<Legalized> {
         let queue = match self.has_hidden_arguments() {
             true => self.load_hidden(S64, Hidden::QueuePtr)?,
             false => self.preloaded(CONSTANT_POINTER.into(), Preloaded::QueuePtr)?,
@@ -83,7 +83,7 @@ impl Legalizer<'_> {
         let (mut at, pair) = (self.machine(), PhysReg::tuple(Bank::Sgpr, 0, 2)?);
         at.build(op::COPY).def(pair).arg(queue).emit();
         at.build(op::S_TRAP).imm(TRAP).implicit_use(pair).emit();
-        Some(())
+        Some(Legalized::Replaced)
     }
 
     /// Goes on at the end of a block that has no successors, which `node` leads to if any lane is

@@ -45,7 +45,9 @@ impl Legalizer<'_> {
         }
         self.observer.allow(length as usize);
         self.without_reuse(|this| match node.opcode {
-            op::G_MEMSET => this.fill(to, source, &pieces),
+            op::G_MEMSET => {
+                pieces.first().map(|&(_, widest)| this.fill(to, source, widest, &pieces))
+            }
             op::G_MEMMOVE => from.map(|from| this.load_all_then_store(to, from, &pieces)),
             _ => from.map(|from| this.copy_pieces(to, from, &pieces)),
         })?;
@@ -133,8 +135,8 @@ impl Legalizer<'_> {
         }
     }
 
-    fn fill(&mut self, to: Region, byte: Value, pieces: &[Piece]) -> Option<()> {
-        let widest = self.repeated_byte(byte, pieces.first()?.1);
+    fn fill(&mut self, to: Region, byte: Value, widest: Type, pieces: &[Piece]) {
+        let widest = self.repeated_byte(byte, widest);
         for &(offset, ty) in pieces {
             let value = match ty.bits() {
                 _ if ty == widest.ty => widest,
@@ -145,7 +147,6 @@ impl Legalizer<'_> {
             let address = self.offset_address(to.start, 8 * offset);
             self.store_piece(to, address, offset, value);
         }
-        Some(())
     }
 
     fn repeated_byte(&mut self, byte: Value, ty: Type) -> Value {

@@ -39,7 +39,9 @@ pub fn abs_as_max(mapper: &mut Mapper, node: &Node) -> Option<Mapped> {
 
 /// The sources of a permutation from `FIRST` on choose the lanes, and are the same for all.
 pub fn read_selectors<const FIRST: usize>(mapper: &mut Mapper, node: &Node) -> Option<Mapped> {
-    (FIRST..node.srcs.len()).try_for_each(|nth| mapper.make_uniform(node, nth))?;
+    for nth in FIRST..node.srcs.len() {
+        mapper.make_uniform(node, nth)?;
+    }
     Some(Mapped)
 }
 

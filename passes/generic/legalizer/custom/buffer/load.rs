@@ -31,7 +31,7 @@ impl Legalizer<'_> {
         let new = self.anew(opcode, &[loaded.into()], &operands);
         self.copy_memory(node, new);
         match status {
-            Some(status) => self.split_off_status(loaded, result, status)?,
+            Some(status) => return self.split_off_status(loaded, result, status),
             None if is_narrow => _ = self.resize(op::G_ANYEXT, result, loaded),
             None if is_unpacked => {
                 let (dwords, half) = (self.unmerge(S32, loaded), result.ty.scalar_type());
@@ -59,7 +59,12 @@ impl Legalizer<'_> {
     }
 
     /// With TFE, a dword after the data tells whether the load failed.
-    fn split_off_status(&mut self, loaded: Value, result: Value, status: Value) -> Option<()> {
+    fn split_off_status(
+        &mut self,
+        loaded: Value,
+        result: Value,
+        status: Value,
+    ) -> Option<Legalized> {
         let is_dwords =
             result.bits() <= DWORD || result.ty.scalar_bits() == DWORD || !result.ty.is_vector();
         if status.ty != S32 || !is_dwords {
@@ -77,7 +82,7 @@ impl Legalizer<'_> {
             [dword] => self.op(reinterpretation(S32, result.ty), result, &[dword]),
             ref dwords => self.merge(result, dwords),
         };
-        Some(())
+        Some(Legalized::Replaced)
     }
 }
 
