@@ -169,6 +169,11 @@ impl Arguments {
             ArgumentPlace::Stack(_) => None,
         }
     }
+
+    /// Whether each value that `other` has arrives here in the same place.
+    pub fn includes(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(own, other)| other.is_none() || own == other)
+    }
 }
 
 impl Index<Preloaded> for Arguments {

@@ -8,6 +8,7 @@ mod changes;
 mod file;
 mod leftovers;
 pub mod output;
+mod premises;
 mod proof;
 mod testing;
 mod unseen;
@@ -55,16 +56,20 @@ fn judge(sides: Pair<Side>) -> Verdict {
 }
 
 fn compare(sides: Pair<Side>) -> Verdict {
+    if let Some(doubt) = premises::moved_argument(sides) {
+        return Verdict::Unknown(doubt);
+    }
     let verdict = match proof::prove(sides) {
         Err(unproved) if !is_untouched(sides) => testing::test(sides, unproved),
         _ => Verdict::Proved,
     };
     let doubt = match verdict {
-        Verdict::Broken(_) => None,
+        Verdict::Broken(_) => return verdict,
         Verdict::Tested { .. } => unseen::lost_wait(sides).or_else(|| unseen::lost_effect(sides)),
         _ => unseen::lost_wait(sides),
     };
-    doubt.map_or(verdict, Verdict::Unknown)
+    let changed = || premises::lost_memory(sides).or_else(|| premises::wider_call_mask(sides));
+    doubt.or_else(changed).map_or(verdict, Verdict::Unknown)
 }
 
 /// That is a proof even of what has no meaning here.

@@ -59,13 +59,14 @@ impl Semantics<'_> {
         (!is_idle).then_some(it)
     }
 
-    /// What can take the place of an instruction that has no meaning. None if it may jump, or reach
-    /// registers that it does not name.
+    /// What can take the place of an instruction that has no meaning. None if it may jump, skip
+    /// other instructions, or reach registers that it does not name.
     pub fn stand_in(&self, inst: &Inst) -> Option<StandIn> {
         let props = self.cx.desc(inst).props();
         let name = inst.opcode.name();
         let hides_registers = ["MOVREL", "GPR_IDX", "VGPR_MSB", "SWAPREL", "S_ALLOC_VGPR"];
         if props.contains(InstProps::BRANCH)
+            || name == "S_SETVSKIP"
             || inst.operands.iter().any(|operand| operand.block().is_some())
             || hides_registers.iter().any(|part| name.contains(part))
         {
@@ -124,7 +125,9 @@ impl Semantics<'_> {
             };
         }
         for access in inst.memory.iter().filter(|_| inst.opcode.is_generic()) {
-            _ = write!(text, " {:?} {:?} {:?}", access.ty, access.space, access.ordering);
+            let scope = access.scope.map(|scope| &func.names[scope]);
+            let order = (access.ordering, access.failure_ordering, scope);
+            _ = write!(text, " {:?} {:?} {order:?}", access.ty, access.space);
         }
         text
     }

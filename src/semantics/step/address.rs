@@ -5,7 +5,7 @@ use super::bits::Bits;
 use crate::semantics::{
     BufferAddress, Given, Meaning, NoMeaning, Op, Relation, Segment, Space, Ty, Unit, Value,
 };
-use crate::target::{Generation, OpName};
+use crate::target::{Generation, OpName, reg};
 
 /// Where an access starts, and who takes part.
 #[derive(Clone, Copy)]
@@ -39,6 +39,10 @@ impl<'d> Step<'d> {
             Segment::Global => self.each_lane(Space::Global, sum(Ty::U64)?),
             Segment::Scratch => self.each_lane(Space::Scratch, sum(Ty::U32)?),
             Segment::Lds => {
+                if self.target.generation() < Generation::Gfx9 {
+                    let is_unlimited = self.register(reg::M0).is(Relation::EQ, u32::MAX);
+                    self.domain.require(is_unlimited.id, "a limit on LDS in M0 is not modelled");
+                }
                 self.each_lane(Space::Lds, optional(OpName::Addr, Ty::U32)? + (offset & 0xffff))
             }
             Segment::Buffer => {

@@ -4,7 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::conditions::Cond;
 use super::instruction::Ending;
-use super::memory::Chain;
+use super::machine::Made;
+use super::memory::{Chain, address_bits};
 use super::terms::{Term, Terms};
 use super::walk::{Exit, Walk};
 use super::{Outcome, Prover};
@@ -39,29 +40,36 @@ impl Prover<'_> {
         Ok(())
     }
 
-    /// A load that is made where it was not may fault.
+    /// A load that is made where it was not may fault, and a new claim about an access may be false.
     pub fn compare_loads(&mut self) -> Outcome {
         let [before, after] = std::mem::take(&mut self.loads.made);
-        let mut made: FxHashMap<(Term, u8), Cond> = FxHashMap::default();
-        for (old, _) in &before {
-            let lanes = made.entry((old.address, old.bytes)).or_insert(Cond::FALSE);
-            *lanes = self.terms.conds.or(*lanes, old.lanes);
+        let place = |it: &Made| (address_bits(it.access.space), it.access.address, it.access.bytes);
+        let key = |it: &Made| (place(it), it.align, it.is_invariant);
+        let mut made = FxHashMap::default();
+        for old in &before {
+            let lanes = made.entry(key(old)).or_insert(Cond::FALSE);
+            *lanes = self.terms.conds.or(*lanes, old.access.lanes);
         }
-        for (new, span) in after {
-            let known = made.get(&(new.address, new.bytes)).copied().unwrap_or(Cond::FALSE);
-            let mut rest = self.terms.conds.without(new.lanes, known);
-            for (old, _) in before.iter().filter(|(old, _)| old.bytes >= new.bytes) {
+        for new in &after {
+            let known = made.get(&key(new)).copied().unwrap_or(Cond::FALSE);
+            let mut rest = self.terms.conds.without(new.access.lanes, known);
+            let says_as_much = |old: &&Made| {
+                address_bits(old.access.space) == address_bits(new.access.space)
+                    && old.access.bytes >= new.access.bytes
+                    && old.align >= new.align
+                    && old.is_invariant >= new.is_invariant
+            };
+            for old in before.iter().filter(says_as_much) {
                 if rest == Cond::FALSE || !self.terms.conds.burn(1) {
                     break;
                 }
-                let same = self.terms.refined(old.address, new.address);
-                let covered = self.terms.conds.and(same, old.lanes);
+                let same = self.terms.refined(old.access.address, new.access.address);
+                let covered = self.terms.conds.and(same, old.access.lanes);
                 rest = self.terms.conds.without(rest, covered);
             }
             if rest != Cond::FALSE {
-                return Err(
-                    Doubt::new("this load is not seen to have been made before").at(AFTER, span)
-                );
+                let reason = "this access is not seen to have been made so before";
+                return Err(Doubt::new(reason).at(AFTER, new.span));
             }
         }
         Ok(())

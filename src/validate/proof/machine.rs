@@ -8,7 +8,7 @@ use super::state::{Arrival, Places, name_of, undefined};
 use super::terms::{Function, Setting, Spread, Term, Terms};
 use crate::diagnostic::Span;
 use crate::mir::{
-    Address, AddressKind, AddressSpace, FrameIndex, Inst, MemFlags, Ordering, Preloaded, Reg,
+    Address, AddressKind, AddressSpace, Align, FrameIndex, Inst, MemFlags, Ordering, Preloaded, Reg,
 };
 use crate::semantics::{Given, Holder, Location, Meaning, Op, Semantics, Space, Ty, Unit, Word};
 use crate::target::{OpName, reg};
@@ -32,10 +32,19 @@ pub struct Machine<'m, 'a> {
     pub since_getpc: Option<u64>,
 }
 
-/// The loads that could fault, of both functions.
+/// An access, and what must be so for it to be defined.
+#[derive(Clone, Copy)]
+pub struct Made {
+    pub access: Access,
+    pub align: Align,
+    pub is_invariant: bool,
+    pub span: Span,
+}
+
+/// The loads that could fault and the generic accesses, of both functions.
 #[derive(Default)]
 pub struct Loads {
-    pub made: Pair<Vec<(Access, Span)>>,
+    pub made: Pair<Vec<Made>>,
     /// The addresses of what never changes, as the function before the pass says: in which lanes,
     /// and how many loads it had made when it last said so.
     invariant: FxHashMap<(Term, u8), (Cond, usize)>,
@@ -197,7 +206,23 @@ impl Machine<'_, '_> {
         }
         address = self.terms.slice(address, 0, address_bits(space));
         address = self.terms.sum(address_bits(space), at.offset.into(), &[(address, 1)]);
-        Access { space, address, bytes, lanes }
+        let access = Access { space, address, bytes, lanes };
+        self.note_claims(access, at.offset);
+        access
+    }
+
+    /// A generic access is undefined unless it is as its memory operand says.
+    fn note_claims(&mut self, access: Access, offset: u32) {
+        let Some(inst) = self.inst.filter(|inst| inst.opcode.is_generic()) else { return };
+        if let [it] = inst.memory[..] {
+            let is_invariant =
+                it.flags.contains(MemFlags::INVARIANT) || it.space == AddressSpace::CONSTANT;
+            let is_safe = self.side == BEFORE && it.flags.contains(MemFlags::DEREFERENCEABLE);
+            let access =
+                Access { lanes: if is_safe { Cond::TRUE } else { access.lanes }, ..access };
+            let align = it.align().at_offset(offset.into());
+            self.loads.made[self.side].push(Made { access, align, is_invariant, span: inst.span });
+        }
     }
 
     /// The chains that a volatile or an atomic access keeps its place in, and how it is ordered.
@@ -213,8 +238,9 @@ impl Machine<'_, '_> {
         Some((
             chains,
             format!(
-                "{:?} {:?}",
+                "{:?} {:?} {:?}",
                 it.ordering,
+                it.failure_ordering,
                 it.scope.map(|scope| &self.semantics.func.names[scope])
             ),
         ))
@@ -265,7 +291,13 @@ impl Machine<'_, '_> {
             invariant.insert(key, (conds.or(known, lanes), made[BEFORE].len()));
         }
         let span = self.inst.map(|inst| inst.span).unwrap_or_default();
-        made[self.side].push((Access { lanes, ..access }, span));
+        let (align, is_invariant) = (Align::BYTE, false);
+        made[self.side].push(Made {
+            access: Access { lanes, ..access },
+            align,
+            is_invariant,
+            span,
+        });
         invariant.get(&key).is_some_and(|claim| conds.implies(access.lanes, claim.0))
     }
 

@@ -19,6 +19,8 @@ pub struct Refinement {
     known: FxHashMap<[Term; 2], Cond>,
     /// The comparisons and the cross-lane values from before the pass that none has matched yet.
     unmatched: VecDeque<Term>,
+    /// What has been taken for each of those, and where. Two values that differ cannot both be.
+    taken: FxHashMap<Term, Vec<(Node, Cond)>>,
     is_after: bool,
 }
 
@@ -26,6 +28,7 @@ impl Terms {
     /// What follows comes from before the pass.
     pub fn start_before(&mut self) {
         self.refinement.unmatched.clear();
+        self.refinement.taken.clear();
         self.refinement.is_after = false;
     }
 
@@ -45,9 +48,10 @@ impl Terms {
         let count = self.refinement.unmatched.len().min(CANDIDATES);
         let is_new = term == self.newest();
         let found = same.or_else(|| {
-            (0..count)
-                .filter(|_| is_new)
-                .find(|&at| self.refines(self.refinement.unmatched[at], term, care))
+            (0..count).filter(|_| is_new).find(|&at| {
+                let old = self.refinement.unmatched[at];
+                self.refines(old, term, care) && self.take(old, term, care)
+            })
         });
         let Some(at) = found else { return term };
         if same.is_some() {
@@ -56,6 +60,17 @@ impl Terms {
         // It is new again when it is next computed, perhaps for other lanes.
         self.known.remove(&self.entries[term.0 as usize].node);
         self.refinement.unmatched[at]
+    }
+
+    /// Lets `new` pass for `old` where `care` holds, unless another value does there.
+    fn take(&mut self, old: Term, new: Term, care: Cond) -> bool {
+        let node = self.node(new).clone();
+        let others = self.refinement.taken.entry(old).or_default();
+        let is_free = others.iter().all(|it| it.0 == node || !self.conds.meet(it.1, care));
+        if is_free && !others.contains(&(node.clone(), care)) {
+            others.push((node, care));
+        }
+        is_free
     }
 
     /// These lanes, and what the arguments are in them.
