@@ -20,6 +20,11 @@ impl<'f> CallMask<'f> {
         }
     }
 
+    /// The mask of `inst`, if it is a call that has one.
+    pub fn of_call(release: Release, func: &'f Function, inst: &Inst) -> Option<Self> {
+        inst.operands.iter().find_map(|operand| Self::of(release, func, operand))
+    }
+
     pub fn preserves(self, reg: PhysReg) -> bool {
         match self {
             Self::Named(mask, release) => mask.preserves(release, reg),

@@ -61,8 +61,8 @@ struct Cli {
     passes: passes::Args,
 }
 
-// A run of passes would otherwise spend a tenth of its time describing the other commands. Put
-// off so, a doc comment on a struct of options would replace its command's summary.
+// A run of passes would otherwise spend a tenth of its time describing the other commands. With
+// `defer`, a doc comment on a struct of options would replace its command's summary.
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {

@@ -1,6 +1,6 @@
 //! Changes to a physical register throughout a function.
 
-use crate::mir::{Block, BlockId, Function, LiveIn};
+use crate::mir::{Block, BlockId, Function, LiveIn, Reg};
 use crate::target::{PhysReg, Release};
 
 impl Function {
@@ -31,19 +31,16 @@ impl Function {
     }
 
     /// Replaces the first register of each pair by the second, in the operands that name that very
-    /// register. None may be both replaced and a replacement.
+    /// register.
     pub fn rename(&mut self, moves: &[(PhysReg, PhysReg)]) {
-        for block in 0..self.blocks().len() {
-            let mut next = self.first_inst(self.blocks()[block]);
-            while let Some(inst) = next {
-                next = self.next_inst(inst);
-                for &(old, new) in moves {
-                    if self[inst].regs().any(|operand| operand.reg == old.into()) {
-                        let mut inst = self.inst_mut(inst);
-                        let named = inst.regs_mut().filter(|operand| operand.reg == old.into());
-                        named.for_each(|operand| operand.set_reg(new));
-                    }
-                }
+        let moved =
+            |reg: Reg| moves.iter().find(|&&(old, _)| reg == old.into()).map(|&(_, new)| new);
+        let affected = self
+            .all_insts()
+            .filter(|&inst| self[inst].regs().any(|operand| moved(operand.reg).is_some()));
+        for inst in affected.collect::<Vec<_>>() {
+            for operand in self.inst_mut(inst).regs_mut() {
+                operand.set_reg(moved(operand.reg).map_or(operand.reg, Reg::from));
             }
         }
     }

@@ -162,12 +162,17 @@ impl Function {
     /// Refuses a function that `pass` cannot take. Only a virtual register that is in use matters,
     /// whatever the header declares or denies.
     pub fn require_allocation(&self, pass: &str) -> Result<(), Diagnostic> {
-        let names_virtual = |&inst: &InstId| self[inst].regs().any(|it| it.reg.virt().is_some());
-        let found = (!self.vregs.is_empty()).then(|| self.all_insts().find(names_virtual));
-        let Some(inst) = found.flatten() else { return Ok(()) };
+        let Some(inst) = self.first_with_virtual_register() else { return Ok(()) };
         let error =
             format!("{pass} runs after register allocation, but this names a virtual register");
         Err(Diagnostic::error(error).at(self[inst].span))
+    }
+
+    pub fn first_with_virtual_register(&self) -> Option<InstId> {
+        if self.vregs.is_empty() {
+            return None;
+        }
+        self.all_insts().find(|&inst| self[inst].regs().any(|it| it.reg.virt().is_some()))
     }
 
     /// Whether `inst` has not been removed.

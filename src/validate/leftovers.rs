@@ -27,15 +27,15 @@ pub fn with_uses(functions: Pair<&Function>) -> Option<(Pair<Function>, Vec<Phys
 
 /// The instructions of the last blocks whose physical result is never read, before allocation.
 fn unread(func: &Function) -> Vec<(InstId, PhysReg)> {
+    if func.first_with_virtual_register().is_none() {
+        return Vec::new();
+    }
     let mut all = Vec::new();
     // What its mask has for lanes that are off is not settled.
     let is_condition = |it: &RegOperand| {
         it.reg.virt().and_then(|reg| func.vregs[reg].ty).is_some_and(|ty| ty.bits() == 1)
     };
-    let is_allocated = func.all_insts().all(|id| func[id].regs().all(|it| it.reg.virt().is_none()));
-    for &block in
-        func.blocks().iter().filter(|&&it| !is_allocated && func[it].successors.is_empty())
-    {
+    for &block in func.blocks().iter().filter(|&&it| func[it].successors.is_empty()) {
         let mut read: Vec<PhysReg> = Vec::new();
         for id in func.insts(block).rev().filter(|&id| !func[id].is_debug()) {
             let inst = &func[id];

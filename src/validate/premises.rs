@@ -1,6 +1,8 @@
 //! What proofs and tests both take on trust from each function. A pass that changes it makes the
 //! verdict `unknown`, or it could prove itself right by saying so.
 
+use std::cell::LazyCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{AFTER, BEFORE, Doubt, Pair, Side};
@@ -32,10 +34,11 @@ pub fn wider_call_mask(sides: Pair<Side>) -> Option<Doubt> {
         masks.extend((!masks.contains(&mask)).then_some(mask));
     }
     let func = sides[AFTER].func;
-    let mut named = FxHashSet::default();
-    for operand in func.all_insts().flat_map(|id| func[id].regs()) {
-        named.extend(operand.reg.phys().into_iter().flat_map(PhysReg::dword_parts));
-    }
+    // Few passes change a mask, and only then do these matter.
+    let named = LazyCell::new(|| {
+        let regs = func.all_insts().flat_map(|id| func[id].regs()).filter_map(|it| it.reg.phys());
+        FxHashSet::from_iter(regs.flat_map(PhysReg::dword_parts))
+    });
     let call = calls(sides[AFTER]).find(|&Call { callee, mask, .. }| {
         let keeps_as_much = |&old: &CallMask| {
             old == mask || named.iter().all(|&reg| old.preserves(reg) || !mask.preserves(reg))
@@ -55,7 +58,7 @@ struct Call<'a> {
 
 fn calls(Side { cx, func, .. }: Side) -> impl Iterator<Item = Call> {
     let call = move |inst: &Inst| {
-        let mask = inst.operands.iter().find_map(|it| CallMask::of(cx.release, func, it))?;
+        let mask = CallMask::of_call(cx.release, func, inst)?;
         let callee = inst.operands.iter().find_map(|operand| match *operand {
             Operand::Address(address) => Some(&func.names[address.name]),
             _ => None,

@@ -44,7 +44,7 @@ impl Builder<'_, '_> {
 
     fn clobbered(&self, inst: &Inst) -> Vec<Slot> {
         let (cx, func) = (self.semantics.cx, self.semantics.func);
-        let mask = inst.operands.iter().find_map(|it| CallMask::of(cx.release, func, it));
+        let mask = CallMask::of_call(cx.release, func, inst);
         let Some(mask) = mask else { return Vec::new() };
         let reserved = [func.info.stack_pointer, func.info.frame_pointer, func.info.scratch_rsrc];
         let named = self.named_registers.get_or_init(|| {

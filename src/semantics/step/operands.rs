@@ -23,10 +23,9 @@ pub struct Extent {
 impl Word {
     /// `reg` has 32 bits.
     pub fn phys(reg: PhysReg) -> Self {
-        let is_vector = reg.is_vector();
         Self {
             holder: Holder::Phys(reg),
-            unit: if is_vector { Unit::Vector } else { Unit::Scalar },
+            unit: if reg.is_vector() { Unit::Vector } else { Unit::Scalar },
         }
     }
 }

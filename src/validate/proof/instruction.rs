@@ -175,8 +175,7 @@ impl Machine<'_, '_> {
         if it.role != Role::Call {
             return self.set_outputs(it, whole);
         }
-        let (active, mask) =
-            (self.active(), inst.operands.iter().find_map(|it| CallMask::of(cx.release, func, it)));
+        let (active, mask) = (self.active(), CallMask::of_call(cx.release, func, inst));
         let reserved = [func.info.stack_pointer, func.info.frame_pointer, func.info.scratch_rsrc];
         for word in self.places.words.clone().into_iter().flatten().filter(|_| comes_back) {
             let Holder::Phys(reg) = word.holder else { continue };

@@ -207,9 +207,8 @@ impl Inputs {
         let is_fragment =
             self.exec.is_some() && cx.ir.parameters.is_empty() && !func.frame.has_calls;
         for reg in read.into_iter().filter(|&reg| subject.slot_of(reg).is_some()) {
-            let is_general = reg.is_general();
             match subject.given().contains(&reg) {
-                _ if !is_general && !special.iter().any(|it| it.overlaps(reg)) => {}
+                _ if !reg.is_general() && !special.iter().any(|it| it.overlaps(reg)) => {}
                 false => self.registers.push(reg),
                 true if is_fragment && !is_reserved(reg) => self.nominal.push(reg),
                 true => {}

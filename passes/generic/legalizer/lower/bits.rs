@@ -113,7 +113,6 @@ impl Legalizer<'_> {
         let mut flags = InstFlags::DISJOINT;
         let parts = if bits.is_power_of_two() {
             // With no rotation, both parts are the whole value.
-
             if !self.is_never_multiple_of(amount, bits)
                 && !self.repeats(LlcFault::RotationCalledDisjoint)
             {

@@ -71,7 +71,6 @@ impl Legalizer<'_> {
         let opcode =
             if node.opcode == op::G_FMINIMUM { op::G_FMINNUM_IEEE } else { op::G_FMAXNUM_IEEE };
         let mut extreme = self.binary(opcode, left, right);
-
         let checks = !node.flags.contains(InstFlags::NO_NANS)
             && (!self.is_never_nan(left, Nan::Any)
                 || self.is_never_nan(right, Nan::Any)
